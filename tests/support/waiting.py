@@ -1,0 +1,33 @@
+"""Waits on conditions. The limit only ends a test that would hang, so it is generous."""
+
+import asyncio
+import inspect
+import time
+
+PATIENCE = 60
+
+
+def until(condition, explain=None, timeout=PATIENCE):
+    """Returns the condition's first true value. `explain()` describes the state if there never is one."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, _never(condition, explain)
+        time.sleep(0.02)
+    return value
+
+
+async def eventually(condition, explain=None, timeout=PATIENCE):
+    """`until` for async tests. The condition may be a coroutine function."""
+    deadline = time.monotonic() + timeout
+    while True:
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        assert time.monotonic() < deadline, _never(condition, explain)
+        await asyncio.sleep(0.01)
+
+
+def _never(condition, explain):
+    return f"{getattr(condition, '__qualname__', condition)} never held\n{explain() if explain else ''}"

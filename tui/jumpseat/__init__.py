@@ -1,0 +1,1 @@
+"""Give AI agents computers; watch, take over and replay from your terminal."""

@@ -1,0 +1,1 @@
+"""The session manager: computers, shells, the call pipeline and policy."""

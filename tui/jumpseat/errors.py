@@ -1,0 +1,68 @@
+"""The one error type that people and agents are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+_RETRYABLE = frozenset({"input_busy", "stale_frame", "target_unavailable", "timeout"})
+
+
+class JumpseatError(Exception):
+    """A failure with a stable `code`, a `message` that names the cause and a `hint` at the next step.
+
+    The codes are `invalid_argument`, `out_of_bounds`, `stale_frame`, `input_busy`, `permission_denied`,
+    `unsupported`, `target_unavailable`, `limit_exceeded`, `timeout`, `cancelled` and `internal`.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        hint: str | None = None,
+        retryable: bool | None = None,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(f"{message} {hint}" if hint else message)
+        self.code = code
+        self.message = message
+        self.hint = hint
+        self.retryable = code in _RETRYABLE if retryable is None else retryable
+        self.details = dict(details or {})
+
+    def as_dict(self) -> dict[str, Any]:
+        """The form that a failed tool call carries."""
+        hint = {"hint": self.hint} if self.hint else {}
+        return {
+            "code": self.code,
+            "message": self.message,
+            "retryable": self.retryable,
+            **hint,
+            **self.details,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> JumpseatError:
+        """The reverse of `as_dict`."""
+        rest = dict(data)
+        code, message = rest.pop("code", "internal"), rest.pop("message", "")
+        hint, retryable = rest.pop("hint", None), rest.pop("retryable", None)
+        return cls(code, message, hint=hint, retryable=retryable, details=rest)
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name most like `name`, or None when there are none."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in valid}
+    found = get_close_matches(name[:128].casefold(), by_folded, n=1, cutoff=0)
+    return by_folded[found[0]] if found else None
+
+
+def unknown(what: str, name: str, valid: Iterable[str], *, otherwise: str | None = None) -> JumpseatError:
+    """The error for a name that is not among `valid`; `otherwise` is the hint when nothing is valid."""
+    guess = nearest(name, valid)
+    shown = name if len(name) <= 80 else name[:80] + "…"
+    hint = f"Did you mean {guess!r}?" if guess is not None else otherwise
+    return JumpseatError("invalid_argument", f"There is no {what} named {shown!r}.", hint=hint)

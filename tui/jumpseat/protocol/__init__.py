@@ -1,0 +1,1 @@
+"""What crosses between the daemon, its clients and the journal."""

@@ -1,0 +1,57 @@
+"""A desktop's picture as viewers get it, and a person's input to it. Points are real screen pixels."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from jumpseat.protocol.records import Mark, Record
+
+Button = Literal["left", "middle", "right"]
+
+
+class Frame(Record, frozen=True):
+    """`image` is a PNG or JPEG. It is empty when `notice` says why there is no picture."""
+
+    width: int
+    height: int
+    image: bytes
+    pointer: tuple[int, int] | None = None
+    mark: Mark | None = None
+    notice: str | None = None
+
+
+class Input(Record, frozen=True, tag_field="type"):
+    pass
+
+
+class PointerMove(Input, frozen=True, tag="move"):
+    x: int
+    y: int
+
+
+class PointerButton(Input, frozen=True, tag="button"):
+    x: int
+    y: int
+    down: bool
+    button: Button = "left"
+    modifiers: tuple[str, ...] = ()
+
+
+class Wheel(Input, frozen=True, tag="wheel"):
+    x: int
+    y: int
+    direction: Literal["up", "down", "left", "right"]
+    modifiers: tuple[str, ...] = ()
+
+
+class Chord(Input, frozen=True, tag="chord"):
+    """Keys pressed together and released, by W3C name: ("Control", "a")."""
+
+    keys: tuple[str, ...]
+
+
+class Text(Input, frozen=True, tag="text"):
+    text: str
+
+
+AnyInput = PointerMove | PointerButton | Wheel | Chord | Text

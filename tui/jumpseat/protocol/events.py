@@ -1,0 +1,207 @@
+"""Everything that can happen, as it is sent to viewers and written to the journal.
+
+These shapes are part of the recording format: add fields with defaults, and never rename one.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from jumpseat.protocol.records import (
+    Approval,
+    ComputerInfo,
+    Json,
+    Mark,
+    Outcome,
+    Question,
+    Record,
+    Role,
+    RunInfo,
+    RunMessage,
+    ShellInfo,
+    Takeover,
+    ToolResult,
+)
+
+
+class Event(Record, frozen=True, kw_only=True, tag_field="type"):
+    """The daemon sets `seq` and `time` (seconds since the epoch) when it publishes an event."""
+
+    seq: int = 0
+    time: float = 0.0
+    # Set by the journal: how far each shell's recording had got, for those that moved since the last event.
+    offsets: dict[str, int] = {}
+
+
+class SessionStarted(Event, frozen=True, tag="session_started"):
+    """Opens a session. Events that restate what exists already follow it."""
+
+    session: str
+
+
+class ComputerChanged(Event, frozen=True, tag="computer"):
+    computer: ComputerInfo
+
+
+class ComputerRemoved(Event, frozen=True, tag="computer_removed"):
+    name: str
+
+
+class ShellChanged(Event, frozen=True, tag="shell"):
+    shell: ShellInfo
+
+
+class ShellRemoved(Event, frozen=True, tag="shell_removed"):
+    """A closed shell is forgotten. Its recording stays."""
+
+    id: str
+
+
+class AgentsChanged(Event, frozen=True, tag="agents"):
+    names: tuple[str, ...]
+
+
+class CallStarted(Event, frozen=True, tag="call_started"):
+    """Viewers get it without `arguments`, and ask for a call's detail when they need them."""
+
+    id: str
+    computer: str | None
+    tool: str
+    own_name: str
+    actor: str
+    role: Role
+    summary: str
+    arguments: Json = {}
+
+
+class CallHeld(Event, frozen=True, tag="call_held"):
+    approval: Approval
+
+
+class CallDecided(Event, frozen=True, tag="call_decided"):
+    id: str
+    approved: bool
+    reason: str | None = None
+    # Set when the person edited the arguments.
+    arguments: Json | None = None
+    summary: str | None = None
+
+
+class CallFinished(Event, frozen=True, tag="call_finished"):
+    """Viewers get it without `result`."""
+
+    id: str
+    outcome: Outcome
+    duration_ms: float
+    error: str | None = None
+    result: ToolResult | None = None
+    pictures: dict[str, str] = {}
+    mark: Mark | None = None
+
+
+class TakeoverChanged(Event, frozen=True, tag="takeover"):
+    takeover: Takeover
+
+
+class TakeoverEnded(Event, frozen=True, tag="takeover_ended"):
+    computer: str
+    summary: str  # how long, and where the person acted
+    note: str | None = None
+
+
+class HelpAsked(Event, frozen=True, tag="help_asked"):
+    """An agent calls for a person. The end of the next takeover, or `HelpAnswered`, settles it."""
+
+    computer: str
+    actor: str
+    reason: str
+
+
+class HelpAnswered(Event, frozen=True, tag="help_answered"):
+    computer: str
+
+
+class QuestionAsked(Event, frozen=True, tag="question"):
+    question: Question
+
+
+class QuestionClosed(Event, frozen=True, tag="question_closed"):
+    """The answer is never part of an event."""
+
+    id: str
+
+
+class NetworkRequest(Event, frozen=True, tag="network"):
+    """A sandbox asked its proxy for a connection."""
+
+    computer: str
+    host: str
+    port: int
+    allowed: bool
+    detail: str  # the address it resolved to, or why it was refused
+
+
+class FrameRecorded(Event, frozen=True, tag="frame"):
+    """A desktop's picture, for replay. `width` and `height` are the real screen's."""
+
+    computer: str
+    blob: str
+    width: int
+    height: int
+    pointer: tuple[int, int] | None = None
+    mark: Mark | None = None
+
+
+class RunChanged(Event, frozen=True, tag="run"):
+    run: RunInfo
+
+
+class RunSpoke(Event, frozen=True, tag="run_message"):
+    message: RunMessage
+
+
+class Bookmarked(Event, frozen=True, tag="bookmark"):
+    text: str
+    computer: str | None = None
+
+
+class Noticed(Event, frozen=True, tag="notice"):
+    """Something that the person should know, for the log."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    computer: str | None = None
+
+
+class ProblemChanged(Event, frozen=True, tag="problem"):
+    """A lasting fault, such as a full disk or a broken settings file, began or (without `text`) ended."""
+
+    topic: str
+    text: str | None = None
+
+
+AnyEvent = (
+    SessionStarted
+    | ComputerChanged
+    | ComputerRemoved
+    | ShellChanged
+    | ShellRemoved
+    | AgentsChanged
+    | CallStarted
+    | CallHeld
+    | CallDecided
+    | CallFinished
+    | TakeoverChanged
+    | TakeoverEnded
+    | HelpAsked
+    | HelpAnswered
+    | QuestionAsked
+    | QuestionClosed
+    | NetworkRequest
+    | FrameRecorded
+    | RunChanged
+    | RunSpoke
+    | Bookmarked
+    | Noticed
+    | ProblemChanged
+)

@@ -1,0 +1,244 @@
+"""What a person's client can ask of the daemon. A request's class names the method and its answer's type."""
+
+from __future__ import annotations
+
+from typing import Generic, Literal, TypeVar
+
+from jumpseat.protocol.desktop import AnyInput
+from jumpseat.protocol.records import (
+    CallDetail,
+    ComputerInfo,
+    ComputerSpec,
+    Json,
+    LogEntry,
+    Record,
+    ShellInfo,
+    ToolResult,
+)
+from jumpseat.protocol.screen import Hit, Lines
+from jumpseat.protocol.state import State
+
+R = TypeVar("R")
+
+
+class Request(Record, Generic[R], frozen=True):
+    pass
+
+
+class DaemonStatus(Record, frozen=True):
+    pid: int
+    version: str
+    started: float
+    session: str
+    computers: int
+    shells: int
+    agents: tuple[str, ...]
+    viewers: int
+
+
+class Description(Record, frozen=True):
+    info: ComputerInfo
+    spec: ComputerSpec  # header values are masked
+    shells: tuple[ShellInfo, ...]
+    tools: tuple[str, ...]
+
+
+class GetStatus(Request[DaemonStatus], frozen=True):
+    pass
+
+
+class GetState(Request[State], frozen=True):
+    """The state with the end of the log."""
+
+
+class GetLog(Request[list[LogEntry]], frozen=True):
+    """Up to `limit` entries that come just before the entry `before`, oldest first."""
+
+    before: str
+    limit: int = 2000
+
+
+class Subscribe(Request[None], frozen=True):
+    """Starts pushes: the state, then each event. A client that falls behind gets the state again."""
+
+    # False for a client that only reads, so that questions are not left waiting for it.
+    answers_questions: bool = True
+
+
+class AddComputer(Request[ComputerInfo], frozen=True):
+    """Answers once the computer is ready. One that cannot start is not kept."""
+
+    spec: ComputerSpec
+
+
+class DescribeComputer(Request[Description], frozen=True):
+    name: str
+
+
+class ChangeComputer(Request[ComputerInfo], frozen=True):
+    name: str
+    action: Literal["refresh", "reset", "remove"]
+
+
+class SetPrefix(Request[ComputerInfo], frozen=True):
+    name: str
+    prefix: str
+
+
+class CallTool(Request[ToolResult], frozen=True):
+    """A call as the person, through the same pipeline as an agent's."""
+
+    tool: str
+    arguments: Json = {}
+
+
+class GetCall(Request[CallDetail], frozen=True):
+    id: str
+
+
+class StopCall(Request[None], frozen=True):
+    id: str
+
+
+class StopRun(Request[None], frozen=True):
+    id: str
+
+
+class GetBlob(Request[bytes], frozen=True):
+    id: str
+
+
+class OpenShell(Request[ShellInfo], frozen=True):
+    """A shell of the person's own. They can type in it without taking over the computer."""
+
+    computer: str
+    cols: int = 120
+    rows: int = 40
+
+
+class CloseShell(Request[None], frozen=True):
+    shell: str
+
+
+class WatchShell(Request[None], frozen=True):
+    """Starts pushes of `ScreenUpdate` under the number `stream`, which the client picks."""
+
+    stream: int
+    shell: str
+
+
+class WatchDesktop(Request[None], frozen=True):
+    """Starts pushes of `Frame`. It never starts the desktop."""
+
+    stream: int
+    computer: str
+
+
+class Unwatch(Request[None], frozen=True):
+    stream: int
+
+
+class GetLines(Request[Lines], frozen=True):
+    shell: str
+    start: int
+    count: int
+
+
+class SearchShell(Request[list[Hit]], frozen=True):
+    shell: str
+    text: str
+
+
+class ShellInput(Request[None], frozen=True):
+    """Bytes as a terminal would send them. Needs a takeover, unless the shell is the person's own."""
+
+    shell: str
+    data: bytes
+
+
+class ResizeShell(Request[None], frozen=True):
+    """Needs a takeover, unless the shell is the person's own. Hand-back restores an agent's size."""
+
+    shell: str
+    cols: int
+    rows: int
+
+
+class StartDesktop(Request[None], frozen=True):
+    computer: str
+
+
+class DesktopInput(Request[None], frozen=True):
+    """Needs a takeover."""
+
+    computer: str
+    action: AnyInput
+
+
+class DesktopLink(Request[str], frozen=True):
+    """A signed link to the full-resolution view, which drives while the computer is taken over."""
+
+    computer: str
+
+
+class Take(Request[None], frozen=True):
+    """With `drive`, the takeover belongs to this client and lapses after it is gone, unless it is private."""
+
+    computer: str
+    private: bool = False
+    drive: bool = False
+
+
+class Release(Request[None], frozen=True):
+    """After a private takeover the shells' screens are cleared, unless `keep_screen`."""
+
+    computer: str
+    note: str | None = None
+    keep_screen: bool = False
+
+
+class PauseAll(Request[None], frozen=True):
+    """Holds every computer that no one holds, or hands back those that it held."""
+
+    paused: bool
+
+
+class AnswerHelp(Request[None], frozen=True):
+    """Settles an agent's call for a person without a takeover."""
+
+    computer: str
+    note: str | None = None
+
+
+class Decide(Request[None], frozen=True):
+    """`always` also stores a rule that allows such calls; `arguments` replace the call's own."""
+
+    id: str
+    approve: bool
+    always: bool = False
+    arguments: Json | None = None
+    reason: str | None = None
+
+
+class Answer(Request[None], frozen=True):
+    """`text` is None to refuse. Any text accepts a "confirm" question."""
+
+    question: str
+    text: str | None
+
+
+class AddBookmark(Request[None], frozen=True):
+    text: str
+    computer: str | None = None
+
+
+class NewSession(Request[str], frozen=True):
+    pass
+
+
+class FlushJournal(Request[None], frozen=True):
+    """Answers once all that has happened is in the session's files."""
+
+
+class ReloadSettings(Request[None], frozen=True):
+    pass

@@ -1,0 +1,208 @@
+"""Folds events into the state that is drawn, in the same way for the daemon, a live view and a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import (
+    UNFINISHED,
+    Approval,
+    ComputerInfo,
+    LogEntry,
+    Question,
+    RunInfo,
+    RunMessage,
+    ShellInfo,
+    Takeover,
+)
+
+MAX_LOG = 100_000
+MAX_RUNS = 50
+MAX_RUN_MESSAGES = 500
+_LOG_SLACK = 1_000
+
+Attention = Literal["held call", "asks you", "needs input", "offline", "working", "idle"]
+URGENT: tuple[Attention, ...] = ("held call", "asks you", "needs input")
+
+
+class State(msgspec.Struct):
+    """What exists at one moment. Every value in it is immutable, so copying the containers copies it."""
+
+    session: str = ""
+    started: float = 0.0
+    seq: int = 0
+    time: float = 0.0
+    computers: dict[str, ComputerInfo] = {}
+    shells: dict[str, ShellInfo] = {}
+    agents: tuple[str, ...] = ()
+    takeovers: dict[str, Takeover] = {}
+    approvals: dict[str, Approval] = {}
+    asks: dict[str, ev.HelpAsked] = {}
+    questions: dict[str, Question] = {}
+    frames: dict[str, ev.FrameRecorded] = {}
+    runs: dict[str, RunInfo] = {}
+    run_messages: dict[str, tuple[RunMessage, ...]] = {}
+    problems: dict[str, str] = {}
+    log: dict[str, LogEntry] = {}  # oldest first
+    in_flight: dict[str, LogEntry] = {}
+    last_call: dict[str, float] = {}  # when an agent's call on each computer last ended
+
+    def apply(self, event: ev.AnyEvent) -> LogEntry | None:
+        """Folds in one event, and returns the log entry that it added or changed."""
+        self.seq, self.time = event.seq, event.time
+        entry = self._entry_for(event)
+        self._change(event)
+        if entry is not None:
+            self._log(entry)
+        return entry
+
+    def shells_of(self, computer: str) -> list[ShellInfo]:
+        """A computer's shells, oldest first."""
+        return [shell for shell in self.shells.values() if shell.computer == computer]
+
+    def attention(self, computer: str, now: float) -> Attention:
+        """The one thing that a person most needs to know about a computer."""
+        if any(approval.computer == computer for approval in self.approvals.values()):
+            return "held call"
+        if computer in self.asks or any(q.computer == computer for q in self.questions.values()):
+            return "asks you"
+        if any(shell.needs_input for shell in self.shells_of(computer)):
+            return "needs input"
+        info = self.computers.get(computer)
+        if info is None or info.status in ("disconnected", "error"):
+            return "offline"
+        busy = (
+            info.status == "provisioning"
+            or now - self.last_call.get(computer, 0) < 3
+            or any(entry.computer == computer for entry in self.in_flight.values())
+            or any(run.computer == computer and run.status == "running" for run in self.runs.values())
+        )
+        return "working" if busy else "idle"
+
+    def restated(self) -> Iterator[ev.AnyEvent]:
+        """The events that make what exists now known to a new session, calls aside."""
+        yield from (ev.ComputerChanged(computer) for computer in self.computers.values())
+        yield from (ev.ShellChanged(shell) for shell in self.shells.values())
+        yield from (ev.TakeoverChanged(takeover) for takeover in self.takeovers.values())
+        yield from (ev.QuestionAsked(question) for question in self.questions.values())
+        yield from (ev.RunChanged(run) for run in self.runs.values())
+        yield from self.asks.values()
+        if self.agents:
+            yield ev.AgentsChanged(self.agents)
+
+    def _log(self, entry: LogEntry) -> None:
+        self.log[entry.id] = entry
+        if entry.outcome in UNFINISHED:
+            self.in_flight[entry.id] = entry
+        elif self.in_flight.pop(entry.id, None) and entry.computer and entry.role == "agent":
+            self.last_call[entry.computer] = self.time
+        # Trimmed in batches: taking a dict's first key again and again costs quadratic time.
+        if len(self.log) > MAX_LOG + _LOG_SLACK:
+            for old in list(self.log)[:_LOG_SLACK]:
+                del self.log[old]
+
+    def _change(self, event: ev.AnyEvent) -> None:
+        match event:
+            case ev.SessionStarted():
+                self.session, self.started = event.session, event.time
+                self.log, self.frames = {}, {}
+            case ev.ComputerChanged():
+                self.computers[event.computer.name] = event.computer
+            case ev.ComputerRemoved():
+                for table in (self.computers, self.takeovers, self.asks, self.frames, self.last_call):
+                    table.pop(event.name, None)
+            case ev.ShellChanged():
+                self.shells[event.shell.id] = event.shell
+            case ev.ShellRemoved():
+                self.shells.pop(event.id, None)
+            case ev.AgentsChanged():
+                self.agents = event.names
+            case ev.CallHeld():
+                self.approvals[event.approval.id] = event.approval
+            case ev.CallDecided() | ev.CallFinished():
+                self.approvals.pop(event.id, None)
+            case ev.TakeoverChanged():
+                self.takeovers[event.takeover.computer] = event.takeover
+            case ev.TakeoverEnded():
+                self.takeovers.pop(event.computer, None)
+                self.asks.pop(event.computer, None)
+            case ev.HelpAsked():
+                self.asks[event.computer] = event
+            case ev.HelpAnswered():
+                self.asks.pop(event.computer, None)
+            case ev.QuestionAsked():
+                self.questions[event.question.id] = event.question
+            case ev.QuestionClosed():
+                self.questions.pop(event.id, None)
+            case ev.FrameRecorded():
+                self.frames[event.computer] = event
+            case ev.RunChanged():
+                self.runs[event.run.id] = event.run
+                ended = [run.id for run in self.runs.values() if run.status != "running"]
+                for old in ended[:-MAX_RUNS]:
+                    del self.runs[old]
+                    self.run_messages.pop(old, None)
+            case ev.RunSpoke() if event.message.run in self.runs:
+                before = self.run_messages.get(event.message.run, ())
+                self.run_messages[event.message.run] = (*before[1 - MAX_RUN_MESSAGES :], event.message)
+            case ev.ProblemChanged():
+                if event.text is None:
+                    self.problems.pop(event.topic, None)
+                else:
+                    self.problems[event.topic] = event.text
+
+    def _entry_for(self, event: ev.AnyEvent) -> LogEntry | None:
+        match event:
+            case ev.CallStarted():
+                return LogEntry(
+                    event.id,
+                    event.time,
+                    event.computer,
+                    event.tool,
+                    event.actor,
+                    event.role,
+                    event.summary,
+                    own_name=event.own_name,
+                )
+            case ev.CallFinished() if call := self.in_flight.get(event.id):
+                return replace(call, outcome=event.outcome, duration_ms=event.duration_ms, error=event.error)
+            case ev.CallHeld() if call := self.in_flight.get(event.approval.id):
+                return replace(call, outcome="held")
+            case ev.CallDecided() if call := self.in_flight.get(event.id):
+                return replace(call, outcome="running", summary=event.summary or call.summary)
+            case ev.TakeoverChanged(takeover=now):
+                before = self.takeovers.get(now.computer)
+                if before is not None and before.private == now.private:
+                    return None
+                text = "took over privately" if now.private else "took over"
+                return _aside(event, now.computer, "takeover", "take", text)
+            case ev.TakeoverEnded():
+                note = f"; note: {event.note}" if event.note else ""
+                return _aside(event, event.computer, "takeover", "release", event.summary + note)
+            case ev.Bookmarked():
+                return _aside(event, event.computer, "bookmark", "bookmark", event.text)
+            case ev.NetworkRequest():
+                text = f"{event.host}:{event.port} ({event.detail})"
+                entry = _aside(event, event.computer, "network", "network", text)
+                return replace(
+                    entry, actor="proxy", role="agent", outcome="ok" if event.allowed else "refused"
+                )
+            case ev.Noticed():
+                entry = _aside(event, event.computer, "notice", "notice", event.text)
+                return replace(entry, actor="jumpseat", outcome="error" if event.level == "error" else "ok")
+        return None
+
+
+def _aside(
+    event: ev.Event,
+    computer: str | None,
+    kind: Literal["takeover", "network", "notice", "bookmark"],
+    word: str,
+    text: str,
+) -> LogEntry:
+    return LogEntry(f"e-{event.seq}", event.time, computer, word, "person", "person", text, "ok", kind)

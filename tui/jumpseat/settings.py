@@ -1,0 +1,84 @@
+"""The keys of `config.toml`, with their types and defaults."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from jumpseat.protocol.records import Access, Placement
+
+VERSION = 1
+Port = Annotated[int, Meta(ge=0, le=65535)]
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Rule(Table, frozen=True):
+    """An approval rule on arguments. `command` and `path` are globs; all that are given must match."""
+
+    access: Access
+    tool: str = "*"
+    computer: str = "*"
+    command: str | None = None
+    path: str | None = None
+
+
+class Http(Table, frozen=True):
+    port: Port = 0  # 0 picks a free one once, and keeps it
+
+
+class Links(Table, frozen=True):
+    host: str = "127.0.0.1"
+    port: Port = 0
+    public_url: str | None = None
+
+
+class Recording(Table, frozen=True):
+    shell_cap_mb: Annotated[int, Meta(ge=1)] = 256
+    keep_days: Annotated[float, Meta(gt=0)] | None = None
+    keep_mb: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Container(Table, frozen=True):
+    engine: str | None = None  # podman, else docker
+    engine_args: tuple[str, ...] = ()  # before the subcommand
+    run_args: tuple[str, ...] = ()
+
+
+class Harness(Table, frozen=True):
+    """A coding agent. In each word, {prompt}, {session} and {model} are filled in."""
+
+    command: Annotated[tuple[str, ...], Meta(min_length=1)]
+    resume: tuple[str, ...] = ()
+    model_args: tuple[str, ...] = ()
+    output: Literal["text", "claude", "codex"] = "text"
+    install: str | None = None
+
+
+class Settings(Table, frozen=True):
+    version: int = VERSION
+    default_computer: str | None = None
+    tool_placement: dict[str, Placement] = {}
+    skill_folders: tuple[str, ...] = ()
+    skill_catalog_bytes: Annotated[int, Meta(ge=256, le=32 * 1024)] = 8 * 1024
+    skill_description_bytes: Annotated[int, Meta(ge=0, le=4096)] = 240
+    approval: dict[str, Access] = {}
+    approval_rules: tuple[Rule, ...] = ()
+    approval_timeout_seconds: Annotated[float, Meta(gt=0, le=86400)] = 600
+    approval_wait_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
+    takeover_grace_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+    scrollback_lines: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
+    pass_env: dict[str, tuple[str, ...]] = {}  # by computer: variables that its coding-agent runs get
+    harness: dict[str, Harness] = {}
+    theme: str = "jumpseat"
+    keys: dict[str, str] = {}  # by action name
+    notify: Literal["bell", "terminal", "off"] = "bell"
+    graphics: Literal["auto", "kitty", "sixel", "blocks"] = "auto"
+    http: Http = Http()
+    links: Links = Links()
+    recording: Recording = Recording()
+    container: Container = Container()

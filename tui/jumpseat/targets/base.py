@@ -1,0 +1,153 @@
+"""The small contract that every kind of computer meets. Shells and tools are written once, above it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Spawn:
+    """A process to start, as the leader of a session of its own. `env` adds to the target's environment."""
+
+    argv: Sequence[str]
+    cwd: str | None = None  # resolved like any path; the default is the target's `workdir`
+    env: Mapping[str, str] = field(default_factory=dict)
+    pty: tuple[int, int] | None = None  # columns and rows; without it, three pipes
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a process ended. With neither field set, the target was lost and the outcome is unknown."""
+
+    code: int | None = None
+    signal: int | None = None
+
+    @property
+    def status(self) -> int | None:
+        """The number that a shell would report."""
+        return 128 + self.signal if self.signal is not None else self.code
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    kind: Literal["file", "folder", "fifo", "socket", "device"]
+    size: int
+    mode: int
+    modified: float
+
+
+class Reader(Protocol):
+    async def read(self, n: int, /) -> bytes:
+        """Returns up to `n` bytes as soon as there are any; empty at the end. Safe to cancel."""
+
+
+class Stream(Reader, Protocol):
+    """A connection to a port or socket on a target."""
+
+    async def write(self, data: bytes, /) -> None: ...
+
+    def write_eof(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Process(ABC):
+    """A running program. Output that is not read holds the program back, so no buffer grows.
+
+    Both readers end soon after the process itself does, having delivered all that it wrote, even while a
+    background child still holds its pipes or terminal. What such a child writes later is discarded, and does
+    not kill it. With a PTY everything arrives on `stdout`.
+    """
+
+    stdout: Reader
+    stderr: Reader
+
+    @abstractmethod
+    async def write(self, data: bytes) -> None:
+        """Waits while the program does not read. Cancelling it drops what has not been sent."""
+
+    @abstractmethod
+    def close_stdin(self) -> None: ...
+
+    @abstractmethod
+    def resize(self, cols: int, rows: int) -> None: ...
+
+    @abstractmethod
+    async def wait(self) -> Exit:
+        """Safe to cancel, and to call many times."""
+
+    @abstractmethod
+    async def kill(self) -> None:
+        """Ends the process and everything in its session, and returns once they are gone."""
+
+    @abstractmethod
+    async def reads_password(self) -> bool | None:
+        """Whether its PTY has echo off and line editing on, or None where the target cannot tell."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Frees its descriptors or channel. Called once its output is no longer wanted."""
+
+
+class Host(Protocol):
+    """What a target may ask of the daemon."""
+
+    async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
+        """Puts a question to the person. None is a refusal; with no one to ask it raises `JumpseatError`."""
+
+    def lost(self, cause: str) -> None:
+        """The target is gone for a reason other than `close`. The daemon makes a new one at the next call."""
+
+    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
+        """A sandbox asked its proxy for a connection."""
+
+
+class Target(ABC):
+    """One life of a computer, from `start` to `close`.
+
+    Paths are the target's own: `~` is its `home`, and relative ones start at its `workdir`. File operations,
+    `spawn` and `connect` raise `OSError` with an errno for what the system refuses, and `JumpseatError`
+    (`target_unavailable`) when the target is lost. No method blocks the event loop or hangs on a FIFO.
+    """
+
+    home: str
+    workdir: str  # the first mount, else `home`
+    shell: str  # the user's interactive shell
+    command_shell: str  # bash where there is one, else sh
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Raises `JumpseatError` with the cause and the next step."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Ends every process that was started through this target. Safe to call at any time, and twice."""
+
+    @abstractmethod
+    async def spawn(self, spawn: Spawn) -> Process: ...
+
+    @abstractmethod
+    async def connect(self, address: int | str) -> Stream:
+        """Connects to a port on the target's loopback, or to a Unix socket at a path."""
+
+    @abstractmethod
+    async def realpath(self, path: str) -> str:
+        """The absolute path with symlinks resolved, as far as it exists."""
+
+    @abstractmethod
+    async def stat(self, path: str) -> FileInfo:
+        """Follows symlinks."""
+
+    @abstractmethod
+    async def listdir(self, path: str) -> list[str]: ...
+
+    @abstractmethod
+    async def read(self, path: str, offset: int, size: int) -> bytes:
+        """Reads from a regular file; fewer than `size` bytes only at its end."""
+
+    @abstractmethod
+    async def write(self, path: str, data: bytes) -> None:
+        """Replaces a regular file atomically, through symlinks and keeping its mode. Makes parent folders."""

@@ -1,0 +1,45 @@
+"""Makes untrusted text safe and short enough to show to a person."""
+
+from __future__ import annotations
+
+# C0 controls become their Unicode pictures. C1 controls, direction overrides and lone surrogates have none.
+_BLOCK: dict[int, str] = {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
+_BLOCK[0x7F] = "␡"
+for _codes in (range(0x80, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A), range(0xD800, 0xE000)):
+    _BLOCK.update(dict.fromkeys(_codes, "\ufffd"))
+_LINE = {**_BLOCK, ord("\n"): "⏎", ord("\r"): "⏎", ord("\t"): "⇥"}
+
+
+def printable(text: str) -> str:
+    """`text` with every control character but newline and tab replaced by a visible one."""
+    return text.replace("\r\n", "\n").translate(_BLOCK)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """`text` as one printable line of at most `limit` characters."""
+    if len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return text.translate(_LINE)
+
+
+def human_size(count: float) -> str:
+    """A number of bytes, as in `812 B` or `1.4 MB`."""
+    if count < 1000:
+        return f"{count:.0f} B"
+    for unit in ("kB", "MB", "GB"):
+        count /= 1000
+        if count < 1000:
+            return f"{count:.1f} {unit}"
+    return f"{count / 1000:.1f} TB"
+
+
+def human_duration(seconds: float) -> str:
+    """A length of time, as in `8 ms`, `2.5 s`, `3 min 20 s` or `1 h 5 min`."""
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min {rest} s"
+    return f"{minutes // 60} h {minutes % 60} min"
