@@ -1,0 +1,1 @@
+"""Writes, reads, replays, imports and exports recorded sessions."""

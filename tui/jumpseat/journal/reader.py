@@ -1,0 +1,135 @@
+"""Reads a session's events as a stream. A damaged line costs only itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, BinaryIO
+
+import msgspec
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal import blobs, layout
+from jumpseat.protocol import events as ev
+from jumpseat.text import one_line
+
+Notify = Callable[[str], None]
+_decode = msgspec.json.Decoder(ev.AnyEvent).decode
+
+
+def read_events(folder: Path, on_notice: Notify | None = None) -> Iterator[ev.AnyEvent]:
+    """Every event of a session, with whole arguments and results. Pictures stay blobs.
+
+    `on_notice` is told of each line that is skipped. Raises JumpseatError for a newer format.
+    """
+    for _, event in scan(folder, on_notice):
+        yield blobs.unpack(folder, event)
+
+
+def scan(folder: Path, on_notice: Notify | None = None, start: int = 0) -> Iterator[tuple[int, ev.AnyEvent]]:
+    """Each event as it is stored, with its position in the file, from the line at `start`."""
+    with open_events(folder) as file:
+        if start:
+            file.seek(start)
+        position = file.tell()
+        for number, (line, size) in enumerate(lines_of(file), 2 if position else 1):
+            if event := decode_event(line):
+                yield position, event
+            elif on_notice and (line.strip() or size > len(line)):
+                if line.endswith(b"\n") or size > len(line):
+                    on_notice(f"Line {number} of {layout.EVENTS} cannot be read, and is skipped.")
+                elif not layout.is_live(folder):
+                    on_notice(f"The last line of {layout.EVENTS} is torn, and is skipped.")
+            position += size
+
+
+def open_events(folder: Path) -> BinaryIO:
+    """The events file, checked for its version and placed after its header."""
+    path = folder / layout.EVENTS
+    try:
+        if not path.is_file():
+            raise FileNotFoundError(0, f"it has no {layout.EVENTS}")
+        file = path.open("rb")
+    except OSError as error:
+        message = f"Cannot read the session {folder}: {error.strerror}."
+        raise JumpseatError("invalid_argument", message) from error
+    try:
+        if not check_header(file.readline(1 << 16)):
+            file.seek(0)
+    except JumpseatError:
+        file.close()
+        raise
+    return file
+
+
+def check_header(line: bytes) -> bool:
+    """Whether `line` is a session's header. Raises for the header of a format that is too new."""
+    try:
+        header = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=layout.Header)
+    except (ValueError, RecursionError):
+        return False
+    if header.format == layout.FORMAT and header.version > layout.VERSION:
+        raise JumpseatError(
+            "unsupported",
+            f"This recording is in version {header.version} of the {layout.FORMAT} format; "
+            f"this Jumpseat reads up to version {layout.VERSION}.",
+            hint="Upgrade Jumpseat to open it.",
+        )
+    return header.format == layout.FORMAT
+
+
+def lines_of(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Each line and its size in the file. One longer than MAX_LINE is given as empty."""
+    while line := file.readline(layout.MAX_LINE):
+        size = len(line)
+        if size == layout.MAX_LINE and not line.endswith(b"\n"):
+            while (line := file.readline(1 << 20)) and not line.endswith(b"\n"):
+                size += len(line)
+            size, line = size + len(line), b""
+        yield line, size
+
+
+def decode_event(line: bytes) -> ev.AnyEvent | None:
+    try:
+        event: ev.AnyEvent = _decode(line)
+    except (ValueError, RecursionError):
+        return None
+    return event if 0 <= event.time < layout.MAX_TIME else None
+
+
+def events_at(folder: Path, positions: Iterable[int]) -> Iterator[ev.AnyEvent]:
+    """The whole events whose lines start at `positions`."""
+    with open_events(folder) as file:
+        for position in positions:
+            file.seek(position)
+            if event := decode_event(file.readline(layout.MAX_LINE)):
+                yield blobs.unpack(folder, event)
+
+
+def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
+    """The whole events of one call, found by reading the file."""
+    wanted = layout.encode_line(id).strip()
+    with open_events(folder) as file:
+        for line, _ in lines_of(file):
+            if wanted in line and (event := decode_event(line)) and getattr(event, "id", None) == id:
+                yield blobs.unpack(folder, event)
+
+
+def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, ev.CallFinished | None]:
+    """Folds one call's events into its start, as a person may have edited it, and its end."""
+    started, finished = None, None
+    for event in events:
+        if isinstance(event, ev.CallStarted):
+            started = event
+        elif isinstance(event, ev.CallFinished):
+            finished = event
+        elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
+            started = replace(started, arguments=event.arguments, summary=event.summary or started.summary)
+    if started is None:
+        raise JumpseatError(
+            "invalid_argument",
+            f"This session has no call {one_line(id, 80)!r}.",
+            hint="`jumpseat log` lists its calls.",
+        )
+    return started, finished

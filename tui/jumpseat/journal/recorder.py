@@ -1,0 +1,123 @@
+"""Records one shell as a run of asciicast v3 files, within a cap."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from jumpseat.journal import layout
+from jumpseat.journal.spool import Piece, Spool
+
+PARTS_PER_CAP = 8
+HEAD_PARTS = 2  # kept for good; the other parts hold the latest output
+BACKPRESSURE_BYTES = 4 << 20
+MAX_UNWRITTEN_OUTPUT = 16 << 20
+UNWRITABLE = "output was lost while the journal could not be written"
+
+
+class ShellRecorder:
+    """Each method is called just after the emulator did the same, so that `repaint()` is up to date."""
+
+    def __init__(
+        self,
+        session: Path,
+        id: str,
+        spool: Spool,
+        *,
+        size: tuple[int, int],
+        title: str,
+        scrollback: int,
+        cap: int,
+        repaint: Callable[[], str],
+        moved: dict[str, int],
+    ) -> None:
+        self.id = id
+        self.closed = False
+        self._session, self._spool, self._moved = session, spool, moved
+        self._size, self._title, self._scrollback, self._repaint = size, title, scrollback, repaint
+        self._part_limit = max(1, cap // PARTS_PER_CAP)
+        self._parts: deque[Path] = deque()
+        self._offset = 0
+        self._clock = 0  # microseconds; whole numbers, so that intervals add up without drift
+        self._losing = False
+        self._begin_part(screen="")
+
+    def output(self, text: str) -> None:
+        if text:
+            self._record("o", text)
+
+    def resize(self, cols: int, rows: int) -> None:
+        self._size = cols, rows
+        self._record("r", f"{cols}x{rows}")
+
+    def gap(self, reason: str) -> None:
+        """Marks that what the shell shows from here on is not recorded, until the next output."""
+        self._record("m", reason)
+
+    async def drained(self) -> None:
+        """Waits for a slow disk. A full one stalls no shell, since a person may need it to make room."""
+        if self._spool.waiting_bytes > BACKPRESSURE_BYTES and not self._spool.failure:
+            await self._spool.settle()
+
+    def close(self, exit_code: int | None) -> None:
+        self.resume()
+        if exit_code is not None:
+            self._record("x", str(exit_code))
+        self.closed = True
+
+    def resume(self) -> None:
+        """Starts again from the current screen, if output was dropped."""
+        if self._losing and not self.closed:
+            self._losing = False
+            self._begin_part(self._repaint(), gap=UNWRITABLE)
+
+    def _record(self, code: str, data: str) -> None:
+        if self.closed:
+            return
+        self._offset += 1
+        self._moved[self.id] = self._offset
+        if self._spool.failure and code != "x" and self._spool.waiting_bytes > MAX_UNWRITTEN_OUTPUT:
+            self._losing = True
+        elif self._losing:
+            self.resume()
+        else:
+            before, self._clock = self._clock, max(self._clock, time.time_ns() // 1000)
+            line = layout.encode_line(((self._clock - before) / 1e6, code, data))
+            self._part_bytes += len(line)
+            self._spool.add(Piece(self._path, line, len(line)))
+            if self._part_bytes >= self._part_limit:
+                self._begin_part(self._repaint())
+
+    def _begin_part(self, screen: str, gap: str | None = None) -> None:
+        self._clock = max(self._clock, time.time_ns() // 1000)
+        self._path = layout.part_path(self._session, self.id, self._offset)
+        self._parts.append(self._path)
+        own = {"time": self._clock / 1e6, "scrollback": self._scrollback, "screen": screen}
+        header = {
+            "version": 3,
+            "term": {"cols": self._size[0], "rows": self._size[1], "type": "xterm-256color"},
+            "timestamp": self._clock // 1_000_000,
+            "title": self._title,
+            "jumpseat": {**own, "gap": gap} if gap else own,
+        }
+        line = layout.encode_line(header)
+        self._part_bytes = len(line)
+        drop = None
+        if len(self._parts) > PARTS_PER_CAP:
+            drop = partial(_remove_soon, self._parts[HEAD_PARTS])
+            del self._parts[HEAD_PARTS]
+        # The surplus part goes only after this header, and so all of its own lines, have been written.
+        self._spool.add(Piece(self._path, line, len(line), drop))
+
+
+def _remove_soon(path: Path, _: Piece) -> None:
+    def remove() -> None:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+    asyncio.get_running_loop().run_in_executor(None, remove)

@@ -1,0 +1,208 @@
+"""Lists, finds and removes recorded sessions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.journal import layout, reader
+from jumpseat.paths import unwritable, write_private
+from jumpseat.protocol import events as ev
+
+if TYPE_CHECKING:
+    from jumpseat.settings import Recording
+
+FAILED = frozenset({"error", "refused", "interrupted"})
+_SUMMARY = "summary-1.json"
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """A session at a glance. `errors` counts calls that failed, were refused or were interrupted."""
+
+    id: str
+    path: str
+    started: float
+    duration: float
+    computers: tuple[str, ...]
+    calls: int
+    errors: int
+    size: int
+    live: bool
+    problem: str | None = None  # why it cannot be read
+
+
+class _Tally(msgspec.Struct):
+    """What the events up to the line at `position` add up to; a later listing goes on from there."""
+
+    position: int = 0
+    started: float = 0.0
+    ended: float = 0.0
+    computers: list[str] = []
+    calls: int = 0
+    errors: int = 0
+    unfinished: set[str] = set()
+
+
+def list_sessions(root: Path) -> list[Summary]:
+    """Every session under `root`, newest first."""
+    return [summarize(folder) for folder in _folders(root)]
+
+
+def summarize(folder: Path) -> Summary:
+    live, problem = layout.is_live(folder), None
+    try:
+        tally = _tally(folder)
+    except JumpseatError as error:
+        tally, problem = _Tally(), str(error)
+    started = tally.started or _started(folder)
+    return Summary(
+        folder.name,
+        str(folder),
+        started,
+        max(0.0, (time.time() if live else tally.ended) - started),
+        tuple(tally.computers),
+        tally.calls,
+        tally.errors + (0 if live else len(tally.unfinished)),
+        _size(folder),
+        live,
+        problem,
+    )
+
+
+def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
+    """The folder of `latest`, of a session's id or a unique start of one, or else the path named."""
+    name = os.fspath(name_or_path)
+    folders = {folder.name: folder for folder in _folders(root)}
+    if name == "latest" and folders:
+        return next(iter(folders.values()))
+    if name in folders:
+        return folders[name]
+    path = Path(os.path.expanduser(name))
+    if name and os.path.exists(path):
+        return path.parent if path.name == layout.EVENTS and (path.parent / layout.SHELLS).is_dir() else path
+    if "/" in name or "." in name:
+        raise JumpseatError("invalid_argument", f"There is no file {name}.")
+    matches = [id for id in folders if name and id.startswith(name)]
+    if len(matches) == 1:
+        return folders[matches[0]]
+    if matches:
+        listed = ", ".join(matches[:3]) + (", …" if len(matches) > 3 else "")
+        message = f"{len(matches)} sessions start with {name!r}: {listed}."
+        raise JumpseatError("invalid_argument", message, hint="Give more of the id.")
+    valid = ["latest", *folders] if folders else []
+    raise unknown("session", name, valid, otherwise="Nothing has been recorded yet; try `jumpseat demo`.")
+
+
+def remove(folder: Path) -> None:
+    """Deletes a session that is over."""
+    if layout.is_live(folder):
+        raise JumpseatError(
+            "permission_denied",
+            f"The session {folder.name} is still being recorded.",
+            hint="End it first with `jumpseat sessions new`.",
+        )
+    try:
+        if folder.is_symlink():
+            folder.unlink()
+        else:
+            shutil.rmtree(folder)
+    except OSError as error:
+        raise unwritable(folder, error) from error
+
+
+def surplus(root: Path, *, keep_days: float | None, keep_mb: float | None) -> list[Path]:
+    """The sessions that ended over `keep_days` ago, and the oldest ones that do not fit in `keep_mb`."""
+    found = []
+    total = 0
+    for folder in _folders(root):
+        total += _size(folder) if keep_mb is not None else 0
+        too_old = keep_days is not None and time.time() - _last_written(folder) > keep_days * 86400
+        if (too_old or (keep_mb is not None and total > keep_mb * 1e6)) and not layout.is_live(folder):
+            found.append(folder)
+    return found
+
+
+def apply_retention(root: Path, recording: Recording) -> list[str]:
+    """Removes what the person's rule does not keep, and returns the ids. Without a rule all is kept."""
+    if recording.keep_days is None and recording.keep_mb is None:
+        return []
+    removed = []
+    for folder in surplus(root, keep_days=recording.keep_days, keep_mb=recording.keep_mb):
+        with contextlib.suppress(JumpseatError):
+            remove(folder)
+            removed.append(folder.name)
+    return removed
+
+
+def _folders(root: Path) -> list[Path]:
+    try:
+        found = [folder for folder in root.iterdir() if os.path.isfile(folder / layout.EVENTS)]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise JumpseatError("permission_denied", f"Cannot read {root}: {error.strerror}.") from error
+    # Names are in local time, which can run backwards, and two can share a second.
+    return sorted(found, key=lambda folder: (_started(folder), folder.name), reverse=True)
+
+
+def _started(folder: Path) -> float:
+    with contextlib.suppress(JumpseatError):
+        for _, event in reader.scan(folder):
+            return event.time
+    return _modified(folder / layout.EVENTS)
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return time.time()
+
+
+def _last_written(folder: Path) -> float:
+    return max(map(_modified, [folder / layout.EVENTS, *folder.glob(f"{layout.SHELLS}/*/*.cast")]))
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.lstat(f"{parent}/{name}").st_size
+    return total
+
+
+def _tally(folder: Path) -> _Tally:
+    cache = folder / layout.CACHE / _SUMMARY
+    try:
+        tally = msgspec.json.decode(cache.read_bytes(), type=_Tally)
+        if not 0 <= tally.position < (folder / layout.EVENTS).stat().st_size:
+            tally = _Tally()
+    except (OSError, ValueError, RecursionError):
+        tally = _Tally()
+    counted = tally.position
+    for position, event in reader.scan(folder, start=counted):
+        if counted and position == counted:
+            continue
+        tally.position, tally.ended = position, max(tally.ended, event.time)
+        tally.started = tally.started or event.time
+        match event:
+            case ev.ComputerChanged() if event.computer.name not in tally.computers:
+                tally.computers.append(event.computer.name)
+            case ev.CallStarted():
+                tally.calls += 1
+                tally.unfinished.add(event.id)
+            case ev.CallFinished() if event.id in tally.unfinished:
+                tally.unfinished.remove(event.id)
+                tally.errors += event.outcome in FAILED
+    if tally.position != counted:
+        with contextlib.suppress(JumpseatError):
+            write_private(cache, msgspec.json.encode(tally))
+    return tally

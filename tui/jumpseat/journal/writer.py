@@ -1,0 +1,204 @@
+"""The daemon's side of a session: records events, shells and blobs as they happen."""
+
+from __future__ import annotations
+
+import asyncio
+import fcntl
+import secrets
+import shutil
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal import blobs, layout, reader
+from jumpseat.journal.recorder import ShellRecorder
+from jumpseat.journal.spool import Piece, Spool, write_failure
+from jumpseat.paths import private_folder, unwritable
+from jumpseat.protocol import events as ev
+
+__all__ = ["Journal", "ShellRecorder"]
+
+INDEXED_CALLS = 10_000  # older ones are found by reading the file
+# While the disk fails, events wait in memory up to this size. Past it only those that say what exists are
+# kept, up to twice as much, because a replay cannot do without them.
+MAX_UNWRITTEN_EVENTS = 32 << 20
+_PIECE_OVERHEAD = 256
+_CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
+_Frequent = _CallEvent | ev.CallHeld | ev.NetworkRequest | ev.FrameRecorded | ev.RunSpoke | ev.Noticed
+
+
+class Journal:
+    """One session being recorded. Make it with `open`, and use it from the event loop only."""
+
+    def __init__(
+        self, folder: Path, lock: BinaryIO, shell_cap: int, on_problem: Callable[[str | None], None]
+    ) -> None:
+        self.folder = folder
+        self.session = folder.name
+        self._events = folder / layout.EVENTS
+        self._lock, self._shell_cap, self._on_problem = lock, shell_cap, on_problem
+        self._spool = Spool(self._problem_changed)
+        self._recorders: list[ShellRecorder] = []
+        self._moved: dict[str, int] = {}
+        self._positions: OrderedDict[str, list[int]] = OrderedDict()
+        self._unwritten: dict[str, list[ev.AnyEvent]] = {}
+        self._dropped = 0
+
+    @classmethod
+    async def open(cls, root: Path, *, shell_cap: int, on_problem: Callable[[str | None], None]) -> Journal:
+        """Starts a session in a new folder under `root`. `shell_cap` is in bytes."""
+        folder, lock = await asyncio.to_thread(_create, root)
+        journal = cls(folder, lock, shell_cap, on_problem)
+        header = layout.header_line()
+        journal._spool.add(Piece(journal._events, header, len(header)))
+        return journal
+
+    def record(self, event: ev.AnyEvent) -> None:
+        """Queues an event. It never blocks or raises."""
+        if self._lock.closed:
+            return
+        room = MAX_UNWRITTEN_EVENTS * (1 if isinstance(event, _Frequent) else 2)
+        if self._spool.failure and self._spool.waiting_bytes > room:
+            self._dropped += 1
+            return
+        if self._moved or event.offsets:
+            event = replace(event, offsets=dict(self._moved))
+            self._moved.clear()
+        try:
+            piece = self._piece(event)
+        except (TypeError, ValueError, RecursionError):
+            event = _without_body(event)
+            piece = self._piece(event)
+        if isinstance(event, _CallEvent):
+            self._unwritten.setdefault(event.id, []).append(event)
+            piece.on_written = partial(self._call_written, event.id)
+        self._spool.add(piece)
+
+    async def flush(self) -> None:
+        """Returns once all that was recorded so far would survive the daemon being killed."""
+        await self._spool.settle()
+        if failure := self._spool.failure:
+            raise JumpseatError(failure.code, failure.message, hint=failure.hint)
+
+    async def put_blob(self, data: bytes) -> str:
+        try:
+            return await asyncio.to_thread(blobs.put, self.folder, data)
+        except OSError as error:
+            raise write_failure(error) from error
+
+    async def blob(self, id: str) -> bytes:
+        return await asyncio.to_thread(blobs.get, self.folder, id)
+
+    async def call(self, id: str) -> tuple[ev.CallStarted, ev.CallFinished | None]:
+        """A call's start, with the arguments that it ran with, and its end if it has one."""
+        await self._spool.settle()
+        positions, unwritten = list(self._positions.get(id, ())), list(self._unwritten.get(id, ()))
+
+        def read() -> tuple[ev.CallStarted, ev.CallFinished | None]:
+            found = [*reader.events_at(self.folder, positions), *unwritten]
+            if not any(isinstance(event, ev.CallStarted) for event in found):
+                found = [*reader.events_of_call(self.folder, id), *unwritten]
+            return reader.whole_call(id, found)
+
+        return await asyncio.to_thread(read)
+
+    def shell(
+        self, id: str, cols: int, rows: int, *, title: str, scrollback: int, repaint: Callable[[], str]
+    ) -> ShellRecorder:
+        """Starts a shell's recording on an empty screen. For a running shell, output `repaint()` first."""
+        recorder = ShellRecorder(
+            self.folder,
+            id,
+            self._spool,
+            size=(cols, rows),
+            title=title,
+            scrollback=scrollback,
+            cap=self._shell_cap,
+            repaint=repaint,
+            moved=self._moved,
+        )
+        self._recorders = [*(other for other in self._recorders if not other.closed), recorder]
+        return recorder
+
+    async def close(self) -> None:
+        """Writes what it can, and marks the session as over."""
+        for recorder in self._recorders:
+            recorder.close(None)
+        await self._spool.settle()
+        self._spool.abandon()
+        self._lock.close()
+
+    def _piece(self, event: ev.AnyEvent) -> Piece:
+        event = blobs.without_repeats(event)
+        size = blobs.media_size(event)
+        if not size:
+            line = layout.encode_line(event)
+            size = len(line)
+            if size <= blobs.INLINE_LIMIT and not blobs.looks_moved(event):
+                return Piece(self._events, line, size + _PIECE_OVERHEAD)
+        return Piece(self._events, partial(self._packed, event), size + _PIECE_OVERHEAD)
+
+    def _packed(self, event: ev.AnyEvent) -> bytes:
+        try:
+            return layout.encode_line(blobs.pack(self.folder, event))
+        except (TypeError, ValueError, RecursionError):
+            return layout.encode_line(_without_body(event))
+
+    def _call_written(self, id: str, piece: Piece) -> None:
+        del self._unwritten[id][0]
+        if not self._unwritten[id]:
+            del self._unwritten[id]
+        self._positions.setdefault(id, []).append(piece.position)
+        if len(self._positions) > INDEXED_CALLS:
+            self._positions.popitem(last=False)
+
+    def _problem_changed(self, reason: str | None) -> None:
+        if self._lock.closed:
+            return
+        if reason is None:
+            for recorder in self._recorders:
+                recorder.resume()
+            if dropped := self._dropped:
+                self._dropped = 0
+                text = f"{dropped} events were lost while the journal could not be written."
+                self.record(ev.Noticed(text, "error", time=time.time()))
+        self._on_problem(reason)
+
+
+def _without_body(event: ev.AnyEvent) -> ev.AnyEvent:
+    """What is kept of an event whose body JSON cannot hold, such as one nested too deeply."""
+    match event:
+        case ev.CallStarted() | ev.CallDecided():
+            return replace(event, arguments={"lost": "These arguments cannot be written as JSON."})
+        case ev.CallFinished():
+            return replace(event, result=None)
+    text = f"A {type(event).__name__} event cannot be written as JSON."
+    return ev.Noticed(text, "warning", seq=event.seq, time=event.time, offsets=event.offsets)
+
+
+def _create(root: Path) -> tuple[Path, BinaryIO]:
+    private_folder(root)
+    folder = root / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    try:
+        folder.mkdir(mode=0o700)
+    except FileExistsError:
+        return _create(root)
+    except OSError as error:
+        raise unwritable(root, error) from error
+    try:
+        for name in (layout.SHELLS, layout.BLOBS):
+            (folder / name).mkdir(mode=0o700)
+        lock = open(folder / layout.LOCK, "wb", opener=layout.private_opener)  # noqa: SIM115
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # Last, because a folder counts as a session once it has this file, and it must be live by then.
+        (folder / layout.EVENTS).touch(mode=0o600)
+    except OSError as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise unwritable(folder, error) from error
+    return folder, lock
