@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+FileKind = Literal["file", "folder", "fifo", "socket", "device"]
+_KINDS: dict[int, FileKind] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "folder",
+    stat.S_IFIFO: "fifo",
+    stat.S_IFSOCK: "socket",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,14 @@ class Exit:
 
 @dataclass(frozen=True)
 class FileInfo:
-    kind: Literal["file", "folder", "fifo", "socket", "device"]
+    kind: FileKind
     size: int
     mode: int
     modified: float
+
+    @classmethod
+    def of(cls, st_mode: int, size: int, modified: float) -> FileInfo:
+        return cls(_KINDS.get(stat.S_IFMT(st_mode), "device"), size, stat.S_IMODE(st_mode), modified)
 
 
 class Reader(Protocol):
@@ -47,7 +60,8 @@ class Reader(Protocol):
 class Stream(Reader, Protocol):
     """A connection to a port or socket on a target."""
 
-    async def write(self, data: bytes, /) -> None: ...
+    async def write(self, data: bytes, /) -> None:
+        """Raises `OSError` once the other end is closed."""
 
     def write_eof(self) -> None: ...
 
@@ -67,10 +81,14 @@ class Process(ABC):
 
     @abstractmethod
     async def write(self, data: bytes) -> None:
-        """Waits while the program does not read. Cancelling it drops what has not been sent."""
+        """Waits while the program does not read. Cancelling it drops what has not been sent.
+
+        Input for a program that has ended, or closed its stdin, is dropped without an error.
+        """
 
     @abstractmethod
-    def close_stdin(self) -> None: ...
+    def close_stdin(self) -> None:
+        """Does nothing with a PTY, where the end of input is a key."""
 
     @abstractmethod
     def resize(self, cols: int, rows: int) -> None: ...
@@ -89,7 +107,7 @@ class Process(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Frees its descriptors or channel. Called once its output is no longer wanted."""
+        """Frees its descriptors or channel. Called once its output is no longer wanted, and after `kill`."""
 
 
 class Host(Protocol):

@@ -1,0 +1,139 @@
+"""A private OpenSSH server on loopback, with keys made for the test."""
+
+import contextlib
+import getpass
+import os
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+
+import psutil
+
+from support.parts import need
+from support.waiting import until
+
+
+def make_key(path, passphrase="", kind="ed25519"):
+    """Writes a key pair, and returns the public key's line."""
+    command = [need("ssh-keygen"), "-q", "-t", kind, "-a", "1", "-N", passphrase, "-C", "", "-f", path]
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
+    return Path(f"{path}.pub").read_text().strip()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Sshd:
+    """Logs in as the user who runs the tests, with `folder/home` as HOME. `options` go in sshd_config."""
+
+    def __init__(self, folder, **options):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.home.mkdir(parents=True)
+        self.user = getpass.getuser()
+        self.key = self.folder / "user_key"
+        self.authorized_keys = self.folder / "authorized_keys"
+        self.authorized_keys.write_text(make_key(self.key) + "\n")
+        self.host_key = make_key(self.folder / "host_key")
+        self.log = self.folder / "sshd.log"
+        self.port = free_port()
+        self._frozen = []
+        self.options = {
+            "ListenAddress": "127.0.0.1",
+            "HostKey": self.folder / "host_key",
+            "AuthorizedKeysFile": self.authorized_keys,
+            "PidFile": "none",
+            "StrictModes": "no",
+            "UsePAM": "no",
+            "PasswordAuthentication": "no",
+            "KbdInteractiveAuthentication": "no",
+            "PermitRootLogin": "prohibit-password",
+            "PermitUserRC": "no",
+            "MaxStartups": "100",
+            "SetEnv": f"HOME={self.home}",
+            "Subsystem": f"sftp internal-sftp -d {shlex.quote(str(self.home))}",
+            **options,
+        }
+
+    def start(self):
+        if os.getuid() == 0:
+            os.makedirs("/run/sshd", exist_ok=True)
+        config = self.folder / "sshd_config"
+        config.write_text("".join(f"{name} {value}\n" for name, value in self.options.items()))
+        for _ in range(5):  # Another test may take the port first.
+            self.log.write_text("")
+            command = [need("sshd"), "-D", "-f", config, "-p", str(self.port), "-E", self.log]
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+            until(lambda: "listening" in self.log.read_text() or self.process.poll() is not None)
+            if self.process.poll() is None:
+                return self
+            self.port = free_port()
+        raise AssertionError(f"sshd did not start: {self.log.read_text()}")
+
+    @property
+    def known_hosts_line(self):
+        return f"[127.0.0.1]:{self.port} {self.host_key}\n"
+
+    def host_block(self, alias, known_hosts, **options):
+        """The lines of an ssh config for this server. An option set to None is left out."""
+        options = {
+            "HostName": "127.0.0.1",
+            "Port": self.port,
+            "User": self.user,
+            "IdentityFile": self.key,
+            "IdentityAgent": "none",
+            "UserKnownHostsFile": known_hosts,
+            "GlobalKnownHostsFile": "/dev/null",
+            **options,
+        }
+        lines = [f"  {name} {value}\n" for name, value in options.items() if value is not None]
+        return f"Host {alias}\n{''.join(lines)}"
+
+    def client_config(self, folder, alias="box", trusted=True, **options):
+        """Writes `ssh_config` and `known_hosts` into `folder`, and returns the config's path."""
+        known_hosts, config = Path(folder) / "known_hosts", Path(folder) / "ssh_config"
+        known_hosts.write_text(self.known_hosts_line if trusted else "")
+        config.write_text(self.host_block(alias, known_hosts, **options))
+        return config
+
+    def connections(self):
+        """The server's processes for its open connections."""
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if child.name().startswith("sshd"):
+                    found.append(child)
+        return found
+
+    def freeze(self):
+        """Open connections stay open and say nothing, as with a hung host."""
+        self._frozen = self.connections()
+        _each(self._frozen, psutil.Process.suspend)
+
+    def thaw(self):
+        _each(self._frozen, psutil.Process.resume)
+
+    def cut(self):
+        """Drops the open connections, and goes on listening."""
+        _each(self.connections(), psutil.Process.kill)
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.cut()
+            self.process.terminate()
+            self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+def _each(processes, action):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            action(process)

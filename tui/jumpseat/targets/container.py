@@ -1,0 +1,185 @@
+"""A sandbox in a podman or docker container, which runs the same guest on one long-lived stream."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import write_private
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.settings import Container
+from jumpseat.targets import layout, packages
+from jumpseat.targets.base import Host
+from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command
+from jumpseat.targets.mounts import check_mounts
+from jumpseat.text import one_line
+
+DESKTOP_IMAGE = "jumpseat-desktop"
+CONTAINERFILE = Path(__file__).with_name("image") / "Containerfile"
+OWNER_LABEL = "jumpseat.owner"
+ENGINE_SECONDS = 60.0
+PULL_SECONDS = 1800.0
+# An empty file in a computer's folder while it may have a container, so that a clean start asks no engine.
+_MARK = "container"
+
+log = logging.getLogger(__name__)
+
+
+def engine_command(settings: Container) -> list[str]:
+    """The words that come before a subcommand."""
+    for name in [settings.engine] if settings.engine else ["podman", "docker"]:
+        if found := shutil.which(name):
+            return [found, *settings.engine_args]
+    if settings.engine:
+        message = f"The container engine {settings.engine} was not found."
+        hint = "Install it, or run `jumpseat config unset container.engine`."
+    else:
+        message = "An image needs podman or docker, and neither is installed."
+        hint = packages.advice("podman")
+    raise JumpseatError("target_unavailable", message, hint=hint, retryable=False)
+
+
+async def _run(*argv: str, seconds: float = ENGINE_SECONDS) -> str:
+    """The command's output. A failure raises `JumpseatError` with its last words."""
+    name = os.path.basename(argv[0])
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd="/"
+        )
+    except OSError as error:
+        raise JumpseatError("target_unavailable", f"{name} cannot run: {error.strerror}.") from None
+    try:
+        out, err = await asyncio.wait_for(process.communicate(), seconds)
+    except TimeoutError:
+        raise JumpseatError("target_unavailable", f"{name} did not answer in {seconds:.0f} s.") from None
+    finally:
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+    if process.returncode:
+        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+        raise JumpseatError("target_unavailable", f"{name} says: {one_line(said, 500)}.")
+    return out.decode(errors="replace")
+
+
+def owner(folder: Path) -> str:
+    """The label's value for one computer of one Jumpseat home."""
+    return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
+
+
+def marked(computers: Path) -> list[Path]:
+    """The folders of the computers that may have a container."""
+    return [mark.parent for mark in computers.glob(f"*/{_MARK}")]
+
+
+async def remove_left(folder: Path, settings: Container) -> None:
+    """Removes this computer's containers. If the engine cannot, the mark stays for another try."""
+    if not (folder / _MARK).exists():
+        return
+    try:
+        engine = engine_command(settings)
+        listing = [*engine, "ps", "--all", "--quiet", "--filter", f"label={OWNER_LABEL}={owner(folder)}"]
+        if left := (await _run(*listing)).split():
+            # Killed first, because podman's `rm --force` would wait ten seconds for a polite end.
+            for action in (["kill"], ["rm", "--force", "--volumes"]):
+                with contextlib.suppress(JumpseatError):  # `--rm` may get there first
+                    await _run(*engine, *action, *left)
+            if (await _run(*listing)).split():
+                return
+        (folder / _MARK).unlink(missing_ok=True)
+    except (JumpseatError, OSError) as error:
+        log.warning("The containers of %s could not be removed: %s", folder.name, error)
+
+
+class ContainerTarget(HostedTarget):
+    noun = "The container"
+
+    def __init__(self, spec: ComputerSpec, folder: Path, host: Host, settings: Container) -> None:
+        super().__init__(host)
+        self._spec, self._folder, self._settings = spec, folder, settings
+        self._image = spec.image or DESKTOP_IMAGE
+        self._name = f"jumpseat-{spec.name}-{os.urandom(4).hex()}"
+        self._engine: list[str] = []
+
+    async def _prepare(self) -> Launch:
+        spec = self._spec
+        engine = self._engine = engine_command(self._settings)
+        await asyncio.to_thread(check_mounts, spec.mounts, self._folder)
+        home = await asyncio.to_thread(layout.make_home, self._folder)
+        await remove_left(self._folder, self._settings)
+        # Asked, because `docker` is often podman under another name.
+        podman = "podman" in (await _run(engine[0], "--version")).lower()
+        await self._fetch_image()
+        await asyncio.to_thread(write_private, self._folder / _MARK, b"")
+        argv = [*engine, "run", "--rm", "--interactive", "--name", self._name, "--pull", "never"]
+        argv += ["--label", f"{OWNER_LABEL}={owner(self._folder)}"]
+        argv += ["--label", f"jumpseat.computer={spec.name}"]
+        # The stream carries keystrokes and files, and an engine would otherwise write it to its log.
+        argv += ["--log-driver", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
+        # SELinux would deny the mounts, and relabelling a person's project is not ours to do.
+        argv += ["--security-opt", "label=disable", "--shm-size", "1g", "--workdir", "/"]
+        argv += ["--network", "host" if spec.network == "host" else "none"]
+        argv += ["--hostname", re.sub(r"[^A-Za-z0-9-]", "-", spec.name)[:63]]
+        argv += ["--user", f"{os.getuid()}:{os.getgid()}"]
+        if podman:
+            argv += ["--http-proxy=false", *(["--userns", "keep-id"] if os.getuid() else [])]
+        if spec.memory:
+            argv += ["--memory", spec.memory, "--memory-swap", spec.memory]
+        if spec.cpus:
+            argv += ["--cpus", str(spec.cpus)]
+        if spec.pids:
+            argv += ["--pids-limit", str(spec.pids)]
+        if all(mount.guest != layout.HOME for mount in spec.mounts):
+            argv += ["--volume", f"{home}:{layout.HOME}"]
+        for mount in spec.mounts:
+            argv += ["--volume", f"{mount.host}:{mount.guest}{':ro' if mount.read_only else ''}"]
+        python, *arguments = python_command("python3")
+        argv += [*self._settings.run_args, "--entrypoint", python, self._image, *arguments]
+        return Launch(
+            argv,
+            layout.environment(spec),
+            program=guest_program(),
+            inherit=True,
+            workdir=layout.workdir(spec),
+            proxy_port=layout.proxy_port(spec),
+        )
+
+    async def _fetch_image(self) -> None:
+        try:
+            await _run(*self._engine, "image", "inspect", "--format", "{{.Id}}", self._image)
+        except JumpseatError as absent:
+            if not re.search("no such|not known|not found", absent.message, re.IGNORECASE):
+                raise JumpseatError(absent.code, absent.message, hint=self._advice("")) from None
+            message = f"The image {self._image} is not on this machine."
+            if self._image.removeprefix("localhost/").partition(":")[0] == DESKTOP_IMAGE:
+                # Never pulled: anyone could publish an image under this name.
+                raise JumpseatError(absent.code, message, hint="Run `jumpseat image build`.") from None
+            try:
+                await _run(*self._engine, "pull", "--quiet", self._image, seconds=PULL_SECONDS)
+            except JumpseatError as error:
+                hint = "Check its name, or pull or build it yourself."
+                raise JumpseatError(error.code, f"{message} {error.message}", hint=hint) from None
+
+    def _advice(self, said: str) -> str:
+        if "python" in said.lower():
+            return "An image needs Python 3.9 or later as `python3`. `jumpseat image build` makes one."
+        return (
+            "Check that the engine runs containers. The settings container.engine_args and "
+            "container.run_args pass it options."
+        )
+
+    async def _clean_up(self) -> None:
+        if self._launcher is not None and self._launcher.returncode == 0:
+            with contextlib.suppress(OSError):  # `--rm` has removed it
+                (self._folder / _MARK).unlink()
+        else:
+            await remove_left(self._folder, self._settings)

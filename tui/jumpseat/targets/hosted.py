@@ -1,0 +1,358 @@
+"""A target that a guest serves. Its kinds differ only in the command that launches the guest."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import errno
+import functools
+import os
+import signal
+import socket
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from jumpseat.errors import JumpseatError
+from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, Stream, Target
+from jumpseat.targets.guest import wire
+from jumpseat.targets.inbox import Inbox
+from jumpseat.targets.link import Channel, Link, decode, gone
+from jumpseat.text import one_line
+
+T = TypeVar("T")
+
+OUTPUT_WINDOW = 256 * 1024  # small enough that ctrl+c ends a flood at once
+SOCKET_WINDOW = 2 * 1024 * 1024
+INPUT_WINDOW = 256 * 1024
+KEYS_WINDOW = 4096  # what a cancelled write to a PTY can leave queued in the guest
+READ_PIECE = 1024 * 1024
+START_SECONDS = 60.0
+STOP_SECONDS = 8.0
+_STDERR_TAIL = 4096
+
+# The source arrives on stdin: an image needs nothing installed, and `pgrep -f` has no words to match here.
+BOOTSTRAP = (
+    "import os;b=b''\n"
+    "while b[-1:]!=b'\\0':b+=os.read(0,65536) or os._exit(1)\n"
+    "os.write(1,b'\\0');exec(b[:-1])"
+)
+_MODULES = ("wire", "loop", "pumps", "files", "processes", "server")
+_LOADER = """
+import sys
+if sys.version_info < (3, 9):
+    sys.exit("Python 3.9 or later is needed, and this is " + sys.version.split()[0])
+package = sys.modules["guest"] = type(sys)("guest")
+package.__path__ = []
+for name, source in %a:
+    module = sys.modules["guest." + name] = type(sys)("guest." + name)
+    module.__package__ = "guest"
+    exec(compile(source, "guest/" + name + ".py", "exec"), module.__dict__)
+    setattr(package, name, module)
+package.server.main()
+"""
+
+
+@functools.cache
+def guest_program() -> bytes:
+    """What `BOOTSTRAP` expects on its stdin."""
+    folder = Path(__file__).with_name("guest")
+    sources = [(name, (folder / f"{name}.py").read_text("utf-8")) for name in _MODULES]
+    return (_LOADER % (sources,)).encode() + b"\0"
+
+
+def python_command(python: str) -> list[str]:
+    """The words that start a guest which is then sent `guest_program`."""
+    return [python, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a guest, and the world that it gives to its processes."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    launcher_env: Mapping[str, str] | None = None  # the daemon's by default
+    program: bytes = field(default=b"", repr=False)
+    inherit: bool = False  # whether `env` adds to the guest's own environment
+    workdir: str | None = None
+    proxy_port: int | None = None
+
+
+_Path = Annotated[str, msgspec.Meta(max_length=4096)]
+
+
+class _Facts(msgspec.Struct):
+    home: _Path
+    workdir: _Path
+    shell: _Path
+    command_shell: _Path
+
+
+_Stat = tuple[Annotated[int, msgspec.Meta(ge=0, le=0xFFFF)], Annotated[int, msgspec.Meta(ge=0)], float]
+
+
+class HostedProcess(Process):
+    def __init__(self, link: Link, pty: bool) -> None:
+        self._link = link
+        self._pty = pty
+        self.stderr: Reader
+        if pty:
+            self.channels = [link.channel(OUTPUT_WINDOW, KEYS_WINDOW)]
+            self.stdout = self.channels[0]
+            self.stderr = nothing = Inbox()
+            nothing.end()
+        else:
+            self.channels = [link.channel(0, INPUT_WINDOW)]
+            self.channels += [link.channel(OUTPUT_WINDOW, 0) for _ in range(2)]
+            self.stdout, self.stderr = self.channels[1:]
+        self._input = self.channels[0]
+        self._exit: asyncio.Future[Exit] = asyncio.get_running_loop().create_future()
+        self._input.exit = self._exit
+
+    async def write(self, data: bytes) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            await self._input.write(data)
+
+    def close_stdin(self) -> None:
+        if not self._pty:
+            self._input.write_eof()
+
+    def resize(self, cols: int, rows: int) -> None:
+        if self._pty and not self._input.closed:
+            self._link.send(wire.RESIZE, self._input.number, wire.SIZE.pack(cols, rows))
+
+    async def wait(self) -> Exit:
+        return await asyncio.shield(self._exit)
+
+    async def kill(self) -> None:
+        with contextlib.suppress(JumpseatError, OSError):
+            await self._link.request("kill", process=self._input.number)
+
+    async def reads_password(self) -> bool | None:
+        if not self._pty:
+            return False
+        try:
+            return await self._link.request("reads_password", process=self._input.number) == b"true"
+        except (JumpseatError, OSError):
+            return None
+
+    def close(self) -> None:
+        for channel in self.channels:
+            channel.close()
+
+
+class HostedTarget(Target):
+    noun: str  # what an error calls this guest
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._link: Link | None = None
+        self._launcher: asyncio.subprocess.Process | None = None
+        self._stderr = b""
+        self._serving = False
+        self._launching = asyncio.Lock()
+        self._stopping: asyncio.Task[None] | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._proxy: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    async def _prepare(self) -> Launch:
+        """Checks what is needed, and says how to launch."""
+
+    def _advice(self, said: str) -> str | None:
+        """The next step after a launch that failed with `said` on its stderr."""
+        return None
+
+    async def _clean_up(self) -> None:
+        """Removes whatever may outlive the launcher."""
+
+    async def start(self) -> None:
+        try:
+            launch = await self._prepare()
+            async with asyncio.timeout(START_SECONDS):
+                await self._greet(launch)
+        except TimeoutError:
+            await self.close()
+            message = f"{self.noun} did not start within {START_SECONDS:.0f} s."
+            raise JumpseatError("target_unavailable", message, hint=self._advice("")) from None
+        except BaseException:
+            await self.close()
+            raise
+
+    async def _greet(self, launch: Launch) -> None:
+        try:
+            link = await self._launch(launch)
+            facts = await self._ask(
+                _Facts,
+                "hello",
+                env=dict(launch.env),
+                inherit=launch.inherit,
+                workdir=launch.workdir,
+                listen=launch.proxy_port,
+            )
+            if link.over:
+                raise gone()
+        except (OSError, JumpseatError) as error:
+            await self.close()
+            said = self._last_words() or (error.strerror if isinstance(error, OSError) else None)
+            said = (said or "it ended without a word").rstrip(".")
+            message = f"{self.noun} could not start: {said}."
+            raise JumpseatError("target_unavailable", message, hint=self._advice(said)) from None
+        self.home, self.workdir = facts.home, facts.workdir
+        self.shell, self.command_shell = facts.shell, facts.command_shell
+        self._serving = True
+        if launch.proxy_port:
+            from jumpseat.targets.proxy import Proxy
+
+            self._proxy = asyncio.create_task(Proxy(self._host).serve(self._accept))
+
+    async def _launch(self, launch: Launch) -> Link:
+        loop = asyncio.get_running_loop()
+        ours, theirs = socket.socketpair()
+        try:
+            with theirs:
+                for end in (ours, theirs):
+                    with contextlib.suppress(OSError):
+                        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024 * 1024)
+                async with self._launching:
+                    if self._stopping is not None:
+                        raise OSError(errno.ECANCELED, "it was stopped")
+                    # From the loop's thread, because bubblewrap dies with the thread that started it.
+                    self._launcher = await asyncio.create_subprocess_exec(
+                        *launch.argv,
+                        stdin=theirs,
+                        stdout=theirs,
+                        stderr=asyncio.subprocess.PIPE,
+                        cwd="/",
+                        env=launch.launcher_env,
+                        start_new_session=True,
+                    )
+                    assert self._launcher.stderr is not None
+                    self._listening = asyncio.create_task(self._listen(self._launcher.stderr))
+            if launch.program:
+                ours.setblocking(False)
+                await loop.sock_sendall(ours, launch.program)
+                # The receipt keeps the bootstrap from swallowing the first frame.
+                if await loop.sock_recv(ours, 1) != b"\0":
+                    raise gone()
+            _, self._link = await loop.create_unix_connection(lambda: Link(self._ended), sock=ours)
+        except BaseException:
+            ours.close()
+            raise
+        if self._stopping is not None:
+            self._link.end(None)
+        return self._link
+
+    async def _listen(self, stderr: asyncio.StreamReader) -> None:
+        while data := await stderr.read(65536):
+            self._stderr = (self._stderr + data)[-_STDERR_TAIL:]
+            if len(data) > _STDERR_TAIL:
+                await asyncio.sleep(0.05)  # A flood here must not keep the daemon busy.
+
+    def _last_words(self) -> str:
+        lines = self._stderr.decode(errors="replace").strip().splitlines()
+        return one_line(" ".join(line.strip() for line in lines[-2:]), 600)
+
+    def _ended(self, fault: str | None) -> None:
+        if self._serving:
+            self._serving = False
+            self._stop(at_once=fault is not None)
+            self._host.lost(f"{self.noun} {fault}, and was ended." if fault else f"{self.noun} was killed.")
+
+    def _stop(self, at_once: bool = False) -> asyncio.Task[None]:
+        if self._stopping is None:
+            self._stopping = asyncio.create_task(self._shut_down(at_once))
+        return self._stopping
+
+    async def close(self) -> None:
+        self._serving = False
+        await asyncio.shield(self._stop())
+
+    async def _shut_down(self, at_once: bool) -> None:
+        if self._proxy is not None:
+            self._proxy.cancel()
+            await asyncio.wait([self._proxy])
+        if self._link is not None:
+            self._link.end(None)
+        async with self._launching:
+            launcher = self._launcher
+        if launcher is None or self._listening is None:
+            return
+        # At the end of its stream the guest ends every process, and then itself.
+        try:
+            await asyncio.wait_for(launcher.wait(), 1 if at_once else STOP_SECONDS)
+        except TimeoutError:
+            await self._force(launcher)
+        await asyncio.wait([self._listening], timeout=1)
+        self._listening.cancel()
+        await self._clean_up()
+
+    async def _force(self, launcher: asyncio.subprocess.Process) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(launcher.pid, signal.SIGKILL)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(launcher.wait(), STOP_SECONDS)
+
+    @property
+    def _guest(self) -> Link:
+        if self._link is None:
+            raise gone()
+        return self._link
+
+    async def _ask(self, shape: type[T], op: str, **arguments: Any) -> T:
+        payload = await self._guest.request(op, **arguments)
+        try:
+            return decode(payload, shape)
+        except wire.Violation as violation:
+            self._guest.reject(violation)
+            raise gone() from None
+
+    async def spawn(self, spawn: Spawn) -> Process:
+        process = HostedProcess(self._guest, pty=spawn.pty is not None)
+        await self._guest.request(
+            "spawn",
+            process.channels,
+            argv=list(spawn.argv),
+            cwd=spawn.cwd or "",
+            env=dict(spawn.env),
+            pty=spawn.pty,
+            window=OUTPUT_WINDOW,
+        )
+        return process
+
+    async def _open(self, op: str, window: int, **arguments: Any) -> Channel:
+        channel = self._guest.channel(window, INPUT_WINDOW)
+        await self._guest.request(op, [channel], window=window, **arguments)
+        return channel
+
+    async def connect(self, address: int | str) -> Stream:
+        return await self._open("connect", SOCKET_WINDOW, address=address)
+
+    async def _accept(self) -> Stream:
+        return await self._open("accept", OUTPUT_WINDOW)
+
+    async def realpath(self, path: str) -> str:
+        return await self._ask(str, "realpath", path=path)
+
+    async def stat(self, path: str) -> FileInfo:
+        return FileInfo.of(*await self._ask(_Stat, "stat", path=path))
+
+    async def listdir(self, path: str) -> list[str]:
+        return await self._ask(list[str], "listdir", path=path)
+
+    async def read(self, path: str, offset: int, size: int) -> bytes:
+        data = bytearray()
+        while True:
+            wanted = min(size - len(data), READ_PIECE)
+            piece = await self._guest.request("read", path=path, offset=offset + len(data), size=wanted)
+            data += piece[:wanted]
+            if len(piece) < wanted or len(data) >= size:
+                return bytes(data)
+
+    async def write(self, path: str, data: bytes) -> None:
+        await self._guest.request("write", data=data, path=path)

@@ -1,0 +1,29 @@
+"""The host itself, served by a guest that runs beside the daemon with no isolation."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sys
+
+from jumpseat.targets.hosted import STOP_SECONDS, HostedTarget, Launch
+
+
+class LocalTarget(HostedTarget):
+    """A separate process starts the programs, so that it can end them even when the daemon is killed."""
+
+    noun = "The local helper"
+
+    async def _prepare(self) -> Launch:
+        argv = [sys.executable, "-P", "-X", "utf8", "-m", "jumpseat.targets.local_helper"]
+        return Launch(argv, dict(os.environ))
+
+    async def _force(self, launcher: asyncio.subprocess.Process) -> None:
+        # Killing the helper outright would free its descendants; this makes it end them first.
+        with contextlib.suppress(ProcessLookupError):
+            launcher.terminate()
+        try:
+            await asyncio.wait_for(launcher.wait(), STOP_SECONDS)
+        except TimeoutError:
+            await super()._force(launcher)
