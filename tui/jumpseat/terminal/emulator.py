@@ -1,0 +1,160 @@
+"""A terminal without I/O: output goes in, and the screen, the scrollback and answers to queries come out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Self
+
+from pyte.modes import DECTCEM
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.screen import Hit, Lines, Modes, Row
+from jumpseat.terminal import flood, snapshot
+from jumpseat.terminal.history import History
+from jumpseat.terminal.line import thaw
+from jumpseat.terminal.parser import parse
+from jumpseat.terminal.repaint import repaint
+from jumpseat.terminal.screen import Screen
+from jumpseat.terminal.search import search
+
+MAX_COLS = 2000
+MAX_ROWS = 1000
+
+# The characters in one step, when each is emulated and when most are skipped.
+_EMULATED_STEP = 2048
+_SKIPPED_STEP = 256 * 1024
+
+
+class Emulator:
+    """The same output gives the same state, however it is cut into pieces and whoever looks in between."""
+
+    def __init__(self, cols: int, rows: int, *, scrollback: int = 10_000) -> None:
+        _check_size(cols, rows)
+        self._screen = Screen(cols, rows, History(scrollback, flood.lay_out))
+        self._unfinished = ""
+
+    @property
+    def cols(self) -> int:
+        return self._screen.columns
+
+    @property
+    def rows(self) -> int:
+        return self._screen.lines
+
+    @property
+    def title(self) -> str:
+        return self._screen.title
+
+    @property
+    def cursor(self) -> tuple[int, int]:
+        """Column and row, from 0."""
+        return min(self._screen.cursor.x, self.cols - 1), self._screen.cursor.y
+
+    @property
+    def cursor_visible(self) -> bool:
+        return DECTCEM in self._screen.mode
+
+    @property
+    def modes(self) -> Modes:
+        return self._screen.input_modes()
+
+    @property
+    def top(self) -> int:
+        """The line number of the screen's first row."""
+        return self._screen.history.end
+
+    @property
+    def oldest(self) -> int:
+        """The number of the first line that the scrollback still holds."""
+        return self._screen.history.oldest
+
+    def feed(self, text: str) -> str:
+        """Takes a program's output, and returns the answers to any queries in it."""
+        return "".join([answers for _, answers in self.steps(text)])
+
+    def steps(self, text: str) -> Iterator[tuple[int, str]]:
+        """`feed` in steps of a few milliseconds, for a caller that has other work.
+
+        After each it yields how many characters of `text` it has taken so far, and that step's answers. The
+        caller may stop at any step.
+        """
+        screen, position, flowing = self._screen, 0, 0
+        while position < len(text):
+            start = position
+            if position >= flowing and not self._unfinished:
+                flowing = flood.flowing_until(text, position, position + _SKIPPED_STEP)
+                position = flood.skip(screen, text, position, flowing)
+            if position == start:
+                # Ending on a line's end leaves no sequence half read, so the next step can try to skip.
+                limit = start + _EMULATED_STEP
+                position = min(limit, len(text))
+                if limit < len(text):
+                    find = text.find if self._unfinished else text.rfind
+                    position = find("\n", start, limit) + 1 or limit
+                self._unfinished = parse(screen, self._unfinished + text[start:position])
+            else:
+                flowing = position
+            screen.history.tidy()
+            answers = "".join(screen.replies)
+            screen.replies.clear()
+            yield position, answers
+
+    def resize(self, cols: int, rows: int) -> None:
+        """Changes the size. Text on the main screen and in the scrollback is wrapped anew."""
+        _check_size(cols, rows)
+        self._screen.resize(rows, cols)
+        self._screen.history.tidy()
+
+    def screen(self) -> list[Row]:
+        """The screen's rows, with their styles."""
+        return self._screen.frozen()
+
+    def text(self) -> list[str]:
+        """The screen's rows, without blanks at their ends."""
+        return self._screen.display
+
+    def cursor_line(self) -> str:
+        """The text before the cursor, from where its line starts on the screen."""
+        rows, x, y = self.screen(), self._screen.cursor.x, self._screen.cursor.y
+        line = thaw(rows[y])
+        line.pad(x)
+        first = y
+        while first and rows[first - 1].wrapped:
+            first -= 1
+        return "".join([*(row.text for row in rows[first:y]), *line.cells[:x]])
+
+    def lines(self, start: int, count: int) -> Lines:
+        """Those of the `count` lines from `start` that the scrollback and the screen hold."""
+        end, top = start + count, self.top
+        start = min(max(start, self.oldest), top + self.rows)
+        above = self._screen.history.rows(start, end) if start < min(end, top) else ()
+        return Lines(start, (*above, *self.screen()[max(start - top, 0) : max(end - top, 0)]))
+
+    def search(self, text: str, limit: int = 1000) -> list[Hit]:
+        """The newest `limit` places of `text`, oldest first. Case matters only if it has a capital."""
+        rows = chain(self._screen.history.rows(self.oldest, self.top), self.screen())
+        return search(rows, self.oldest, text, limit)
+
+    def snapshot(self, *, scrollback: bool = True) -> bytes:
+        """The whole state. Without `scrollback`, lines that no resize can bring back will read as empty."""
+        return snapshot.dump(self._screen, self._unfinished, scrollback=scrollback)
+
+    @classmethod
+    def restore(cls, data: bytes) -> Self:
+        emulator = cls(1, 1)
+        emulator._screen, emulator._unfinished = snapshot.load(data)
+        return emulator
+
+    def repaint(self, *, blank: bool = False) -> str:
+        """Output that brings any terminal of this size to this state; with `blank`, to its modes only."""
+        return repaint(self._screen, self._unfinished, blank=blank)
+
+
+def _check_size(cols: int, rows: int) -> None:
+    if not (1 <= cols <= MAX_COLS and 1 <= rows <= MAX_ROWS):
+        raise JumpseatError(
+            "invalid_argument",
+            f"A terminal cannot be {cols}x{rows}.",
+            hint=f"Use 1 to {MAX_COLS} columns and 1 to {MAX_ROWS} rows.",
+        )

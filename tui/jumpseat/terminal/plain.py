@@ -1,0 +1,96 @@
+"""Raw terminal output as the text that a reader would see, line by line."""
+
+from __future__ import annotations
+
+import re
+
+from jumpseat.terminal.cells import MARK, shape, spread
+from jumpseat.terminal.syntax import AFTER_ESCAPE
+
+MAX_MOVE = 500  # columns that one sequence can move the cursor, or leave blank
+
+_GAP = "\0"  # a cell that was erased or passed over
+_EDIT = r"\[[0-9]{0,9}[CDGK]|\[[0-9;]{0,19}[Hdf]"
+_CONTROLS = r"\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f"
+_drop_controls = re.compile(f"[{_CONTROLS}]+").sub
+_drop_sequences = re.compile(rf"\x1b(?!{_EDIT})(?:{AFTER_ESCAPE})").sub
+# Compilers and grep erase to the end of the line after each colour. On a line that only grows it does nothing.
+_moves = re.compile(r"[\r\x08]|\x1b(?!\[0?K)").search
+_split_edits = re.compile(rf"(\r|\x08+|\x1b(?:{_EDIT}))").split
+_ORDINARY = bytes([9, 10, 13, *range(0x20, 0x7F)])
+
+
+def plain_text(raw: str) -> str:
+    """`raw` without its sequences, and with overwrites within each line applied.
+
+    A jump to another row starts a new line. A sequence that is unfinished at the end is dropped.
+    """
+    text = _drop_sequences("", raw) if "\x1b" in raw else raw
+    if not text.isascii() or text.encode().translate(None, _ORDINARY):
+        text = _drop_controls("", text)
+    text = text.replace("\r\n", "\n")
+    if "\r" not in text and "\b" not in text and "\x1b" not in text:
+        return text
+    return "\n".join(
+        [
+            _overwritten(line) if _moves(line) else line.replace("\x1b[K", "").replace("\x1b[0K", "")
+            for line in text.split("\n")
+        ]
+    )
+
+
+def _overwritten(line: str) -> str:
+    done: list[str] = []
+    cells: list[str] = []
+    x = erased = 0  # the cells before `erased` are gaps, which keeps repeated erasing linear
+    for index, piece in enumerate(_split_edits(line.rstrip("\r"))):
+        if not piece:
+            continue
+        if index % 2 == 0:
+            cells += _GAP * (x - len(cells))
+            new = piece if piece.isascii() else _cells(piece)
+            cells[x : x + len(new)] = new
+            erased, x = min(erased, x), x + len(new)
+        elif piece == "\r":
+            x = 0
+        elif piece[0] == "\b":
+            x = max(x - len(piece), 0)
+        elif piece[-1] in "Hdf":
+            if text := _joined(cells, 0):
+                done.append(text)
+            cells, x, erased = [], 0, 0
+        elif piece[-1] == "K":
+            how = int(piece[2:-1] or 0)
+            if how in (0, 2):
+                del cells[x:]
+            if how in (1, 2) and (end := min(x + 1, len(cells))) > erased:
+                cells[erased:end] = _GAP * (end - erased)
+                erased = end
+        else:
+            count = min(int(piece[2:-1] or 1) or 1, MAX_MOVE)
+            x = {"C": min(x + count, len(cells) + MAX_MOVE), "D": max(x - count, 0), "G": count - 1}[
+                piece[-1]
+            ]
+    return "\n".join([*done, _joined(cells, x)])
+
+
+def _cells(text: str) -> list[str]:
+    form = shape(text)
+    if text.isprintable() and MARK not in form:
+        return spread(text, form)
+    cells: list[str] = []
+    base = -1
+    for char in text:
+        form = shape(char)
+        if form == MARK and base >= 0:
+            cells[base] += char
+        else:
+            base = len(cells)
+            cells += [char, ""] if len(form) == 2 else [char]
+    return cells
+
+
+def _joined(cells: list[str], x: int) -> str:
+    """Blanks past the cursor were written to rub something out; those before it, as in a prompt, are text."""
+    text = "".join(cells[:x]) + "".join(cells[x:]).rstrip(" " + _GAP)
+    return text.rstrip(_GAP).replace(_GAP, " ")
