@@ -1,0 +1,1 @@
+"""Measures Jumpseat beside the programs that people would otherwise use."""
