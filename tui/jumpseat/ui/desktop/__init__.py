@@ -1,0 +1,1 @@
+"""The pane that shows a desktop, and pictures in a terminal."""

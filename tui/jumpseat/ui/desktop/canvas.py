@@ -1,0 +1,216 @@
+"""The widget that puts a picture on the terminal, or a sentence in its place."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import os
+import textwrap
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.errors import NoWidget
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.desktop import Frame
+from jumpseat.text import one_line
+from jumpseat.ui.desktop.graphics import probe
+from jumpseat.ui.desktop.viewport import Viewport
+from jumpseat.ui.terminal import host
+
+if TYPE_CHECKING:
+    from jumpseat.ui.desktop.painter import PaintedRow, Painter, Scene
+
+MAX_FRAMES_A_SECOND = 30.0
+
+_IDS_EACH = 1024  # kitty images, one for each row
+_first_ids = itertools.cycle(range((os.getpid() % 1024 + 1) << 20, (os.getpid() % 1024 + 2) << 20, _IDS_EACH))
+
+
+class Canvas(Widget):
+    """Paints the latest frame in a thread. It writes its rows itself, so it takes no border or padding."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; color: $text-muted; }"
+
+    def __init__(self, *, frames_a_second: float = MAX_FRAMES_A_SECOND) -> None:
+        super().__init__()
+        self.frame = Frame(0, 0, b"")
+        self.painted = 0  # how many pictures it has drawn
+        self._interval = 1 / frames_a_second
+        self._moved: Viewport | None = None
+        self._first_id = next(_first_ids)
+        self._painter: Painter | None = None
+        self._painting = False
+        self._scene: Scene | None = None
+        self._rows: list[PaintedRow] = []
+        self._strips: dict[int, Strip] = {}
+        self._notice = ""
+        self._placed: set[int] = set()  # kitty's images, which stay until they are deleted
+
+    @property
+    def viewport(self) -> Viewport | None:
+        """None while there is no picture, or no room."""
+        picture = self.frame.width, self.frame.height
+        if not (self.frame.image and min(picture) > 0 and self.size):
+            return None
+        cells, cell = (self.size.width, min(self.size.height, _IDS_EACH)), probe(self.app).graphics.cell
+        return replace(self._moved or Viewport(picture, cells, cell), picture=picture, cells=cells, cell=cell)
+
+    def move(self, viewport: Viewport) -> None:
+        self._moved = viewport
+        self._wake()
+
+    def show(self, frame: Frame) -> None:
+        self.frame = frame
+        if frame.image:
+            self._wake()
+        else:
+            self._say(frame.notice or "")
+
+    def on_mount(self) -> None:
+        probe(self.app).changed.subscribe(self, lambda _: self._wake())
+        self.app.screen_change_signal.subscribe(self, lambda _: self._check_seen())
+        self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._check_seen())
+
+    def on_resize(self) -> None:
+        self._strips.clear()
+        self._wake()
+
+    def on_hide(self) -> None:
+        self._withdraw(self._placed)
+
+    def on_unmount(self) -> None:
+        self._withdraw(self._placed)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        scene, width = self._scene, self.size.width
+        if scene is None or scene.viewport.cells[0] != width:
+            self._withdraw(self._placed)
+            return [self._text_line(y).crop(*crop.column_span) for y in crop.line_range]
+        region, method = scene.viewport.region, scene.graphics.method
+        if method == "kitty" and self.screen.is_active:
+            ids = {self._first_id + y - region.y for y in crop.line_range if y in region.line_range}
+            self._withdraw(self._placed - ids)
+            self._placed = ids
+        # A sixel that touches the screen's last row makes it scroll.
+        last = self.app.size.height - 1 - self.region.y if method == "sixel" else None
+        lines = (
+            Strip(self._line(scene, y), width) if y == last else self._line(scene, y) for y in crop.line_range
+        )
+        return [line.crop(*crop.column_span) for line in lines]
+
+    def _line(self, scene: Scene, y: int) -> Strip:
+        if y not in self._strips:
+            region, width = scene.viewport.region, self.size.width
+            if y not in region.line_range:
+                return self._plain(" " * width)
+            row, console = self._rows[y - region.y], self.app.console
+            left, right = self._plain(" " * region.x), self._plain(" " * (width - region.right))
+            self._strips[y] = host.RawStrip(
+                left.render(console) + row.sequence + right.render(console),
+                width,
+                lambda: [*left, *row.segments(), *right],
+                _deletion(self._first_id + y - region.y) if scene.graphics.method == "kitty" else "",
+            )
+        return self._strips[y]
+
+    def _text_line(self, y: int) -> Strip:
+        width, height = self.size
+        lines = textwrap.wrap(self._notice, max(1, min(width - 2, 60)))
+        index = y - max(0, height - len(lines)) // 2
+        text = lines[index] if 0 <= index < len(lines) else ""
+        margin = max(0, width - cell_len(text)) // 2
+        return self._plain(" " * margin + text + " " * (margin + 1)).crop(0, width)
+
+    def _plain(self, text: str) -> Strip:
+        strip = Strip([Segment(text, self.rich_style)] if text else [])
+        for line_filter in self.get_line_filters():
+            strip = strip.apply_filter(line_filter, self.background_colors[1])
+        return strip
+
+    def _say(self, notice: str) -> None:
+        notice = one_line(notice.replace("\n", " "), 600)
+        if self._scene is not None or notice != self._notice:
+            self._notice, self._scene, self._rows = notice, None, []
+            self.refresh()
+
+    @property
+    def _seen(self) -> bool:
+        """Under a dialog it keeps its last picture: Textual would tint each new one cell by cell."""
+        try:
+            return (
+                self.is_attached
+                and self.screen.is_active
+                and bool(self.screen.find_widget(self).visible_region)
+            )
+        except NoWidget:
+            return False
+
+    def _check_seen(self) -> None:
+        if self._seen:
+            self._wake()
+        else:
+            self._withdraw(self._placed)
+
+    def _withdraw(self, ids: set[int]) -> None:
+        if ids:
+            host.write(self.app, "".join(map(_deletion, ids)))
+            self._placed = self._placed - ids
+
+    def _wake(self) -> None:
+        if not self._painting and self.frame.image and self.is_attached:
+            self._painting = True
+            self.run_worker(self._paint, group="paint")  # type: ignore[arg-type]
+
+    async def _paint(self) -> None:
+        from jumpseat.ui.desktop.painter import Painter, Scene
+
+        self._painter = self._painter or Painter(self._first_id)
+        try:
+            while self._seen and (viewport := self.viewport):
+                frame, started = self.frame, time.monotonic()
+                scene = Scene(frame.image, viewport, probe(self.app).graphics, frame.pointer, frame.mark)
+                if scene == self._scene:
+                    break
+                try:
+                    rows = await asyncio.to_thread(self._painter.paint, scene)
+                except JumpseatError as error:
+                    if self.frame is frame:
+                        self.show(Frame(0, 0, b"", notice=error.message))
+                    continue
+                if self.frame.image:
+                    self._adopt(scene, rows)
+                await asyncio.sleep(max(0.0, started + self._interval - time.monotonic()))
+                await host.drained(self.app)
+        finally:
+            self._painting = False
+
+    def _adopt(self, scene: Scene, rows: list[PaintedRow]) -> None:
+        before, old_rows = self._scene, self._rows
+        self._scene, self._rows, self._notice = scene, rows, ""
+        self.painted += 1
+        region = scene.viewport.region
+        if before is None or (before.viewport.region, before.graphics) != (region, scene.graphics):
+            self._withdraw(self._placed)
+            self._strips.clear()
+            self.refresh()
+            return
+        for y, (row, old) in enumerate(zip(rows, old_rows, strict=True), region.y):
+            if row is not old:
+                self._strips.pop(y, None)
+                self.refresh(Region(0, y, self.size.width, 1))
+
+
+def _deletion(image_id: int) -> str:
+    return f"\x1b_Ga=d,d=I,i={image_id},q=2\x1b\\"

@@ -1,0 +1,150 @@
+"""Decodes, scales, marks and encodes a picture. It runs off the interface's thread."""
+
+from __future__ import annotations
+
+import io
+import math
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw
+from rich.segment import Segment
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Mark
+from jumpseat.ui.desktop import encode
+from jumpseat.ui.desktop.graphics import Graphics
+from jumpseat.ui.desktop.viewport import Point, Viewport
+
+MAX_PIXELS = 40_000_000
+MAX_MARK_POINTS = 2000
+MARK_COLOUR, POINTER_COLOUR, OUTLINE_COLOUR = (255, 0, 170), (255, 214, 0), (0, 0, 0)
+
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_ARROW = ((0, 0), (0, 16), (4, 12), (7, 18), (10, 17), (7, 11), (12, 11))
+_FAR = 100_000  # a point this far from the picture is as good as any further one, and cheap to draw to
+
+
+class Scene(NamedTuple):
+    """All that decides what is drawn."""
+
+    image: bytes
+    viewport: Viewport
+    graphics: Graphics
+    pointer: tuple[int, int] | None = None
+    mark: Mark | None = None
+
+
+class PaintedRow(NamedTuple):
+    sequence: str
+    pixels: Image.Image
+    cols: int
+
+    def segments(self) -> list[Segment]:
+        return encode.block_segments(self.pixels, self.cols)
+
+
+def open_image(data: bytes) -> Image.Image:
+    """Reads no more than the header."""
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise _too_large() from None
+    except Exception:  # decoders raise all kinds for bad bytes
+        raise JumpseatError("invalid_argument", "This is not a PNG, JPEG, GIF or WebP picture.") from None
+    if not 0 < image.width * image.height <= MAX_PIXELS:
+        raise _too_large()
+    return image
+
+
+class Painter:
+    """Paints one scene after another, doing again only what differs. One thread uses it at a time."""
+
+    def __init__(self, first_id: int) -> None:
+        self._first_id = first_id  # kitty's number for the top row's image
+        self._decoded: tuple[bytes, Image.Image] | None = None
+        self._scaled: tuple[tuple[bytes, Viewport], Image.Image] | None = None
+        self._rows: dict[tuple[int, int, Graphics, bytes], PaintedRow] = {}
+
+    def paint(self, scene: Scene) -> list[PaintedRow]:
+        """One for each row of the viewport's region. An unchanged row is the same object as before."""
+        image = self._scale(scene)
+        image = image.convert("L").convert("RGB") if scene.graphics.grey else image.copy()
+        _draw_marks(image, scene)
+        cols, height = scene.viewport.region.width, scene.graphics.cell[1]
+        rows = {}
+        for y in range(scene.viewport.region.height):
+            pixels = image.crop((0, y * height, image.width, (y + 1) * height))
+            key = (y, cols, scene.graphics, pixels.tobytes())
+            rows[key] = self._rows.get(key) or PaintedRow(self._encode(pixels, *key[:3]), pixels, cols)
+        self._rows = rows
+        return list(rows.values())
+
+    def _encode(self, pixels: Image.Image, y: int, cols: int, graphics: Graphics) -> str:
+        match graphics.method:
+            case "kitty":
+                return encode.kitty(pixels, cols, self._first_id + y)
+            case "sixel":
+                return encode.sixel(pixels, cols, graphics.colours)
+            case "blocks":
+                return encode.blocks(pixels, graphics.colours)
+
+    def _scale(self, scene: Scene) -> Image.Image:
+        viewport = scene.viewport
+        if self._scaled is None or self._scaled[0] != (scene.image, viewport):
+            image = self._decode(scene.image)
+            # A frame may be stored smaller than the desktop that it shows.
+            across, down = image.width / viewport.picture[0], image.height / viewport.picture[1]
+            left, top, width, height = viewport.box
+            right, bottom = (
+                min((left + width) * across, image.width),
+                min((top + height) * down, image.height),
+            )
+            smooth = Image.Resampling.BOX if scene.graphics.method == "blocks" else Image.Resampling.BICUBIC
+            scaled = image.resize(viewport.pixels, smooth, (left * across, top * down, right, bottom), 3)
+            self._scaled = (scene.image, viewport), scaled
+        return self._scaled[1]
+
+    def _decode(self, data: bytes) -> Image.Image:
+        if self._decoded is None or self._decoded[0] != data:
+            image = open_image(data)
+            try:
+                image.load()
+                if image.has_transparency_data:
+                    image = Image.alpha_composite(
+                        Image.new("RGBA", image.size, "grey"), image.convert("RGBA")
+                    )
+                self._decoded = data, image if image.mode == "RGB" else image.convert("RGB")
+            except Exception:
+                raise JumpseatError("invalid_argument", "This picture is damaged.") from None
+        return self._decoded[1]
+
+
+def _draw_marks(image: Image.Image, scene: Scene) -> None:
+    def place(point: Point) -> tuple[int, int]:
+        x, y = scene.viewport.pixel_of((max(-_FAR, min(point[0], _FAR)), max(-_FAR, min(point[1], _FAR))))
+        return math.floor(x), math.floor(y)
+
+    pen = ImageDraw.Draw(image)
+    coarse = scene.graphics.method == "blocks"
+    unit = scene.graphics.cell[1] / 18
+    if scene.mark is not None and scene.mark.points:
+        path = [place(point) for point in scene.mark.points[-MAX_MARK_POINTS:]]
+        radius, thickness = (3, 1) if coarse else (round(13 * unit), max(2, round(3 * unit)))
+        x, y = path[-1]
+        if not coarse:  # an edge keeps it visible on any colour
+            edge = radius + 1
+            pen.line(path, OUTLINE_COLOUR, thickness + 2)
+            pen.ellipse((x - edge, y - edge, x + edge, y + edge), None, OUTLINE_COLOUR, thickness + 2)
+        pen.line(path, MARK_COLOUR, thickness)
+        pen.ellipse((x - radius, y - radius, x + radius, y + radius), None, MARK_COLOUR, thickness)
+    if scene.pointer is not None:
+        x, y = place(scene.pointer)
+        if coarse:
+            pen.polygon([(x - 1, y - 2), (x - 1, y + 3), (x + 4, y + 3)], OUTLINE_COLOUR)
+            pen.polygon([(x, y), (x, y + 2), (x + 2, y + 2)], POINTER_COLOUR)
+        else:
+            pen.polygon([(x + dx * unit, y + dy * unit) for dx, dy in _ARROW], POINTER_COLOUR, OUTLINE_COLOUR)
+
+
+def _too_large() -> JumpseatError:
+    return JumpseatError("limit_exceeded", f"This picture has over {MAX_PIXELS // 10**6} million pixels.")

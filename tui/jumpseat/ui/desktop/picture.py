@@ -1,0 +1,49 @@
+"""A still picture, such as a screenshot in a call's details."""
+
+from __future__ import annotations
+
+import math
+
+from textual.app import ComposeResult
+from textual.geometry import Size
+from textual.widget import Widget
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.desktop import Frame
+from jumpseat.protocol.records import Mark
+from jumpseat.ui.desktop.canvas import Canvas
+from jumpseat.ui.desktop.graphics import probe
+
+MAX_ROWS = 24  # unless a style gives it a height
+
+
+class Picture(Widget):
+    """Shows untrusted bytes as large as fits, or says why it cannot. Its height follows from its width."""
+
+    DEFAULT_CSS = "Picture { width: 1fr; height: auto; }"
+
+    def __init__(
+        self, image: bytes, mark: Mark | None = None, *, id: str | None = None, classes: str | None = None
+    ) -> None:
+        from jumpseat.ui.desktop.painter import open_image
+
+        super().__init__(id=id, classes=classes)
+        self.canvas = Canvas()
+        try:
+            self._frame = Frame(*open_image(image).size, image, mark=mark)
+        except JumpseatError as error:
+            self._frame = Frame(0, 0, b"", notice=error.message)
+
+    def compose(self) -> ComposeResult:
+        yield self.canvas
+
+    def on_mount(self) -> None:
+        self.canvas.show(self._frame)
+        probe(self.app).changed.subscribe(self, lambda _: self.refresh(layout=True))
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if not self._frame.image:
+            return 2
+        across, down = probe(self.app).graphics.cell
+        scale = min(1, width * across / self._frame.width)
+        return max(1, min(math.ceil(self._frame.height * scale / down), MAX_ROWS))

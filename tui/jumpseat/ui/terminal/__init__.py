@@ -1,0 +1,1 @@
+"""The pane that shows a shell, and the raw input that drives it."""
