@@ -1,0 +1,1 @@
+"""The terminal interface. It draws a `Source`, and acts only through `Controls`."""

@@ -1,0 +1,206 @@
+"""The application around any screen: themes, keys, the palette and help."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.message_pump import MessagePump
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.worker import WorkerFailed
+
+from jumpseat import settings_file
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
+from jumpseat.settings import Settings
+from jumpseat.text import printable
+from jumpseat.ui import themes
+from jumpseat.ui.keys import actions_on, bind, read_keymap
+from jumpseat.ui.terminal.host import HostDriver
+
+if TYPE_CHECKING:
+    from textual.actions import ActionParseResult
+
+MAX_TOAST_CHARACTERS = 600
+MAX_TOASTS = 4
+
+
+class JumpseatApp(App[str], inherit_bindings=False):
+    """Its result names what to run next, such as "demo", or is None."""
+
+    TITLE = "jumpseat"
+    CSS_PATH = "app.tcss"
+    # Textual's own palette lists other things, and takes its key before any screen can.
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS = [
+        bind("app.help", "question_mark,f1", "help", "help", "Explain the keys of this screen.", show=True),
+        bind("app.palette", "ctrl+p", "palette", "palette", "Find any action by name, and run it."),
+        bind("app.theme", "ctrl+t", "pick_theme", "theme", "Try the themes, and keep one."),
+        bind("app.quit", "q", "quit", "quit", "Leave. Computers, shells and agents go on."),
+    ]
+
+    def __init__(self, factory: Callable[[], Screen[Any]], paths: Paths) -> None:
+        # Without colour, only the terminal's own background is sure to go with its text.
+        plain = bool(os.environ.get("NO_COLOR"))
+        super().__init__(driver_class=HostDriver, ansi_color=True if plain else None)
+        self.paths = paths
+        self.settings = Settings()
+        self.rebound: dict[str, str] = {}
+        self._factory = factory
+        self._mistakes: list[JumpseatError] = []
+        self.animation_level = "none"
+        try:
+            self.settings = settings_file.load(paths)
+        except JumpseatError as mistake:
+            self._mistakes.append(mistake)
+        try:
+            self.wear(themes.load_theme(paths, "terminal" if plain else self.settings.theme))
+        except JumpseatError as mistake:
+            self._mistakes.append(mistake)
+            self.wear(themes.shipped_theme("terminal" if plain else themes.DEFAULT))
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self._factory()
+
+    def on_ready(self) -> None:
+        """Runs after the first picture, since checking the names of actions may import every screen."""
+        self.rebound, mistakes = read_keymap(self.settings.keys)
+        if self.rebound:
+            self.set_keymap(self.rebound)
+            self.screen.refresh(layout=True)
+        for mistake in mistakes:
+            self.notify(f"{self.paths.settings}, under [keys]: {mistake}", severity="error", timeout=30)
+        for mistake in self._mistakes:
+            self.notify(str(mistake), severity="error", timeout=30)
+
+    def wear(self, skin: themes.Skin) -> None:
+        """Shows a theme, without storing the choice."""
+        self.register_theme(skin.interface)
+        self.set_reactive(App.ansi_theme_dark, skin.terminal)
+        self.set_reactive(App.ansi_theme_light, skin.terminal)
+        self.theme = skin.interface.name
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """A toast. Its text often comes from an agent, so it is never markup."""
+        for old in list(self._notifications)[: 1 - MAX_TOASTS]:
+            self._unnotify(old, refresh=False)
+        if len(message) > MAX_TOAST_CHARACTERS:
+            message = message[: MAX_TOAST_CHARACTERS - 1] + "…"
+        super().notify(
+            printable(message), title=printable(title), severity=severity, timeout=timeout, markup=False
+        )
+
+    def signal(self, text: str) -> None:
+        """Calls the person back to this terminal, in the way that `notify` in settings asks for."""
+        if self.settings.notify == "terminal" and self._driver is not None:
+            self._driver.write(_terminal_notification(text, os.environ))
+        if self.settings.notify != "off":
+            self.bell()
+
+    def complain(self, error: JumpseatError) -> None:
+        self.notify(str(error), severity="error", timeout=10)
+
+    async def run_action(
+        self,
+        action: str | ActionParseResult,
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        try:
+            return await super().run_action(action, default_namespace, namespaces)
+        except JumpseatError as error:
+            self.complain(error)
+            return True
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual has no public hook for a failed worker, and would end the application."""
+        if isinstance(error, WorkerFailed) and isinstance(error.error, JumpseatError):
+            self.complain(error.error)
+        else:
+            super()._handle_exception(error)
+
+    async def run_named(self, name: str) -> None:
+        """Runs an action of the current screen as its key would, in the pane that it belongs to."""
+        action = actions_on(self.screen).get(name)
+        if action is None or not action.available:
+            return
+        if isinstance(action.node, Widget) and action.node.focusable:
+            self.screen.set_focus(action.node)
+        await self.run_action(action.binding.action, action.node)
+
+    async def on_click(self, event: events.Click) -> None:
+        if name := event.style.meta.get("run"):
+            await self.run_named(name)
+
+    def action_help(self) -> None:
+        from jumpseat.ui.help import Help
+
+        if not isinstance(self.screen, Help):
+            self.push_screen(Help(actions_on(self.screen)))
+
+    def action_palette(self) -> None:
+        from jumpseat.ui.palette import Palette
+
+        async def chosen(name: str | None) -> None:
+            if name:
+                self.call_later(self.run_named, name)
+
+        self.push_screen(Palette(actions_on(self.screen)), chosen)
+
+    def action_pick_theme(self) -> None:
+        from jumpseat.ui.theme_picker import ThemePicker
+
+        if self.no_color:
+            self.notify("NO_COLOR is set, so there are no colours to choose.")
+        else:
+            self.push_screen(ThemePicker())
+
+
+def _terminal_notification(text: str, environment: Mapping[str, str]) -> str:
+    from jumpseat.text import one_line
+
+    # It starts with a word, because OSC 9 with a number after it means other things.
+    line = "Jumpseat: " + one_line(text)
+    sequence = f"\x1b]99;;{line}\x1b\\" if "kitty" in environment.get("TERM", "") else f"\x1b]9;{line}\x07"
+    if environment.get("TMUX"):
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence
+
+
+def jumpseat(node: MessagePump) -> JumpseatApp:
+    """The application that a widget is in."""
+    return cast(JumpseatApp, node.app)
+
+
+def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:
+    """Runs a screen until the person quits, and returns what it asked to have run next."""
+    if not (os.isatty(0) and os.isatty(2)):
+        hint = "Run it in one, or use `jumpseat log --follow` or `jumpseat replay --dump`."
+        raise JumpseatError("unsupported", "The interface needs a terminal.", hint=hint)
+    app = JumpseatApp(factory, paths)
+    result = app.run()
+    if app.return_code:
+        raise SystemExit(app.return_code)
+    return result
+
+
+def run_live(paths: Paths, computer: str | None = None) -> str | None:
+    """Shows the daemon, which it starts if need be, beginning with `computer`."""
+    from jumpseat.protocol.live import LiveSource
+    from jumpseat.ui.live.screen import LiveScreen
+
+    return run_screen(lambda: LiveScreen(LiveSource(paths), computer), paths)

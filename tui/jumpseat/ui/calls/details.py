@@ -1,0 +1,120 @@
+"""The pane that shows one call, live while it runs."""
+
+from __future__ import annotations
+
+import asyncio
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import UNFINISHED, CallDetail
+from jumpseat.protocol.requests import StopCall
+from jumpseat.protocol.source import Controls, Source
+from jumpseat.text import one_line
+from jumpseat.ui.calls.stills import stills
+from jumpseat.ui.calls.story import Still, Story, tell, tell_as_json
+from jumpseat.ui.frame import entitle
+from jumpseat.ui.keys import bind
+
+POLL_SECONDS = 0.25
+
+
+class CallDetails(VerticalScroll):
+    DEFAULT_CLASSES = "frame"
+    BINDINGS = [
+        bind("details.stop", "x", "stop", "stop", "Stop this call. The agent is told.", show=True),
+        bind("details.open_link", "o", "open_link", "open link", "Open the link in a browser.", show=True),
+        bind("details.json", "v", "json", "JSON", "Switch to the call's exact JSON, and back.", show=True),
+        bind("details.copy", "y", "copy", "copy", "Copy the link, output or JSON that is shown.", show=True),
+    ]
+
+    def __init__(self, source: Source, controls: Controls | None = None) -> None:
+        super().__init__()
+        self.source, self.controls = source, controls
+        self.shown: str | None = None
+        self._detail: CallDetail | None = None
+        self._story = Story(Content(), Content())
+        self._pictures: tuple[Still, ...] = ()
+        self._raw = False
+        self._head, self._body = Static(classes="head"), Static()
+
+    def compose(self) -> ComposeResult:
+        yield self._head
+        yield self._body
+
+    def show(self, id: str) -> None:
+        if id != self.shown:
+            self.shown = id
+            self._load()
+
+    def _load(self) -> None:
+        self.run_worker(self._follow, group="details", exclusive=True)
+
+    async def _follow(self) -> None:
+        self._detail = None
+        while self.shown is not None:
+            try:
+                detail = await self._fetch(self.shown)
+            except JumpseatError as error:
+                await self._draw(Story(Content.styled(one_line(str(error), 1000), "$error"), Content()))
+                return
+            if detail != self._detail:
+                first, self._detail = self._detail is None, detail
+                at_end = self.is_vertical_scroll_end
+                entitle(self, Content.styled(one_line(detail.entry.tool), "bold"))
+                await self._draw(await asyncio.to_thread(tell_as_json if self._raw else tell, detail))
+                if detail.output if first else at_end:
+                    self.scroll_end(animate=False)
+                elif first:
+                    self.scroll_home(animate=False)
+            if detail.entry.outcome not in UNFINISHED:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _fetch(self, id: str) -> CallDetail:
+        entry = self.source.state.log.get(id)
+        return CallDetail(entry) if entry and entry.kind != "call" else await self.source.call(id)
+
+    async def _draw(self, story: Story) -> None:
+        self._story = story
+        self._head.update(story.head)
+        self._body.update(story.body)
+        self.refresh_bindings()
+        if story.pictures != self._pictures:
+            row = await stills(self.source, story.pictures) if story.pictures else None
+            # No waiting from here on: the next call may cancel this at any await.
+            self._pictures = story.pictures
+            self.query(".stills").remove()
+            if row is not None:
+                self.mount(row, after=self._head)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "stop":
+            return bool(self.controls and self._detail and self._detail.entry.outcome == "running")
+        if action == "open_link":
+            return self._story.link is not None
+        return bool(self._story.text) if action == "copy" else True
+
+    async def action_stop(self) -> None:
+        if self.controls and self.shown:
+            await self.controls.request(StopCall(self.shown))
+
+    def action_json(self) -> None:
+        self._raw = not self._raw
+        self._load()
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._story.text)
+        self.notify(
+            "Copied the link." if self._story.link else f"Copied {len(self._story.text):,} characters."
+        )
+
+    def action_open_link(self) -> None:
+        from jumpseat.ui.desktop.browser import open_link
+
+        if self._story.link and not open_link(self._story.link):
+            self.app.copy_to_clipboard(self._story.link)
+            self.notify("There is no browser here, so the link was copied.")

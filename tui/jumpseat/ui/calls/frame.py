@@ -1,0 +1,88 @@
+"""The frame around the log: what it lists, and the filter."""
+
+from __future__ import annotations
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Input
+
+from jumpseat.protocol.source import Source
+from jumpseat.text import one_line
+from jumpseat.ui.calls.log import CallLog
+from jumpseat.ui.frame import entitle
+from jumpseat.ui.keys import offer
+from jumpseat.ui.marks import counted
+
+
+class CallsFrame(Widget):
+    DEFAULT_CLASSES = "frame"
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source = source
+        self.calls = CallLog(source)
+        self.text = ""
+        self._computer: str | None = None
+        self._field: Input | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.calls
+
+    @property
+    def filtering(self) -> bool:
+        return bool(self.text) or self._field is not None
+
+    def sync(self, computer: str | None) -> None:
+        """Lists the calls of one computer, or with None of all."""
+        self._computer = computer
+        index, state = self.calls.index, self.source.state
+        if (computer, self.text) != (index.computer, index.text):
+            index.narrow(computer, self.text)
+            self.calls.pin(self.calls.pinned)
+        else:
+            self.calls.sync()
+        scope = offer(self, "calls.scope", one_line(computer or "all computers"))
+        search = offer(self, "calls.filter", one_line(self.text, 30) or "filter")
+        title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)
+        total = counted(len(state.log), "line") if state.log else ""
+        facts = [
+            f"{len(state.in_flight)} in flight" if state.in_flight else "",
+            f"{len(index.ids):,} of {total}" if total and (computer or self.text) else total,
+        ]
+        words = [Content(fact) for fact in facts if fact]
+        if self.calls.cursor < self.calls.count - 1 and self.calls.pinned:
+            words.append(offer(self, "calls.newest", f"↓ {self.calls.count - 1 - self.calls.cursor:,} newer"))
+        entitle(self, title, Content(" · ").join(words))
+
+    async def edit_filter(self) -> None:
+        if self._field is None:
+            hint = "Words to find. Try: failed, running, !network"
+            self._field = Input(self.text, hint, compact=True, select_on_focus=False)
+            await self.mount(self._field)
+        self.screen.set_focus(self._field)
+
+    def clear_filter(self) -> None:
+        self.text = ""
+        self._close_field()
+        self.sync(self._computer)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self._field:
+            self.text = event.input.value
+            self.sync(self._computer)
+
+    def on_input_submitted(self) -> None:
+        self._close_field()
+
+    def on_descendant_blur(self, event: events.DescendantBlur) -> None:
+        if event.widget is self._field and self.screen.focused not in (None, self._field):
+            self._close_field()
+
+    def _close_field(self) -> None:
+        field, self._field = self._field, None
+        if field is not None:
+            if field.has_focus:
+                self.screen.set_focus(self.calls)
+            field.remove()

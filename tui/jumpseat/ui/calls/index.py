@@ -1,0 +1,106 @@
+"""Which entries of the log are listed, kept up to date without reading the whole log again."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+
+from jumpseat.protocol.records import LogEntry
+
+_FAILED = ("error", "refused", "cancelled", "interrupted")
+
+
+class LogIndex:
+    """The ids, oldest first, of the entries that are on `computer` and hold every word of `text`.
+
+    A word with `!` before it must be absent. "failed" stands for every outcome that went wrong.
+    """
+
+    def __init__(self) -> None:
+        self.ids: list[str] = []
+        self.computer: str | None = None
+        self.text = ""
+        self._words: list[tuple[str, bool]] = []
+        self._log: dict[str, LogEntry] = {}
+        self._length = 0
+
+    def entry(self, index: int) -> LogEntry | None:
+        return self._log.get(self.ids[index]) if 0 <= index < len(self.ids) else None
+
+    def position(self, id: str) -> int | None:
+        entry = self._log.get(id)
+        if entry is None:
+            return None
+        try:
+            return self.ids.index(id, bisect_left(self.ids, entry.time, key=self._time))
+        except ValueError:  # not listed, or the clock was set back
+            return self.ids.index(id) if self._matches(entry) and id in self.ids else None
+
+    def until(self, moment: float) -> int:
+        """How many of the entries had begun at `moment`."""
+        return bisect_right(self.ids, moment, key=self._time)
+
+    def narrow(self, computer: str | None, text: str) -> None:
+        if (computer, text) == (self.computer, self.text):
+            return
+        # Typing on can only take entries away, so those that are listed are all that need reading.
+        tighter = computer == self.computer and text.startswith(self.text) and "!" not in text
+        self.computer, self.text = computer, text
+        words = text.casefold().split()
+        self._words = [(word.removeprefix("!"), word[0] != "!") for word in words if word != "!"]
+        if tighter:
+            log = self._log
+            self.ids = [id for id in self.ids if id in log and self._matches(log[id])]
+        else:
+            self._rebuild()
+
+    def replace(self, log: dict[str, LogEntry]) -> None:
+        """Costs nothing if `log` is the one that is listed, as it is after a seek in a replay."""
+        if log is not self._log or len(log) != self._length:
+            self._log = log
+            self._rebuild()
+
+    def update(self, log: dict[str, LogEntry], entry: LogEntry) -> None:
+        """Takes in an entry that was just added to `log`, or changed in it."""
+        if log is not self._log:
+            return self.replace(log)
+        grew, self._length = len(log) - self._length, len(log)
+        if grew < 0:  # the oldest were dropped to make room for this one
+            del self.ids[: next((i for i, id in enumerate(self.ids) if id in log), len(self.ids))]
+        if grew:
+            if self._matches(entry):
+                self.ids.append(entry.id)
+        elif self._words:  # its outcome changed, and with it perhaps whether it matches
+            start, end = bisect_left(self.ids, entry.time, key=self._time), self.until(entry.time)
+            listed = entry.id in self.ids[start:end]
+            if self._matches(log.get(entry.id, entry)) != listed:
+                if listed:
+                    del self.ids[self.ids.index(entry.id, start)]
+                else:
+                    self.ids.insert(end, entry.id)
+        return None
+
+    def _time(self, id: str) -> float:
+        entry = self._log.get(id)
+        return entry.time if entry else 0.0
+
+    def _rebuild(self) -> None:
+        self._length = len(self._log)
+        if self._words or self.computer:
+            self.ids = [id for id, entry in self._log.items() if self._matches(entry)]
+        else:
+            self.ids = list(self._log)
+
+    def _matches(self, entry: LogEntry) -> bool:
+        if self.computer and entry.computer != self.computer:
+            return False
+        if not self._words:
+            return True
+        failed = "failed" if entry.outcome in _FAILED else ""
+        text = (
+            f"{entry.computer or ''} {entry.actor} {entry.tool} {entry.summary} {entry.outcome} {failed} "
+            f"{entry.error or ''}"
+        ).casefold()
+        for word, wanted in self._words:  # noqa: SIM110 - a generator doubles the time of a whole pass
+            if (word in text) is not wanted:
+                return False
+        return True

@@ -1,0 +1,165 @@
+"""The list of calls: one sentence each, newest last."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.message import Message
+
+from jumpseat.protocol.records import UNFINISHED, LogEntry
+from jumpseat.protocol.source import Source
+from jumpseat.text import human_duration, one_line
+from jumpseat.ui.calls.index import LogIndex
+from jumpseat.ui.keys import bind, offer
+from jumpseat.ui.marks import OUTCOMES, clock, fit
+from jumpseat.ui.rows import Rows
+
+_ASIDES = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
+
+
+@dataclass
+class CallSelected(Message):
+    """The person moved to an entry of the log."""
+
+    id: str
+
+
+class CallLog(Rows):
+    """Its cursor rides on the newest entry until the person puts it somewhere."""
+
+    class Opened(Message):
+        """The person wants the details of the cursor's entry."""
+
+    BINDINGS = [bind("calls.details", "enter", "open", "details", "Show what this call did.", show=True)]
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source = source
+        self.index = LogIndex()
+        self.pinned: str | None = None
+        self._columns = (0, 0, 0)
+        self._settled_at = 0
+
+    @property
+    def entry(self) -> LogEntry | None:
+        return self.index.entry(self.cursor)
+
+    def sync(self) -> None:
+        """Catches up with the index."""
+        count = len(self.index.ids)
+        # Scrolling away with the wheel leaves the cursor behind, as it does in a terminal.
+        if self.pinned is None and self.scroll_offset.y < min(self._settled_at, self.max_scroll_y):
+            self.pinned = self.entry.id if self.entry else None
+        at = None if self.pinned is None else self.index.position(self.pinned)
+        self.set_count(count)
+        if at is None:
+            self.pinned = None
+            self.place(self.index.until(self.source.now()) - 1 if self._replaying else count - 1)
+        elif at != self.cursor:
+            self.place(at)
+
+    def place(self, index: int) -> None:
+        super().place(index)
+        self._settled_at = self.scroll_offset.y
+
+    @property
+    def _replaying(self) -> bool:
+        """Whether the log reaches past what has happened so far."""
+        last = self.index.entry(len(self.index.ids) - 1)
+        return last is not None and last.time > max(self.source.now(), self.source.state.time)
+
+    def pin(self, id: str | None) -> None:
+        self.pinned, self._settled_at = id, 0
+        self.sync()
+
+    def moved(self) -> None:
+        if entry := self.entry:
+            self.pinned = entry.id
+            self.post_message(CallSelected(entry.id))
+
+    def chosen(self) -> None:
+        self.action_open()
+
+    def action_move(self, by: int) -> None:
+        if self.cursor + by >= self.count:
+            self.action_last()
+        else:
+            super().action_move(by)
+
+    def action_last(self) -> None:
+        super().action_last()
+        self.pinned = None
+
+    def action_open(self) -> None:
+        if entry := self.entry:
+            self.pinned = entry.id
+            self.post_message(self.Opened())
+
+    def empty(self) -> Content:
+        if self.index.text:
+            return Content.assemble(
+                (" No call matches. ", "$text-muted"), offer(self, "view.back", "shows all")
+            )
+        if self.index.computer:
+            text = f" No calls on {one_line(self.index.computer)} yet. "
+            return Content.assemble((text, "$text-muted"), offer(self, "calls.scope", "shows all computers"))
+        return Content.styled(
+            " No calls yet. Each call of an agent's appears here as it is made.", "$text-muted"
+        )
+
+    def row(self, index: int, width: int) -> Content:
+        entry = self.index.entry(index)
+        if entry is None:
+            return Content()
+        state, now = self.source.state, self.source.now()
+        entry = state.in_flight.get(entry.id, entry)
+        info = state.computers.get(entry.computer or "")
+        # A prefixed name says where the call went; any other needs the computer beside it.
+        named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
+        where = "" if named or not entry.computer else one_line(entry.computer, 24) + " "
+        actor, tool = one_line(entry.actor, 24), one_line(entry.tool, 64)
+        actor_width, tool_width = self._widths(len(actor), len(where + tool), width)
+        sign, style = OUTCOMES[entry.outcome]
+        if entry.outcome == "ok" and entry.kind in _ASIDES:
+            sign, style = _ASIDES[entry.kind]
+        summary = Content.assemble(
+            one_line(entry.summary, width),
+            (f"  {one_line(entry.error or '', width)}", OUTCOMES[entry.outcome][1]),
+        )
+        ending = _ending(entry, now)
+        start = Content.assemble(
+            ("▸" if index == self.cursor else " ", "$accent"),
+            (clock(entry.time), "$text-muted"),
+            " ",
+            (sign, style),
+            " ",
+            fit(actor, actor_width, "$accent" if entry.role == "person" else "$text-muted"),
+            " " if actor_width else "",
+            fit(Content.assemble((where, "$text-muted"), (tool, "$primary")), tool_width),
+            " ",
+        )
+        ending_style = "$text-muted" if entry.outcome in ("ok", "error") else style
+        line = Content.assemble(
+            start, fit(summary, width - start.cell_length - len(ending)), (ending, ending_style)
+        )
+        if entry.time > max(now, state.time):
+            return Content.styled(line.plain, "$text-muted")
+        return line
+
+    def _widths(self, actor: int, tool: int, width: int) -> tuple[int, int]:
+        """Columns grow to the longest that has been drawn, so that they do not jump while scrolling."""
+        was = self._columns if self._columns[2] == width else (0, 0, width)
+        actor = max(was[0], min(actor, width // 11)) if width >= 60 else 0
+        self._columns = (actor, max(was[1], min(tool, width * 3 // 10, 44)), width)
+        if self._columns != was:
+            self.call_later(self.refresh)
+        return self._columns[:2]
+
+
+def _ending(entry: LogEntry, now: float) -> str:
+    if entry.outcome in UNFINISHED:
+        return f" {entry.outcome} {max(0, now - entry.time):.0f} s "
+    if entry.outcome not in ("ok", "error"):
+        return f" {entry.outcome} "
+    return "" if entry.duration_ms is None else f" {human_duration(entry.duration_ms / 1000)} "

@@ -1,0 +1,29 @@
+"""A call's pictures side by side, each under its label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.source import Source
+from jumpseat.text import one_line
+from jumpseat.ui.calls.story import Still
+
+
+async def stills(source: Source, pictures: Sequence[Still]) -> Widget:
+    from jumpseat.ui.desktop.picture import Picture
+
+    columns = []
+    for label, blob, mark in pictures:
+        try:
+            picture: Widget = Picture(await source.blob(blob), mark=mark)
+        except JumpseatError as error:
+            picture = Static(Content.styled(one_line(error.message), "$warning"))
+        caption = Content.styled(one_line(label.capitalize(), 40), "bold $text-muted")
+        columns.append(Vertical(Static(caption), picture))
+    return Horizontal(*columns, classes="stills")

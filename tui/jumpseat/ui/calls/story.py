@@ -1,0 +1,177 @@
+"""Tells what a call did in the form that a person wants: a command's output, a diff, a file, a link."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from textual.content import Content
+
+from jumpseat.protocol.records import UNFINISHED, CallDetail, Json, Mark
+from jumpseat.text import human_duration, one_line, printable
+from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
+from jumpseat.ui.marks import OUTCOMES, clock
+
+MAX_PICTURES = 4
+MAX_LIVE_LINES = 400
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class Still(NamedTuple):
+    label: str
+    blob: str
+    mark: Mark | None
+
+
+class Story(NamedTuple):
+    """`head` goes above the pictures and `body` below. `text` is what a person would copy."""
+
+    head: Content
+    body: Content
+    pictures: tuple[Still, ...] = ()
+    link: str | None = None
+    text: str = ""
+
+
+def tell(detail: CallDetail) -> Story:
+    result = _fields(detail)
+    url = result.get("url")
+    link = url if isinstance(url, str) and re.fullmatch(r"https?://[!-~]+", url) else None
+    sections = [(title, body) for title, body in _sections(detail, result) if body]
+    body = Content("\n\n").join(
+        Content.assemble((title, "bold $text-muted"), "\n", b) for title, b in sections
+    )
+    return Story(
+        _head(detail), body, _pictures(detail), link, link or (sections[-1][1].plain if sections else "")
+    )
+
+
+def tell_as_json(detail: CallDetail) -> Story:
+    import msgspec
+
+    whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
+    return Story(_head(detail), as_json(whole), text=json.dumps(whole, indent=2, ensure_ascii=False))
+
+
+def _head(detail: CallDetail) -> Content:
+    entry = detail.entry
+    sign, style = OUTCOMES[entry.outcome]
+    facts = [f"by {entry.actor}", f"on {entry.computer}" if entry.computer else "", f"at {clock(entry.time)}"]
+    if entry.duration_ms is not None:
+        facts.insert(0, f"in {human_duration(entry.duration_ms / 1000)}")
+    return Content.assemble(
+        (f"{sign} {entry.outcome} ", f"bold {style}"),
+        (one_line(" ".join(filter(None, facts))), "$text-muted"),
+        "\n",
+        one_line(entry.summary, 2000),
+        ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",
+    )
+
+
+def _pictures(detail: CallDetail) -> tuple[Still, ...]:
+    labels = sorted(detail.pictures, key=lambda label: label != "before")
+    marked = "before" if "before" in labels else "after"
+    found = [
+        Still(label, detail.pictures[label], detail.mark if label == marked else None) for label in labels
+    ]
+    if "after" not in labels:
+        for block in detail.result.content if detail.result else ():
+            blob = block.get("blob")
+            if (
+                block.get("type") == "image"
+                and isinstance(blob, str)
+                and blob not in detail.pictures.values()
+            ):
+                found.append(Still("result", blob, None))
+    return tuple(found[:MAX_PICTURES])
+
+
+def _texts(detail: CallDetail) -> list[str]:
+    blocks = detail.result.content if detail.result else []
+    return [block["text"] for block in blocks if isinstance(block.get("text"), str)]
+
+
+def _fields(detail: CallDetail) -> Json:
+    if detail.result is None or detail.result.is_error:
+        return {}
+    return detail.result.structured or {}
+
+
+def _string(table: Json, key: str) -> str:
+    value = table.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _output(text: str) -> Content:
+    """A program's output. Its colours are dropped as noise; any other escape shows as text."""
+    return code(_COLOURS.sub("", text))
+
+
+def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]:
+    arguments = detail.arguments
+    tool = detail.entry.own_name.partition("_")[2] if detail.entry.own_name.startswith("comput") else ""
+    path = _string(arguments, "path")
+    told = bool(result)
+    if tool == "exec" and "command" in arguments:
+        yield "Command", code(_string(arguments, "command"), "bash")
+    elif tool == "edit" and not result:
+        yield "Looked for", code(_string(arguments, "old_string"), path=path)
+        yield "To replace with", code(_string(arguments, "new_string"), path=path)
+    elif tool == "write_file":
+        yield one_line(path), numbered(code(_string(arguments, "content"), path=path), 1)
+    elif arguments and not (result and tool in ("edit", "read_file")) and not detail.pictures:
+        yield "Arguments", _listing(arguments)
+
+    if detail.entry.outcome in UNFINISHED:
+        tail = detail.output[-MAX_SHOWN_CHARACTERS:].split("\n")[-MAX_LIVE_LINES:]
+        yield "Output so far", _output("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in tail))
+    elif tool == "exec" and "stdout" in result:
+        cause = "" if result.get("cause", "ok") == "ok" else f" ({result['cause']})"
+        status = one_line(f"{result.get('exit_code')}{cause}")
+        yield "Exit status", Content.styled(status, "$success" if result.get("exit_code") == 0 else "$error")
+        yield "Errors", _output(_string(result, "stderr"))
+        yield "Output", _output(_string(result, "stdout"))
+    elif tool == "edit" and "diff" in result:
+        yield one_line(f"Diff ({result.get('strategy')} match)"), code(_string(result, "diff"), "diff")
+    elif tool == "read_file" and "content" in result:
+        first = result.get("start_line")
+        text = code(_string(result, "content"), path=path)
+        yield one_line(path), numbered(text, first if isinstance(first, int) else 1)
+    elif tool in ("shell", "grep", "run_status") and "output" in result:
+        yield "Result", _listing({key: value for key, value in result.items() if key != "output"})
+        yield "Output", _output(_string(result, "output"))
+    elif result:
+        yield "Result", _listing(result)
+    else:
+        told = False
+    yield from _rest(detail, told)
+
+
+def _rest(detail: CallDetail, told: bool) -> Iterator[tuple[str, Content]]:
+    """The text blocks that no section has shown: a forwarded tool's answer, and notices."""
+    texts = _texts(detail)
+    if detail.result and detail.result.is_error:
+        if texts and texts[0] != detail.entry.error:
+            yield "The agent read", code(texts[0])
+    elif texts and not told:
+        yield "Result", code(texts[0])
+    yield "Sent with it", code("\n".join(texts[1:]))
+
+
+def _listing(table: Json) -> Content:
+    """An object's fields, one a line, without JSON's punctuation."""
+    shown = list(table.items())[:100]
+    width = min(24, max((len(key) for key, _ in shown), default=0))
+    lines = [Content.assemble((f"{one_line(key, 64):<{width}}  ", "$primary"), _value(v)) for key, v in shown]
+    if len(table) > len(shown):
+        lines.append(Content.styled(f"… {len(table) - len(shown):,} more fields", "$warning"))
+    return Content("\n").join(lines)
+
+
+def _value(value: Any) -> Content:
+    if isinstance(value, str):
+        return Content("\n") + code(value) if "\n" in value.rstrip("\n") else Content(one_line(value, 4000))
+    short = json.dumps(value, ensure_ascii=False, default=repr)
+    return code(short, "json") if len(short) <= 60 else as_json(value)

@@ -1,0 +1,176 @@
+"""Named actions: any binding with an id is in the palette and the help, and can be rebound in settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from textual.binding import Binding
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.keys import Keys, format_key, key_to_character
+from textual.screen import Screen
+from textual.style import Style
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.text import one_line
+
+# The key bar shows these first, so that a narrow terminal keeps them.
+FIRST = Binding.Group("first")
+# Textual wants a key for every binding; no keyboard sends one that starts like this.
+_NO_KEY = "unbound:"
+_MODIFIERS = ("alt", "ctrl", "hyper", "meta", "shift", "super")
+_SPELLED_OUT = {"escape": "esc", "enter": "enter", "pageup": "pgup", "pagedown": "pgdn", "tab": "tab"}
+
+_declared: dict[str, Binding] = {}
+
+
+class Action(NamedTuple):
+    """A named binding, and the widget, screen or application that it runs on."""
+
+    name: str
+    binding: Binding
+    node: DOMNode
+
+    @property
+    def available(self) -> bool:
+        from textual.actions import parse
+
+        namespace, method, parameters = parse(self.binding.action)
+        target = getattr(self.node, namespace) if namespace else self.node
+        return bool(target.check_action(method, parameters))
+
+
+def bind(
+    name: str,
+    keys: str | None,
+    action: str,
+    description: str,
+    tooltip: str,
+    *,
+    show: bool = False,
+    first: bool = False,
+    priority: bool = False,
+) -> Binding:
+    """A named action. Without `keys` it is in the palette only, until settings give it a key."""
+    return Binding(
+        keys or _NO_KEY + name,
+        action,
+        description,
+        show=show or first,
+        priority=priority,
+        tooltip=tooltip,
+        id=name,
+        group=FIRST if first else None,
+    )
+
+
+def keys_of(node: DOMNode, name: str) -> list[str]:
+    """The keys that run an action, by Textual's names, with the person's settings applied."""
+    rebound: Mapping[str, str] = getattr(node.app, "rebound", {})
+    if name not in _declared:
+        _declared.update(_loaded())
+    keys = rebound.get(name) or (_declared[name].key if name in _declared else "")
+    return [key for key in _split(keys) if not key.startswith(_NO_KEY)]
+
+
+def key_label(node: DOMNode, name: str) -> str:
+    """How a sentence names an action's key: `t`, `ctrl+]`, or nothing if it has none."""
+    return next(map(spell, keys_of(node, name)), "")
+
+
+def spell(key: str) -> str:
+    """A key as it is printed on a keyboard."""
+    *modifiers, last = key.split("+")
+    return "+".join([*modifiers, _SPELLED_OUT.get(last) or format_key(last)])
+
+
+def offer(node: DOMNode, name: str, text: str, key_style: str = "bold $accent") -> Content:
+    """An action's key and what it does, which runs it when clicked."""
+    key = key_label(node, name)
+    shown = Content.assemble((key, key_style), f" {text}") if key else Content(text)
+    return shown.stylize(Style.from_meta({"run": name}))
+
+
+def actions_of(node: DOMNode) -> Iterator[Action]:
+    """The named actions that a node's class declares or inherits."""
+    found: dict[str, Binding] = {}
+    for cls in reversed(type(node).__mro__):
+        found.update(_named(cls))
+    return (Action(name, binding, node) for name, binding in found.items())
+
+
+def actions_on(screen: Screen[Any]) -> dict[str, Action]:
+    """Every action of a screen and what it shows. Where two widgets share one, the focused one has it."""
+    focused = screen.focused.ancestors_with_self[:-2] if screen.focused else []
+    shown = [
+        widget for widget in screen.walk_children() if all(w.display for w in widget.ancestors_with_self)
+    ]
+    found: dict[str, Action] = {}
+    for node in (screen, *focused, *shown, screen.app):
+        for action in actions_of(node):
+            found.setdefault(action.name, action)
+    return found
+
+
+def every_action() -> dict[str, Binding]:
+    """All the interface's actions. This imports all of it, so it is slow the first time."""
+    import pkgutil
+
+    package = import_module("jumpseat.ui")
+    for module in pkgutil.walk_packages(package.__path__, "jumpseat.ui."):
+        import_module(module.name)
+    return _loaded()
+
+
+def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[JumpseatError]]:
+    """The usable part of the `keys` setting, by Textual's key names, and what is wrong with the rest."""
+    known = _loaded() if keys else {}
+    if not known.keys() >= keys.keys():
+        known = every_action()
+    keymap, mistakes = {}, []
+    for name, given in keys.items():
+        try:
+            if name not in known:
+                raise unknown("action", name, known)
+            keymap[name] = ",".join(_checked(key, name) for key in _split(given)) or _NO_KEY + name
+        except JumpseatError as mistake:
+            mistakes.append(mistake)
+    return keymap, mistakes
+
+
+def _split(keys: str) -> list[str]:
+    """The keys in a list such as "ctrl+],x", with each character replaced by its name."""
+    found = []
+    for key in ["comma"] if keys == "," else filter(None, map(str.strip, keys.split(","))):
+        held, last = re.fullmatch(r"((?:\w+\+)*)(.+)", key, re.DOTALL).groups()  # type: ignore[union-attr]
+        if len(last) == 1:
+            last = next(iter(Binding.make_bindings([(last, "")]))).key
+        found.append(held + last)
+    return found
+
+
+def _checked(key: str, name: str) -> str:
+    *modifiers, last = key.split("+")
+    named = {known.value for known in Keys if "+" not in known.value and "<" not in known.value}
+    for word, valid in [*((held, _MODIFIERS) for held in modifiers), (last, named)]:
+        if word not in valid and not (valid is named and key_to_character(word)):
+            guess = unknown("key", word, valid).hint
+            message = f"{one_line(key, 40)!r}, given for {name}, is not a key."
+            raise JumpseatError("invalid_argument", message, hint=guess)
+    return "+".join([*sorted(modifiers), last])
+
+
+def _named(cls: type) -> dict[str, Binding]:
+    return {b.id: b for b in vars(cls).get("BINDINGS", ()) if isinstance(b, Binding) and b.id}
+
+
+def _loaded() -> dict[str, Binding]:
+    found: dict[str, Binding] = {}
+    classes: list[type] = [DOMNode]
+    for cls in classes:
+        classes.extend(cls.__subclasses__())
+        found.update(_named(cls))
+    return found

@@ -1,0 +1,1 @@
+"""The screen on a running daemon: the workspace, and all that a person can do to it."""

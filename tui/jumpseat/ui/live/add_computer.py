@@ -1,0 +1,196 @@
+"""The dialog that adds a computer, and stays open until it is ready or says why it is not."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.style import Style
+from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.protocol.requests import AddComputer
+from jumpseat.protocol.source import Controls
+from jumpseat.text import one_line, printable
+from jumpseat.ui.dialogs import Dialog, Field
+from jumpseat.ui.keys import bind
+
+MAX_SUGGESTED_HOSTS = 8
+
+_KINDS = {
+    "sandbox": "Isolated, with a home of its own and a desktop.",
+    "ssh": "A host that your ssh config, agent and known_hosts reach.",
+    "local": "This machine. Agents get your own rights on it.",
+    "mcp": "An MCP server, whose tools are served under the prefix.",
+}
+# Each row's label, and the kinds that have it.
+_ROWS = {
+    "host": ("Host", {"ssh"}),
+    "hosts": ("", {"ssh"}),
+    "server": ("Server", {"mcp"}),
+    "name": ("Name", set(_KINDS)),
+    "prefix": ("Prefix", set(_KINDS)),
+    "mount": ("Mount", {"sandbox"}),
+    "network": ("Network", {"sandbox"}),
+}
+
+
+class Choice(Widget, can_focus=True):
+    """A few words on one line, of which one is chosen."""
+
+    BINDINGS = [
+        bind("choice.previous", "left", "turn(-1)", "previous", "Choose the word on the left."),
+        bind("choice.next", "right,space", "turn(1)", "change", "Choose the word on the right.", show=True),
+    ]
+
+    class Changed(Message):
+        pass
+
+    def __init__(self, *words: str, id: str) -> None:
+        super().__init__(id=id)
+        self.words, self.value = words, words[0]
+
+    def render(self) -> Content:
+        chosen = "bold reverse $primary" if self.has_focus else "bold"
+        return Content(" ").join(
+            Content.styled(
+                f"● {word} " if word == self.value else f"○ {word} ", chosen * (word == self.value)
+            ).stylize(Style.from_meta({"word": word}))
+            for word in self.words
+        )
+
+    def action_turn(self, by: int) -> None:
+        self._choose(self.words[(self.words.index(self.value) + by) % len(self.words)])
+
+    def on_click(self, event: events.Click) -> None:
+        self._choose(event.style.meta.get("word", self.value))
+
+    def _choose(self, word: str) -> None:
+        self.value = word
+        self.refresh()
+        self.post_message(self.Changed())
+
+
+class AddComputerDialog(Dialog[str]):
+    """Answers with the new computer's name."""
+
+    AUTO_FOCUS = "#kind"
+    BINDINGS = [
+        bind("add.add", "enter", "add", "add", "Add the computer, and start it.", first=True),
+        bind("add.next", "tab,down", "app.focus_next", "next field", "Move to the next field.", show=True),
+        bind("add.previous", "shift+tab,up", "app.focus_previous", "field before", "Move back a field."),
+    ]
+
+    def __init__(self, controls: Controls) -> None:
+        super().__init__("Add a computer", classes="-asks-questions")
+        self.controls = controls
+        self._kind, self._network = Choice(*_KINDS, id="kind"), Choice("proxy", "none", "host", id="network")
+        self._fields = {
+            "host": Field(placeholder="[USER@]HOST[:PORT], or an alias", id="host"),
+            "server": Field(placeholder="A URL, or the command that starts it", id="server"),
+            "name": Field(id="name"),
+            "prefix": Field(id="prefix"),
+            "mount": Field(placeholder="A folder to share: HOST[:GUEST][:ro]", id="mount"),
+        }
+        self._about, self._hosts, self._status = Static(classes="about"), Static(), Static(classes="status")
+        self._aliases: list[str] = []
+        self._since: float | None = None
+
+    def body(self) -> ComposeResult:
+        inputs: dict[str, Widget] = {**self._fields, "hosts": self._hosts, "network": self._network}
+        with VerticalScroll(classes="form", can_focus=False):
+            yield Horizontal(Static("Kind", classes="label"), self._kind, classes="row")
+            yield self._about
+            for key, (label, _) in _ROWS.items():
+                yield Horizontal(Static(label, classes="label"), inputs[key], classes="row", id=f"row-{key}")
+            yield self._status
+
+    async def on_mount(self) -> None:
+        from jumpseat.ssh_hosts import known_aliases
+
+        self.set_interval(0.5, self._show_progress)
+        self._aliases = [one_line(alias) for alias in await asyncio.to_thread(known_aliases)]
+        self._fields["host"].suggester = SuggestFromList(self._aliases)
+        self._adapt()
+
+    def on_choice_changed(self) -> None:
+        self._adapt()
+
+    def on_input_changed(self, _: Input.Changed) -> None:
+        self._adapt()
+
+    def on_click(self, event: events.Click) -> None:
+        if host := event.style.meta.get("host"):
+            self._fields["host"].value = host
+
+    def _text(self, key: str) -> str:
+        return self._fields[key].value.strip()
+
+    def _name(self) -> str:
+        """The name that is entered, else one that suits the rest."""
+        host = re.sub(r"^.*@|:\d+$", "", self._text("host")) if self._kind.value == "ssh" else ""
+        from_host = re.sub(r"[^A-Za-z0-9_-]+", "-", host if host[:1].isdigit() else host.partition(".")[0])
+        return self._text("name") or from_host.strip("-")[:15] or self._kind.value.replace("sandbox", "box")
+
+    def _adapt(self) -> None:
+        kind = self._kind.value
+        self._about.update(_KINDS[kind])
+        for key, (_, kinds) in _ROWS.items():
+            self.query_one(f"#row-{key}").display = kind in kinds
+        self._fields["name"].placeholder = one_line(self._name())
+        self._fields["prefix"].placeholder = one_line(f"{self._name()}_")
+        matching = [alias for alias in self._aliases if self._text("host") in alias][:MAX_SUGGESTED_HOSTS]
+        hosts = [Content.styled(a, "$primary").stylize(Style.from_meta({"host": a})) for a in matching]
+        self._hosts.update(Content.assemble(("From ssh config: ", "$text-muted"), Content("  ").join(hosts)))
+        self.query_one("#row-hosts").display = kind == "ssh" and bool(hosts)
+
+    def _spec(self) -> ComputerSpec:
+        from jumpseat.specs import make_spec
+
+        kind, server = self._kind.value, self._text("server")
+        needed = {"ssh": "host", "mcp": "server"}.get(kind)
+        if needed and not self._text(needed):
+            self._fields[needed].focus()
+            raise JumpseatError("invalid_argument", f"Enter the {needed}.")
+        is_url = server.startswith(("http://", "https://"))
+        return make_spec(
+            self._name(),
+            local=kind == "local",
+            sandbox=kind == "sandbox",
+            ssh=self._text("host") if kind == "ssh" else None,
+            mcp=server if kind == "mcp" and is_url else None,
+            mcp_command=server if kind == "mcp" and not is_url else None,
+            prefix=self._text("prefix") or None,
+            mounts=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
+            network=self._network.value if kind == "sandbox" else None,
+        )
+
+    def action_add(self) -> None:
+        if self._since is None:
+            self._since = time.monotonic()
+            self.run_worker(self._add())
+
+    async def _add(self) -> None:
+        try:
+            spec = self._spec()
+            self._show_progress()
+            self.answer((await self.controls.request(AddComputer(spec))).name)
+        except JumpseatError as error:
+            self._status.update(Content.styled(printable(str(error)[:2000]), "$error"))
+            self._status.scroll_visible(animate=False)
+        finally:
+            self._since = None
+
+    def _show_progress(self) -> None:
+        if self._since is not None:
+            text = f"Starting {one_line(self._name())}… {time.monotonic() - self._since:.0f} s"
+            self._status.update(Content.styled(text, "$primary"))

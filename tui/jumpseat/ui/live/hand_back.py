@@ -1,0 +1,60 @@
+"""The dialog that ends a takeover with a note, and after a private one offers to clear the screen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+
+from jumpseat.ui.dialogs import Dialog, Field, paragraph
+from jumpseat.ui.keys import bind, keys_of
+
+
+class Parting(NamedTuple):
+    note: str | None
+    keep_screen: bool
+
+
+class HandBackDialog(Dialog[Parting]):
+    AUTO_FOCUS = "Field"
+    BINDINGS = [
+        bind("hand_back.done", "enter", "done(False)", "hand back", "Hand back with this note.", first=True),
+        bind(
+            "dialog.cancel", "escape", "cancel", "keep control", "Close this and change nothing.", show=True
+        ),
+    ]
+    TEXT = "The agent reads your note with its next result."
+
+    def __init__(self, computer: str) -> None:
+        super().__init__(f"Hand back {computer}")
+        self._note = Field(placeholder="A note for the agent (optional)")
+
+    def body(self) -> ComposeResult:
+        yield paragraph(self.TEXT + "\n")
+        yield self._note
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in keys_of(self, "takeover.hand_back"):
+            self.action_done(False)
+
+    def action_done(self, keep_screen: bool) -> None:
+        self.answer(Parting(self._note.value.strip() or None, keep_screen))
+
+
+class PrivateHandBackDialog(HandBackDialog):
+    BINDINGS = [
+        bind(
+            "hand_back.done",
+            "enter",
+            "done(False)",
+            "clear and hand back",
+            "Clear, then hand back.",
+            first=True,
+        ),
+        bind("hand_back.keep", "ctrl+s", "done(True)", "keep the screen", "Hand back as it is.", first=True),
+    ]
+    TEXT = (
+        "Once you hand back, the agent can read what is still on the screen, and it is recorded. "
+        "Clear the shells first? The desktop is left as it is."
+    )

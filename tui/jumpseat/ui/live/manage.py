@@ -1,0 +1,93 @@
+"""Changes to computers, shells, runs and calls, each after the question that it deserves."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.source import Controls
+from jumpseat.ui.workspace import Workspace
+
+
+class Ending(NamedTuple):
+    """Something that can be stopped, in the words that ask whether to."""
+
+    verb: str
+    what: str
+    consequence: str
+    request: rq.Request[None]
+
+
+class Manage:
+    def __init__(self, workspace: Workspace, controls: Controls) -> None:
+        self.workspace, self.controls = workspace, controls
+
+    async def _agreed(self, verb: str, what: str, consequence: str) -> bool:
+        from jumpseat.ui.dialogs import Confirm
+
+        dialog = Confirm(f"{verb.capitalize()} {what}", consequence, verb=f"{verb} it", danger=True)
+        return bool(await self.workspace.app.push_screen_wait(dialog))
+
+    async def add_computer(self) -> None:
+        from jumpseat.ui.live.add_computer import AddComputerDialog
+
+        if name := await self.workspace.app.push_screen_wait(AddComputerDialog(self.controls)):
+            self.workspace.pick(name)
+
+    async def change_computer(self, name: str, action: Literal["refresh", "reset", "remove"]) -> None:
+        sandbox = self.workspace.source.state.computers[name].kind == "sandbox"
+        loss = "Its shells end" + (
+            ", and all files in its home are erased." if sandbox else ". No file is touched."
+        )
+        if action == "refresh" or await self._agreed(action, name, loss):
+            await self.controls.request(rq.ChangeComputer(name, action))
+            done = {"refresh": "is ready", "reset": "was reset", "remove": "was removed"}[action]
+            self.workspace.notify(f"{name} {done}.", timeout=3)
+
+    async def set_prefix(self, name: str) -> None:
+        from jumpseat.ui.dialogs import Prompt
+
+        text = "Up to 16 letters, digits, _ or -, or nothing. Agents then find its tools under the new names."
+        dialog = Prompt(f"Prefix of {name}", text, self.workspace.source.state.computers[name].prefix)
+        if (prefix := await self.workspace.app.push_screen_wait(dialog)) is not None:
+            await self.controls.request(rq.SetPrefix(name, prefix.strip()))
+
+    def running_call(self) -> Ending | None:
+        """The call under the log's cursor if it runs, else the selected computer's oldest that does."""
+        workspace = self.workspace
+        running = [call for call in workspace.source.state.in_flight.values() if call.outcome == "running"]
+        pinned = workspace.log_frame.calls.pinned
+        chosen = [c for c in running if (c.id == pinned if pinned else c.computer == workspace.computer)]
+        if not chosen:
+            return None
+        text = f"{chosen[0].tool} {chosen[0].summary}\n\nThe agent is told that a person stopped it."
+        return Ending("stop", "this call", text, rq.StopCall(chosen[0].id))
+
+    def shown_run(self) -> Ending | None:
+        tab = self.workspace.tab
+        run = self.workspace.source.state.runs.get(tab.id) if tab and tab.kind == "run" else None
+        if run is None or run.status != "running":
+            return None
+        return Ending(
+            "stop", run.id, f"{run.harness} is ended in the middle of its turn.", rq.StopRun(run.id)
+        )
+
+    def shown_shell(self) -> Ending | None:
+        tab = self.workspace.tab
+        shell = self.workspace.source.state.shells.get(tab.id) if tab and tab.kind == "shell" else None
+        if shell is None:
+            return None
+        text = f"{shell.actor} opened it. All that runs in it is ended." if shell.status == "alive" else ""
+        return Ending("close", shell.id, text, rq.CloseShell(shell.id))
+
+    async def end(self, ending: Ending | None) -> None:
+        if ending and (not ending.consequence or await self._agreed(*ending[:3])):
+            await self.controls.request(ending.request)
+
+    async def bookmark(self) -> None:
+        from jumpseat.ui.dialogs import Prompt
+
+        computer = self.workspace.computer
+        dialog = Prompt("Bookmark this moment", "A replay can jump to it.", placeholder="What happened?")
+        if (text := await self.workspace.app.push_screen_wait(dialog)) is not None:
+            await self.controls.request(rq.AddBookmark(text.strip() or "bookmark", computer))

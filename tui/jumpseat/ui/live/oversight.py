@@ -1,0 +1,131 @@
+"""What needs the person: signals it, goes to it, and asks the daemon's questions."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.records import Approval, Question
+from jumpseat.protocol.source import Controls
+from jumpseat.protocol.state import State
+from jumpseat.ui.app import jumpseat
+from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.workspace.selection import Tab
+
+if TYPE_CHECKING:
+    from jumpseat.ui.dialogs import Dialog
+
+MIN_SECONDS_BETWEEN_SIGNALS = 2.0
+
+
+class Need(NamedTuple):
+    kind: str
+    id: str
+    computer: str | None
+    text: str
+
+
+def needs(state: State) -> list[Need]:
+    """All that waits for a person, the most pressing first."""
+    return [
+        *(
+            Need("question", q.id, q.computer, f"{q.computer} has a question")
+            for q in state.questions.values()
+        ),
+        *(
+            Need("call", a.id, a.computer, f"{a.actor} waits to call {a.tool}")
+            for a in state.approvals.values()
+        ),
+        *(Need("ask", str(a.seq), a.computer, f"{a.actor} asks: {a.reason}") for a in state.asks.values()),
+        *(
+            Need("shell", shell.id, shell.computer, f"{shell.id} on {shell.computer} needs input")
+            for shell in state.shells.values()
+            if shell.needs_input
+        ),
+    ]
+
+
+class Oversight:
+    def __init__(self, workspace: Workspace, controls: Controls) -> None:
+        self.workspace, self.controls = workspace, controls
+        self._seen: set[Need] = set()
+        self._visited: Need | None = None
+        self._signalled = -MIN_SECONDS_BETWEEN_SIGNALS
+        self._asking: str | None = None
+        self._dialog: Dialog[bool] | Dialog[str] | None = None
+
+    @property
+    def state(self) -> State:
+        return self.workspace.source.state
+
+    def check(self) -> None:
+        """Signals what is new, and keeps the question on screen in step with the state."""
+        current = needs(self.state)
+        # A prompt on a computer that a person holds is most likely their own doing.
+        new = [n for n in current if n not in self._seen and not (n.kind == "shell" and self._attended(n))]
+        self._seen = set(current)
+        if new and time.monotonic() - self._signalled >= MIN_SECONDS_BETWEEN_SIGNALS:
+            self._signalled = time.monotonic()
+            jumpseat(self.workspace).signal(new[0].text)
+        if self._dialog is not None and self._asking not in self.state.questions:
+            self._dialog.answer(None)
+        screen = self.workspace.app.screen
+        free = screen.has_class("-asks-questions") and self.workspace.typing_in is None
+        if free and self._asking is None and self.state.questions:
+            question = next(iter(self.state.questions.values()))
+            self._asking = question.id
+            self.workspace.run_worker(self._ask(question))
+
+    def _attended(self, need: Need) -> bool:
+        return need.computer in self.state.takeovers or self.workspace.typing_in == Tab("shell", need.id)
+
+    async def _ask(self, question: Question) -> None:
+        from jumpseat.ui.dialogs import Confirm, Prompt
+        from jumpseat.ui.terminal.driving import drop_keys
+
+        # Starting a computer for a takeover can ask for a password, and this dialog needs the keys.
+        drop_keys(self.workspace.app)
+        app, title = self.workspace.app, f"{question.computer} asks"
+        try:
+            if question.kind == "confirm":
+                confirm = self._dialog = Confirm(title, question.text, verb="", danger=True)
+                text = "yes" if await app.push_screen_wait(confirm) else None
+            else:
+                prompt = self._dialog = Prompt(title, question.text, secret=question.kind == "secret")
+                text = await app.push_screen_wait(prompt)
+            self._dialog = None
+            if self.state.questions.pop(question.id, None):
+                await self.controls.request(rq.Answer(question.id, text))
+        finally:
+            self._asking = self._dialog = None
+
+    async def go_to_next(self) -> None:
+        waiting = needs(self.state)
+        if not waiting:
+            self.workspace.notify("Nothing waits for you.", timeout=2)
+            return
+        after = waiting.index(self._visited) + 1 if self._visited in waiting else 0
+        need = self._visited = waiting[after % len(waiting)]
+        if need.kind == "call":
+            await self.review(self.state.approvals[need.id])
+        elif need.computer:
+            self.workspace.reveal_stage()
+            self.workspace.pick(need.computer, Tab("shell", need.id) if need.kind == "shell" else None)
+
+    async def review(self, call: Approval | None = None) -> None:
+        """Shows a held call: by default the one under the log's cursor, else this computer's oldest."""
+        from jumpseat.ui.live.approval import ApprovalDialog
+
+        workspace = self.workspace
+        pinned = workspace.log_frame.calls.pinned
+        call = call or min(
+            self.state.approvals.values(),
+            key=lambda held: (held.id != pinned, held.computer != workspace.computer),
+            default=None,
+        )
+        if call is not None:
+            if call.computer:
+                workspace.selection.choose(call.computer)
+                workspace.redraw()
+            await workspace.app.push_screen_wait(ApprovalDialog(workspace.source, self.controls, call))

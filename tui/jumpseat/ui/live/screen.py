@@ -1,0 +1,247 @@
+"""The main screen: the workspace on a running daemon, with every action that changes something."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, Literal
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol import events as ev
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.records import LogEntry
+from jumpseat.ui.app import jumpseat
+from jumpseat.ui.keybar import KeyBar
+from jumpseat.ui.keys import bind
+from jumpseat.ui.live.manage import Manage
+from jumpseat.ui.live.oversight import Oversight
+from jumpseat.ui.live.seat import Seat
+from jumpseat.ui.live.topbar import TopBar
+from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.workspace.selection import Tab, newest_tab
+
+if TYPE_CHECKING:
+    from jumpseat.protocol.live import LiveSource
+    from jumpseat.ui.terminal.driving import ClickedOutside
+
+RETRY_SECONDS = 3.0
+_BACK = "ctrl+right_square_bracket"
+
+
+class LiveScreen(Screen[None]):
+    AUTO_FOCUS = ""
+    DEFAULT_CLASSES = "-asks-questions"
+    BINDINGS = [
+        bind("approval.review", "a", "review", "review", "Decide on a held call.", first=True),
+        bind("takeover.take", "t", "take(False)", "take over", "Take this computer and type.", first=True),
+        bind(
+            "takeover.take_private",
+            "T",
+            "take(True)",
+            "take over privately",
+            "Take it, unseen and unrecorded.",
+        ),
+        bind("takeover.hand_back", _BACK, "hand_back", "hand back", "Give control back.", first=True),
+        bind("takeover.note", "m", "note", "note", "Leave the agent a note, handing back if you hold it."),
+        bind("takeover.pause_all", "p", "pause_all", "pause all", "Hold every computer, or resume them all."),
+        bind("attention.next", "n", "next", "next", "Go to the next thing that needs you."),
+        bind("shell.type", "enter", "type", "type", "Type in this shell of your own.", show=True),
+        bind("shell.open", "s", "open_shell", "shell", "Open a shell of your own here.", show=True),
+        bind(
+            "shell.close", "ctrl+w", "close_shell", "close shell", "End this shell, or forget an ended one."
+        ),
+        bind("calls.stop", "x", "stop", "stop", "Stop the run or running call that is shown.", show=True),
+        bind(
+            "computer.add", "A", "add_computer", "add computer", "Add a sandbox, ssh host, or other computer."
+        ),
+        bind(
+            "computer.refresh", "ctrl+r", "change('refresh')", "refresh", "Start or reconnect this computer."
+        ),
+        bind(
+            "computer.prefix", None, "set_prefix", "set prefix", "Change the prefix of this computer's tools."
+        ),
+        bind("computer.reset", None, "change('reset')", "reset", "Start this computer afresh, after asking."),
+        bind(
+            "computer.remove", "ctrl+d", "change('remove')", "remove", "Remove this computer, after asking."
+        ),
+        bind("app.inspect", "i", "inspect", "inspect", "See and try the tools that agents get.", show=True),
+        bind("session.replay", "r", "replay", "replay", "Rewind this session while it goes on.", show=True),
+        bind("session.list", "R", "sessions", "sessions", "Choose a recorded session to replay."),
+        bind("session.bookmark", "b", "bookmark", "bookmark", "Mark this moment for the replay."),
+        bind("app.demo", "d", "demo", "demo", "Leave for the demo, in which a scripted agent works."),
+    ]
+
+    def __init__(self, live: LiveSource, computer: str | None = None) -> None:
+        super().__init__()
+        self.live = live
+        self.workspace = Workspace(live, live)
+        self.seat = Seat(self.workspace, live)
+        self.oversight = Oversight(self.workspace, live)
+        self.manage = Manage(self.workspace, live)
+        self._first = computer
+        self._top, self._keys = TopBar(live), KeyBar()
+        self._offered: tuple[bool, ...] = ()
+
+    def compose(self) -> ComposeResult:
+        yield self._top
+        yield self.workspace
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self.live.subscribe(self._changed)
+        self.call_after_refresh(lambda: self.run_worker(self._connect()))
+
+    async def on_unmount(self) -> None:
+        await self.live.close()
+
+    async def _connect(self) -> None:
+        while True:
+            try:
+                await self.live.open()
+                break
+            except JumpseatError as error:
+                self.live.state.problems["daemon"] = str(error)
+                self.workspace.redraw()
+                await asyncio.sleep(RETRY_SECONDS)
+        state = self.live.state
+        if self._first in state.computers:
+            assert self._first is not None
+            self.workspace.pick(self._first, newest_tab(state, self._first))
+            self.workspace.focus_stage()
+        elif self._first is not None:
+            raise unknown("computer", self._first, state.computers)
+
+    def _changed(self, event: ev.AnyEvent | None, entry: LogEntry | None) -> None:
+        if isinstance(event, ev.Noticed):
+            severity: Any = "information" if event.level == "info" else event.level
+            self.notify(event.text, title=event.computer or "", severity=severity, timeout=8)
+
+    def on_workspace_drawn(self) -> None:
+        self._top.sync(self.workspace.selection.following)
+        self.seat.check()
+        self.oversight.check()
+        takeover = self.seat.takeover
+        self.workspace.stage.set_class(bool(takeover and takeover.private), "-private")
+        offered = (self.seat.typing, *self._possible().values())
+        if offered != self._offered:
+            self._offered = offered
+            self._keys.only = ("takeover.hand_back",) if self.seat.typing else None
+            self.refresh_bindings()
+
+    def _possible(self) -> dict[str, bool]:
+        """Whether each action that does not always apply does so now."""
+        state, seat = self.live.state, self.seat
+        info = state.computers.get(self.workspace.computer or "")
+        connected = bool(state.session)
+        return {
+            **dict.fromkeys(("take", "note", "change", "set_prefix", "pause_all"), info is not None),
+            **dict.fromkeys(("add_computer", "inspect", "replay", "bookmark", "next"), connected),
+            "review": bool(state.approvals),
+            "hand_back": seat.typing or seat.takeover is not None,
+            "type": seat.is_own_shell(self.workspace.tab),
+            "open_shell": info is not None and info.kind != "mcp",
+            "close_shell": self.manage.shown_shell() is not None,
+            "stop": bool(self.manage.shown_run() or self.manage.running_call()),
+            "demo": not (state.agents or state.last_call or state.shells),
+        }
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._possible().get(action, True)
+
+    @property
+    def _computer(self) -> str:
+        return self.workspace.computer or ""
+
+    def _start_typing(self, work: Coroutine[Any, Any, None]) -> None:
+        from jumpseat.ui.terminal.driving import hold_keys
+
+        hold_keys(self.app)
+        self.run_worker(work)
+
+    def action_take(self, private: bool) -> None:
+        self._start_typing(self.seat.take(self._computer, private))
+
+    def action_open_shell(self) -> None:
+        self._start_typing(self.seat.open_shell(self._computer))
+
+    def action_type(self) -> None:
+        if tab := self.workspace.tab:
+            self._start_typing(self.seat.resume(self._computer, tab))
+
+    def action_hand_back(self) -> None:
+        self.run_worker(self.seat.hand_back())
+
+    def on_hand_back(self) -> None:
+        self.action_hand_back()
+
+    async def on_clicked_outside(self, click: ClickedOutside) -> None:
+        """A click on another tab or pane of this computer moves the typing there. Others change nothing."""
+        meta, stage = self.get_style_at(click.x, click.y).meta, self.workspace.stage
+        tab = Tab(*meta["tab"]) if "tab" in meta else None
+        if meta.get("run") in ("takeover.hand_back", "takeover.note"):
+            await jumpseat(self).run_named(meta["run"])
+        elif tab is None and stage.side.display and stage.region.contains(click.x, click.y):
+            on_desktop = stage.side.region.contains(click.x, click.y)
+            tab = Tab("desktop", self._computer) if on_desktop else stage.main_tab
+        if tab and tab != self.workspace.typing_in and self.seat.may_type_in(tab):
+            self.seat.stop_typing()
+            self._start_typing(self.seat.resume(self._computer, tab))
+
+    def action_note(self) -> None:
+        self.run_worker(self.seat.note(self._computer))
+
+    async def action_pause_all(self) -> None:
+        paused = any(takeover.paused for takeover in self.live.state.takeovers.values())
+        await self.live.request(rq.PauseAll(not paused))
+
+    def action_review(self) -> None:
+        self.run_worker(self.oversight.review())
+
+    def action_next(self) -> None:
+        self.run_worker(self.oversight.go_to_next())
+
+    def action_close_shell(self) -> None:
+        self.run_worker(self.manage.end(self.manage.shown_shell()))
+
+    def action_stop(self) -> None:
+        self.run_worker(self.manage.end(self.manage.shown_run() or self.manage.running_call()))
+
+    def action_add_computer(self) -> None:
+        self.run_worker(self.manage.add_computer())
+
+    def action_change(self, action: Literal["refresh", "reset", "remove"]) -> None:
+        self.run_worker(self.manage.change_computer(self._computer, action))
+
+    def action_set_prefix(self) -> None:
+        self.run_worker(self.manage.set_prefix(self._computer))
+
+    def action_bookmark(self) -> None:
+        self.run_worker(self.manage.bookmark())
+
+    def action_inspect(self) -> None:
+        from jumpseat.ui.inspector.screen import InspectorScreen
+
+        calls, entry = self.workspace.log_frame.calls, self.workspace.call
+        call = entry.id if entry and entry.kind == "call" and calls.pinned else None
+        self.app.push_screen(
+            InspectorScreen(self.live, self.live, computer=self.workspace.computer, call=call)
+        )
+
+    async def action_replay(self) -> None:
+        from jumpseat.ui.replay.screen import ReplayScreen
+
+        await self.live.request(rq.FlushJournal())
+        self.app.push_screen(
+            ReplayScreen(jumpseat(self).paths.recordings / self.live.state.session, live=True)
+        )
+
+    def action_sessions(self) -> None:
+        from jumpseat.ui.replay.sessions import SessionsScreen
+
+        self.app.push_screen(SessionsScreen(jumpseat(self).paths))
+
+    def action_demo(self) -> None:
+        jumpseat(self).exit("demo")

@@ -1,0 +1,201 @@
+"""Taking a computer over, typing in it, and handing it back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.records import Takeover
+from jumpseat.protocol.source import Controls
+from jumpseat.protocol.state import State
+from jumpseat.ui.app import jumpseat
+from jumpseat.ui.keys import key_label
+from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.workspace.selection import Tab, tabs_of
+
+if TYPE_CHECKING:
+    from jumpseat.ui.terminal.driving import LivePane
+
+# In a smaller terminal, the pane that is typed in fills the screen.
+ROOMY = (100, 30)
+
+
+class Seat:
+    """Where the person's keys go. Its coroutines run as workers, since some wait for a dialog."""
+
+    def __init__(self, workspace: Workspace, controls: Controls) -> None:
+        self.workspace, self.controls = workspace, controls
+        self._pane: LivePane | None = None
+        self._by_takeover = False
+        self._zoomed = False
+
+    @property
+    def state(self) -> State:
+        return self.workspace.source.state
+
+    @property
+    def typing(self) -> bool:
+        return self.workspace.typing_in is not None
+
+    @property
+    def takeover(self) -> Takeover | None:
+        """That of the selected computer."""
+        return self.state.takeovers.get(self.workspace.computer or "")
+
+    def is_own_shell(self, tab: Tab | None) -> bool:
+        return bool(
+            tab and tab.kind == "shell" and self._typable(tab) and self.state.shells[tab.id].actor == "person"
+        )
+
+    def may_type_in(self, tab: Tab) -> bool:
+        mine = self.takeover is not None and self.takeover.driver == self.controls.client
+        return self.is_own_shell(tab) or (mine and self._typable(tab))
+
+    def _typable(self, tab: Tab | None) -> bool:
+        if tab is not None and tab.kind == "shell":
+            return tab.id in self.state.shells and self.state.shells[tab.id].status == "alive"
+        info = self.state.computers.get(tab.id) if tab and tab.kind == "desktop" else None
+        return info is not None and info.desktop == "live"
+
+    async def take(self, computer: str, private: bool) -> None:
+        """The caller has held the keys back, so that what is typed meanwhile reaches the computer."""
+        before = self.state.takeovers.get(computer)
+        tab = self.workspace.tab
+        self.workspace.pick(computer)
+        with self._held_keys():
+            await self.controls.request(
+                rq.Take(computer, private or bool(before and before.private), drive=True)
+            )
+            if not self._typable(tab):
+                shells = [t for t in tabs_of(self.state, computer) if self._typable(t)]
+                tab = min(reversed(shells), key=lambda t: t.kind == "desktop", default=None)
+            if tab is None and self.state.computers[computer].kind != "mcp":
+                tab = await self._new_shell(computer)
+            if tab is not None:
+                await self.type_in(computer, tab)
+
+    async def open_shell(self, computer: str) -> None:
+        self.workspace.pick(computer)
+        with self._held_keys():
+            await self.type_in(computer, await self._new_shell(computer))
+
+    async def resume(self, computer: str, tab: Tab) -> None:
+        with self._held_keys():
+            await self.type_in(computer, tab)
+
+    @contextmanager
+    def _held_keys(self) -> Iterator[None]:
+        from jumpseat.ui.terminal.driving import drop_keys
+
+        try:
+            yield
+        finally:
+            if not self.typing:
+                drop_keys(self.workspace.app)
+
+    async def _new_shell(self, computer: str) -> Tab:
+        size = self.workspace.stage.main.content_size
+        shell = await self.controls.request(rq.OpenShell(computer, max(size.width, 40), max(size.height, 10)))
+        # The answer can overtake the event that announces the shell.
+        self.state.shells.setdefault(shell.id, shell)
+        return Tab("shell", shell.id)
+
+    async def type_in(self, computer: str, tab: Tab) -> None:
+        from jumpseat.ui.terminal.driving import LivePane
+
+        workspace = self.workspace
+        self.stop_typing()
+        workspace.reveal_stage()
+        width, height = workspace.app.size
+        if (width < ROOMY[0] or height < ROOMY[1]) and not workspace.sizes.zoomed:
+            workspace.sizes.zoomed, self._zoomed = "stage", True
+        workspace.pick(computer, tab)
+        frame = workspace.stage.frame_of(tab)
+        if frame.mounting is not None:
+            await frame.mounting
+        if workspace.tab != tab or not isinstance(frame.pane, LivePane) or not workspace.screen.is_active:
+            return self.stop_typing()
+        workspace.focus_stage()
+        workspace.typing_in, self._pane = tab, frame.pane
+        self._by_takeover = not self.is_own_shell(tab)
+        workspace.redraw()
+        frame.pane.drive(self.controls)
+        return None
+
+    def stop_typing(self) -> None:
+        pane, self._pane, self.workspace.typing_in = self._pane, None, None
+        if pane is not None:
+            pane.stop_driving()
+        if self._zoomed:
+            self.workspace.sizes.zoomed, self._zoomed = None, False
+        self.workspace.redraw()
+
+    def check(self) -> None:
+        """Stops typing once the keys can no longer go where the person thinks they do."""
+        tab, takeover = self.workspace.typing_in, self.takeover
+        if tab is None or self._pane is None:
+            return
+        if "daemon" in self.state.problems:
+            self._interrupt("The connection to the daemon was lost.")
+        elif self._by_takeover and takeover is None:
+            self._interrupt("The takeover was ended from somewhere else.")
+        elif self._by_takeover and takeover and takeover.driver != self.controls.client:
+            self._interrupt("Another window took control.")
+        elif not self._typable(tab):
+            shell = self.state.shells.get(tab.id) if tab.kind == "shell" else None
+            if shell and shell.status == "closed":
+                self.stop_typing()
+            else:
+                self._interrupt(f"The {tab.kind} is gone.")
+        elif (pane := self.workspace.stage.frame_of(tab).pane) is not self._pane and self.workspace.computer:
+            # A resize of the terminal moved the desktop to the other frame.
+            from jumpseat.ui.terminal.driving import LivePane, hold_keys
+
+            if isinstance(pane, LivePane):
+                self.stop_typing()
+                hold_keys(self.workspace.app)
+                self.workspace.run_worker(self.resume(self.workspace.computer, tab))
+
+    def _interrupt(self, reason: str) -> None:
+        """The person may be in the middle of a line, and the rest of it must not run as commands."""
+        from jumpseat.ui.dialogs import Notice
+
+        self.stop_typing()
+        self.workspace.app.push_screen(Notice("You are no longer typing there", reason))
+
+    async def hand_back(self, *, with_note: bool = False) -> None:
+        from jumpseat.ui.live.hand_back import HandBackDialog, Parting, PrivateHandBackDialog
+
+        app, takeover, tab = jumpseat(self.workspace), self.takeover, self.workspace.typing_in
+        self.stop_typing()
+        if takeover is None or (tab and takeover.driver != self.controls.client):
+            return  # it was the person's own shell, and no takeover of theirs
+        parting: Parting | None = Parting(None, False)
+        if takeover.private or with_note or app.settings.ask_for_note:
+            dialog = PrivateHandBackDialog if takeover.private else HandBackDialog
+            parting = await app.push_screen_wait(dialog(takeover.computer))
+        if parting is None:
+            if tab is not None and self._typable(tab):
+                await self.type_in(takeover.computer, tab)
+            return
+        await self.controls.request(rq.Release(takeover.computer, parting.note, parting.keep_screen))
+        more = "" if parting.note else f" {key_label(app, 'takeover.note')} leaves the agent a note."
+        app.notify(f"Handed back {takeover.computer}.{more}", timeout=4)
+
+    async def note(self, computer: str) -> None:
+        from jumpseat.ui.dialogs import Prompt
+
+        if self.takeover is not None:
+            return await self.hand_back(with_note=True)
+        ask = self.state.asks.get(computer)
+        text = (
+            f"{ask.actor} asks: {ask.reason}"
+            if ask
+            else "Agents at work there read it with their next result."
+        )
+        note = await self.workspace.app.push_screen_wait(Prompt(f"A note for the agent on {computer}", text))
+        if note is not None and (ask or note.strip()):
+            await self.controls.request(rq.AnswerHelp(computer, note.strip() or None))
+        return None

@@ -1,0 +1,73 @@
+"""How each state looks: a sign and a word as well as a colour, so that colour is never needed."""
+
+from __future__ import annotations
+
+import time
+
+from textual.content import Content
+
+from jumpseat.protocol.records import Outcome
+from jumpseat.protocol.state import State
+
+OUTCOMES: dict[Outcome, tuple[str, str]] = {
+    "running": ("…", "$primary"),
+    "held": ("‖", "bold $warning"),
+    "ok": ("✓", "$success"),
+    "error": ("✗", "$error"),
+    "refused": ("⊘", "$warning"),
+    "cancelled": ("⊘", "$text-muted"),
+    "interrupted": ("?", "$error"),
+}
+
+_CONDITIONS = {
+    "held call": ("‖", "bold $warning"),
+    "asks you": ("?", "bold $warning"),
+    "needs input": ("!", "bold $warning"),
+    "offline": ("✗", "$error"),
+    "working": ("●", "$success"),
+    "starting": ("…", "$primary"),
+    "idle": ("○", "$text-muted"),
+    "stopped": ("·", "$text-muted"),
+    "taken over": ("▶", "bold $accent"),
+    "private": ("▶", "bold $error"),
+    "paused": ("■", "bold $accent"),
+}
+
+
+def condition(state: State, computer: str, now: float) -> Content:
+    """A computer's state in a word or two."""
+    word: str = state.attention(computer, now)
+    status = state.computers[computer].status
+    takeover = state.takeovers.get(computer)
+    if takeover and (takeover.private or takeover.driver is not None or word in ("working", "idle")):
+        word = "private" if takeover.private else "paused" if takeover.paused else "taken over"
+    elif word == "working" and status == "provisioning":
+        word = "starting"
+    elif word == "idle" and status == "stopped":
+        word = "stopped"
+    sign, style = _CONDITIONS[word]
+    return Content.styled(f"{sign} {word}", style)
+
+
+def clock(moment: float) -> str:
+    """The local time of day. A recording may hold any number."""
+    try:
+        return time.strftime("%H:%M:%S", time.localtime(moment))
+    except (OverflowError, OSError, ValueError):
+        return "--:--:--"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fit(text: str | Content, width: int, style: str = "") -> Content:
+    """`text` in exactly `width` cells."""
+    content = Content.styled(text, style) if isinstance(text, str) else text
+    return content.truncate(max(width, 0), ellipsis=True, pad=True)
+
+
+def apart(left: Content, right: Content, width: int) -> Content:
+    """One line with `right` at its end. Where both do not fit, `left` is cut."""
+    room = width - right.cell_length - 1 if right else width
+    return Content.assemble(fit(left, room), " " if right else "", right)

@@ -1,0 +1,100 @@
+"""A list with a cursor that draws only the rows in view, however many there are."""
+
+from __future__ import annotations
+
+from textual import events
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.visual import Visual
+
+from jumpseat.ui.keys import bind
+
+
+class Rows(ScrollView, can_focus=True, inherit_bindings=False):
+    """Subclasses give `row` and call `set_count`; `moved` and `chosen` tell them what the person did."""
+
+    ALLOW_SELECT = False
+    COMPONENT_CLASSES = {"rows--cursor"}
+    BINDINGS = [
+        bind("list.up", "up,k", "move(-1)", "up", "Move to the row above."),
+        bind("list.down", "down,j", "move(1)", "down", "Move to the row below."),
+        bind("list.page_up", "pageup", "page(-1)", "page up", "Move up by a page."),
+        bind("list.page_down", "pagedown", "page(1)", "page down", "Move down by a page."),
+        bind("list.first", "g,home", "first", "first", "Move to the first row."),
+        bind("list.last", "G,end", "last", "last", "Move to the last row. The log then shows new calls."),
+    ]
+
+    count = 0
+    cursor = 0
+
+    def row(self, index: int, width: int) -> Content:
+        raise NotImplementedError
+
+    def empty(self) -> Content:
+        """What to show in place of no rows."""
+        return Content()
+
+    def moved(self) -> None:
+        """The person put the cursor on a row."""
+
+    def chosen(self) -> None:
+        """The person double-clicked the cursor's row."""
+
+    def set_count(self, count: int) -> None:
+        self.count = count
+        self.cursor = max(0, min(self.cursor, count - 1))
+        self.virtual_size = Size(0, count)
+        self.refresh()
+
+    def place(self, index: int) -> None:
+        """Puts the cursor on a row and brings it into view, without calling `moved`."""
+        self.cursor = max(0, min(index, self.count - 1))
+        top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 1) + 1))
+        self.scroll_to(y=top, animate=False, force=True)
+        self.refresh()
+
+    def move_to(self, index: int) -> None:
+        if self.count:
+            self.place(index)
+            self.moved()
+
+    def action_move(self, by: int) -> None:
+        self.move_to(self.cursor + by)
+
+    def action_page(self, by: int) -> None:
+        self.move_to(self.cursor + by * max(1, self.size.height - 1))
+
+    def action_first(self) -> None:
+        self.move_to(0)
+
+    def action_last(self) -> None:
+        self.move_to(self.count - 1)
+
+    def on_resize(self) -> None:
+        self.place(self.cursor)
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset(self)
+        if at is not None and (index := self.scroll_offset.y + at.y) < self.count:
+            self.move_to(index)
+            if event.chain == 2:
+                self.chosen()
+
+    def render_line(self, y: int) -> Strip:
+        index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
+        style = self.visual_style
+        if index < self.count:
+            line = self.row(index, width)
+            if index == self.cursor:
+                style = self.get_visual_style("rows--cursor")
+                if style.reverse:  # reversed colours would make a patchwork of the row
+                    line = Content(line.plain)
+        elif not self.count and y < len(lines := self.empty().split("\n")):
+            line = lines[y]
+        else:
+            return Strip.blank(width, style.rich_style)
+        line = line.truncate(width, ellipsis=True, pad=True)
+        strips = Visual.to_strips(self, line, width, 1, style, pad=True)
+        return strips[0] if strips else Strip.blank(width, style.rich_style)

@@ -1,0 +1,170 @@
+"""Reads themes: small TOML files that colour the interface and the 16 terminal colours."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rich.terminal_theme import DEFAULT_TERMINAL_THEME, TerminalTheme
+from textual.color import Color
+from textual.theme import BUILTIN_THEMES, Theme
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.paths import Paths
+
+VERSION = 1
+DEFAULT = "jumpseat"
+MAX_THEME_BYTES = 64 * 1024
+
+_BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
+TERMINAL = (*_BASIC, *(f"bright_{name}" for name in _BASIC))
+INTERFACE = (
+    *("background", "foreground", "surface", "muted", "border", "selection"),
+    *("primary", "accent", "success", "warning", "error"),
+)
+
+
+class Skin(NamedTuple):
+    """A theme as Textual and Rich take it."""
+
+    interface: Theme
+    terminal: TerminalTheme
+
+
+def theme_files(paths: Paths) -> dict[str, Path]:
+    """Each theme's file by name. A person's own replaces a shipped one of the same name."""
+    package = Path(__file__).resolve().parents[1]
+    # A wheel has the folder inside the package; a checkout has it at the top.
+    shipped = package / "themes" if (package / "themes").is_dir() else package.parents[1] / "themes"
+    files = [*shipped.glob("*.toml"), *(paths.config / "themes").glob("*.toml")]
+    return dict(sorted({file.stem: file for file in files}.items()))
+
+
+def load_theme(paths: Paths, name: str) -> Skin:
+    files = theme_files(paths)
+    if name not in files:
+        raise unknown("theme", name, files)
+    return read_theme(files[name])
+
+
+def shipped_theme(name: str = DEFAULT) -> Skin:
+    """A theme that no file of the person's can have broken."""
+    nowhere = Path("/dev/null")
+    return load_theme(Paths(nowhere, nowhere, nowhere), name)
+
+
+def read_theme(file: Path) -> Skin:
+    """Colours that the file leaves out come from the shipped dark or light theme."""
+    try:
+        data = _parse(file)
+        dark = data.get("dark", True)
+        if not isinstance(dark, bool):
+            raise JumpseatError("invalid_argument", "`dark` must be true or false.")
+        interface, terminal = _colours(data, "interface", INTERFACE), _colours(data, "terminal", TERMINAL)
+        if interface.get("background") == "ansi_default":
+            return _in_terminal_colours(file.stem, dark, interface)
+        if named := [key for key, value in (interface | terminal).items() if value.startswith("ansi_")]:
+            hint = 'Write it as "#rrggbb", or set background = "default".'
+            raise JumpseatError("invalid_argument", f"`{named[0]}` is a terminal's colour.", hint=hint)
+        return _in_own_colours(file.stem, dark, interface, terminal)
+    except JumpseatError as error:
+        raise JumpseatError(error.code, f"{file}: {error.message}", hint=error.hint) from None
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    try:
+        if not file.is_file() or file.stat().st_size > MAX_THEME_BYTES:
+            raise JumpseatError("limit_exceeded", f"A theme is a file of at most {MAX_THEME_BYTES} bytes.")
+        raw = file.read_bytes()
+        data = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise JumpseatError("invalid_argument", f"It cannot be read: {error}.") from None
+    valid = ("version", "dark", "interface", "terminal")
+    for key in data.keys() - valid:
+        raise unknown("key", key, valid)
+    if data.get("version", VERSION) != VERSION:
+        message = f"Its version is {data['version']!r}, and this Jumpseat reads version {VERSION}."
+        raise JumpseatError("unsupported", message, hint="Upgrade Jumpseat.")
+    return data
+
+
+def _colours(data: dict[str, Any], table: str, valid: tuple[str, ...]) -> dict[str, str]:
+    given = data.get(table, {})
+    if not isinstance(given, dict):
+        raise JumpseatError("invalid_argument", f"`{table}` must be a table of colours.")
+    colours = {}
+    for key, value in given.items():
+        if key not in valid:
+            raise unknown(f"{table} colour", key, valid)
+        if value in ("default", *TERMINAL):
+            colours[key] = f"ansi_{value}"
+        elif isinstance(value, str) and re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", value):
+            colours[key] = value
+        else:
+            message = f"`{table}.{key}` is not a colour."
+            raise JumpseatError("invalid_argument", message, hint='Write it as "#rrggbb".')
+    return colours
+
+
+def _in_own_colours(name: str, dark: bool, colour: dict[str, str], terminal: dict[str, str]) -> Skin:
+    if len(colour) < len(INTERFACE) or len(terminal) < len(TERMINAL):
+        base = shipped_theme(DEFAULT if dark else "light")
+        colour = {key: base.interface.variables[f"theme-{key}"] for key in INTERFACE} | colour
+        terminal = {key: base.terminal.ansi_colors[i].hex for i, key in enumerate(TERMINAL)} | terminal
+    variables = {f"theme-{key}": value for key, value in colour.items()}
+    for source, uses in {
+        "foreground": "text block-cursor-foreground block-cursor-blurred-foreground",
+        "muted": "text-muted scrollbar-hover scrollbar-active",
+        "border": "border-blurred scrollbar",
+        "primary": "border",
+        "selection": "block-cursor-background input-selection-background screen-selection-background",
+        "surface": "block-cursor-blurred-background",
+        "background": "scrollbar-background scrollbar-background-hover scrollbar-background-active",
+    }.items():
+        variables |= dict.fromkeys(uses.split(), colour[source])
+    variables |= {"block-cursor-text-style": "none", "scrollbar-corner-color": "transparent"}
+    rgb = [Color.parse(terminal[key]).rgb for key in TERMINAL]
+    behind, ink = Color.parse(colour["background"]).rgb, Color.parse(colour["foreground"]).rgb
+    return Skin(_theme(name, dark, colour, variables), TerminalTheme(behind, ink, rgb[:8], rgb[8:]))
+
+
+def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> Skin:
+    """The terminal's background is unknown, so what stands out is reversed rather than filled."""
+    colour = dict.fromkeys(INTERFACE, "ansi_default") | given
+    variables = BUILTIN_THEMES["ansi-dark" if dark else "ansi-light"].variables | {
+        "border": colour["primary"],
+        "border-blurred": colour["border"],
+        "block-cursor-foreground": "ansi_default",
+        "block-cursor-background": "ansi_default",
+        "block-cursor-text-style": "reverse",
+        "block-cursor-blurred-text-style": "bold",
+        "input-cursor-background": "ansi_default",
+        "input-cursor-foreground": "ansi_default",
+        "input-cursor-text-style": "reverse",
+        "scrollbar": colour["border"],
+        "scrollbar-background": "ansi_default",
+    }
+    return Skin(_theme(name, dark, colour, variables), DEFAULT_TERMINAL_THEME)
+
+
+def _theme(name: str, dark: bool, colour: dict[str, str], variables: dict[str, str]) -> Theme:
+    ansi = colour["background"] == "ansi_default"
+    return Theme(
+        name=name,
+        primary=colour["primary"],
+        secondary=colour["primary"],
+        accent=colour["accent"],
+        success=colour["success"],
+        warning=colour["warning"],
+        error=colour["error"],
+        foreground=colour["foreground"],
+        background=colour["background"],
+        surface=colour["surface"],
+        panel=colour["surface"],
+        boost="ansi_default" if ansi else None,
+        dark=dark,
+        ansi=ansi,
+        variables=variables,
+    )

@@ -1,0 +1,114 @@
+"""The line above the panes that says who has control, or what a computer needs."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Literal, NamedTuple
+
+from textual.content import Content
+from textual.widget import Widget
+
+from jumpseat.protocol.records import Takeover
+from jumpseat.protocol.source import Controls, Source
+from jumpseat.text import one_line
+from jumpseat.ui.keys import offer
+from jumpseat.ui.marks import apart
+
+MAX_PROBLEMS = 3
+Tone = Literal["accent", "warning", "error", "primary"]
+
+
+class Line(NamedTuple):
+    tone: Tone
+    text: str
+    offers: tuple[tuple[str, str], ...] = ()
+
+
+class Banner(Widget):
+    """Lasting problems come first, then one line about the selected computer."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, source: Source, controls: Controls | None) -> None:
+        super().__init__()
+        self.source, self.controls = source, controls
+        self._lines: list[Line] = []
+        self.display = False
+
+    def sync(self, computer: str | None, typing: bool) -> None:
+        problems = list(self.source.state.problems.values())[-MAX_PROBLEMS:]
+        lines = [Line("error", f"✗ {text}") for text in problems]
+        if computer and (line := self._about(computer, typing)):
+            lines.append(line if self.controls else line._replace(offers=()))
+        if lines != self._lines:
+            self._lines = lines
+            self.display = bool(lines)
+            self.refresh(layout=True)
+
+    def _about(self, computer: str, typing: bool) -> Line | None:
+        state = self.source.state
+        takeover = state.takeovers.get(computer)
+        if takeover and typing:
+            return self._held(takeover, typing)
+        if typing:
+            return Line(
+                "primary", "▶ TYPING in your own shell; agents go on", (("takeover.hand_back", "leave"),)
+            )
+        for call in state.approvals.values():
+            if call.computer in (computer, None):
+                text = f"‖ HELD: {call.actor} wants {call.tool} {call.summary}"
+                return Line("warning", text, (("approval.review", "review"),))
+        for question in state.questions.values():
+            if question.computer == computer:
+                return Line("warning", f"? {computer} ASKS: {question.text}", (("attention.next", "answer"),))
+        if takeover:
+            return self._held(takeover, typing)
+        if ask := state.asks.get(computer):
+            offers = (("takeover.take", "take over"), ("takeover.note", "reply"))
+            return Line("warning", f"? {ask.actor} ASKS: {ask.reason}", offers)
+        for shell in state.shells_of(computer):
+            if shell.needs_input == "password":
+                private = ("takeover.take_private", "take over privately")
+                return Line("warning", f"! {shell.id} waits for a password", (private,))
+            if shell.needs_input:
+                return Line("warning", f"! {shell.id} waits for yes or no", (("takeover.take", "take over"),))
+        info = state.computers[computer]
+        if info.status in ("error", "disconnected") and state.shells_of(computer):
+            text = f"✗ {computer} is offline: {info.cause or info.status}"
+            return Line("error", text, (("computer.refresh", "try again"),))
+        return None
+
+    def _held(self, takeover: Takeover, typing: bool) -> Line:
+        name = takeover.computer
+        tone: Tone = "error" if takeover.private else "accent"
+        back, enter = ("takeover.hand_back", "hand back"), ("takeover.take", "type")
+        privately = " PRIVATELY" if takeover.private else ""
+        effect = "nothing is recorded" if takeover.private else "agents can only look"
+        if takeover.paused:
+            offers = (("takeover.pause_all", "resume all"), ("takeover.take", "take over"))
+            return Line("accent", f"■ PAUSED: {name} refuses agents' changes", offers)
+        if self.controls is None:
+            return Line(tone, f"▶ A PERSON HAS CONTROL{privately} of {name}: {effect}")
+        if takeover.driver not in (None, self.controls.client):
+            text = f"▶ ANOTHER WINDOW HAS CONTROL{privately} of {name}"
+            return Line(tone, text, (("takeover.take", "take it here"),))
+        text = f"▶ YOU HAVE CONTROL{privately} of {name}: {effect}"
+        return Line(tone, text, (back,) if typing else (enter, back))
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return len(self._rows(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self._rows(self.size.width))
+
+    def _rows(self, width: int) -> list[Content]:
+        rows = []
+        for tone, text, offers in self._lines:
+            keys = Content("  ").join(offer(self, name, words, "underline") for name, words in offers)
+            room = max(10, width - keys.cell_length - 3)
+            # Who has control stays on one line, or the shell would be resized as the words change.
+            parts = textwrap.wrap(one_line(text, 1000), room, max_lines=2, placeholder="…")
+            for number, part in enumerate([one_line(text)] if text[0] == "▶" else parts):
+                row = apart(Content(f" {part}"), Content() if number or not keys else keys + " ", width)
+                rows.append(row.stylize_before(f"bold reverse ${tone}"))
+        return rows

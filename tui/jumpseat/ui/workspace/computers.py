@@ -1,0 +1,65 @@
+"""The list of computers, each with its prefix and what it needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.message import Message
+
+from jumpseat.protocol.records import ComputerInfo
+from jumpseat.protocol.source import Source
+from jumpseat.text import one_line
+from jumpseat.ui.frame import entitle
+from jumpseat.ui.marks import apart, condition
+from jumpseat.ui.rows import Rows
+
+_CONDITION_WIDTH = len("! needs input")
+
+
+@dataclass
+class ComputerPicked(Message):
+    name: str
+    opened: bool = False
+
+
+def titled(info: ComputerInfo) -> Content:
+    """A computer's name and prefix. The usual prefix is the name and `_`, which says both."""
+    name = one_line(info.name, 40)
+    if info.prefix == f"{info.name}_":
+        return Content.assemble(name, ("_", "$text-muted"))
+    return Content.assemble(name, (f" {one_line(info.prefix, 20) or '(no prefix)'}", "$text-muted"))
+
+
+class ComputerList(Rows):
+    DEFAULT_CLASSES = "frame"
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source = source
+        self._names: list[str] = []
+        self._lines: list[tuple[Content, Content]] = []
+
+    @property
+    def natural_width(self) -> int:
+        return max((name.cell_length for name, _ in self._lines), default=7) + _CONDITION_WIDTH + 4
+
+    def sync(self, selected: str | None) -> None:
+        state, now = self.source.state, self.source.now()
+        self._names = list(state.computers)
+        lines = [(titled(info), condition(state, name, now)) for name, info in state.computers.items()]
+        if lines != self._lines:
+            self._lines = lines
+            self.set_count(len(lines))
+        if selected in self._names and self._names.index(selected) != self.cursor:
+            self.place(self._names.index(selected))
+        info = state.computers.get(selected or "")
+        entitle(self, Content.styled("Computers", "bold"), Content(one_line(info.label)) if info else None)
+
+    def row(self, index: int, width: int) -> Content:
+        name, state = self._lines[index]
+        pointer = Content.styled("▸" if index == self.cursor else " ", "$accent")
+        return apart(pointer + name, state, width)
+
+    def moved(self) -> None:
+        self.post_message(ComputerPicked(self._names[self.cursor]))

@@ -1,0 +1,211 @@
+"""The workspace's panes and their arrangement: zoom, the wall, details, and borders that move."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widget import Widget
+
+from jumpseat.protocol.source import Controls, Source
+from jumpseat.ui.calls.frame import CallsFrame
+from jumpseat.ui.keys import bind
+from jumpseat.ui.workspace.banner import Banner
+from jumpseat.ui.workspace.computers import ComputerList
+from jumpseat.ui.workspace.layout import Border, Layout, Part, Plan
+from jumpseat.ui.workspace.selection import Selection
+from jumpseat.ui.workspace.stage import Stage
+
+if TYPE_CHECKING:
+    from jumpseat.ui.calls.details import CallDetails
+    from jumpseat.ui.workspace.wall import Wall
+
+
+class Panes(Widget):
+    """`Workspace` adds what they show."""
+
+    BINDINGS = [
+        bind("view.back", "escape", "back", "back", "Leave the details, filter, zoom or wall.", show=True),
+        bind("view.wall", "w", "wall", "wall", "Show every computer at once, or one again.", show=True),
+        bind("view.zoom", "z", "zoom", "zoom", "Fill the screen with this pane, or undo that.", show=True),
+        bind("view.next_pane", "tab", "app.focus_next", "next pane", "Move to the next pane."),
+        bind("view.previous_pane", "shift+tab", "app.focus_previous", "previous pane", "Move back a pane."),
+        bind("view.border_up", "ctrl+up", "nudge(0, -1)", "taller log", "Move the log's border up."),
+        bind("view.border_down", "ctrl+down", "nudge(0, 1)", "shorter log", "Move the log's border down."),
+        bind("view.border_left", "ctrl+left", "nudge(-1, 0)", "border left", "Move this pane's border left."),
+        bind(
+            "view.border_right", "ctrl+right", "nudge(1, 0)", "border right", "Move this pane's border right."
+        ),
+    ]
+
+    def __init__(self, source: Source, controls: Controls | None) -> None:
+        super().__init__()
+        self.source, self.controls = source, controls
+        self.selection = Selection()
+        self.sizes = Layout()
+        self.banner = Banner(source, controls)
+        self.computers = ComputerList(source)
+        self.stage = Stage(source, controls)
+        self.log_frame = CallsFrame(source)
+        self.details: CallDetails | None = None
+        self.wall: Wall | None = None
+        self._upper = Horizontal(self.computers, self.stage, id="upper")
+        self._lower = Horizontal(self.log_frame, id="lower")
+        self._applied: tuple[Plan, bool] | None = None
+        self._dragged: Border | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield self._upper
+        yield self._lower
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def arrange(self) -> Plan:
+        plan = self.sizes.plan(self.app.size, self.computers.natural_width, self.details is not None)
+        if (plan, self.wall is None) != self._applied:
+            self._applied = (plan, self.wall is None)
+            parts = frozenset() if self.wall else plan.parts
+            for part, widget in self._parts().items():
+                widget.display = part in parts
+            self._upper.display = bool(parts & {"computers", "stage"})
+            self._lower.display = bool(parts & {"calls", "details"})
+            self._lower.styles.height = plan.calls_height if self._upper.display else "1fr"
+            self.computers.styles.width = plan.computers_width if self.stage.display else "1fr"
+            self.stage.side.styles.width = f"{plan.desktop_percent}%"
+            self.refresh_bindings()
+        return plan
+
+    def _parts(self) -> dict[Part, Widget]:
+        parts: dict[Part, Widget] = {
+            "computers": self.computers,
+            "stage": self.stage,
+            "calls": self.log_frame,
+        }
+        return parts | {"details": self.details} if self.details else parts
+
+    @property
+    def focused_part(self) -> Part | None:
+        within = self.screen.focused.ancestors_with_self if self.screen.focused else []
+        return next((part for part, widget in self._parts().items() if widget in within), None)
+
+    def focus_stage(self) -> None:
+        self.screen.set_focus(self.stage.frame_of(self.selection.tab).pane, scroll_visible=False)
+
+    def reveal_stage(self) -> None:
+        """Takes away whatever hides the selected computer."""
+        self._close_wall()
+        if "stage" not in self.sizes.plan(self.app.size, 0, self.details is not None).parts:
+            self.sizes.zoomed = None
+            self._close_details()
+
+    async def open_details(self) -> None:
+        if self.details is None:
+            from jumpseat.ui.calls.details import CallDetails
+
+            self.details, self.sizes.zoomed = CallDetails(self.source, self.controls), None
+            self._close_wall()
+            await self._lower.mount(self.details)
+        self.redraw()
+        self.screen.set_focus(self.details)
+
+    def _close_details(self) -> None:
+        details, self.details = self.details, None
+        if details is not None:
+            self.arrange()
+            self.screen.set_focus(self.log_frame.calls)
+            details.display = False
+            details.remove()
+
+    def _close_wall(self) -> None:
+        wall, self.wall = self.wall, None
+        if wall is not None:
+            self.arrange()
+            shown = [part for part in self._parts().values() if part.display]
+            self.screen.set_focus(self.log_frame.calls if self.log_frame.display else shown[0])
+            wall.display = False
+            wall.remove()
+
+    async def action_wall(self) -> None:
+        if self.wall is None:
+            from jumpseat.ui.workspace.wall import Wall
+
+            self.sizes.zoomed = None
+            self._close_details()
+            wall = Wall(self.source, self.selection)
+            await self.mount(wall)
+            self.wall = wall
+            self.screen.set_focus(wall)
+        else:
+            self._close_wall()
+        self.redraw()
+
+    def action_zoom(self) -> None:
+        on_stage = self.focused_part == "stage"
+        # The list of computers is for choosing one, so zoom from it shows the one that is chosen.
+        part = "stage" if self.focused_part in ("computers", None) else self.focused_part
+        self.sizes.zoomed = None if self.sizes.zoomed else part
+        self.redraw()
+        if on_stage or self.sizes.zoomed == "stage":
+            self.focus_stage()
+
+    def action_back(self) -> None:
+        if self.wall:
+            self._close_wall()
+        elif self.sizes.zoomed and not (self.sizes.zoomed == "calls" and self.log_frame.filtering):
+            self.action_zoom()
+        elif self.details:
+            self._close_details()
+        else:
+            self.log_frame.clear_filter()
+        self.redraw()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "back":
+            return bool(self.wall or self.sizes.zoomed or self.details or self.log_frame.filtering)
+        return self.wall is None if action in ("zoom", "nudge") else True
+
+    def action_nudge(self, across: int, down: int) -> None:
+        if down:
+            self._put("calls", 0, self._lower.region.y + 2 * down)
+        elif self.focused_part == "stage" and self.stage.side.display:
+            self._put("desktop", self.stage.side.region.x + 4 * across, 0)
+        else:
+            self._put("computers", self.computers.region.right - 1 + 2 * across, 0)
+
+    def _put(self, border: Border, x: int, y: int) -> None:
+        size, stage = self.app.size, self.stage.region
+        shares = {
+            "calls": (self._lower.region.bottom - y) / max(1, size.height),
+            "desktop": (stage.right - x) / max(1, stage.width),
+            "computers": (x + 1) / max(1, size.width),
+        }
+        self.sizes.move(border, shares[border], size, self.details is not None)
+        self.redraw()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        x, y = event.screen_x, event.screen_y
+        if event.style.meta.keys() & {"run", "tab"} or not (self._upper.display and self._lower.display):
+            return
+        if y - self._lower.region.y in (-1, 0):
+            self._dragged = "calls"
+        elif self._upper.region.contains(x, y):
+            if self.computers.display and x - self.computers.region.right in (-1, 0):
+                self._dragged = "computers"
+            elif self.stage.side.display and x - self.stage.side.region.x in (-1, 0):
+                self._dragged = "desktop"
+        if self._dragged:
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._dragged:
+            self._put(self._dragged, event.screen_x, event.screen_y)
+
+    def on_mouse_up(self) -> None:
+        if self._dragged:
+            self._dragged = None
+            self.release_mouse()

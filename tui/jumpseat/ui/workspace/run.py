@@ -1,0 +1,56 @@
+"""A coding-agent run as a conversation that grows while it is watched."""
+
+from __future__ import annotations
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from jumpseat.protocol.records import RunMessage
+from jumpseat.text import one_line, printable
+
+MAX_MESSAGE_CHARACTERS = 8_000
+MAX_TOOL_LINES = 6
+
+_LOOKS = {
+    "prompt": ("› ", "bold $accent"),
+    "text": ("", ""),
+    "tool_use": ("● ", "$primary"),
+    "tool_result": ("  └ ", "$text-muted"),
+    "error": ("✗ ", "$error"),
+}
+
+
+def spoken(message: RunMessage) -> Content:
+    sign, style = _LOOKS[message.kind]
+    text = message.text.strip("\n")
+    if message.kind in ("tool_use", "tool_result"):
+        lines = text.split("\n")
+        more = [f"… {len(lines) - MAX_TOOL_LINES:,} more lines"] if len(lines) > MAX_TOOL_LINES else []
+        text = "\n".join([*(one_line(line, 400) for line in lines[:MAX_TOOL_LINES]), *more])
+    elif len(text) > MAX_MESSAGE_CHARACTERS:
+        text = text[:MAX_MESSAGE_CHARACTERS] + "…"
+    return Content.styled(sign + printable(text).expandtabs(4).replace("\n", "\n" + " " * len(sign)), style)
+
+
+class RunPane(VerticalScroll):
+    def __init__(self) -> None:
+        super().__init__()
+        self._messages: tuple[RunMessage, ...] = ()
+        self._text = Static(Content.styled("Waiting for the first message…", "$text-muted"))
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    def sync(self, messages: tuple[RunMessage, ...]) -> None:
+        if messages == self._messages:
+            return
+        self._messages = messages
+        parts: list[str | Content] = []
+        for message in messages:
+            parts += ["\n" if message.kind == "tool_result" else "\n\n", spoken(message)]
+        at_end = self.is_vertical_scroll_end or not self.size
+        self._text.update(Content.assemble(*parts[1:]))
+        if at_end:
+            self.scroll_end(animate=False)

@@ -1,0 +1,129 @@
+"""The selected computer: its shells and runs as tabs, and its desktop as one more or beside them."""
+
+from __future__ import annotations
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
+
+from jumpseat.protocol.source import Controls, Source
+from jumpseat.protocol.state import State
+from jumpseat.text import one_line
+from jumpseat.ui.frame import Frame, entitle
+from jumpseat.ui.marks import counted
+from jumpseat.ui.workspace.computers import titled
+from jumpseat.ui.workspace.hints import nothing_to_show
+from jumpseat.ui.workspace.selection import Tab, newest_tab, tabs_of
+
+
+def show_tab(
+    frame: Frame, source: Source, tab: Tab, controls: Controls | None, compact: bool = False
+) -> None:
+    """Puts a tab's pane in a frame. The panes are imported here because the first picture needs none."""
+    if tab.kind == "shell":
+        from jumpseat.ui.terminal.pane import TerminalPane
+
+        # A shell's id can come back after the daemon restarts.
+        frame.hold((source.state.session, tab), lambda: TerminalPane(source, tab.id, compact=compact))
+    elif tab.kind == "desktop":
+        from jumpseat.ui.desktop.pane import DesktopPane
+
+        frame.hold(tab, lambda: DesktopPane(source, tab.id, compact=compact, controls=controls))
+    else:
+        from jumpseat.ui.workspace.run import RunPane
+
+        pane = frame.hold(tab, RunPane)
+        assert isinstance(pane, RunPane)
+        pane.can_focus = not compact
+        pane.sync(source.state.run_messages.get(tab.id, ()))
+
+
+def tab_label(state: State, tab: Tab) -> str:
+    if tab.kind == "desktop":
+        return "desktop"
+    if tab.kind == "run":
+        run = state.runs[tab.id]
+        return one_line(f"{run.id} {run.harness}{' ●' if run.status == 'running' else ''}", 30)
+    shell = state.shells[tab.id]
+    sign = " !" if shell.needs_input else "" if shell.status == "alive" else " ✗"
+    return one_line(f"{shell.id} {shell.title}".strip(), 24) + sign
+
+
+def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int) -> Content:
+    """As many tabs around the current one as fit. A click on one carries its `tab` in the style's meta."""
+    labels = [Content(f" {tab_label(state, tab)} ") for tab in tabs]
+    at = tabs.index(current) if current in tabs else 0
+    start, end = 0, len(tabs)
+    while end - start > 1 and sum(label.cell_length + 1 for label in labels[start:end]) > (
+        width - 4 * bool(start) - 4 * (end < len(tabs))
+    ):
+        start, end = (start + 1, end) if at - start > end - 1 - at else (start, end - 1)
+
+    def leading_to(index: int, text: Content) -> Content:
+        return text.stylize(Style.from_meta({"tab": tuple(tabs[index])}))
+
+    parts = [
+        leading_to(i, labels[i].stylize("bold reverse" if tabs[i] == current else "$text-muted"))
+        for i in range(start, end)
+    ]
+    before = [leading_to(start - 1, Content(f"‹{start}"))] if start else []
+    after = [leading_to(end, Content(f"{len(tabs) - end}›"))] if end < len(tabs) else []
+    return Content.styled("│", "$text-muted").join([*before, *parts, *after])
+
+
+class Stage(Widget):
+    def __init__(self, source: Source, controls: Controls | None) -> None:
+        super().__init__()
+        self.source, self.controls = source, controls
+        self.main, self.side = Frame(id="main"), Frame(id="side")
+        self.side.display = False
+        self.main_tab: Tab | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.main
+        yield self.side
+
+    def frame_of(self, tab: Tab | None) -> Frame:
+        return self.side if tab and tab.kind == "desktop" and self.side.pane else self.main
+
+    def sync(self, computer: str | None, tab: Tab | None, *, split: bool, width: int) -> None:
+        """With `split`, a desktop that is in use gets a frame of its own, unless there is nothing else."""
+        state = self.source.state
+        info = state.computers.get(computer or "")
+        tabs = tabs_of(state, computer)
+        self.side.display = split = bool(split and info and info.desktop in ("live", "images") and tabs[:-1])
+        if split:
+            desktop = tabs.pop()
+            show_tab(self.side, self.source, desktop, self.controls)
+            entitle(self.side, tab_strip(state, [desktop], tab, width), self._facts(desktop))
+            if tab == desktop:
+                newest = newest_tab(state, computer)
+                tab = self.main_tab if self.main_tab in tabs else newest if newest in tabs else tabs[-1]
+            width = self.main.outer_size.width or width // 2
+        else:
+            self.side.clear()
+        self.main_tab = tab
+        if tab is None:
+            self.main.say(nothing_to_show(self, state, info, self.controls is not None))
+        else:
+            show_tab(self.main, self.source, tab, self.controls)
+        name = titled(info).stylize_before("bold") if info else Content()
+        strip = tab_strip(state, tabs, tab, width - name.cell_length - 8)
+        entitle(self.main, Content(" ").join(filter(None, [name, strip])), self._facts(tab))
+
+    def _facts(self, tab: Tab | None) -> Content | None:
+        state = self.source.state
+        if tab is None or tab.kind == "desktop":
+            frame = state.frames.get(tab.id) if tab else None
+            return Content(f"{frame.width}×{frame.height}") if frame else None
+        if tab.kind == "run":
+            run = state.runs[tab.id]
+            return Content(one_line(f"{run.status} · {counted(run.turns, 'turn')} · started by {run.actor}"))
+        shell = state.shells[tab.id]
+        if shell.status == "lost":
+            return Content.styled("lost with its connection", "$error")
+        if shell.status == "closed":
+            ending = "" if shell.exit_code is None else f" with status {shell.exit_code}"
+            return Content.styled(f"ended{ending}", "$error" if shell.exit_code else "$text-muted")
+        return Content(f"{one_line(shell.actor, 24)} · {shell.cols}×{shell.rows}")

@@ -1,0 +1,229 @@
+"""Keeps the workspace's panes in step with a source, and with what the person selects."""
+
+from __future__ import annotations
+
+from textual import events
+from textual.message import Message
+
+from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import LogEntry
+from jumpseat.protocol.source import Controls, Source
+from jumpseat.ui.calls.log import CallLog, CallSelected
+from jumpseat.ui.keys import bind
+from jumpseat.ui.workspace.computers import ComputerPicked
+from jumpseat.ui.workspace.panes import Panes
+from jumpseat.ui.workspace.selection import Tab, tabs_of
+
+# However fast events come, they are drawn together at most this often.
+REDRAW_SECONDS = 1 / 20
+TICK_SECONDS = 1.0
+
+
+class Workspace(Panes):
+    """Computers, the selected one's shells and desktop, and the calls. Without `controls` it only shows."""
+
+    class Drawn(Message):
+        """The panes have caught up with the state or the selection."""
+
+    BINDINGS = [
+        bind(
+            "view.next_tab", "right_square_bracket", "tab(1)", "next tab", "Show the next shell or desktop."
+        ),
+        bind("view.previous_tab", "left_square_bracket", "tab(-1)", "previous tab", "Show the tab before."),
+        bind("view.next_computer", "J", "computer(1)", "next computer", "Show the next computer."),
+        bind("view.previous_computer", "K", "computer(-1)", "previous computer", "Show the computer before."),
+        bind("view.follow", "F", "follow", "follow", "Turn to wherever agents work, or stop doing so."),
+        bind("calls.filter", "slash", "filter", "filter", "List only the calls that hold some words."),
+        bind("calls.scope", "c", "scope", "scope", "List this computer's calls, or those of all."),
+        bind("calls.previous", "P", "call(-1)", "previous call", "Move to the call before, from any pane."),
+        bind("calls.next", "N", "call(1)", "next call", "Move to the next call, from any pane."),
+        bind("calls.newest", None, "newest", "newest call", "Go to the end of the log, and show new calls."),
+    ]
+
+    def __init__(self, source: Source, controls: Controls | None = None) -> None:
+        super().__init__(source, controls)
+        self.typing_in: Tab | None = None  # the tab that gets the person's keys
+        self._one_computer = False
+        self._due = False
+        self._known: set[Tab] = set()
+
+    @property
+    def computer(self) -> str | None:
+        return self.selection.computer
+
+    @property
+    def tab(self) -> Tab | None:
+        return self.selection.tab
+
+    @property
+    def shell(self) -> str | None:
+        """The shell that is in view."""
+        tab = self.stage.main_tab
+        return tab.id if tab and tab.kind == "shell" else None
+
+    @property
+    def call(self) -> LogEntry | None:
+        """The entry under the log's cursor."""
+        return self.log_frame.calls.entry
+
+    def show(self, computer: str | None = None, shell: str | None = None, call: str | None = None) -> None:
+        """Turns to a computer, a shell or a call. The log's cursor stays on that call."""
+        state = self.source.state
+        if call in state.log:
+            assert call is not None
+            self.selection.follow(state, state.log[call], leave=True)
+            self.log_frame.calls.index.replace(state.log)
+            if self.log_frame.calls.index.position(call) is None:
+                self._one_computer = False
+                self.log_frame.clear_filter()
+                self.log_frame.sync(None)
+            self.log_frame.calls.pin(call)
+        if shell is not None and shell in state.shells:
+            self.selection.choose(state.shells[shell].computer, Tab("shell", shell))
+        elif computer is not None:
+            self.selection.choose(computer)
+        self.redraw()
+
+    def pick(self, computer: str, tab: Tab | None = None) -> None:
+        """Shows what the person chose, and stays there."""
+        on_stage = self.focused_part == "stage"
+        self.selection.following = False
+        self.selection.choose(computer, tab)
+        self.redraw()
+        if on_stage:
+            self.focus_stage()
+
+    def on_mount(self) -> None:
+        self._cancel = self.source.subscribe(self._changed)
+        self.set_interval(TICK_SECONDS, self.redraw)
+        self._replaced()
+        self.redraw()
+        if self.screen.focused is None:
+            self.screen.set_focus(self.log_frame.calls)
+
+    def on_unmount(self) -> None:
+        self._cancel()
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def _changed(self, event: ev.AnyEvent | None, entry: LogEntry | None) -> None:
+        state = self.source.state
+        if event is None or isinstance(event, ev.SessionStarted):
+            self._replaced()
+        elif entry is not None:
+            self.log_frame.calls.index.update(state.log, entry)
+            if isinstance(event, ev.CallStarted | ev.CallFinished) and self._may_follow:
+                # A computer that is at work is not left, or two agents would make the view flicker.
+                quiet = state.attention(self.computer or "", self.source.now()) in ("idle", "offline")
+                held = self.computer in state.takeovers
+                self.selection.follow(state, entry, leave=quiet and not held and self.wall is None)
+        elif isinstance(event, ev.ShellChanged):
+            self._met(event.shell.computer, Tab("shell", event.shell.id))
+        elif isinstance(event, ev.RunChanged):
+            self._met(event.run.computer, Tab("run", event.run.id))
+        if event is None:
+            self.call_next(self.redraw)
+        elif not self._due:
+            self._due = True
+            self.set_timer(REDRAW_SECONDS, self.redraw)
+
+    @property
+    def _may_follow(self) -> bool:
+        return self.selection.following and self.typing_in is None and self.screen.is_active
+
+    def _met(self, computer: str, tab: Tab) -> None:
+        if tab not in self._known:
+            self._known.add(tab)
+            if self._may_follow or computer != self.computer:
+                self.selection.opened(computer, tab)
+
+    def _replaced(self) -> None:
+        state, index = self.source.state, self.log_frame.calls.index
+        index.replace(state.log)
+        self._known = {Tab("shell", id) for id in state.shells} | {Tab("run", id) for id in state.runs}
+        if self.controls is None and self.selection.following:
+            latest = index.entry(index.until(self.source.now()) - 1)
+            if latest is not None:
+                self.selection.follow(state, latest, leave=True)
+
+    def redraw(self) -> None:
+        self._due = False
+        if not self.stage.main.is_attached:
+            return
+        self.selection.settle(self.source.state)
+        self.computers.sync(self.computer)
+        plan = self.arrange()
+        self.banner.sync(self.computer, self.typing_in is not None)
+        if self.wall is not None:
+            self.wall.sync()
+        else:
+            width = self.app.size.width - (plan.computers_width if "computers" in plan.parts else 0)
+            self.stage.sync(self.computer, self.tab, split=plan.split, width=width)
+            self.log_frame.sync(self.computer if self._one_computer else None)
+        for frame in (self.stage.main, self.stage.side):
+            frame.set_class(
+                self.typing_in is not None and frame is self.stage.frame_of(self.typing_in), "-typing"
+            )
+        if self.details is not None and self.details.is_mounted and self.call is not None:
+            self.details.show(self.call.id)
+        self.post_message(self.Drawn())
+
+    def on_computer_picked(self, message: ComputerPicked) -> None:
+        if message.opened:
+            self.reveal_stage()
+        self.pick(message.name)
+
+    def on_call_selected(self, message: CallSelected) -> None:
+        if entry := self.source.state.log.get(message.id):
+            self.selection.follow(self.source.state, entry, leave=not self._one_computer)
+        self.redraw()
+
+    async def on_call_log_opened(self, _: CallLog.Opened) -> None:
+        await self.open_details()
+
+    def on_click(self, event: events.Click) -> None:
+        if (tab := event.style.meta.get("tab")) and self.computer:
+            self.pick(self.computer, Tab(*tab))
+            self.focus_stage()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """With a shell and the desktop side by side, the one with the focus is the selected tab."""
+        if self.computer and self.stage.side.display and event.widget is self.screen.focused:
+            if event.widget is self.stage.side.pane:
+                self.selection.choose(self.computer, Tab("desktop", self.computer))
+            elif event.widget is self.stage.main.pane:
+                self.selection.choose(self.computer, self.stage.main_tab)
+            self.redraw()
+
+    def action_tab(self, by: int) -> None:
+        if self.computer and (tabs := tabs_of(self.source.state, self.computer)):
+            at = tabs.index(self.tab) + by if self.tab in tabs else 0
+            self.pick(self.computer, tabs[at % len(tabs)])
+
+    def action_computer(self, by: int) -> None:
+        if self.computer in (names := list(self.source.state.computers)):
+            self.pick(names[(names.index(self.computer) + by) % len(names)])
+
+    def action_follow(self) -> None:
+        following = self.selection.following = not self.selection.following
+        self.notify("Following the agents." if following else "Staying here.", timeout=2)
+        self.redraw()
+
+    async def action_filter(self) -> None:
+        if not self.log_frame.display:
+            self.sizes.zoomed = None
+            self._close_wall()
+            self._close_details()
+            self.redraw()
+        await self.log_frame.edit_filter()
+
+    def action_scope(self) -> None:
+        self._one_computer = not self._one_computer
+        self.redraw()
+
+    def action_call(self, by: int) -> None:
+        self.log_frame.calls.move_to(self.log_frame.calls.cursor + by)
+
+    def action_newest(self) -> None:
+        self.log_frame.calls.action_last()
