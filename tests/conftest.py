@@ -2,7 +2,7 @@
 
 import hypothesis
 
-pytest_plugins = ["support.fixtures"]
+pytest_plugins = ["support.fixtures", "support.targets"]
 
 hypothesis.settings.register_profile(
     "seeded",

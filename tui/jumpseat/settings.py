@@ -76,6 +76,7 @@ class Settings(Table, frozen=True):
     harness: dict[str, Harness] = {}
     theme: str = "jumpseat"
     keys: dict[str, str] = {}  # by action name
+    ask_for_note: bool = False  # at each hand-back
     notify: Literal["bell", "terminal", "off"] = "bell"
     graphics: Literal["auto", "kitty", "sixel", "blocks"] = "auto"
     http: Http = Http()

@@ -75,6 +75,8 @@ class ShellInfo(Record, frozen=True):
     status: Literal["alive", "closed", "lost"] = "alive"
     exit_code: int | None = None
     needs_input: Literal["password", "confirmation"] | None = None
+    # A person opened it for themselves: they type in it without a takeover, and agents do not see it.
+    personal: bool = False
 
 
 class Takeover(Record, frozen=True):
@@ -83,6 +85,7 @@ class Takeover(Record, frozen=True):
     private: bool = False
     # The client that drives (`Welcome.client`). None after `jumpseat take`, or once that client is gone.
     driver: int | None = None
+    paused: bool = False  # by "pause all"
 
 
 class Question(Record, frozen=True):

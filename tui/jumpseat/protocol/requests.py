@@ -63,6 +63,7 @@ class Subscribe(Request[None], frozen=True):
 
     # False for a client that only reads, so that questions are not left waiting for it.
     answers_questions: bool = True
+    viewer: bool = True
 
 
 class AddComputer(Request[ComputerInfo], frozen=True):
@@ -204,7 +205,7 @@ class PauseAll(Request[None], frozen=True):
 
 
 class AnswerHelp(Request[None], frozen=True):
-    """Settles an agent's call for a person without a takeover."""
+    """Sends a note to a computer's agents without a takeover, and settles any call for a person."""
 
     computer: str
     note: str | None = None
@@ -242,3 +243,15 @@ class FlushJournal(Request[None], frozen=True):
 
 class ReloadSettings(Request[None], frozen=True):
     pass
+
+
+class Announce(Request[None], frozen=True):
+    """Shows a line to everyone who is watching."""
+
+    text: str
+
+
+class DriverUrl(Request[str], frozen=True):
+    """The secret URL that serves a computer as an AgentEnv driver."""
+
+    computer: str

@@ -16,7 +16,9 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Json, Kind, Preview, ToolResult
 
 if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
     from jumpseat.daemon.calls import Call
+    from jumpseat.daemon.hub import Hub
 
 WORKSTATIONS: frozenset[Kind] = frozenset({"local", "ssh", "sandbox"})
 
@@ -46,6 +48,18 @@ class Params(BaseModel):
         """Other tools whose approval rules this call meets, since it does what they do."""
         return ()
 
+    def needs_approval(self) -> str | None:
+        """Why a person must approve this call even where no rule says so."""
+        return None
+
+    def only_waits(self) -> bool:
+        """Whether the call only collects the result of an earlier one, so that no rule holds it again."""
+        return False
+
+    def locate(self, hub: Hub, caller: Caller) -> str | None:
+        """The computer that an argument such as a shell's id belongs to."""
+        return None
+
 
 P = TypeVar("P", bound=Params)
 Handler = Callable[["Call", P], Awaitable[Json | ToolResult]]
@@ -53,7 +67,10 @@ Handler = Callable[["Call", P], Awaitable[Json | ToolResult]]
 
 @dataclass(frozen=True)
 class Tool:
-    """One tool under its own name. A handler returns its result's JSON object, or a whole result."""
+    """One tool under its own name. A handler returns its result's JSON object, or a whole result.
+
+    An error names other tools in its hint, by their own names: the pipeline rewrites them to served names.
+    """
 
     name: str
     description: str
@@ -64,6 +81,8 @@ class Tool:
     # "computer" tools are served under each prefix, "both" also bare with a `target`, "gateway" only bare.
     scope: Literal["computer", "both", "gateway"] = "computer"
     listed: bool = True
+    same_as: str | None = None  # the tool that this one is another spelling of
+    forwarded: bool = False
 
     @cached_property
     def schema(self) -> Json:
@@ -73,11 +92,12 @@ class Tool:
         lean: Json = _lean(schema, schema.pop("$defs", {}))
         return lean
 
-    def parse(self, arguments: Json) -> Params:
+    def parse(self, arguments: Json, also: tuple[str, ...] = ()) -> Params:
+        """`also` holds arguments that were taken off already, which a misspelling may have meant."""
         try:
             return self.params.model_validate(arguments)
         except ValidationError as error:
-            raise _explain(error, self.params) from None
+            raise _explain(error, [*self.params.model_fields, *also]) from None
 
 
 def tool(
@@ -88,12 +108,13 @@ def tool(
     kinds: frozenset[Kind] = WORKSTATIONS,
     scope: Literal["computer", "both", "gateway"] = "computer",
     listed: bool = True,
+    same_as: str | None = None,
 ) -> Callable[[Handler[P]], Tool]:
     """Declares a tool. The handler's docstring is the description that agents read."""
 
     def declare(handler: Handler[P]) -> Tool:
         description = " ".join((inspect.getdoc(handler) or "").split())
-        return Tool(name, description, params, handler, read_only, kinds, scope, listed)
+        return Tool(name, description, params, handler, read_only, kinds, scope, listed, same_as)
 
     return declare
 
@@ -138,13 +159,13 @@ def _lean(schema: Any, definitions: Json) -> Any:
     return lean
 
 
-def _explain(error: ValidationError, params: type[Params]) -> JumpseatError:
+def _explain(error: ValidationError, names: list[str]) -> JumpseatError:
     problems = error.errors(include_url=False)
     # A misspelt name also leaves the right one missing, and the misspelling is the more useful half.
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     place = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
-        return unknown("argument", place, params.model_fields, otherwise="This tool takes no arguments.")
+        return unknown("argument", place, names, otherwise="This tool takes no arguments.")
     if problem["type"] == "missing":
         return JumpseatError("invalid_argument", f"The argument {place!r} is missing.")
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):

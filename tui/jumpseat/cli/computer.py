@@ -1,0 +1,184 @@
+"""`jumpseat computer`: add, look at and change computers."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Literal
+
+import click
+from msgspec.structs import asdict
+
+from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from jumpseat.prefix import MAX_SERVED_NAME
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.records import ComputerInfo
+from jumpseat.specs import make_spec
+
+_name = click.argument("name", shell_complete=complete_computer)
+_KIND_OPTIONS = ("local", "sandbox", "ssh", "mcp", "mcp_command")
+
+
+@click.group()
+def computer() -> None:
+    """Add, look at and change the computers that agents work on."""
+
+
+@computer.command()
+@click.argument("name")
+@click.option("--local", is_flag=True, help="This machine, with your own rights.")
+@click.option("--sandbox", is_flag=True, help="An isolated computer with a desktop.")
+@click.option("--ssh", metavar="[USER@]HOST[:PORT]", help="A host, or an alias from your ssh config.")
+@click.option("--mcp", metavar="URL", help="An MCP server, or an AgentEnv card.")
+@click.option("--mcp-command", metavar="CMD", help="An MCP server to start on this machine.")
+@click.option("--prefix", help="What its tools' names start with.  [default: NAME_]")
+@click.option(
+    "--tools", type=click.Choice(["standard", "driver", "both"]), help="Built-in, forwarded or both."
+)
+@click.option("--driver", metavar="CMD", help="An MCP server to run inside the sandbox.")
+@click.option("--ssh-config", metavar="FILE", help="In place of ~/.ssh/config.")
+@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Sent to --mcp.")
+@click.option("--mount", "mounts", metavar="HOST[:GUEST][:ro]", multiple=True, help="A folder to share.")
+@click.option("--network", type=click.Choice(["proxy", "none", "host"]), help="[default: proxy]")
+@click.option("--screen", metavar="WxH", help="The desktop's size.  [default: 1280x800]")
+@click.option("--space", type=click.Choice(["frame", "norm"]), help="The desktop's default coordinates.")
+@click.option("--image", help="Run the sandbox in a container from this image.")
+@click.option("--memory", metavar="SIZE", help="A container's memory, such as 2g.")
+@click.option("--cpus", type=float, help="A container's share of processors.")
+@click.option("--pids", type=int, help="A container's limit on processes.")
+@json_option
+def add(name: str, as_json: bool, **options: Any) -> None:
+    """Add a computer and start it.
+
+    \b
+    Examples:
+      jumpseat computer add dev --sandbox --mount .:/project
+      jumpseat computer add prod --ssh deploy@prod.example.com
+      jumpseat computer add laptop --local --prefix my_
+      jumpseat computer add web --mcp-command 'npx @playwright/mcp'
+    """
+    if sum(bool(options[kind]) for kind in _KIND_OPTIONS) != 1:
+        raise click.UsageError("Give exactly one of --local, --sandbox, --ssh, --mcp and --mcp-command.")
+    spec = make_spec(name, **options)
+    with connect(may_ask=True) as daemon:
+        if sys.stderr.isatty():
+            say(f"Starting {name}…", err=True)
+        _report(daemon.request(rq.AddComputer(spec)), as_json)
+        for served in daemon.request(rq.DescribeComputer(name)).tools:
+            if len(served) > MAX_SERVED_NAME:
+                say(
+                    f"Warning: some clients refuse {served}: it is over {MAX_SERVED_NAME} characters.",
+                    err=True,
+                )
+
+
+@computer.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the computers."""
+    with connect() as daemon:
+        state = daemon.request(rq.GetState())
+    computers = list(state.computers.values())
+    if as_json:
+        print_json(computers)
+        return
+    rows = [
+        (
+            c.name,
+            c.kind,
+            c.prefix,
+            c.status,
+            "person" if c.name in state.takeovers else "agent",
+            c.cause or c.label,
+        )
+        for c in computers
+    ]
+    print_table(("NAME", "KIND", "PREFIX", "STATUS", "CONTROL", "DETAIL"), rows)
+
+
+@computer.command()
+@_name
+@json_option
+def describe(name: str, as_json: bool) -> None:
+    """Show a computer's definition, status, shells and tools."""
+    with connect() as daemon:
+        found = daemon.request(rq.DescribeComputer(name))
+    if as_json:
+        print_json(
+            {**asdict(found.spec), **asdict(found.info), "shells": found.shells, "served": found.tools}
+        )
+        return
+    spec, is_sandbox = found.spec, found.spec.kind == "sandbox"
+    facts = {
+        **{key: value for key, value in asdict(found.info).items() if key != "prefix"},
+        "prefix": spec.prefix or "(empty)",
+        "ssh config": spec.ssh_config,
+        "network": is_sandbox and spec.network,
+        "screen": is_sandbox and "{}x{}".format(*spec.screen),
+        "mounts": ", ".join(f"{m.host}:{m.guest}{':ro' * m.read_only}" for m in spec.mounts),
+        **{key: getattr(spec, key) for key in ("image", "memory", "cpus", "pids", "driver")},
+        "shells": ", ".join(f"{shell.id} {shell.title} ({shell.status})" for shell in found.shells),
+        "tools": " ".join(found.tools),
+    }
+    for key, value in facts.items():
+        if value:
+            say(click.wrap_text(str(value), 100, f"{key + ':':12}", " " * 12))
+
+
+@computer.command()
+@_name
+@json_option
+def refresh(name: str, as_json: bool) -> None:
+    """Start or reconnect a computer, and read its forwarded tools again. What works is left running."""
+    _report(_change(name, "refresh"), as_json)
+
+
+@computer.command()
+@_name
+@yes_option
+@json_option
+def reset(name: str, yes: bool, as_json: bool) -> None:
+    """End everything on a computer, erase a sandbox's home, and start it again."""
+    _confirm(name, "Reset", yes)
+    _report(_change(name, "reset"), as_json)
+
+
+@computer.command()
+@_name
+@yes_option
+@json_option
+def remove(name: str, yes: bool, as_json: bool) -> None:
+    """End everything on a computer, erase a sandbox's home, and forget it. Recordings stay."""
+    _confirm(name, "Remove", yes)
+    info = _change(name, "remove")
+    print_json(info) if as_json else say(f"Removed {name}.")
+
+
+@computer.command()
+@_name
+@json_option
+def url(name: str, as_json: bool) -> None:
+    """Print a secret loopback URL that serves a computer as an AgentEnv driver."""
+    with connect(may_ask=True) as daemon:
+        address = daemon.request(rq.DriverUrl(name))
+    print_json({"url": address}) if as_json else say(address)
+
+
+def _confirm(name: str, verb: str, yes: bool) -> None:
+    with connect() as daemon:
+        kind = daemon.request(rq.DescribeComputer(name)).info.kind
+    erased = " and its home is erased" if kind == "sandbox" else ""
+    confirm(f"{verb} {name}? Its shells end{erased}.", yes)
+
+
+def _change(name: str, action: Literal["refresh", "reset", "remove"]) -> ComputerInfo:
+    with connect(may_ask=True) as daemon:
+        return daemon.request(rq.ChangeComputer(name, action))
+
+
+def _report(info: ComputerInfo, as_json: bool) -> None:
+    if as_json:
+        print_json(info)
+    else:
+        served = f"under the prefix {info.prefix}" if info.prefix else "with no prefix"
+        say(f"{info.name} is {info.status} ({info.label}). It serves its tools {served}")

@@ -1,0 +1,38 @@
+"""Connects a command to the daemon."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from jumpseat.paths import Paths
+from jumpseat.protocol.client import Connection
+from jumpseat.protocol.records import Question
+from jumpseat.protocol.requests import GetState
+from jumpseat.text import printable
+
+
+def connect(*, may_ask: bool = False) -> Connection:
+    """Starts the daemon if needed. With `may_ask`, ssh's questions are put to the person at this terminal."""
+    connection = Connection.open(Paths.find())
+    if may_ask and sys.stdin.isatty():
+        connection.answer_questions(_ask)
+    return connection
+
+
+def complete_computer(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
+    """Computers' names for shell completion, which never starts the daemon."""
+    if (connection := Connection.existing(Paths.find())) is None:
+        return []
+    with connection:
+        return [name for name in connection.request(GetState()).computers if name.startswith(start)]
+
+
+def _ask(question: Question) -> str | None:
+    text = printable(f"{question.computer}: {question.text}").rstrip(": ")
+    if question.kind == "confirm":
+        return "yes" if click.confirm(text, err=True) else None
+    return str(
+        click.prompt(text, default="", show_default=False, hide_input=question.kind == "secret", err=True)
+    )

@@ -1,0 +1,83 @@
+"""Takeover and approvals without the TUI."""
+
+from __future__ import annotations
+
+import time
+
+import click
+
+from jumpseat.cli.call import parse_arguments
+from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.protocol.requests import Decide, GetState, Release, Take
+from jumpseat.text import human_duration, one_line
+
+_PREVIEW_LINES = 40
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_computer)
+@click.option("--private", is_flag=True, help="Record nothing, and let agents read nothing.")
+def take(name: str, private: bool) -> None:
+    """Take over a computer: agents cannot change it until you release it."""
+    with connect() as daemon:
+        daemon.request(Take(name, private))
+    say(f"You have {'private ' * private}control of {name}. Hand back with `jumpseat release {name}`.")
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_computer)
+@click.option("--note", metavar="TEXT", help="The agent reads this with its next result.")
+@click.option("--keep-screen", is_flag=True, help="After a private takeover, leave the screens as they are.")
+def release(name: str, note: str | None, keep_screen: bool) -> None:
+    """Hand a computer back to its agents.
+
+    \b
+    Example:
+      jumpseat release dev --note 'I signed in; go on from the dashboard'
+    """
+    with connect() as daemon:
+        daemon.request(Release(name, note, keep_screen))
+    say(f"Handed back {name}.")
+
+
+@click.command()
+@json_option
+def approvals(as_json: bool) -> None:
+    """List the calls that wait for your decision."""
+    with connect() as daemon:
+        held = list(daemon.request(GetState()).approvals.values())
+    if as_json:
+        print_json(held)
+        return
+    for call in held:
+        left = human_duration(max(0, call.expires - time.time()))
+        say(f"{call.id}  {call.actor} calls {call.tool}" + (f" on {call.computer}" if call.computer else ""))
+        say(f"  Held by {one_line(call.reason)}; denied in {left}.")
+        lines = (call.preview.text or call.summary).split("\n")
+        say("\n".join(f"  | {line}" for line in lines[:_PREVIEW_LINES]))
+        if len(lines) > _PREVIEW_LINES:
+            say(f"  … and {len(lines) - _PREVIEW_LINES} more lines, which --json shows.")
+    say("Decide with `jumpseat approve ID` or `jumpseat deny ID`." if held else "No call is waiting.")
+
+
+@click.command()
+@click.argument("id")
+@click.option("--always", is_flag=True, help="Also store a rule that allows such calls.")
+@click.option("--arguments", metavar="JSON", help="Run it with these arguments instead.")
+def approve(id: str, always: bool, arguments: str | None) -> None:
+    """Let a held call run."""
+    edited = None if arguments is None else parse_arguments(arguments)
+    with connect() as daemon:
+        daemon.request(Decide(id, True, always, edited))
+    say(f"Approved {id}.")
+
+
+@click.command()
+@click.argument("id")
+@click.option("--reason", metavar="TEXT", help="The agent reads this.")
+def deny(id: str, reason: str | None) -> None:
+    """Refuse a held call."""
+    with connect() as daemon:
+        daemon.request(Decide(id, False, reason=reason))
+    say(f"Denied {id}.")

@@ -1,0 +1,71 @@
+"""The daemon's process. `protocol.launch` starts it, and reads how that went from its standard output."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import fcntl
+import gc
+import json
+import logging.handlers
+import os
+import resource
+import signal
+import sys
+from pathlib import Path
+
+from jumpseat.daemon.faults import explain
+from jumpseat.paths import Paths, private_folder
+from jumpseat.protocol.launch import READY
+
+_WANTED_DESCRIPTORS = 8192
+_LOG_BYTES = 4 * 1024 * 1024
+
+
+def main() -> None:
+    paths = Paths(*map(Path, sys.argv[1:]))
+    if os.fork():
+        os._exit(0)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        limit = _WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _WANTED_DESCRIPTORS)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, limit), hard))
+    # Worker threads must not keep the event loop waiting for the default 5 ms at a time.
+    sys.setswitchinterval(0.001)
+    try:
+        handler = logging.handlers.RotatingFileHandler(paths.daemon_log, maxBytes=_LOG_BYTES, backupCount=1)
+        logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+        logging.raiseExceptions = False
+        # Held until the process ends: a daemon that is still stopping is waited for, not raced.
+        lock = os.open(private_folder(paths.sockets) / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        asyncio.run(_run(paths))
+    except Exception as error:
+        _report(json.dumps(explain(error).as_dict()).encode())
+        os._exit(1)
+    # A worker thread that hangs, such as in a name lookup, must not keep the process.
+    os._exit(0)
+
+
+async def _run(paths: Paths) -> None:
+    from jumpseat.daemon.serve import serving
+
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with serving(paths):
+        gc.freeze()
+        _report(READY)
+        await stop.wait()
+
+
+def _report(message: bytes) -> None:
+    with contextlib.suppress(OSError):
+        os.write(1, message)
+    os.dup2(2, 1)
+
+
+if __name__ == "__main__":
+    main()

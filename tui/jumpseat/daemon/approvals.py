@@ -1,0 +1,143 @@
+"""Holds calls until a person decides on them."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from jumpseat import settings_file
+from jumpseat.daemon import policy
+from jumpseat.daemon.calls import Call
+from jumpseat.daemon.pipeline import check_arguments
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.events import CallDecided, CallHeld
+from jumpseat.protocol.records import Approval, Preview
+from jumpseat.protocol.requests import Decide
+from jumpseat.settings import Rule
+from jumpseat.text import human_duration, one_line
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.hub import Hub
+
+MAX_HELD = 100
+
+
+@dataclass(frozen=True)
+class _Hold:
+    call: Call
+    verdict: policy.Verdict
+    decision: asyncio.Future[Decide]
+
+
+class Approvals:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._held: dict[str, _Hold] = {}
+
+    async def obtain(self, call: Call) -> None:
+        """Returns when the call may run, with any edits that the person made. Raises when it may not."""
+        if call.caller.role == "person":
+            return
+        verdict = await policy.judge(call)
+        if verdict.access == "deny":
+            raise policy.denial(verdict.reason)
+        if verdict.access == "allow" or call.params.only_waits():
+            return
+        if len(self._held) >= MAX_HELD:
+            message = f"{MAX_HELD} calls are waiting for a person already."
+            raise JumpseatError("limit_exceeded", message, hint="Wait for their decisions.")
+        decision = await self._hold(call, verdict)
+        if not decision.approve:
+            reason = f": {decision.reason}" if decision.reason else "."
+            raise JumpseatError("permission_denied", f"A person denied this call{reason}")
+
+    async def decide(self, decision: Decide) -> None:
+        hold = self._held.get(decision.id)
+        if hold is None or hold.decision.done():
+            raise unknown("held call", decision.id, self._held, otherwise="No call is waiting.")
+        call = hold.call
+        edited = self._edited(call, decision) if decision.approve else None
+        if decision.approve and decision.always:
+            await self._remember(edited or call, hold.verdict)
+            if hold.decision.done():
+                return
+        if edited is not None:
+            call.arguments, call.params = edited.arguments, edited.params
+            summary = one_line(call.params.summary())
+            self._hub.publish(CallDecided(call.id, True, decision.reason, call.arguments, summary))
+            call.caller.tell(f"A person edited the arguments of {call.name} before approving it: {summary}")
+        else:
+            self._hub.publish(CallDecided(call.id, decision.approve, decision.reason))
+        hold.decision.set_result(decision)
+
+    async def _hold(self, call: Call, verdict: policy.Verdict) -> Decide:
+        settings = self._hub.settings
+        hold = self._held[call.id] = _Hold(call, verdict, asyncio.get_running_loop().create_future())
+        try:
+            call.answer_within(settings.approval_wait_seconds)
+            approval = Approval(
+                call.id,
+                call.place.name if call.place else None,
+                call.name,
+                call.caller.name,
+                one_line(call.params.summary()),
+                call.arguments,
+                verdict.reason,
+                time.time() + settings.approval_timeout_seconds,
+                await _preview(call),
+            )
+            self._hub.publish(CallHeld(approval))
+            return await asyncio.wait_for(hold.decision, settings.approval_timeout_seconds)
+        except TimeoutError:
+            waited = human_duration(settings.approval_timeout_seconds)
+            message = f"This call needs a person's approval, and no one decided within {waited}."
+            raise JumpseatError(
+                "permission_denied", message, hint="Ask the person, then call again."
+            ) from None
+        finally:
+            del self._held[call.id]
+            call.drop_deadline()
+            call.may_outlast = False
+
+    def _edited(self, call: Call, decision: Decide) -> Call | None:
+        """The call as the person rewrote it. A mistake is theirs to correct, and the call stays held."""
+        if decision.arguments is None or decision.arguments == call.arguments:
+            return None
+        check_arguments(decision.arguments)
+        edited = Call(self._hub, call.id, call.caller, call.name, decision.arguments)
+        self._hub.catalog.resolve(edited)
+        if edited.place is not call.place:
+            hint = "Deny it with a reason instead."
+            raise JumpseatError(
+                "invalid_argument", "An edit cannot move a call to another computer.", hint=hint
+            )
+        return edited
+
+    async def _remember(self, call: Call, verdict: policy.Verdict) -> None:
+        """Allows this tool on this computer or, where its arguments held it, only these arguments."""
+        paths = self._hub.paths
+        if verdict.on_arguments or call.place is None:
+            subjects = call.params.subjects() if verdict.on_arguments else {}
+            command, path = subjects.get("command"), subjects.get("path")
+            if path is not None and call.place is not None and call.place.spec.kind != "mcp":
+                path = await (await call.target()).realpath(path)
+            rule = Rule(
+                "allow",
+                policy.literal(call.tool.name),
+                call.place.name if call.place else "*",
+                None if command is None else policy.literal(command.strip()),
+                None if path is None else policy.literal(path),
+            )
+            await asyncio.to_thread(settings_file.add_rule, paths, rule)
+        else:
+            await asyncio.to_thread(settings_file.set_value, paths, f"approval.{call.served_name}", "allow")
+        await self._hub.reload_settings()
+
+
+async def _preview(call: Call) -> Preview:
+    try:
+        return await call.params.preview(call)
+    except (JumpseatError, OSError) as error:
+        return Preview(f"As things stand this call would fail: {error}")

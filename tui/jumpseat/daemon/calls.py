@@ -1,0 +1,101 @@
+"""One call in flight, and what its handler can ask of the pipeline."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json, Mark, ToolResult
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.daemon.hub import Hub
+    from jumpseat.targets.base import Target
+    from jumpseat.tools.base import Params, Tool
+
+MAX_LIVE_OUTPUT = 64 * 1024
+Progress = Callable[[float, float | None, str | None], Awaitable[None]]
+
+
+class Call:
+    # Set when the name resolves, which is before any handler or guard sees the call.
+    tool: Tool
+    params: Params
+    task: asyncio.Task[ToolResult]
+
+    def __init__(self, hub: Hub, id: str, caller: Caller, name: str, arguments: Json) -> None:
+        self.hub = hub
+        self.id = id
+        self.caller = caller
+        self.name = name  # as the caller spelt it
+        self.arguments = arguments
+        self.started = time.monotonic()
+        self.place: Computer | None = None
+        self.progress: Progress | None = None
+        self.pictures: dict[str, str] = {}  # blobs to show beside it, by label
+        self.mark: Mark | None = None
+        self.live_output = ""
+        # A person's stop cancels the handler, unless this ends the work so that the handler can report it.
+        self.on_stop: Callable[[], None] | None = None
+        self.interruption: JumpseatError | None = None
+        self.has_begun = False
+        self.is_giving_input = False
+        self.may_outlast = False
+        self.overdue: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def computer(self) -> Computer:
+        assert self.place is not None, "only a gateway tool runs without a computer"
+        return self.place
+
+    @property
+    def served_name(self) -> str:
+        """The tool's name under its computer's prefix, however the caller spelt it."""
+        if self.place is None or self.tool.scope == "gateway":
+            return self.tool.name
+        return self.place.prefix.serve(self.tool.name)
+
+    async def target(self) -> Target:
+        return await self.computer.target()
+
+    def answer_within(self, seconds: float) -> None:
+        """Unless the call ends within `seconds`, its caller gets `running` and the result comes late."""
+        self.may_outlast = True
+        self.drop_deadline()
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._expire)
+
+    def drop_deadline(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+
+    def output(self, text: str) -> None:
+        """Shows output to a person who looks at this call while it runs."""
+        self.live_output = (self.live_output + text[-MAX_LIVE_OUTPUT:])[-MAX_LIVE_OUTPUT:]
+
+    @contextlib.contextmanager
+    def giving_input(self) -> Iterator[None]:
+        """Marks typing or pointing. A takeover cancels it, and the call fails with `input_busy`."""
+        self.hub.takeovers.check(self)
+        self.is_giving_input = True
+        try:
+            yield
+        finally:
+            self.is_giving_input = False
+
+    def interrupt(self, reason: JumpseatError) -> None:
+        """Cancels the handler. The call fails with `reason`."""
+        if self.interruption is None:
+            self.interruption = reason
+            # A task that is cancelled before its first step would never journal its outcome.
+            if self.has_begun:
+                self.task.cancel()
+
+    def _expire(self) -> None:
+        if not self.overdue.done():
+            self.overdue.set_result(None)

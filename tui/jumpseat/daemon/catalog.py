@@ -1,0 +1,123 @@
+"""Resolves any spelling of a call to one computer and one tool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from jumpseat.daemon import policy
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.tools import registry
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.calls import Call
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.daemon.hub import Hub
+    from jumpseat.tools.base import Tool
+
+DEFAULT_COMPUTER = "sandbox"
+
+
+class Catalog:
+    """What a caller cannot see does not exist for it: no error or suggestion gives it away."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    def computers(self, caller: Caller) -> list[Computer]:
+        return [computer for computer in self._hub.computers if caller.sees(computer.name)]
+
+    def served(self, caller: Caller) -> Iterator[tuple[str, Computer | None, Tool]]:
+        """Each listed tool that `caller` may use, by served name: the gateway's own, then each computer's."""
+        bare = registry.bare_tools()
+        offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
+        for computer in self.computers(caller):
+            offered += [
+                (name, computer, tool) for name, tool in computer.served().items() if name not in bare
+            ]
+        for name, place, tool in offered:
+            hidden = (
+                caller.role == "agent" and policy.tool_access(self._hub.settings, place, tool)[0] == "deny"
+            )
+            if tool.listed and not hidden:
+                yield name, place, tool
+
+    def find(self, caller: Caller, name: str) -> tuple[Computer | None, Tool]:
+        """The tool with a served name. One of the gateway's own comes without a computer."""
+        if tool := registry.bare_tools().get(name):
+            return None, tool
+        unserved = None
+        for computer in self.computers(caller):
+            if (own := computer.prefix.own(name)) is not None:
+                if tool := computer.tools.get(own):
+                    return computer, tool
+                if (tool := registry.built_in().get(own)) and tool.scope != "gateway":
+                    unserved = unserved or (computer, tool)
+        if unserved is None:
+            raise self._unknown_tool(caller, name)
+        return unserved
+
+    def computer(self, caller: Caller, target: str | None) -> Computer:
+        """The computer that a `target` argument names."""
+        visible = {computer.name: computer for computer in self.computers(caller)}
+        if not target:
+            return self._default(caller, visible)
+        kind, _, name = target.rpartition(":")
+        found = visible.get(name)
+        if found is None and target == "sandbox":
+            found = next((computer for computer in visible.values() if computer.spec.kind == target), None)
+        if found is None or kind not in ("", found.spec.kind):
+            valid = [f"{c.spec.kind}:{c.name}" if kind else c.name for c in visible.values()]
+            raise unknown(
+                "computer", target, valid, otherwise="A person adds one with `jumpseat computer add`."
+            )
+        return found
+
+    def resolve(self, call: Call) -> None:
+        """Fills in a call's computer, tool and parameters, as far as it gets before it raises."""
+        call.place, call.tool = self.find(call.caller, call.name)
+        tool, arguments = call.tool, dict(call.arguments)
+        takes_target = call.place is None and tool.scope == "both"
+        if takes_target and (target := arguments.pop("target", None)) not in (None, ""):
+            if not isinstance(target, str):
+                raise JumpseatError("invalid_argument", "target: give a computer's name, as text.")
+            call.place = self.computer(call.caller, target)
+        call.params = tool.parse(arguments, also=("target",) if takes_target else ())
+        if (owner := call.params.locate(self._hub, call.caller)) is not None:
+            if call.place is not None and call.place.name != owner:
+                message = f"That belongs to the computer {owner!r}, not to {call.place.name!r}."
+                raise JumpseatError("invalid_argument", message, hint=f"Call it on {owner!r}.")
+            call.place = self.computer(call.caller, owner)
+        if call.place is None and takes_target:
+            call.place = self.computer(call.caller, None)
+        if call.place is not None:
+            call.caller.used.add(call.place.name)
+            if tool.scope != "gateway" and call.place.tools.get(tool.name) is not tool:
+                raise _not_served(call.place, tool)
+
+    def _default(self, caller: Caller, visible: dict[str, Computer]) -> Computer:
+        chosen = self._hub.settings.default_computer
+        unprefixed = [name for name, computer in visible.items() if not computer.prefix.text]
+        for name in (*unprefixed, chosen or DEFAULT_COMPUTER, *(caller.computers or ())):
+            if name in visible:
+                return visible[name]
+        hint = f"Give a target: {', '.join(visible)}." if visible else "Add one with `jumpseat computer add`."
+        raise JumpseatError("invalid_argument", "There is no default computer.", hint=hint)
+
+    def _unknown_tool(self, caller: Caller, name: str) -> JumpseatError:
+        served = {served: tool for served, _, tool in self.served(caller)}
+        # A prefix that is left out, wrong or doubled is likelier than a slip in the tool's own name.
+        meant = [served for served, tool in served.items() if name.endswith(tool.name)]
+        return unknown("tool", name, meant or served)
+
+
+def _not_served(computer: Computer, tool: Tool) -> JumpseatError:
+    if computer.spec.kind in tool.kinds:
+        reason = "serves only its driver's tools"
+    elif tool.kinds == {"sandbox"}:
+        reason = f"is not a sandbox ({computer.info.label}), and only a sandbox has a desktop and previews"
+    else:
+        reason = "is an attached MCP server, and has only that server's tools"
+    hint = f'Use another computer, or list this one\'s tools with toolbox {{"open": "{computer.name}"}}.'
+    return JumpseatError("unsupported", f"The computer {computer.name!r} {reason}.", hint=hint)

@@ -1,0 +1,168 @@
+"""The set of computers, whose definitions outlive the daemon."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from jumpseat.daemon.catalog import DEFAULT_COMPUTER
+from jumpseat.daemon.computer import Computer
+from jumpseat.daemon.store import Store, Stored
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.prefix import Prefix
+from jumpseat.protocol.events import ComputerChanged, ComputerRemoved
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.specs import check_name
+from jumpseat.targets import factory
+from jumpseat.tools import registry
+from jumpseat.tools.base import Tool
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.hub import Hub
+
+MAX_COMPUTERS = 200
+
+
+class _Definitions(Stored, frozen=True):
+    computers: tuple[ComputerSpec, ...] = ()
+    default_removed: bool = False
+
+
+class Computers:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._store = Store(hub.paths.state / "computers.json", _Definitions)
+        self._all: dict[str, Computer] = {}
+        # A computer is stored once it has started. Until then the default one gives way to any of its name.
+        self._kept: set[str] = set()
+        self._offered: Computer | None = None
+        self._default_removed = False
+
+    def __iter__(self) -> Iterator[Computer]:
+        return iter(list(self._all.values()))
+
+    def get(self, name: str) -> Computer:
+        if name not in self._all:
+            raise unknown("computer", name, self._all, otherwise="Add one with `jumpseat computer add`.")
+        return self._all[name]
+
+    async def load(self) -> None:
+        stored = await self._store.read()
+        self._kept = {spec.name for spec in stored.computers}
+        self._default_removed = stored.default_removed
+        if DEFAULT_COMPUTER not in self._kept and not self._default_removed:
+            self._offered = self._insert(ComputerSpec(DEFAULT_COMPUTER, "sandbox", f"{DEFAULT_COMPUTER}_"))
+        for spec in stored.computers:
+            self._insert(spec)
+
+    async def add(self, spec: ComputerSpec) -> Computer:
+        """Defines and starts a computer. One that does not start is not kept."""
+        check_name(spec.name)
+        factory.check_spec(spec)
+        # Names are folders too, and some file systems ignore case.
+        twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
+        if twin is not None and (twin is not self._offered or twin.info.status == "provisioning"):
+            hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
+            raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
+        if len(self._all) >= MAX_COMPUTERS:
+            message = f"There are {MAX_COMPUTERS} computers, which is the limit."
+            raise JumpseatError("limit_exceeded", message, hint="Remove one first.")
+        self.check_names(spec, ())
+        if twin is not None:
+            self._drop(twin)
+        computer = self._insert(spec)
+        try:
+            await computer.ready()
+        except BaseException:
+            await asyncio.shield(self._hub.spawn(self._undo(computer, twin)))
+            raise
+        return computer
+
+    async def keep(self, computer: Computer) -> None:
+        """Stores a computer that has started for the first time."""
+        if computer.name not in self._kept:
+            self._kept.add(computer.name)
+            self._offered = None if computer is self._offered else self._offered
+            await self._save()
+
+    async def reset(self, computer: Computer) -> None:
+        """Ends everything on a computer, erases a sandbox's home, and starts it again."""
+        await computer.stop(erase=True)
+        await self._hub.shells.forget(computer.name)
+        text = f"A person reset {computer.name!r}: its shells and programs have ended"
+        erased = ", and its home is empty." if computer.spec.kind == "sandbox" else "."
+        self._hub.callers.tell_users_of(computer.name, text + erased)
+        await computer.ready()
+
+    async def remove(self, computer: Computer) -> None:
+        computer.removed = True
+        await computer.stop(erase=True)
+        await self._hub.shells.forget(computer.name)
+        self._drop(computer)
+        self._default_removed |= computer.name == DEFAULT_COMPUTER
+        await self._save()
+
+    async def redefine(self, computer: Computer, **changes: object) -> None:
+        """Changes fields of a definition that need no restart, such as the prefix."""
+        spec = replace(computer.spec, **changes)
+        self.check_names(spec, computer.forwarded)
+        computer.define(spec)
+        computer.update(prefix=spec.prefix)
+        self._kept.add(computer.name)
+        await self._save()
+
+    def set_forwarded(self, computer: Computer, tools: Sequence[Tool]) -> None:
+        self.check_names(computer.spec, tools)
+        computer.define(computer.spec, tools)
+
+    def check_names(self, spec: ComputerSpec, forwarded: Sequence[Tool]) -> None:
+        """Refuses a bad prefix, or a definition under which two tools would be served by one name."""
+        prefix = Prefix(spec.prefix)
+        others = [computer for computer in self if computer.name.casefold() != spec.name.casefold()]
+        for other in others:
+            if other.prefix == prefix:
+                message = f"The computer {other.name!r} has the prefix {prefix.text!r} already."
+                raise JumpseatError("invalid_argument", message, hint="Pick another with --prefix.")
+        bare = registry.bare_tools()
+        owners = {name: f"the computer {other.name!r}" for other in others for name in other.served()}
+        owners |= dict.fromkeys(bare, "the gateway")
+        for tool in registry.tools_of(spec, forwarded):
+            name = prefix.serve(tool.name)
+            if name in owners and bare.get(name) is not tool:
+                message = f"{name!r} would be served twice: {owners[name]} has it already."
+                hint = "Pick another --prefix, or serve one kind of tool with --tools standard or driver."
+                raise JumpseatError("invalid_argument", message, hint=hint)
+            owners[name] = "this computer"
+
+    async def close(self) -> None:
+        await asyncio.gather(*(computer.stop() for computer in self))
+
+    def _insert(self, spec: ComputerSpec) -> Computer:
+        computer = self._all[spec.name] = Computer(self._hub, spec)
+        self._hub.publish(ComputerChanged(computer.info))
+        return computer
+
+    def _drop(self, computer: Computer) -> None:
+        computer.removed = True
+        if self._all.get(computer.name) is computer:
+            if self._hub.takeovers.get(computer.name):
+                self._hub.takeovers.release(computer)
+            del self._all[computer.name]
+            self._kept.discard(computer.name)
+            self._hub.publish(ComputerRemoved(computer.name))
+
+    async def _undo(self, computer: Computer, twin: Computer | None) -> None:
+        computer.removed = True
+        with contextlib.suppress(JumpseatError):
+            await computer.stop(erase=True)
+        self._drop(computer)
+        if twin is not None:
+            self._offered = self._insert(twin.spec)
+
+    async def _save(self) -> None:
+        specs = tuple(computer.spec for computer in self if computer.name in self._kept)
+        await self._store.write(_Definitions(specs, self._default_removed))

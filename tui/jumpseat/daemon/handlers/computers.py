@@ -1,0 +1,50 @@
+"""Requests that add, look at and change computers."""
+
+from __future__ import annotations
+
+import asyncio
+
+from msgspec.structs import replace
+
+from jumpseat.daemon.control import Peer, handles
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.records import ComputerInfo
+
+
+@handles(rq.AddComputer)
+async def _add(peer: Peer, request: rq.AddComputer) -> ComputerInfo:
+    return (await peer.hub.computers.add(request.spec)).info
+
+
+@handles(rq.DescribeComputer)
+async def _describe(peer: Peer, request: rq.DescribeComputer) -> rq.Description:
+    computer = peer.hub.computers.get(request.name)
+    spec = replace(computer.spec, mcp_headers=dict.fromkeys(computer.spec.mcp_headers, "(hidden)"))
+    shells = tuple(peer.hub.state.shells_of(computer.name))
+    tools = tuple(name for name, tool in computer.served().items() if tool.listed)
+    return rq.Description(computer.info, spec, shells, tools)
+
+
+@handles(rq.ChangeComputer)
+async def _change(peer: Peer, request: rq.ChangeComputer) -> ComputerInfo:
+    computers = peer.hub.computers
+    computer = computers.get(request.name)
+    if request.action == "refresh":
+        work = computer.refresh()
+    else:
+        work = computers.reset(computer) if request.action == "reset" else computers.remove(computer)
+    # It goes on if the client leaves, so that no computer is left half erased.
+    await asyncio.shield(peer.hub.spawn(work))
+    return computer.info
+
+
+@handles(rq.SetPrefix)
+async def _set_prefix(peer: Peer, request: rq.SetPrefix) -> ComputerInfo:
+    computer = peer.hub.computers.get(request.name)
+    await peer.hub.computers.redefine(computer, prefix=request.prefix)
+    return computer.info
+
+
+@handles(rq.Answer)
+async def _answer(peer: Peer, request: rq.Answer) -> None:
+    peer.hub.questions.answer(request.question, request.text)

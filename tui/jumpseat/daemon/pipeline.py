@@ -1,0 +1,233 @@
+"""The one way that any call runs: resolve, validate, journal, check, run, journal."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import secrets
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from jumpseat.daemon import policy
+from jumpseat.daemon.callers import Caller, Notice
+from jumpseat.daemon.calls import Call, Progress
+from jumpseat.daemon.faults import explain
+from jumpseat.daemon.operations import running
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.events import CallFinished, CallStarted
+from jumpseat.protocol.records import Json, Outcome, ToolResult
+from jumpseat.text import one_line
+from jumpseat.tools.base import error_result, json_result, text_block
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.hub import Hub
+
+MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
+MAX_ARGUMENT_DEPTH = 32
+MAX_IN_FLIGHT = 128
+_BUSY_SECONDS = 0.05
+# An endpoint's own check, which can only narrow access: it raises `JumpseatError` to refuse.
+Guard = Callable[[Call], None]
+
+
+class Pipeline:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.calls: dict[str, Call] = {}  # in flight
+        self._latest: tuple[float, object] = (0.0, None)
+        # The tag keeps an id from before a restart from naming another call.
+        tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
+        self._ids = (f"{tag}-{number}" for number in itertools.count(1))
+
+    async def call(
+        self,
+        caller: Caller,
+        name: str,
+        arguments: Json,
+        *,
+        guard: Guard | None = None,
+        progress: Progress | None = None,
+    ) -> ToolResult:
+        """Runs a call. Every failure is a result. Cancelling this cancels the call."""
+        call = Call(self._hub, next(self._ids), caller, name, arguments)
+        call.progress = progress
+        refusal = self._resolve(call)
+        self.announce(call, refusal)
+        self._latest = (call.started, call.arguments.get("session_id"))
+        self.calls[call.id] = call
+        caller.in_flight += 1
+        call.task = asyncio.create_task(self._complete(call, refusal, guard))
+        try:
+            await asyncio.wait([call.task, call.overdue], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        except asyncio.CancelledError:
+            if not call.task.done():
+                call.interrupt(JumpseatError("cancelled", "The caller cancelled this call or disconnected."))
+            raise
+        if not call.overdue.done():
+            return call.task.result()
+        call.progress = None
+        self._hub.operations.adopt(call)
+        return _with_notices(running(call.id), caller.take_notices())
+
+    def is_busy_apart_from(self, shell: str) -> bool:
+        """Whether a call that has nothing to do with a shell began a moment ago, so that more may follow."""
+        began, about = self._latest
+        return about != shell and time.monotonic() - began < _BUSY_SECONDS
+
+    def stop(self, id: str) -> None:
+        """A person ends a call in flight."""
+        if (call := self.calls.get(id)) is None:
+            raise JumpseatError("invalid_argument", f"The call {id!r:.80} is not running.")
+        if call.on_stop is not None:
+            call.on_stop()
+        else:
+            call.interrupt(JumpseatError("cancelled", "A person stopped this call."))
+
+    async def close(self) -> None:
+        calls = list(self.calls.values())
+        for call in calls:
+            call.interrupt(JumpseatError("cancelled", "The daemon stopped, so the outcome is unknown."))
+        if calls:
+            await asyncio.wait([call.task for call in calls], timeout=10)
+
+    def announce(self, call: Call, refusal: JumpseatError | None = None) -> None:
+        """Journals a call's request."""
+        own_name = call.tool.name if hasattr(call, "tool") else ""
+        arguments = call.arguments
+        if self._is_secret(call):
+            summary, arguments = "(not recorded: private takeover)", {}
+        elif refusal is None:
+            summary = call.params.summary()
+        else:
+            summary = " ".join(
+                f"{key}={value!r:.80}" for key, value in itertools.islice(arguments.items(), 8)
+            )
+        computer = call.place.name if call.place else None
+        actor, role = call.caller.name, call.caller.role
+        name, summary = one_line(call.name, 128), one_line(summary)
+        self._hub.publish(CallStarted(call.id, computer, name, own_name, actor, role, summary, arguments))
+
+    def _resolve(self, call: Call) -> JumpseatError | None:
+        try:
+            arguments, call.arguments = call.arguments, {}
+            check_arguments(arguments)
+            call.arguments = arguments
+            self._hub.catalog.resolve(call)
+            if call.caller.in_flight >= MAX_IN_FLIGHT:
+                hint = "Wait for some of them to end."
+                raise JumpseatError("limit_exceeded", f"You have {MAX_IN_FLIGHT} calls in flight.", hint=hint)
+        except Exception as error:
+            return explain(error)
+        return None
+
+    async def _complete(self, call: Call, refusal: JumpseatError | None, guard: Guard | None) -> ToolResult:
+        outcome: Outcome = "refused"
+        call.has_begun = True
+        try:
+            if call.interruption is not None:
+                raise asyncio.CancelledError
+            if refusal is not None:
+                raise refusal
+            await self._admit(call, guard)
+            outcome = "error"
+            await self._ready(call)
+            outcome = "refused"
+            await self._hub.approvals.obtain(call)
+            # Starting the computer or waiting for a decision may have taken a while.
+            self._hub.takeovers.check(call)
+            outcome = "error"
+            answer = await call.tool.handler(call, call.params)
+            await self._hub.takeovers.withhold(call)
+            result = answer if isinstance(answer, ToolResult) else json_result(answer)
+            outcome = "error" if result.is_error else "ok"
+        except asyncio.CancelledError:
+            call.task.uncancel()
+            reason = call.interruption or JumpseatError("cancelled", "The call was cancelled.")
+            outcome = "cancelled" if reason.code == "cancelled" else "error"
+            result = error_result(reason)
+        except Exception as error:
+            failure = self._in_served_names(call, explain(error))
+            outcome = "refused" if failure.code == "input_busy" else outcome
+            result = error_result(failure)
+        return await self._finish(call, outcome, result)
+
+    async def _admit(self, call: Call, guard: Guard | None) -> None:
+        try:
+            await self._hub.journal.flush()
+        except JumpseatError:
+            # A person can still act, if only to free the disk.
+            if call.caller.role == "agent":
+                raise
+        policy.check_served(call)
+        if guard is not None:
+            guard(call)
+        self._hub.takeovers.check(call)
+
+    async def _ready(self, call: Call) -> None:
+        if call.place is not None and call.tool.scope != "gateway":
+            await call.place.ready()
+
+    async def _finish(self, call: Call, outcome: Outcome, result: ToolResult) -> ToolResult:
+        call.drop_deadline()
+        del self.calls[call.id]
+        call.caller.in_flight -= 1
+        abandoned = call.interruption is not None and outcome == "cancelled"
+        # Nothing may cancel the rest: an answered call is always in the journal.
+        call.interruption = call.interruption or JumpseatError("cancelled", "The call has ended.")
+        if not call.overdue.done() and not abandoned:
+            result = _with_notices(result, call.caller.take_notices())
+        duration = round((time.monotonic() - call.started) * 1000, 2)
+        if self._is_secret(call):
+            self._hub.publish(CallFinished(call.id, outcome, duration))
+        else:
+            said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
+            error = one_line(said, 400) if result.is_error else None
+            self._hub.publish(
+                CallFinished(call.id, outcome, duration, error, result, call.pictures, call.mark)
+            )
+        try:
+            await self._hub.journal.flush()
+        except JumpseatError as failure:
+            if outcome != "refused":
+                return _with_notices(result, [Notice([text_block(f"This call ran, unrecorded. {failure}")])])
+        return result
+
+    def _is_secret(self, call: Call) -> bool:
+        return call.caller.role == "person" and call.place is not None and call.place.is_private
+
+    def _in_served_names(self, call: Call, error: JumpseatError) -> JumpseatError:
+        if error.hint and call.place is not None and hasattr(call, "tool") and call.name != call.tool.name:
+            error = JumpseatError.from_dict({**error.as_dict(), "hint": call.place.rewrite(error.hint)})
+        return error
+
+
+def check_arguments(arguments: Json) -> None:
+    """Refuses arguments that are too large or too deep, or are not text that can be stored."""
+    try:
+        size = len(msgspec.json.encode(arguments))
+    except UnicodeEncodeError:
+        hint = "Send whole Unicode characters."
+        raise JumpseatError("invalid_argument", "An argument holds a lone surrogate.", hint=hint) from None
+    except RecursionError:
+        size = 0
+    if size > MAX_ARGUMENT_BYTES:
+        hint = "Send less in one call."
+        raise JumpseatError("limit_exceeded", "The arguments are larger than 8 MiB.", hint=hint)
+    level: list[object] = [arguments]
+    for _ in range(MAX_ARGUMENT_DEPTH):
+        groups = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [item for group in groups for item in group if isinstance(item, dict | list)]  # type: ignore[attr-defined]
+        if not level:
+            return
+    message = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} deep."
+    raise JumpseatError("limit_exceeded", message, hint="Flatten them.")
+
+
+def _with_notices(result: ToolResult, notices: list[Notice]) -> ToolResult:
+    if not notices:
+        return result
+    return replace(result, content=[*result.content, *(b for notice in notices for b in notice.content)])

@@ -1,0 +1,1 @@
+"""What agents connect to: MCP, the toolbox, forwarded servers and signed links."""

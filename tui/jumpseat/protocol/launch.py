@@ -1,0 +1,81 @@
+"""Connects to the daemon, and starts it when there is none. It imports little, to start quickly."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import socket
+import sys
+from pathlib import Path
+
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths, private_folder, unwritable
+
+READY = b"ready"
+_START_SECONDS = 120
+_MAX_LOG_BYTES = 4 * 1024 * 1024
+
+
+def dial(paths: Paths, address: Path) -> socket.socket:
+    """A connection to one of the daemon's sockets. Many callers at once start one daemon between them."""
+    if connection := try_dial(address):
+        return connection
+    private_folder(paths.state)
+    try:
+        with open(private_folder(paths.sockets) / "start.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if connection := try_dial(address):
+                return connection
+            _spawn(paths)
+    except OSError as error:
+        raise unwritable(Path(error.filename or paths.state), error) from error
+    if connection := try_dial(address):
+        return connection
+    raise _failed(paths, "it stopped at once")
+
+
+def try_dial(address: Path) -> socket.socket | None:
+    """A connection, or None when no daemon of this user's listens there."""
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        if address.parent.stat().st_uid == os.getuid():
+            connection.connect(os.fspath(address))
+            return connection
+    except OSError:
+        pass
+    connection.close()
+    return None
+
+
+def _spawn(paths: Paths) -> None:
+    import json
+    import subprocess
+
+    large = paths.daemon_log.exists() and paths.daemon_log.stat().st_size > _MAX_LOG_BYTES
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if large else 0)
+    with open(os.open(paths.daemon_log, flags, 0o600), "ab") as log:
+        try:
+            # The daemon forks away, and closes its standard output once it listens or has failed.
+            said = subprocess.run(
+                [sys.executable, "-P", "-m", "jumpseat.daemon", *map(os.fspath, paths)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd="/",
+                start_new_session=True,
+                timeout=_START_SECONDS,
+            ).stdout
+        except subprocess.TimeoutExpired:
+            raise _failed(paths, f"it was not ready after {_START_SECONDS} s") from None
+    if said.startswith(b"{"):
+        raise JumpseatError.from_dict(json.loads(said))
+    if said != READY:
+        raise _failed(paths, "it crashed")
+
+
+def _failed(paths: Paths, reason: str) -> JumpseatError:
+    return JumpseatError(
+        "target_unavailable",
+        f"The daemon did not start: {reason}.",
+        hint=f"Read {paths.daemon_log}, or run `jumpseat doctor`.",
+    )

@@ -1,0 +1,1 @@
+"""Live shells: their processes, screens and transcripts."""

@@ -1,0 +1,144 @@
+"""Opens, finds and forgets shells."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import posixpath
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from jumpseat.daemon.store import Store, Stored
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.events import ShellRemoved
+from jumpseat.protocol.records import ShellInfo
+from jumpseat.shells.shell import Shell, check_size
+from jumpseat.targets.base import Spawn
+from jumpseat.text import one_line
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.daemon.hub import Hub
+
+MAX_ALIVE = 64  # on one computer
+MAX_ENDED = 16  # kept on one computer, so that their last output can be read
+DEFAULT_SIZE = (120, 40)
+_ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+
+
+class _Saved(Stored, frozen=True):
+    """After a crash, this shows which shells were lost and keeps their ids from naming new ones."""
+
+    last_number: int = 0
+    alive: tuple[ShellInfo, ...] = ()
+
+
+class Shells:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._all: dict[str, Shell] = {}
+        self._store = Store(hub.paths.state / "shells.json", _Saved)
+        self._last_number = 0
+        self._opening: Counter[str] = Counter()
+
+    def of(self, computer: str) -> list[Shell]:
+        return [shell for shell in self._all.values() if shell.info.computer == computer]
+
+    def visible(self, caller: Caller) -> list[Shell]:
+        return [shell for shell in self._all.values() if _sees(caller, shell)]
+
+    def get(self, caller: Caller, id: str) -> Shell:
+        if (shell := self._all.get(id)) is None or not _sees(caller, shell):
+            ids = [shell.info.id for shell in self.visible(caller)]
+            raise unknown("shell", id, ids, otherwise='Open one with compute_shell {"op": "open"}.')
+        return shell
+
+    async def load(self) -> None:
+        with contextlib.suppress(JumpseatError):
+            saved = await self._store.read()
+            self._last_number = saved.last_number
+            for info in saved.alive:
+                if info.computer in self._hub.state.computers:
+                    lost = replace(info, status="lost", needs_input=None)
+                    self._add(Shell(self._hub, lost, None))
+
+    async def open(
+        self,
+        computer: Computer,
+        caller: Caller,
+        *,
+        command: str | None = None,
+        workdir: str | None = None,
+        size: tuple[int, int] = DEFAULT_SIZE,
+        personal: bool = False,
+    ) -> Shell:
+        check_size(*size)
+        if (
+            sum(shell.is_alive for shell in self.of(computer.name)) + self._opening[computer.name]
+            >= MAX_ALIVE
+        ):
+            message = f"{computer.name!r} has {MAX_ALIVE} live shells, which is the limit."
+            raise JumpseatError("limit_exceeded", message, hint='End one with compute_shell {"op": "kill"}.')
+        self._opening[computer.name] += 1
+        try:
+            target = await computer.target()
+            interactive = [target.shell, "-l"] if computer.spec.kind == "ssh" else [target.shell]
+            argv = [target.command_shell, "-c", command] if command else interactive
+            process = await target.spawn(Spawn(argv, workdir, _ENVIRONMENT, size))
+        finally:
+            self._opening[computer.name] -= 1
+        self._last_number += 1
+        title = one_line(command or posixpath.basename(target.shell), 60)
+        info = ShellInfo(
+            f"sh-{self._last_number}", computer.name, title, caller.name, *size, personal=personal
+        )
+        shell = self._add(Shell(self._hub, info, process))
+        if computer.is_private:
+            shell.go_private()
+        await self._save()
+        return shell
+
+    async def remove(self, shell: Shell) -> None:
+        await shell.kill()
+        self._drop(shell)
+
+    async def forget(self, computer: str) -> None:
+        await asyncio.gather(*(self.remove(shell) for shell in self.of(computer)))
+
+    def record_afresh(self) -> None:
+        for shell in self._all.values():
+            shell.record_afresh()
+
+    async def close(self) -> None:
+        """Waits for the last output of shells whose computers have stopped."""
+        if self._all:
+            await asyncio.wait([shell.life for shell in self._all.values()], timeout=5)
+            await self._save()
+
+    def _add(self, shell: Shell) -> Shell:
+        self._all[shell.info.id] = shell
+        shell.life.add_done_callback(lambda _: self._ended(shell))
+        return shell
+
+    def _ended(self, shell: Shell) -> None:
+        ended = [other for other in self.of(shell.info.computer) if other.life.done() and other is not shell]
+        for old in ended[: 1 - MAX_ENDED]:
+            self._drop(old)
+        self._hub.spawn(self._save())
+
+    def _drop(self, shell: Shell) -> None:
+        if self._all.pop(shell.info.id, None):
+            self._hub.publish(ShellRemoved(shell.info.id))
+
+    async def _save(self) -> None:
+        alive = tuple(shell.info for shell in self._all.values() if shell.is_alive)
+        # A full disk is reported by the journal, and must not keep a person from opening a shell.
+        with contextlib.suppress(JumpseatError):
+            await self._store.write(_Saved(self._last_number, alive))
+
+
+def _sees(caller: Caller, shell: Shell) -> bool:
+    return caller.role == "person" or (caller.sees(shell.info.computer) and not shell.info.personal)

@@ -1,0 +1,85 @@
+"""A shell's recent output, addressed by character offset, with what each reader has yet to see."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+KEPT = 2_000_000  # characters
+HEAD = 8_000
+TAIL = 16_000
+_MERGE_BELOW = 4096
+_MAX_READERS = 64
+
+
+@dataclass
+class _Place:
+    offset: int
+    # The start of what is unread, saved when a flood pushes it out of the transcript.
+    head: str | None = None
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._chunks: deque[str] = deque()
+        self.start = 0
+        self.end = 0
+        self._beginning = _Place(0)
+        self._places: dict[Hashable, _Place] = {}
+
+    def append(self, text: str) -> None:
+        if self._chunks and len(self._chunks[-1]) < _MERGE_BELOW:
+            self._chunks[-1] += text
+        else:
+            self._chunks.append(text)
+        self.end += len(text)
+        while self.end - self.start - len(self._chunks[0]) >= KEPT:
+            edge = self.start + len(self._chunks[0])
+            for place in (self._beginning, *self._places.values()):
+                if place.head is None and place.offset < edge:
+                    place.head = self.slice(place.offset, place.offset + HEAD)
+            self._chunks.popleft()
+            self.start = edge
+
+    def slice(self, start: int, end: int) -> str:
+        """What is still kept of a range."""
+        pieces, edge = [], self.end
+        for chunk in reversed(self._chunks):
+            if edge <= start:
+                break
+            edge -= len(chunk)
+            if edge < end:
+                pieces.append(chunk[max(0, start - edge) : end - edge])
+        return "".join(reversed(pieces))
+
+    def position(self, reader: Hashable) -> int:
+        return self._places.get(reader, self._beginning).offset
+
+    def whole(self) -> Excerpt:
+        return self._since(self._beginning)
+
+    def consume(self, reader: Hashable) -> Excerpt:
+        """What `reader` has not seen. Each reader has a place of its own, so none takes another's output."""
+        excerpt = self._since(self._places.pop(reader, self._beginning))
+        self._places[reader] = _Place(self.end)
+        if len(self._places) > _MAX_READERS:
+            del self._places[next(iter(self._places))]
+        return excerpt
+
+    def _since(self, place: _Place) -> Excerpt:
+        if self.end - place.offset <= HEAD + TAIL:
+            return Excerpt(self.slice(place.offset, self.end))
+        head = self.slice(place.offset, place.offset + HEAD) if place.head is None else place.head
+        tail = self.slice(self.end - TAIL, self.end)
+        # Cut at line ends where there are any, so that no line or escape sequence is halved.
+        head = head[: head.rfind("\n", HEAD // 2) + 1] or head
+        tail = tail[tail.find("\n", 0, TAIL // 2) + 1 :]
+        return Excerpt(head, tail, range(place.offset + len(head), self.end - len(tail)))
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    head: str
+    tail: str = ""
+    left_out: range = range(0)

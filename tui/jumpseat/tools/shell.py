@@ -1,0 +1,180 @@
+"""`compute_shell`: shells that last from call to call."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json, Preview
+from jumpseat.shells import waiting
+from jumpseat.shells.manager import DEFAULT_SIZE
+from jumpseat.shells.shell import Shell
+from jumpseat.shells.transcript import HEAD, TAIL, Excerpt
+from jumpseat.terminal.plain import plain_text
+from jumpseat.tools.base import Params, tool
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.calls import Call
+    from jumpseat.daemon.hub import Hub
+
+MAX_CHARS = 1024 * 1024
+_PATTERN_WAIT_MS = 10_000
+_QUIET_WAIT_MS = 3_000
+_FIRST_OUTPUT_SECONDS = 0.5
+_WRITE_SECONDS = 10
+
+
+class ShellParams(Params):
+    op: Literal["open", "write", "read", "peek", "kill", "list"]
+    session_id: str | None = None
+    command: str | None = Field(None, description="open: run this instead of the shell")
+    workdir: str | None = None
+    cols: int | None = Field(None, description="Default 120")
+    rows: int | None = Field(None, description="Default 40")
+    chars: str | None = Field(None, description=r"Terminal input: \n is Enter, \u0003 is ctrl+c")
+    wait_for: str | None = Field(None, description="Regex on the new output's text, the echo included")
+    wait_ms: int | None = Field(None, ge=0, le=600_000)
+    format: Literal["raw", "text", "screen"] = Field("raw", description="screen suits full-screen programs")
+    offset: int | None = Field(None, ge=0, description="peek: page from this character")
+
+    @model_validator(mode="after")
+    def _fits_op(self) -> Self:
+        if self.op not in ("open", "list") and not self.session_id:
+            raise ValueError(f"{self.op} needs a session_id; op list shows them")
+        if self.op == "write" and self.chars is None:
+            raise ValueError("write needs chars" + (", not command" if self.command else ""))
+        if self.chars and self.op not in ("open", "write"):
+            raise ValueError(f"{self.op} sends no chars; use op write")
+        if self.command and self.op != "open":
+            raise ValueError("command is for op open; to run one in a shell, write it as chars")
+        if len(self.chars or "") > MAX_CHARS:
+            raise ValueError("chars holds at most 1 MiB; write a file instead")
+        if "\0" in (self.command or "") + (self.workdir or ""):
+            raise ValueError("command and workdir cannot hold a NUL character")
+        return self
+
+    def summary(self) -> str:
+        text = self.chars if self.op == "write" else self.command
+        shell = self.session_id if self.op != "open" else None
+        return " ".join(filter(None, [self.op, shell, text and f'"{text[:200]}"']))
+
+    def changes(self) -> bool:
+        return self.op in ("open", "write", "kill")
+
+    def subjects(self) -> dict[str, str]:
+        text = "\n".join(filter(None, [self.command, self.chars]))
+        return {"command": text} if text else {}
+
+    def locate(self, hub: Hub, caller: Caller) -> str | None:
+        if self.op in ("open", "list") or not self.session_id:
+            return None
+        return hub.shells.get(caller, self.session_id).info.computer
+
+    async def preview(self, call: Call) -> Preview:
+        return Preview(self.subjects().get("command") or self.summary(), "bash")
+
+
+@tool("compute_shell", ShellParams, scope="both")
+async def compute_shell(call: Call, params: ShellParams) -> Json:
+    """A terminal that lasts between calls, for REPLs, servers, prompts and kept state (cd, variables).
+    For one command use compute_exec. open, write and read return unread output once wait_for matches, the
+    shell ends or wait_ms passes; without wait_for, once output goes quiet. peek shows the whole transcript.
+    """
+    shells = call.hub.shells
+    if params.op == "list":
+        here = [shell for shell in shells.visible(call.caller) if shell.info.computer == call.computer.name]
+        return {"sessions": [_listing(shell) for shell in here]}
+    pattern = waiting.compile_pattern(params.wait_for) if params.wait_for else None
+    if params.op == "open":
+        size = (params.cols or DEFAULT_SIZE[0], params.rows or DEFAULT_SIZE[1])
+        shell = await shells.open(
+            call.computer, call.caller, command=params.command, workdir=params.workdir, size=size
+        )
+    else:
+        shell = shells.get(call.caller, params.session_id or "")
+    if params.op == "peek":
+        return _status(shell) | _peek(shell, params)
+    if params.op == "kill":
+        await shell.kill()
+
+    start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.caller)
+    if params.op == "write" or params.chars:
+        await _write(call, shell, params)
+    found: Json = {}
+    if pattern is not None:
+        seconds = (_PATTERN_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000
+        found["matched"] = await waiting.until_match(shell, pattern, start, seconds)
+    else:
+        seconds = (_QUIET_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000
+        patient = params.wait_ms is not None or params.op == "open"
+        await waiting.until_quiet(shell, start, seconds if patient else _FIRST_OUTPUT_SECONDS, seconds)
+    return _status(shell) | _output(shell, shell.transcript.consume(call.caller), params.format) | found
+
+
+async def _write(call: Call, shell: Shell, params: ShellParams) -> None:
+    if not shell.is_alive and params.op == "write":
+        how = "was lost" if shell.info.exit_code is None else f"ended with status {shell.info.exit_code}"
+        hint = 'Read its last output, or start another with compute_shell {"op": "open"}.'
+        raise JumpseatError("invalid_argument", f"The shell {shell.info.id} {how}.", hint=hint)
+    with call.giving_input():
+        if params.op == "write" and (params.cols or params.rows):
+            size = (params.cols or shell.info.cols, params.rows or shell.info.rows)
+            shell.resize(*size, lasting=True)
+        try:
+            await asyncio.wait_for(shell.write((params.chars or "").encode()), _WRITE_SECONDS)
+        except TimeoutError:
+            message = f"The program in {shell.info.id} is not reading its input, so only a part was sent."
+            hint = "Look with op peek, or end it with op kill."
+            raise JumpseatError("timeout", message, hint=hint, retryable=False) from None
+
+
+def _status(shell: Shell) -> Json:
+    info = shell.info
+    result: Json = {"session_id": info.id, "status": "alive" if shell.is_alive else "closed"}
+    if info.exit_code is not None:
+        result["exit_code"] = info.exit_code
+    if info.status == "lost":
+        result["cause"] = "disconnected"
+    return result
+
+
+def _listing(shell: Shell) -> Json:
+    info = shell.info
+    described = {"target": info.computer, "command": info.title, "cols": info.cols, "rows": info.rows}
+    return _status(shell) | described | {"opened_by": info.actor}
+
+
+def _peek(shell: Shell, params: ShellParams) -> Json:
+    transcript = shell.transcript
+    if params.offset is None or params.format == "screen":
+        return _output(shell, transcript.whole(), params.format)
+    start = min(max(params.offset, transcript.start), transcript.end)
+    page = transcript.slice(start, start + HEAD + TAIL)
+    if start + len(page) < transcript.end:
+        page = page[: page.rfind("\n", TAIL) + 1] or page
+    more = {"next_offset": start + len(page)} if start + len(page) < transcript.end else {}
+    return _output(shell, Excerpt(page), params.format) | {"offset": start} | more
+
+
+def _output(shell: Shell, excerpt: Excerpt, format: str) -> Json:
+    if format == "screen":
+        column, row = shell.emulator.cursor
+        return {
+            "output": "\n".join(shell.emulator.text()).rstrip("\n"),
+            "cursor": {"row": row, "col": column},
+        }
+    head, tail = (plain_text(part) if format == "text" else part for part in (excerpt.head, excerpt.tail))
+    if not excerpt.left_out:
+        return {"output": head}
+    count, offset = len(excerpt.left_out), max(excerpt.left_out.start, shell.transcript.start)
+    gone = offset - excerpt.left_out.start
+    lost = f"; the first {gone} are no longer kept" if gone else ""
+    note = f"[{count} characters left out{lost}. Page through them with op peek and offset {offset}.]"
+    return {"output": f"{head}\n{note}\n{tail}", "left_out": count}
+
+
+TOOLS = (compute_shell,)
