@@ -133,6 +133,15 @@ class JumpseatApp(App[str], inherit_bindings=False):
         else:
             super()._handle_exception(error)
 
+    def _fatal_error(self) -> None:
+        """Textual's own report lists every local variable, and one may be a password."""
+        import traceback
+
+        from rich.text import Text
+
+        report = printable("".join(traceback.format_exception(self._exception)))
+        self.panic(Text(f"{report}\nThe interface failed. The computers and their shells go on."))
+
     async def run_named(self, name: str) -> None:
         """Runs an action of the current screen as its key would, in the pane that it belongs to."""
         action = actions_on(self.screen).get(name)

@@ -135,7 +135,7 @@ class AddComputerDialog(Dialog[str]):
     def _text(self, key: str) -> str:
         return self._fields[key].value.strip()
 
-    def _name(self) -> str:
+    def _computer_name(self) -> str:
         """The name that is entered, else one that suits the rest."""
         host = re.sub(r"^.*@|:\d+$", "", self._text("host")) if self._kind.value == "ssh" else ""
         from_host = re.sub(r"[^A-Za-z0-9_-]+", "-", host if host[:1].isdigit() else host.partition(".")[0])
@@ -146,8 +146,8 @@ class AddComputerDialog(Dialog[str]):
         self._about.update(_KINDS[kind])
         for key, (_, kinds) in _ROWS.items():
             self.query_one(f"#row-{key}").display = kind in kinds
-        self._fields["name"].placeholder = one_line(self._name())
-        self._fields["prefix"].placeholder = one_line(f"{self._name()}_")
+        self._fields["name"].placeholder = one_line(self._computer_name())
+        self._fields["prefix"].placeholder = one_line(f"{self._computer_name()}_")
         matching = [alias for alias in self._aliases if self._text("host") in alias][:MAX_SUGGESTED_HOSTS]
         hosts = [Content.styled(a, "$primary").stylize(Style.from_meta({"host": a})) for a in matching]
         self._hosts.update(Content.assemble(("From ssh config: ", "$text-muted"), Content("  ").join(hosts)))
@@ -163,7 +163,7 @@ class AddComputerDialog(Dialog[str]):
             raise JumpseatError("invalid_argument", f"Enter the {needed}.")
         is_url = server.startswith(("http://", "https://"))
         return make_spec(
-            self._name(),
+            self._computer_name(),
             local=kind == "local",
             sandbox=kind == "sandbox",
             ssh=self._text("host") if kind == "ssh" else None,
@@ -192,5 +192,5 @@ class AddComputerDialog(Dialog[str]):
 
     def _show_progress(self) -> None:
         if self._since is not None:
-            text = f"Starting {one_line(self._name())}… {time.monotonic() - self._since:.0f} s"
+            text = f"Starting {one_line(self._computer_name())}… {time.monotonic() - self._since:.0f} s"
             self._status.update(Content.styled(text, "$primary"))

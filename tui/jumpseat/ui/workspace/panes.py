@@ -64,7 +64,7 @@ class Panes(Widget):
     def redraw(self) -> None:
         raise NotImplementedError
 
-    def arrange(self) -> Plan:
+    def lay_out(self) -> Plan:
         plan = self.sizes.plan(self.app.size, self.computers.natural_width, self.details is not None)
         if (plan, self.wall is None) != self._applied:
             self._applied = (plan, self.wall is None)
@@ -115,7 +115,7 @@ class Panes(Widget):
     def _close_details(self) -> None:
         details, self.details = self.details, None
         if details is not None:
-            self.arrange()
+            self.lay_out()
             self.screen.set_focus(self.log_frame.calls)
             details.display = False
             details.remove()
@@ -123,7 +123,7 @@ class Panes(Widget):
     def _close_wall(self) -> None:
         wall, self.wall = self.wall, None
         if wall is not None:
-            self.arrange()
+            self.lay_out()
             shown = [part for part in self._parts().values() if part.display]
             self.screen.set_focus(self.log_frame.calls if self.log_frame.display else shown[0])
             wall.display = False

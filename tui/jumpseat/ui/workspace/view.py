@@ -153,7 +153,7 @@ class Workspace(Panes):
             return
         self.selection.settle(self.source.state)
         self.computers.sync(self.computer)
-        plan = self.arrange()
+        plan = self.lay_out()
         self.banner.sync(self.computer, self.typing_in is not None)
         if self.wall is not None:
             self.wall.sync()
