@@ -179,6 +179,8 @@ class Grid(pyte.Screen):
 
     def repeat(self, count: int = 1) -> None:
         """Repeats the last character, no further than the end of the row."""
+        if DECAWM not in self.mode and self.cursor.x == self.columns - 1:
+            return
         x, cell = self._cell_before()
         cells = [cell, ""][: self.cursor.x - x]
         if cell and self.edit(self.cursor.y).cells[self.cursor.x : self.cursor.x + 1] != [""]:

@@ -14,7 +14,7 @@ _EDIT = r"\[[0-9]{0,9}[CDGK]|\[[0-9;]{0,19}[Hdf]"
 _CONTROLS = r"\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f"
 _drop_controls = re.compile(f"[{_CONTROLS}]+").sub
 _drop_sequences = re.compile(rf"\x1b(?!{_EDIT})(?:{AFTER_ESCAPE})").sub
-# Compilers and grep erase to the end of the line after each colour. On a line that only grows it does nothing.
+# Compilers and grep erase to the end of the line after each colour, which does nothing as a line grows.
 _moves = re.compile(r"[\r\x08]|\x1b(?!\[0?K)").search
 _split_edits = re.compile(rf"(\r|\x08+|\x1b(?:{_EDIT}))").split
 _ORDINARY = bytes([9, 10, 13, *range(0x20, 0x7F)])
