@@ -1,10 +1,21 @@
-"""Ready definitions of a computer named "box", one for each kind of target."""
+"""Ready definitions of a computer named "box", one for each kind of target, and ways to drive targets."""
 
+import asyncio
+import contextlib
+import random
+from typing import NamedTuple
+
+import psutil
 import pytest
 
 from jumpseat.protocol.records import ComputerSpec
+from jumpseat.settings import Settings
+from jumpseat.targets.base import Exit, Spawn
+from jumpseat.targets.factory import make_target
 from support.parts import need
 from support.sshd import Sshd
+
+pytest_plugins = ["support.containers"]
 
 KINDS = ("local", "ssh", "sandbox")
 
@@ -39,3 +50,91 @@ def sandbox_spec():
 def spec(request):
     """Each kind in turn, with an empty home of its own."""
     return request.getfixturevalue(f"{request.param}_spec")
+
+
+class Person:
+    """The daemon as a target sees it, with a person who gives `answers` in order."""
+
+    def __init__(self, *answers):
+        self.answers = list(answers)
+        self.questions = []
+        self.losses = []
+        self.requests = []
+
+    async def ask(self, kind, text):
+        self.questions.append((kind, text))
+        answer = self.answers.pop(0) if self.answers else None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def lost(self, cause):
+        self.losses.append(cause)
+
+    def network(self, host, port, allowed, detail):
+        self.requests.append((host, port, allowed, detail))
+
+
+@contextlib.asynccontextmanager
+async def started(spec, folder, person=None, settings=None):
+    """A running target. A sandbox keeps its home under `folder`."""
+    target = make_target(spec, folder / "computers" / spec.name, person or Person(), settings or Settings())
+    await target.start()
+    try:
+        yield target
+    finally:
+        await target.close()
+
+
+class Ran(NamedTuple):
+    out: bytes
+    err: bytes
+    exit: Exit
+
+
+async def read_all(reader):
+    data = bytearray()
+    while piece := await reader.read(256 * 1024):
+        data += piece
+    return bytes(data)
+
+
+async def read_until(reader, text):
+    data = b""
+    while text not in data:
+        piece = await reader.read(65536)
+        assert piece, f"the output ended without {text!r}: {data!r}"
+        data += piece
+    return data
+
+
+async def finish(process):
+    ran = Ran(*await asyncio.gather(read_all(process.stdout), read_all(process.stderr), process.wait()))
+    process.close()
+    return ran
+
+
+async def sh(target, command, **options):
+    process = await target.spawn(Spawn(["sh", "-c", command], **options))
+    process.close_stdin()
+    return await finish(process)
+
+
+class Sleepers:
+    """`command` sleeps for a number of seconds that no other test uses, so the host can count the sleepers."""
+
+    def __init__(self):
+        self.command = f"sleep 600.{random.SystemRandom().randrange(10**12)}"
+
+    def alive(self):
+        wanted = self.command.split()
+        return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == wanted]
+
+
+@pytest.fixture
+def sleepers():
+    made = Sleepers()
+    yield made
+    for left in made.alive():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            left.kill()

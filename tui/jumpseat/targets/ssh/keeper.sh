@@ -1,0 +1,114 @@
+# Runs on a remote host for as long as Jumpseat is connected, and reads calls of these functions from stdin.
+# Every program that Jumpseat starts leads a session, and has "$mark-PID." in its environment.
+
+LC_ALL=C
+export LC_ALL
+exec 2>/dev/null
+trap '' HUP PIPE TERM
+newline='
+'
+proc=/proc
+
+# Prints PID:PARENT:SESSION for each live process. Without /proc, the process group stands in for the session.
+table() (
+    if [ -r "$proc/self/stat" ]; then
+        lines=$(grep '' "$proc"/[0-9]*/stat /dev/null)
+        set -f
+        IFS=$newline
+        for line in $lines; do
+            IFS=' '
+            set -- ${line##*) }
+            line=${line#"$proc"/}
+            [ $# -lt 18 ] || [ "$1${18}" = Z1 ] || echo "${line%%/*}:$2:$4"
+        done
+    else
+        ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
+            case $state in Z*) ;; *) echo "$pid:$parent:$group" ;; esac
+        done
+    fi
+)
+
+# Prints the processes whose environment has the mark, followed by $1.
+marked() (
+    if [ -r "$proc/self/stat" ]; then
+        for file in $(grep -l -F "$mark-$1" "$proc"/[0-9]*/environ); do
+            file=${file%/environ}
+            printf '%s ' "${file##*/}"
+        done
+    else
+        ps axeww -o pid= -o command= | while read -r pid rest; do
+            case $rest in *"$mark-$1"*) printf '%s ' "$pid" ;; esac
+        done
+    fi
+)
+
+# Prints the sessions that Jumpseat started and that still have members. A bare number proves nothing, since
+# the system gives it out again.
+sessions() (
+    ours=" $(marked "$1") "
+    seen=' '
+    for row in $(table); do
+        case $ours in *" ${row%%:*} "*) ;; *) continue ;; esac
+        session=${row##*:}
+        case $seen in *" $session "*) continue ;; esac
+        seen="$seen$session "
+        case " $(marked "$session.") " in *" ${row%%:*} "*) printf '%s ' "$session" ;; esac
+    done
+)
+
+# Sets $found to the live processes that are in the sessions $1, or among the processes $2, or descend from those.
+members() {
+    rows=$(table)
+    found=' '
+    before=
+    while [ "$found" != "$before" ]; do
+        before=$found
+        for row in $rows; do
+            pid=${row%%:*}
+            parent=${row#*:}
+            case $found in *" $pid "*) continue ;; *" ${parent%:*} "*) found="$found$pid " && continue ;; esac
+            case " $1 " in *" ${row##*:} "*) found="$found$pid " && continue ;; esac
+            case " $2 " in *" $pid "*) found="$found$pid " ;; esac
+        done
+    done
+}
+
+# Sends the signal $1 to those members, again and again until they are gone or $4 rounds are over.
+signal_members() {
+    found=$3
+    rounds=$4
+    while members "$2" "$found" && [ "$rounds" -gt 0 ]; do
+        reached=
+        for pid in $found; do kill -s "$1" "$pid" && reached=yes; done
+        [ "$reached" ] || break
+        rounds=$((rounds - 1))
+        [ "$rounds" -ge "$(($4 - 1))" ] || sleep 0.05
+    done
+}
+
+kill_running() { signal_members KILL "$1" "$1" 100; }
+
+kill_left() { signal_members KILL "$(sessions "$1.")" '' 100; }
+
+# Programs get a moment to save history and remove their lock files.
+end() {
+    members "$1" "$2"
+    [ "$found" != ' ' ] || return
+    kill -s HUP $found
+    kill -s TERM $found
+    signal_members CONT "$1" "$found" 8
+    signal_members KILL "$1" "$found" 100
+}
+
+end_everything() {
+    end "$* $(sessions)" "$(marked)"
+    trap - EXIT
+}
+
+# In a subshell, because a session leader that opens a terminal may get it as its own.
+terminal_modes() (stty -a <"$1" | tr '\n' ' ')
+
+facts() { printf '%s\t%s\t%s' "$HOME" "${SHELL:-/bin/sh}" "$(command -v bash || command -v sh)"; }
+
+# The connection dropped. What has left its session on purpose, as tmux does, is spared.
+trap 'end "$(sessions)" ""' EXIT

@@ -1,0 +1,104 @@
+"""Spreads sessions over connections, since a server allows only so many on each."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import errno
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import asyncssh
+from asyncssh import SSHClientConnection
+
+from jumpseat.errors import JumpseatError
+from jumpseat.targets.link import gone
+
+T = TypeVar("T")
+
+SESSIONS_EACH = 10  # OpenSSH's default; a lower MaxSessions is found by being refused
+MAX_CONNECTIONS = 32
+WAIT_SECONDS = 30  # for a free session, once every connection is full
+
+
+@dataclass
+class Lane:
+    connection: SSHClientConnection
+    sessions: int = 0
+    full: bool = False
+
+
+class Pool:
+    def __init__(self, connect: Callable[[], Awaitable[SSHClientConnection]]) -> None:
+        self._connect = connect
+        self._growing = asyncio.Lock()
+        self._freed = asyncio.Event()
+        self.lanes: list[Lane] = []
+        self.over = False
+
+    def end(self) -> None:
+        self.over = True
+        self._freed.set()
+
+    def release(self, lane: Lane) -> None:
+        lane.sessions -= 1
+        lane.full = False
+        self._freed.set()
+
+    def _free(self) -> Lane | None:
+        if self.over:
+            raise gone()
+        return next((lane for lane in self.lanes if not lane.full and lane.sessions < SESSIONS_EACH), None)
+
+    async def _take(self) -> Lane:
+        while (lane := self._free()) is None:
+            async with self._growing:
+                if self._free() is None and len(self.lanes) < MAX_CONNECTIONS:
+                    self.lanes.append(Lane(await self._connect()))
+            if self._free() is None and len(self.lanes) >= MAX_CONNECTIONS:
+                self._freed.clear()
+                try:
+                    await asyncio.wait_for(self._freed.wait(), WAIT_SECONDS)
+                except TimeoutError:
+                    message = f"All {MAX_CONNECTIONS} connections to this host are full of running programs."
+                    raise JumpseatError("limit_exceeded", message, hint="End some shells.") from None
+        lane.sessions += 1
+        return lane
+
+    async def open(self, start: Callable[[SSHClientConnection], Awaitable[T]]) -> tuple[T, Lane]:
+        """Starts a session wherever there is room. The caller releases the lane when the session closes."""
+        while True:
+            lane = await self._take()
+            try:
+                return await start(lane.connection), lane
+            except asyncssh.ChannelOpenError as error:
+                self.release(lane)
+                if lane.connection.is_closed():
+                    raise gone() from None
+                # Only a refusal of the channel itself means "full", and never that of a lane's first.
+                if error.code > asyncssh.OPEN_RESOURCE_SHORTAGE or not (lane.sessions or self._others(lane)):
+                    raise OSError(errno.EACCES, f"The ssh server refused: {error.reason[:200]}") from None
+                lane.full = True
+                if not lane.sessions:  # The server is still tidying up after sessions that have closed.
+                    asyncio.get_running_loop().call_later(1, setattr, lane, "full", False)
+            except BaseException:
+                self.release(lane)
+                raise
+
+    def _others(self, lane: Lane) -> bool:
+        return any(other.sessions for other in self.lanes if other is not lane)
+
+    @contextlib.asynccontextmanager
+    async def guarded(self) -> AsyncIterator[None]:
+        """Turns the errors of a lost connection into the contract's."""
+        if self.over:
+            raise gone()
+        try:
+            yield
+        except asyncssh.Error as error:
+            raise gone() from error
+        except OSError:
+            if self.over:
+                raise gone() from None
+            raise
