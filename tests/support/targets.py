@@ -121,7 +121,7 @@ async def sh(target, command, **options):
 
 
 class Sleepers:
-    """`command` sleeps for a number of seconds that no other test uses, so the host can count the sleepers."""
+    """`command` sleeps for a time that no other test uses, so that the host can count who runs it."""
 
     def __init__(self):
         self.command = f"sleep 600.{random.SystemRandom().randrange(10**12)}"

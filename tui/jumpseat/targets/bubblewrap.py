@@ -24,7 +24,7 @@ OTHERWISE = (
     "or this machine with no isolation (`jumpseat computer add NAME --local`)."
 )
 _SYSTEM_PYTHONS = ("/usr/bin/python3", "/usr/local/bin/python3")
-_PATH = f"{layout.HOME}/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 # Named one by one: /etc holds secrets, and a sandbox started by root can read whatever root owns.
 _SHARED = """
@@ -78,7 +78,8 @@ class BubblewrapTarget(HostedTarget):
         for mount in sorted(spec.mounts, key=lambda mount: mount.guest):
             argv += ["--ro-bind" if mount.read_only else "--bind", mount.host, mount.guest]
         argv += ["--remount-ro", "/", "--chdir", "/", *python_command(python)]
-        env = {**layout.environment(spec), "PATH": _PATH, "USER": layout.USER, "LOGNAME": layout.USER}
+        path = f"{layout.HOME}/.local/bin:{SYSTEM_PATH}"
+        env = {**layout.environment(spec), "PATH": path, "USER": layout.USER, "LOGNAME": layout.USER}
         return Launch(
             argv,
             env,
@@ -107,13 +108,32 @@ def namespace_advice() -> str:
     return "This system does not allow the namespaces that a sandbox needs, as is usual inside a container."
 
 
-def _python() -> tuple[str, str | None]:
-    """The guest's interpreter, and the installation to mount for it if it is not the system's."""
+def system_python() -> str | None:
     for python in _SYSTEM_PYTHONS:
         real = os.path.realpath(python)
         version = re.search(r"python3\.(\d+)$", real)
-        if real.startswith("/usr/") and os.access(real, os.X_OK) and not (version and int(version[1]) < 9):
-            return real, None
+        if is_shared(real) and os.access(real, os.X_OK) and not (version and int(version[1]) < 9):
+            return real
+    return None
+
+
+def is_shared(program: str) -> bool:
+    """Whether a sandbox can run this program of the host's. It cannot run a snap behind a wrapper."""
+    real = Path(program).resolve()
+    if not any(real.is_relative_to(folder) for folder in (*_PROGRAMS, *_SHARED.split())):
+        return False
+    try:
+        with real.open("rb") as file:
+            start = file.read(8192)
+    except OSError:
+        return False
+    return real.name != "snap" and not (start.startswith(b"#!") and b"/snap/bin/" in start)
+
+
+def _python() -> tuple[str, str | None]:
+    """The guest's interpreter, and the installation to mount for it if it is not the system's."""
+    if python := system_python():
+        return python, None
     own, prefix = os.path.realpath(sys.executable), os.path.realpath(sys.base_prefix)
     home = Path.home().resolve()
     if not Path(own).is_relative_to(prefix) or (home / ".local").is_relative_to(prefix):

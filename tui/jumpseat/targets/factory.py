@@ -6,6 +6,7 @@ import asyncio
 import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from jumpseat.errors import JumpseatError
@@ -79,7 +80,7 @@ def _check_container(spec: ComputerSpec, image: str) -> None:
             raise _bad(f"A container cannot mount a path with a colon ({mount.host}).", "Mount its parent.")
 
 
-def _only_for(kind: str, options: dict[str, object]) -> None:
+def _only_for(kind: str, options: Mapping[str, object]) -> None:
     for option, value in options.items():
         if value is not None:
             raise _bad(f"{option} goes only with {kind}.", "Leave it out, or change the kind of computer.")

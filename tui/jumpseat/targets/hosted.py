@@ -93,7 +93,10 @@ class _Facts(msgspec.Struct):
     command_shell: _Path
 
 
-_Stat = tuple[Annotated[int, msgspec.Meta(ge=0, le=0xFFFF)], Annotated[int, msgspec.Meta(ge=0)], float]
+class _Stat(msgspec.Struct, array_like=True):
+    mode: Annotated[int, msgspec.Meta(ge=0, le=0xFFFF)]
+    size: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+    modified: Annotated[float, msgspec.Meta(ge=-1e19, le=1e19)]
 
 
 class HostedProcess(Process):
@@ -225,8 +228,8 @@ class HostedTarget(Target):
                     # From the loop's thread, because bubblewrap dies with the thread that started it.
                     self._launcher = await asyncio.create_subprocess_exec(
                         *launch.argv,
-                        stdin=theirs,
-                        stdout=theirs,
+                        stdin=theirs.fileno(),
+                        stdout=theirs.fileno(),
                         stderr=asyncio.subprocess.PIPE,
                         cwd="/",
                         env=launch.launcher_env,
@@ -340,7 +343,8 @@ class HostedTarget(Target):
         return await self._ask(str, "realpath", path=path)
 
     async def stat(self, path: str) -> FileInfo:
-        return FileInfo.of(*await self._ask(_Stat, "stat", path=path))
+        found = await self._ask(_Stat, "stat", path=path)
+        return FileInfo.of(found.mode, found.size, found.modified)
 
     async def listdir(self, path: str) -> list[str]:
         return await self._ask(list[str], "listdir", path=path)

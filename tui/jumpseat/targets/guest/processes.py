@@ -169,7 +169,13 @@ def _members(sessions: Collection[int], everything: bool) -> dict[int, Entry]:
         chosen &= ours  # Orphans are adopted here, so anything else only reuses a session's number.
     if everything:
         chosen |= ours
-    return {pid: known[pid] for pid in chosen - {os.getpid()}}
+    chosen.discard(os.getpid())
+    # Parents first, or a script would see its child die and run its next command.
+    ordered = {}
+    while tops := {pid for pid in chosen if known[pid].parent not in chosen}:
+        ordered.update({pid: known[pid] for pid in tops})
+        chosen -= tops
+    return ordered
 
 
 def _signal_all(members: dict[int, Entry], *numbers: int) -> bool:

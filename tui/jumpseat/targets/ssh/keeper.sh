@@ -56,7 +56,8 @@ sessions() (
     done
 )
 
-# Sets $found to the live processes that are in the sessions $1, or among the processes $2, or descend from those.
+# Sets $found to the live processes that are in the sessions $1, are among the processes $2, or descend from those.
+# Parents come first, or a script would see its child killed and run its next command.
 members() {
     rows=$(table)
     found=' '
@@ -69,6 +70,18 @@ members() {
             case $found in *" $pid "*) continue ;; *" ${parent%:*} "*) found="$found$pid " && continue ;; esac
             case " $1 " in *" ${row##*:} "*) found="$found$pid " && continue ;; esac
             case " $2 " in *" $pid "*) found="$found$pid " ;; esac
+        done
+    done
+    unordered=$found
+    found=' '
+    while [ "$found" != "$before" ]; do
+        before=$found
+        for row in $rows; do
+            pid=${row%%:*}
+            parent=${row#*:}
+            case $unordered in *" $pid "*) ;; *) continue ;; esac
+            case $found in *" $pid "*) continue ;; *" ${parent%:*} "*) found="$found$pid " && continue ;; esac
+            case $unordered in *" ${parent%:*} "*) ;; *) found="$found$pid " ;; esac
         done
     done
 }

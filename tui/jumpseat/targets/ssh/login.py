@@ -291,7 +291,7 @@ def _read_identities(hop: config.HostConfig) -> list[tuple[Path, SSHKey | None, 
 
 def _read_certificates(hop: config.HostConfig, path: Path, public: SSHKey) -> list[asyncssh.SSHCertificate]:
     found = []
-    for file in (*hop.certificates, f"{path}-cert.pub"):
+    for file in (*hop.certificates, Path(f"{path}-cert.pub")):
         with contextlib.suppress(OSError, ValueError):
             found.append(asyncssh.read_certificate(file))
     return [certificate for certificate in found if certificate.key.public_data == public.public_data]

@@ -112,7 +112,7 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
         self._end_output()
         self.stdout.clear()
         self.stderr.clear()
-        # Otherwise the channel stays until the server closes it, so that a background child can go on writing.
+        # Otherwise the channel stays until the server closes it, so a background child can go on writing.
         if self.running or self._pty:
             self._channel.abort()
 
