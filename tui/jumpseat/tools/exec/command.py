@@ -1,0 +1,138 @@
+"""Runs one shell command to its end, and says how it went."""
+
+from __future__ import annotations
+
+import asyncio
+import codecs
+import time
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json
+from jumpseat.targets.base import Exit, Process, Reader, Spawn, Target
+from jumpseat.tools.exec.capture import Capture, Output, Outputs, StreamName
+from jumpseat.tools.exec.process import PIECE, spawned
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+DEFAULT_WAIT_SECONDS = 30
+# Linux takes 128 KiB in one argument, so a longer command goes in through stdin.
+_LONGEST_ARGUMENT = 100_000
+_LIVE_BYTES = 64 * 1024
+
+# No one is there to page, edit or answer. With `true` git keeps a message it has, and refuses an empty one.
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}
+
+# Set around a call by an endpoint that takes all output as it comes, and waits however long that takes.
+Tap = Callable[[StreamName, bytes], Awaitable[None]]
+tap: ContextVar[Tap | None] = ContextVar("tap", default=None)
+
+
+class Command:
+    def __init__(self, call: Call, text: str, workdir: str | None) -> None:
+        self._call, self._text, self._workdir = call, text, workdir
+        self._tap = tap.get()
+        self._process: Process | None = None
+        self._killing: asyncio.Task[None] | None = None
+        self._ended_by: tuple[str, str] | None = None  # a cause and a note
+
+    async def run(self, *, wait: float = DEFAULT_WAIT_SECONDS, timeout: float | None = None) -> Json:
+        call = self._call
+        target = await call.target()
+        if self._tap is None:
+            call.answer_within(wait)
+        outputs = call.hub.service(Outputs)
+        output = outputs.begin(call.caller, call.computer.name)
+        started = time.monotonic()
+        try:
+            exit = await self._run(target, output, None if call.computer.spec.kind == "sandbox" else timeout)
+        except BaseException:
+            output.close()
+            raise
+        outputs.keep(call.id, output)
+        return self._result(exit, output, time.monotonic() - started)
+
+    async def _run(self, target: Target, output: Output, timeout: float | None) -> Exit:
+        script = self._text.encode()
+        is_long = len(script) > _LONGEST_ARGUMENT
+        argv = [target.command_shell, "-c", "--", 'eval "$(cat)"' if is_long else self._text]
+        try:
+            async with spawned(target, Spawn(argv, self._workdir, UNATTENDED)) as process:
+                if is_long:
+                    await process.write(script)
+                process.close_stdin()
+                return await self._follow(process, output, timeout)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            if error.filename == target.command_shell:
+                raise
+            message = f"There is no folder {self._workdir or target.workdir!r:.300} to run the command in."
+            raise JumpseatError("invalid_argument", message, hint="Make it first, or give another.") from None
+        except JumpseatError as error:
+            # The request may have got through before the connection was lost.
+            if error.code != "target_unavailable":
+                raise
+            return Exit()
+
+    async def _follow(self, process: Process, output: Output, timeout: float | None) -> Exit:
+        self._process = process
+        self._call.on_stop = lambda: self._end("signal", "A person stopped this command.")
+        timer = None
+        if timeout is not None:
+            note = f"It was killed after {timeout:g} s, with every process that it started."
+            timer = asyncio.get_running_loop().call_later(timeout, self._end, "timeout", note)
+        errors = asyncio.create_task(self._pump("stderr", process.stderr, output.streams["stderr"]))
+        try:
+            await self._pump("stdout", process.stdout, output.streams["stdout"])
+            await errors
+            exit = await process.wait()
+        finally:
+            errors.cancel()
+            self._call.on_stop = None
+            if timer is not None:
+                timer.cancel()
+        if self._killing is not None:
+            await self._killing
+        return exit
+
+    async def _pump(self, name: StreamName, reader: Reader, capture: Capture) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        while data := await reader.read(PIECE):
+            self._call.output(decoder.decode(data[-_LIVE_BYTES:]))
+            await capture.add(data)
+            if self._tap is not None:
+                await self._tap(name, data)
+
+    def _end(self, cause: str, note: str) -> None:
+        if self._process is not None and self._killing is None:
+            self._ended_by = (cause, note)
+            self._killing = self._call.hub.spawn(self._process.kill())
+
+    def _result(self, exit: Exit, output: Output, seconds: float) -> Json:
+        cause, note = self._ended_by or ("ok" if exit.signal is None else "signal", "")
+        if exit.status is None:
+            cause = "disconnected"
+            note = "The computer was lost, so the outcome is unknown. Check before you run this again."
+        excerpts = {name: capture.excerpt(self._call.id, name) for name, capture in output.streams.items()}
+        result: Json = {
+            "success": cause == "ok" and exit.code == 0,
+            "exit_code": exit.status,
+            "stdout": excerpts["stdout"][0],
+            "stderr": excerpts["stderr"][0],
+            "duration_ms": round(seconds * 1000),
+            "cause": cause,
+        }
+        if left_out := sum(count for _, count in excerpts.values()):
+            result |= {"left_out": left_out, "output_id": self._call.id}
+        return result | {"note": note} if note else result
