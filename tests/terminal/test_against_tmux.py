@@ -21,7 +21,7 @@ CASES = {
     "no wrapping": "\x1b[?7l0123456789abc\x1b[?7h\r\nd",
     "insert mode": "abcdefgh\r\x1b[4hXYZ\x1b[4l!",
     "characters inserted, deleted and erased": "abcdefgh\r\x1b[41m\x1b[2@\x1b[5G\x1b[P\x1b[7G\x1b[2X",
-    "lines inserted and deleted between margins": "1\r\n2\r\n3\r\n4\r\n5\x1b[2;4r\x1b[2H\x1b[Lx\x1b[3H\x1b[My",
+    "lines inserted and deleted in margins": "1\r\n2\r\n3\r\n4\r\n5\x1b[2;4r\x1b[2H\x1b[Lx\x1b[3H\x1b[My",
     "origin mode": "\x1b[2;4r\x1b[?6ha\x1b[9;3Hb\nc\x1b[1dd\x1b[?6le",
     "a cursor outside the margins": "\x1b[2;3r\x1b[5Ha\nb\x1b[9Ac\x1b[H\x1bMd\x1b[9Be",
     "tab stops": "\x1b[3g\x1b[4G\x1bH\r\ta\tb\r\n\x1b[9G\x1b[Zc",

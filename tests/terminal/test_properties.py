@@ -32,6 +32,7 @@ WORDS = [
     "👩\u200d💻",
     "👍🏽",
     "─",
+    "ｱ⌚\x85",
 ]
 STYLES = [
     "\x1b[m",
@@ -226,7 +227,7 @@ def test_resizing_keeps_every_character(rng):
             row.text + ("" if row.wrapped else "\n") for row in emulator.lines(0, 10**9).rows
         ).split()
 
-    text = "".join(rng.choices([*WORDS, "\r\n", "\r\n"], k=rng.randrange(400)))
+    text = "".join(rng.choices([*WORDS[:-1], "\r\n", "\r\n"], k=rng.randrange(400)))
     emulator = fed(text, rng.randrange(2, 30), size(rng)[1])
     for _ in range(3):
         assert written() == text.split()

@@ -8,26 +8,59 @@ import time
 from collections.abc import Awaitable, Callable
 
 from jumpseat.targets.base import Reader
+from jumpseat.terminal.emulator import Emulator
 
+# The emulator skips all but the last screenful of each batch, so large batches are far cheaper.
 BATCH = 256 * 1024
-_SLICE = 32 * 1024
-_LONG_TURN_SECONDS = 0.001
+_SLICE = 32 * 1024  # a batch while others wait
+_TURN_SECONDS = 0.003
+_LONG_TURN_SECONDS = 0.0005
+_REST_PER_TURN = 3
+
+
+class _Rests:
+    """Spaces out the long turns of all shells, so that many floods take no more of the loop than one."""
+
+    def __init__(self) -> None:
+        self._until = 0.0
+
+    def after(self, spent: float) -> float:
+        now = time.monotonic()
+        self._until = max(self._until, now) + _REST_PER_TURN * spent
+        return self._until - now
+
+
+_rests = _Rests()
+
+
+def feed_for_a_turn(emulator: Emulator, text: str) -> tuple[int, str]:
+    """Feeds as much of `text` as fits in one turn of the loop; returns how much that was, and the answers."""
+    deadline = time.monotonic() + _TURN_SECONDS
+    taken, answers = 0, ""
+    for position, more in emulator.steps(text):
+        taken, answers = position, answers + more
+        if time.monotonic() >= deadline:
+            break
+    return taken, answers
 
 
 async def pump(
     reader: Reader,
-    show: Callable[[str], None],
+    show: Callable[[str], int | None],
     drained: Callable[[], Awaitable[None]],
     others_are_waiting: Callable[[], bool],
 ) -> None:
-    """Returns at the end of the output. While other calls are answered, a flood gets less of the loop."""
+    """Returns at the end of the output. `show` says how many characters it took, if not all of them."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    while data := await reader.read(_SLICE if others_are_waiting() else BATCH):
-        began = time.perf_counter()
-        if text := decoder.decode(data):
-            show(text)
-        spent = time.perf_counter() - began
-        await drained()
-        await asyncio.sleep(3 * spent if spent > _LONG_TURN_SECONDS and others_are_waiting() else 0)
-    if text := decoder.decode(b"", final=True):
-        show(text)
+    ended = False
+    while not ended:
+        data = await reader.read(_SLICE if others_are_waiting() else BATCH)
+        ended = not data
+        text = decoder.decode(data, final=ended)
+        while text:
+            began = time.thread_time()
+            text = text[show(text) or len(text) :]
+            spent = time.thread_time() - began
+            await drained()
+            crowding = spent > _LONG_TURN_SECONDS and others_are_waiting()
+            await asyncio.sleep(_rests.after(spent) if crowding else 0)

@@ -11,6 +11,7 @@ from pyte.modes import DECTCEM
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.screen import Hit, Lines, Modes, Row
 from jumpseat.terminal import flood, snapshot
+from jumpseat.terminal.counting import flowing_until
 from jumpseat.terminal.history import History
 from jumpseat.terminal.line import thaw
 from jumpseat.terminal.parser import parse
@@ -83,18 +84,17 @@ class Emulator:
         while position < len(text):
             start = position
             if position >= flowing and not self._unfinished:
-                flowing = flood.flowing_until(text, position, position + _SKIPPED_STEP)
-                position = flood.skip(screen, text, position, flowing)
+                position = flood.skip(screen, text, start, start + _SKIPPED_STEP)
+                if position == start:
+                    # Perhaps the lines before the obstacle can be skipped. If not, no later try can either.
+                    flowing = flowing_until(text, start, start + _SKIPPED_STEP)
+                    position = flood.skip(screen, text, start, flowing)
             if position == start:
                 # Ending on a line's end leaves no sequence half read, so the next step can try to skip.
                 limit = start + _EMULATED_STEP
-                position = min(limit, len(text))
-                if limit < len(text):
-                    find = text.find if self._unfinished else text.rfind
-                    position = find("\n", start, limit) + 1 or limit
+                find = text.find if self._unfinished else text.rfind
+                position = len(text) if limit >= len(text) else find("\n", start, limit) + 1 or limit
                 self._unfinished = parse(screen, self._unfinished + text[start:position])
-            else:
-                flowing = position
             screen.history.tidy()
             answers = "".join(screen.replies)
             screen.replies.clear()

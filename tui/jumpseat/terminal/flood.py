@@ -7,13 +7,12 @@ The result is the same as emulating them, down to the line numbers.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from pyte.charsets import VT100_MAP
 from pyte.modes import DECAWM, IRM
 
 from jumpseat.protocol.screen import Row
-from jumpseat.terminal.cells import EMOJI_STYLE, JOINER, MARK, shape
+from jumpseat.terminal.counting import count_rows, flowing_until
 from jumpseat.terminal.history import History, Page, Unread
 from jumpseat.terminal.line import EMPTY, blank
 from jumpseat.terminal.parser import parse
@@ -21,59 +20,71 @@ from jumpseat.terminal.pen import BACKGROUND, masks
 from jumpseat.terminal.screen import Screen
 
 _PAGE = 16 * 1024  # characters
-_FEWEST_LINES = 8  # skipping fewer saves nothing
+_LEAST = 64  # characters; skipping fewer saves nothing
 _DENSEST = 8  # characters kept for each cell; past that, rows are the smaller form
 
-# Sequences that leave the cursor alone and touch no other row: colours, erasing within the row, and links.
-_INERT = r"\[[0-9:;]{0,200}+m|\[[012]?K|\(B|\]8;[^\x00-\x1f]*+(?:\x07|\x1b\\)"
-_flowing = re.compile(rf"(?:[^\x00-\x08\n-\x1f\x7f]++|\r\n?|\x1b(?:{_INERT}))*+").match
-_strip = re.compile(rf"\x1b(?:{_INERT})").sub
 _styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
 
 
-def flowing_until(text: str, start: int, limit: int) -> int:
-    """Where, from `start`, `text` first does anything other than write line after line."""
-    match = _flowing(text, start, limit)
-    return match.end() if match else start
+def skip(screen: Screen, text: str, start: int, limit: int) -> int:
+    """Applies `text` from `start` to the last line end before `limit`, and returns how far that is.
 
-
-def skip(screen: Screen, text: str, start: int, end: int) -> int:
-    """Applies the flowing `text[start:end]` up to the end of some line, and returns how far it came.
-
-    It does nothing when there is too little to gain, or when the screen's modes make text behave otherwise.
+    It does nothing, and returns `start`, when the text does more than write line after line, when the
+    screen's modes make it behave otherwise, or when there is too little to gain.
     """
-    lines = screen.lines
-    if text.count("\n", start, end) < 2 * lines + _FEWEST_LINES or not _scrolls_plainly(screen):
+    lines, columns = screen.lines, screen.columns
+    if min(limit, len(text)) - start < 2 * lines + _LEAST:
+        return start
+    probe = text.find("\n", start, limit) + 1
+    if not probe or flowing_until(text, start, probe) < probe or not _scrolls_plainly(screen):
         return start
     # The first lines mix with what the screen holds, until one has scrolled in; the last ones stay on it.
     first = start
+    last = end = text.rindex("\n", start, limit) + 1
     for _ in range(lines - screen.cursor.y):
-        first = text.index("\n", first) + 1
-    last = end = text.rindex("\n", start, end) + 1
+        first = text.find("\n", first, end) + 1 or end
     for _ in range(lines - 1):
-        last = text.rindex("\n", start, last - 1) + 1
+        last = text.rfind("\n", first, max(last - 1, 0)) + 1
+    if (
+        last - first < _LEAST
+        or flowing_until(text, probe, first) < first
+        or flowing_until(text, last, end) < end
+        or (pages := _pages(text, first, last, columns)) is None
+    ):
+        return start
 
     parse(screen, text[start:first])
     history = screen.history
     keeps = screen.main is None
     if keeps:
         history.recent += screen.frozen()[:-1]
-    while first < last:
-        stop = text.index("\n", min(first + _PAGE, last - 1)) + 1
-        unread = Unread(text[first:stop], screen.pen, screen.columns)
+    for count, content in pages:
         if keeps:
-            page = Page(_count_rows(unread.text, screen.columns), unread)
-            if len(unread.text) > _DENSEST * page.count * screen.columns:
+            page = Page(count, Unread(content, screen.pen, columns))
+            if len(content) > _DENSEST * count * columns:
                 history.read(page)
             history.add(page)
-        screen.pen = _pen_after(unread.text, screen.pen)
-        first = stop
+        screen.pen = _pen_after(content, screen.pen)
 
-    screen.grid[:] = [*[EMPTY] * (lines - 1), blank(screen.columns, screen.pen & BACKGROUND)]
+    screen.grid[:] = [*[EMPTY] * (lines - 1), blank(columns, screen.pen & BACKGROUND)]
     parse(screen, text[last:end])
     if keeps:
         del history.recent[: lines - 1]  # the empty rows that stood in for lines already counted
     return end
+
+
+def _pages(text: str, start: int, end: int, columns: int) -> list[tuple[int, str]] | None:
+    """Runs of whole lines, each with the rows that it takes."""
+    pages = []
+    while start < end:
+        stop = text.index("\n", min(start + _PAGE, end - 1)) + 1
+        content = text[start:stop]
+        count = count_rows(content, columns, lambda line: len(lay_out(Unread(line, 0, columns))))
+        if count is None:
+            return None
+        pages.append((count, content))
+        start = stop
+    return pages
 
 
 def lay_out(unread: Unread) -> list[Row]:
@@ -103,55 +114,3 @@ def _pen_after(text: str, pen: int) -> int:
             keep, add = masks(parameters)
             pen = pen & keep | add
     return pen
-
-
-def _count_rows(text: str, columns: int) -> int:
-    bare = _strip("", text) if "\x1b" in text else text
-    short = columns if bare.isascii() else columns // 2
-    tabs = "\t" in bare
-    if not tabs and _all_within(bare, short):
-        return bare.count("\n")
-    lines = bare.split("\r\n")
-    count = len(lines) - 1
-    originals = None
-    for index, line in enumerate(lines):
-        if len(line) > short or (tabs and "\t" in line):
-            rows = _rows_of(line.rstrip("\r"), columns)
-            if rows is None:
-                originals = originals or text.split("\r\n")
-                rows = len(lay_out(Unread(originals[index] + "\r\n", 0, columns)))
-            count += rows - 1
-    return count
-
-
-def _all_within(text: str, length: int) -> bool:
-    """Whether no line is longer than `length`. It strides, so short lines cost nothing each."""
-    start, total = 0, len(text)
-    while start < total:
-        start = text.rfind("\n", start, start + length + 2) + 1
-        if not start:
-            return False
-    return True
-
-
-def _rows_of(line: str, columns: int) -> int | None:
-    """How many rows a line takes, or None when only emulating it will tell."""
-    simple = line.isascii()
-    if "\r" in line:
-        return 1 if simple and max(map(len, line.expandtabs().split("\r"))) <= columns else None
-    if not simple:
-        if JOINER in line or EMOJI_STYLE in line:
-            return 1 if "\t" not in line and len(shape(line)) <= columns else None
-        line = "\t".join(map(shape, line.split("\t"))).replace(MARK, "")
-    if "\t" in line:
-        if len(line[: line.rindex("\t") + 1].expandtabs()) >= columns:
-            return None  # a tab stops at the right edge
-        line = line.expandtabs()
-    if len(line) <= columns:
-        return 1
-    return -(-len(line) // columns) if simple else len(_row_pattern(columns).findall(line))
-
-
-@lru_cache(maxsize=16)
-def _row_pattern(columns: int) -> re.Pattern[str]:
-    return re.compile(f".{{1,{columns}}}(?!>)")
