@@ -88,7 +88,7 @@ def unset_value(paths: Paths, key: str) -> None:
 
 def add_rule(paths: Paths, rule: Rule) -> None:
     """Puts an approval rule before all others."""
-    fields = {key: value for key, value in msgspec.structs.asdict(rule).items() if value not in (None, "*")}
+    fields = {key: value for key, value in msgspec.structs.asdict(rule).items() if value is not None}
 
     def change(document: Any) -> None:
         if document.get("approval_rules"):
