@@ -287,3 +287,11 @@ def test_steps_can_be_stopped_and_resumed():
     taken, answers = next(emulator.steps(text))
     assert 0 < taken < len(text)
     assert answers + emulator.feed(text[taken:]) == "\x1b[1;7R" * 2000
+
+
+def test_a_searcher_keeps_the_lines_of_its_moment():
+    emulator = fed(numbered(3000), scrollback=3000)
+    later = emulator.searcher("1234")
+    emulator.feed(numbered(9000))
+    emulator.resize(3, 3)
+    assert later() == [Hit(1234, 0, 4)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Self
 
@@ -133,8 +133,14 @@ class Emulator:
 
     def search(self, text: str, limit: int = 1000) -> list[Hit]:
         """The newest `limit` places of `text`, oldest first. Case matters only if it has a capital."""
-        rows = chain(self._screen.history.rows(self.oldest, self.top), self.screen())
-        return search(rows, self.oldest, text, limit)
+        return self.searcher(text, limit)()
+
+    def searcher(self, text: str, limit: int = 1000) -> Callable[[], list[Hit]]:
+        """`search` of the terminal as it is now, to be run later, on any thread, while output goes on."""
+        history, screen = self._screen.history.copy(), self.screen()
+        return lambda: search(
+            chain(history.rows(history.oldest, history.end), screen), history.oldest, text, limit
+        )
 
     def snapshot(self, *, scrollback: bool = True) -> bytes:
         """The whole state. Without `scrollback`, lines that no resize can bring back will read as empty."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -53,6 +54,12 @@ class History:
     def oldest(self) -> int:
         return max(self._first, self.end - self.limit)
 
+    def copy(self) -> History:
+        """The two share their pages, whose rows never change."""
+        other = copy.copy(self)
+        other.recent, other.pages = self.recent.copy(), self.pages.copy()
+        return other
+
     def clear(self, end: int | None = None) -> None:
         """Forgets every line. Numbering goes on, from `end` if that is given."""
         self._first = self.end if end is None else end
@@ -85,11 +92,12 @@ class History:
             self._paged -= gone
 
     def read(self, page: Page) -> list[Row]:
-        if page.content is None:
+        content = page.content
+        if content is None:
             return [Row()] * page.count
-        if isinstance(page.content, bytes):
-            return _decode_rows(page.content)
-        rows = self._lay_out(page.content)
+        if isinstance(content, bytes):
+            return _decode_rows(content)
+        rows = self._lay_out(content)
         page.content = msgspec.msgpack.encode(rows)
         return rows
 
