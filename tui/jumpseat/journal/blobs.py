@@ -109,6 +109,11 @@ def unpack(session: Path, event: E) -> E:
     return event
 
 
+def bodies_of(event: ev.Event) -> list[str]:
+    """The id of the blob that holds a stored event's arguments or result, if they were moved."""
+    return [str(holder[MOVED])] if (holder := _holder(event)) and MOVED in holder else []
+
+
 def pictures_of(event: ev.Event) -> list[str]:
     """The ids of the pictures and sounds that an unpacked event refers to."""
     match event:

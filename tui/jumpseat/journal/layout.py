@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import re
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ CACHE = "cache"
 LOCK = "lock"
 
 MAX_LINE = 64 << 20
-MAX_COLS = 1000
+MAX_COLS = 2000
 MAX_ROWS = 1000
 MAX_SCROLLBACK = 1_000_000
 MAX_TIME = 253_402_000_000.0  # the end of the year 9999, past which dates cannot be shown
@@ -52,6 +53,11 @@ def encode_line(value: Any) -> bytes:
     except UnicodeEncodeError:
         text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="replace") + b"\n"
+
+
+def new_id(started: float) -> str:
+    """A session's id: when it started, in local time, and a little chance."""
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(started))}-{os.urandom(2).hex()}"
 
 
 def shell_folder(session: Path, shell: str) -> Path:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from jumpseat.journal import layout
+from jumpseat.journal import layout, parts
 from jumpseat.journal.spool import Piece, Spool
 
 PARTS_PER_CAP = 8
@@ -97,15 +97,8 @@ class ShellRecorder:
         self._clock = max(self._clock, time.time_ns() // 1000)
         self._path = layout.part_path(self._session, self.id, self._offset)
         self._parts.append(self._path)
-        own = {"time": self._clock / 1e6, "scrollback": self._scrollback, "screen": screen}
-        header = {
-            "version": 3,
-            "term": {"cols": self._size[0], "rows": self._size[1], "type": "xterm-256color"},
-            "timestamp": self._clock // 1_000_000,
-            "title": self._title,
-            "jumpseat": {**own, "gap": gap} if gap else own,
-        }
-        line = layout.encode_line(header)
+        own = parts.Own(self._clock / 1e6, self._scrollback, screen, gap)
+        line = parts.header_line(self._size, self._title, own)
         self._part_bytes = len(line)
         drop = None
         if len(self._parts) > PARTS_PER_CAP:

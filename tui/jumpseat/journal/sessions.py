@@ -70,7 +70,7 @@ def summarize(folder: Path) -> Summary:
         tuple(tally.computers),
         tally.calls,
         tally.errors + (0 if live else len(tally.unfinished)),
-        _size(folder),
+        size_of(folder),
         live,
         problem,
     )
@@ -100,14 +100,18 @@ def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
     raise unknown("session", name, valid, otherwise="Nothing has been recorded yet; try `jumpseat demo`.")
 
 
-def remove(folder: Path) -> None:
-    """Deletes a session that is over."""
+def check_removable(folder: Path) -> None:
     if layout.is_live(folder):
         raise JumpseatError(
             "permission_denied",
             f"The session {folder.name} is still being recorded.",
             hint="End it first with `jumpseat sessions new`.",
         )
+
+
+def remove(folder: Path) -> None:
+    """Deletes a session that is over."""
+    check_removable(folder)
     try:
         if folder.is_symlink():
             folder.unlink()
@@ -122,7 +126,7 @@ def surplus(root: Path, *, keep_days: float | None, keep_mb: float | None) -> li
     found = []
     total = 0
     for folder in _folders(root):
-        total += _size(folder) if keep_mb is not None else 0
+        total += size_of(folder) if keep_mb is not None else 0
         too_old = keep_days is not None and time.time() - _last_written(folder) > keep_days * 86400
         if (too_old or (keep_mb is not None and total > keep_mb * 1e6)) and not layout.is_live(folder):
             found.append(folder)
@@ -170,7 +174,7 @@ def _last_written(folder: Path) -> float:
     return max(map(_modified, [folder / layout.EVENTS, *folder.glob(f"{layout.SHELLS}/*/*.cast")]))
 
 
-def _size(folder: Path) -> int:
+def size_of(folder: Path) -> int:
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import fcntl
-import secrets
 import shutil
 import time
 from collections import OrderedDict
@@ -184,7 +183,7 @@ def _without_body(event: ev.AnyEvent) -> ev.AnyEvent:
 
 def _create(root: Path) -> tuple[Path, BinaryIO]:
     private_folder(root)
-    folder = root / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    folder = root / layout.new_id(time.time())
     try:
         folder.mkdir(mode=0o700)
     except FileExistsError:

@@ -1,0 +1,139 @@
+"""`jumpseat sessions`: lists, starts, imports and removes recorded sessions."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import click
+
+from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
+from jumpseat.text import human_duration, human_size
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def sessions(ctx: click.Context, as_json: bool) -> None:
+    """List and manage recorded sessions. `latest` names the newest one anywhere."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_, as_json=as_json)
+
+
+@sessions.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the sessions, newest first."""
+    from jumpseat.journal.sessions import list_sessions
+
+    found = list_sessions(Paths.find().recordings)
+    if as_json:
+        print_json(found)
+    elif not found:
+        say("Nothing is recorded yet. Every agent's work is, as is `jumpseat demo`.")
+    else:
+        rows = [
+            (
+                session.id,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started)),
+                human_duration(session.duration) + " (live)" * session.live,
+                session.calls,
+                session.errors,
+                human_size(session.size),
+                session.problem or ", ".join(session.computers),
+            )
+            for session in found
+        ]
+        print_table(("SESSION", "STARTED", "LENGTH", "CALLS", "ERRORS", "SIZE", "COMPUTERS"), rows)
+
+
+@sessions.command()
+@json_option
+def new(as_json: bool) -> None:
+    """End the current session and start another. Shells and agents go on."""
+    from jumpseat.protocol import requests
+    from jumpseat.protocol.client import Connection
+
+    paths = Paths.find()
+    running = Connection.existing(paths)
+    with running or Connection.open(paths) as connection:
+        # A daemon that has only just started has a new session already.
+        id = (
+            connection.request(requests.NewSession())
+            if running
+            else connection.request(requests.GetStatus()).session
+        )
+    print_json({"id": id}) if as_json else say(id)
+
+
+@sessions.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+def import_(file: Path, as_json: bool) -> None:
+    """Keep a zip, an asciicast or an AgentEnv trajectory among the sessions."""
+    from jumpseat.cli.replay import warn
+    from jumpseat.journal.imports import keep
+
+    folder, notices = keep(file, Paths.find().recordings)
+    warn(notices)
+    print_json({"id": folder.name}) if as_json else say(folder.name)
+
+
+@sessions.command()
+@click.argument("names", metavar="SESSION...", nargs=-1, required=True)
+@yes_option
+def remove(names: tuple[str, ...], yes: bool) -> None:
+    """Delete sessions for good."""
+    from jumpseat.journal.sessions import find
+
+    root = Paths.find().recordings
+    folders = list(dict.fromkeys(find(root, name) for name in names))
+    for folder in folders:
+        if folder.parent != root:
+            message = f"{folder} is not one of the recorded sessions."
+            raise JumpseatError("invalid_argument", message, hint="`jumpseat sessions` lists their ids.")
+    _remove(folders, yes)
+
+
+@sessions.command()
+@click.option("--keep-days", type=click.FloatRange(0), metavar="DAYS", help="Keep those that ended since.")
+@click.option("--keep-mb", type=click.FloatRange(0), metavar="MB", help="Keep the newest that fit in this.")
+@click.option("--dry-run", is_flag=True, help="Only list what would go.")
+@yes_option
+def prune(keep_days: float | None, keep_mb: float | None, dry_run: bool, yes: bool) -> None:
+    """Delete old sessions, by these options or else by the rule in settings. A live one always stays."""
+    from jumpseat import settings_file
+    from jumpseat.journal.sessions import surplus
+
+    paths = Paths.find()
+    if keep_days is None and keep_mb is None:
+        rule = settings_file.load(paths).recording
+        keep_days, keep_mb = rule.keep_days, rule.keep_mb
+    if keep_days is None and keep_mb is None:
+        raise JumpseatError(
+            "invalid_argument",
+            "No rule says what to keep, so nothing is removed.",
+            hint="Give --keep-days or --keep-mb, or set one: `jumpseat config set recording.keep_days 30`.",
+        )
+    folders = surplus(paths.recordings, keep_days=keep_days, keep_mb=keep_mb)
+    if not folders:
+        say("There is nothing to remove.")
+    elif dry_run:
+        say("\n".join(folder.name for folder in folders))
+    else:
+        _remove(folders, yes)
+
+
+def _remove(folders: list[Path], yes: bool) -> None:
+    from jumpseat.journal import sessions as store
+
+    for folder in folders:
+        store.check_removable(folder)
+    what = f"the session {folders[0].name}" if len(folders) == 1 else f"{len(folders)} sessions"
+    size = human_size(sum(map(store.size_of, folders)))
+    confirm(f"Delete {what} ({size}) for good?", yes)
+    for folder in folders:
+        store.remove(folder)
+    say(f"Removed {what} ({size}).")

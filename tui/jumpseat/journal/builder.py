@@ -1,0 +1,70 @@
+"""Writes a session's folder in one go, for imports and exports."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from types import TracebackType
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from jumpseat.journal import blobs, layout, parts
+from jumpseat.protocol import events as ev
+
+
+class Builder:
+    """A context manager. Its methods raise OSError."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        for path in (folder, folder / layout.SHELLS, folder / layout.BLOBS):
+            path.mkdir(mode=0o700, exist_ok=True)
+        self._events = _create(folder / layout.EVENTS)
+        self._events.write(layout.header_line())
+        self._casts: dict[str, BinaryIO] = {}
+        self._clocks: dict[str, int] = {}
+        self._offsets: dict[str, int] = {}
+        self._moved: dict[str, int] = {}
+        self._seq = 0
+
+    def __enter__(self) -> Builder:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        for file in (self._events, *self._casts.values()):
+            file.close()
+
+    def event(self, event: ev.AnyEvent, time: float) -> None:
+        """Adds a new event, which comes after all the output that was added so far."""
+        self._seq += 1
+        self.copy(replace(event, seq=self._seq, time=time, offsets=self._moved))
+        self._moved = {}
+
+    def copy(self, event: ev.AnyEvent) -> None:
+        """Adds an event that has its number, time and offsets already."""
+        self._events.write(layout.encode_line(blobs.pack(self.folder, blobs.without_repeats(event))))
+
+    def begin(self, shell: str, size: tuple[int, int], title: str, own: parts.Own, offset: int = 0) -> None:
+        """Starts a file of a shell's recording."""
+        self.end(shell)
+        path = layout.part_path(self.folder, shell, offset)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        self._casts[shell] = _create(path)
+        self._casts[shell].write(parts.header_line(size, title, own))
+        self._clocks[shell], self._offsets[shell] = round(own.time * 1e6), offset
+
+    def output(self, shell: str, clock: int, code: str, data: str) -> None:
+        """Adds an asciicast event at `clock` microseconds since the epoch."""
+        interval = max(0, clock - self._clocks[shell])
+        self._casts[shell].write(layout.encode_line((interval / 1e6, code, data)))
+        self._clocks[shell] += interval
+        self._offsets[shell] += 1
+        self._moved[shell] = self._offsets[shell]
+
+    def end(self, shell: str) -> None:
+        if file := self._casts.pop(shell, None):
+            file.close()
+
+
+def _create(path: Path) -> BinaryIO:
+    return open(path, "wb", opener=layout.private_opener)

@@ -1,0 +1,150 @@
+"""Writes a session, or a part of it, as a file to share."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.journal.exports import files
+from jumpseat.journal.exports.redact import Redactor
+from jumpseat.journal.exports.rewrite import Rewrite
+from jumpseat.journal.index import Index
+from jumpseat.journal.recording import Recording
+from jumpseat.text import human_duration, one_line
+
+Format = Literal["zip", "cast", "cast-v2", "gif", "jsonl"]
+BY_SUFFIX: dict[str, Format] = {".zip": "zip", ".cast": "cast", ".gif": "gif", ".jsonl": "jsonl"}
+
+
+class Options(NamedTuple):
+    """`start` and `end` are seconds from the start of the session."""
+
+    format: Format = "zip"
+    computer: str | None = None
+    shell: str | None = None
+    start: float | None = None
+    end: float | None = None
+    redact: tuple[str, ...] = ()
+    pictures: bool = True
+
+
+class Report(NamedTuple):
+    redactions: list[int]  # places masked, for each text
+    pictures: int  # how many the file holds
+    notices: list[str]
+
+
+def export(folder: Path, out: IO[bytes], options: Options) -> Report:
+    """Raises JumpseatError for options that do not fit the session, and OSError if writing fails."""
+    recording = _surveyed(folder)
+    notices = recording.notices
+    computer, shell = _subject(recording, options)
+    span = _span(recording, options)
+    redactor = Redactor(options.redact) if options.redact else None
+    only = {shell} if shell else set() if options.format in ("jsonl", "gif") else None
+    # Redaction comes first and sees everything, since a text may straddle the edge of the range.
+    passes = [Rewrite(computer, only, options.pictures, redactor)] if redactor or not options.pictures else []
+    if span or (not passes and (computer or shell) and options.format in ("zip", "jsonl")):
+        passes.append(Rewrite(span=span) if passes else Rewrite(computer, only, span=span))
+    with tempfile.TemporaryDirectory(prefix="jumpseat-") as temporary:
+        for number, rewrite in enumerate(passes):
+            copy = Path(temporary) / str(number)
+            notices += rewrite.write(recording, copy)
+            recording = _surveyed(copy)
+        if shell and not recording.parts(shell):
+            raise JumpseatError("invalid_argument", f"Nothing of {shell} was recorded in that time.")
+        if redactor and computer:
+            computer = redactor.mask(computer, count=False)
+        if options.format == "zip":
+            pictures = files.write_zip(recording, out, notices)
+        elif options.format == "jsonl":
+            pictures = files.write_calls(recording, out, notices)
+        elif options.format == "gif":
+            from jumpseat.journal.exports.gif import write_gif
+
+            pictures = write_gif(recording, computer, shell, out)
+        else:
+            assert shell is not None
+            files.write_cast(recording, shell, out, version=2 if options.format == "cast-v2" else 3)
+            pictures = 0
+    return Report(redactor.counts if redactor else [], pictures, list(dict.fromkeys(notices)))
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A private file that takes the place of `path` only once it is whole."""
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("wb") as file:
+                yield file
+            return
+        real = path.resolve()
+        descriptor, temporary = tempfile.mkstemp(dir=real.parent, prefix=".jumpseat-")
+        try:
+            with open(descriptor, "wb") as file:
+                yield file
+            os.replace(temporary, real)
+        except BaseException:
+            os.unlink(temporary)
+            raise
+    except OSError as error:
+        message = f"Cannot write {path}: {error.strerror or error}."
+        raise JumpseatError("permission_denied", message, hint="Give another place with -o.") from error
+
+
+def _surveyed(folder: Path) -> Recording:
+    recording = Recording(folder)
+    with contextlib.closing(Index(recording)) as index:
+        index.survey_now()
+    return recording
+
+
+def _subject(recording: Recording, options: Options) -> tuple[str | None, str | None]:
+    """The computer and shell to export. A format that shows one shell needs it to be clear which."""
+    computer, shell = options.computer, options.shell
+    if computer is not None and computer not in recording.computers:
+        raise unknown("computer", computer, recording.computers, otherwise="This session has no computers.")
+    shells = {id: info for id, info in recording.shells.items() if computer in (None, info.computer)}
+    if shell is not None:
+        if shell not in shells:
+            raise unknown("shell", shell, shells, otherwise="There are no shells to choose from.")
+        return shells[shell].computer, shell
+    if options.format in ("zip", "jsonl"):
+        return computer, None
+    if len(shells) > 1:
+        listed = ", ".join(f"{id} ({info.title} on {info.computer})" for id, info in shells.items())
+        raise JumpseatError(
+            "invalid_argument",
+            f"A {options.format} shows one shell, and there are {len(shells)}: {one_line(listed, 400)}.",
+            hint="Pick one with --shell.",
+        )
+    for id, info in shells.items():
+        return info.computer, id
+    desktops = [name for name in recording.desktops if computer in (None, name)]
+    if options.format == "gif" and options.pictures and len(desktops) == 1:
+        return desktops[0], None
+    if options.format == "gif" and options.pictures and desktops:
+        message = f"A gif shows one desktop, and there are {len(desktops)}: {one_line(', '.join(desktops))}."
+        raise JumpseatError("invalid_argument", message, hint="Pick one with --computer.")
+    message = f"There is no shell to make a {options.format} of."
+    raise JumpseatError("invalid_argument", message, hint="The formats zip and jsonl need none.")
+
+
+def _span(recording: Recording, options: Options) -> tuple[float, float] | None:
+    if options.start is None and options.end is None:
+        return None
+    length = recording.end - recording.start
+    start, end = options.start or 0, length if options.end is None else options.end
+    if start > length:
+        message = f"The session lasts {human_duration(length)}, so nothing comes after {start:g} s."
+        raise JumpseatError("out_of_bounds", message, hint="--from counts from the start of the session.")
+    if end < start:
+        raise JumpseatError(
+            "invalid_argument", f"The range ends at {end:g} s, before it starts at {start:g} s."
+        )
+    return recording.start + start, min(recording.start + end, recording.end)

@@ -1,0 +1,186 @@
+"""Copies a session with less in it: one computer, a range of time, no pictures, or texts masked."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal import blobs, layout, parts
+from jumpseat.journal.builder import Builder
+from jumpseat.journal.exports.redact import Redactor
+from jumpseat.journal.index import Index
+from jumpseat.journal.parts import DAMAGED, Step
+from jumpseat.journal.recording import Recording
+from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import Json
+
+_LEFT_OUT = {"type": "text", "text": "[A picture or sound was left out of this export.]"}
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Shells keep their offsets, so the order of events and output stays exact."""
+
+    computer: str | None = None
+    shells: set[str] | None = None
+    pictures: bool = True
+    redactor: Redactor | None = None
+    span: tuple[float, float] | None = None  # seconds since the epoch
+
+    def write(self, recording: Recording, folder: Path) -> list[str]:
+        """Returns notices of what could not be copied."""
+        notices: list[str] = []
+        shells: dict[str, None] = {}
+        with Builder(folder) as builder:
+            for event in self._events(recording):
+                if isinstance(event, ev.ShellChanged):
+                    shells[event.shell.id] = None
+                for id in blobs.pictures_of(event):
+                    try:
+                        if not (layout.BLOB_ID.fullmatch(id) and (folder / layout.BLOBS / id).exists()):
+                            blobs.put(folder, blobs.get(recording.folder, id))
+                    except JumpseatError as error:
+                        notices.append(error.message)
+                builder.copy(self.redactor.event(event) if self.redactor else event)
+            with contextlib.closing(Index(recording)) as index:
+                for shell in shells:
+                    self._copy_shell(recording, index, shell, builder)
+        marks = [mark for mark in recording.bookmarks() if self._keeps_bookmark(mark)]
+        if marks:
+            lines = (layout.encode_line(self.redactor.event(m) if self.redactor else m) for m in marks)
+            (folder / layout.BOOKMARKS).write_bytes(b"".join(lines))
+        return notices[:10]
+
+    def _keeps_bookmark(self, mark: ev.Bookmarked) -> bool:
+        within = self.span is None or self.span[0] <= mark.time <= self.span[1]
+        return within and (self.computer is None or mark.computer in (None, self.computer))
+
+    def _events(self, recording: Recording) -> Iterator[ev.AnyEvent]:
+        owners: dict[str, str | None] = {}  # the computer of each question and run
+        moved: dict[str, int] = {}
+        for event in self._within_span(recording):
+            moved |= {id: n for id, n in event.offsets.items() if self._keeps_shell(recording, id)}
+            if self._concerns(recording, event, owners):
+                event = blobs.unpack(recording.folder, event)
+                if kept := event if self.pictures else _without_pictures(event):
+                    yield replace(kept, offsets=moved)
+                    moved = {}
+
+    def _within_span(self, recording: Recording) -> Iterator[ev.AnyEvent]:
+        if self.span is None:
+            yield from recording.events(0, recording.stored)
+            return
+        start, end = self.span
+        first, last = recording.at(start), recording.at(end)
+        state = recording.state_at(first)
+        reached = {shell: recording.reach(shell, first).least for shell in state.shells}
+        yield ev.SessionStarted(recording.name, time=start, offsets=reached)
+        restated = [*state.restated(), *state.frames.values()]
+        restated += [ev.RunSpoke(message) for said in state.run_messages.values() for message in said]
+        for id in state.in_flight:
+            restated += recording.events(recording.before(id).events - 1, recording.before(id).events)
+        restated += [ev.CallHeld(approval) for approval in state.approvals.values()]
+        yield from (replace(event, time=start, offsets={}, seq=-n) for n, event in enumerate(restated, 1))
+        yield from recording.events(first.events, last.events)
+        # A call that outlasts the range keeps its outcome, or it would be taken for an interrupted one.
+        for id in recording.state_at(last).in_flight:
+            call = recording.log[id]
+            if call.duration_ms is not None:
+                yield ev.CallFinished(id, call.outcome, call.duration_ms, time=end)
+        yield ev.AgentsChanged(recording.state_at(last).agents, time=end)  # so that the copy lasts to the end
+
+    def _keeps_shell(self, recording: Recording, id: str) -> bool:
+        info = recording.shells.get(id)
+        return bool(
+            info
+            and self.computer in (None, info.computer)
+            and id in ({id} if self.shells is None else self.shells)
+        )
+
+    def _concerns(self, recording: Recording, event: ev.AnyEvent, owners: dict[str, str | None]) -> bool:
+        owner: str | None
+        match event:
+            case ev.ShellChanged():
+                return self._keeps_shell(recording, event.shell.id)
+            case ev.ShellRemoved():
+                return self._keeps_shell(recording, event.id)
+            case (
+                ev.SessionStarted() | ev.AgentsChanged() | ev.ProblemChanged() | ev.Bookmarked(computer=None)
+            ):
+                return True
+            case ev.CallDecided() | ev.CallFinished():
+                owner = call.computer if (call := recording.log.get(event.id)) else None
+            case ev.CallHeld():
+                owner = event.approval.computer
+            case ev.ComputerChanged():
+                owner = event.computer.name
+            case ev.ComputerRemoved():
+                owner = event.name
+            case ev.TakeoverChanged():
+                owner = event.takeover.computer
+            case ev.QuestionAsked():
+                owner = owners[event.question.id] = event.question.computer
+            case ev.RunChanged():
+                owner = owners[event.run.id] = event.run.computer
+            case ev.QuestionClosed():
+                owner = owners.get(event.id)
+            case ev.RunSpoke():
+                owner = owners.get(event.message.run)
+            case _:
+                owner = getattr(event, "computer", None)
+        return self.computer in (None, owner)
+
+    def _copy_shell(self, recording: Recording, index: Index, shell: str, builder: Builder) -> None:
+        found = self._steps(recording, index, shell)
+        for step in self.redactor.output(found) if self.redactor else found:
+            if step.fresh is None:
+                # A damaged line still counts as an event, so an empty one takes its place.
+                code, data = ("o", "") if step.code == DAMAGED else (step.code, step.data)
+                builder.output(shell, step.place.clock, code, data)
+                continue
+            header = step.fresh.header
+            own = replace(header.jumpseat, time=step.place.clock / 1e6, screen=step.data)
+            title = self.redactor.mask(header.title) if self.redactor else header.title
+            builder.begin(shell, (header.term.cols, header.term.rows), title, own, step.place.offset)
+        builder.end(shell)
+
+    def _steps(self, recording: Recording, index: Index, shell: str) -> Iterator[Step]:
+        files = recording.parts(shell)
+        if self.span is None or not files:
+            yield from parts.steps(files)
+            return
+        start, end = (recording.reach(shell, recording.at(time)) for time in self.span)
+        place = None
+        if start.admits(files[0].start):
+            player = index.player(shell, whole=False)
+            emulator, place = player.go(start), player.place
+            assert place is not None
+            header = replace(files[0].header, term=parts.Term(emulator.cols, emulator.rows))
+            opening = place._replace(clock=round(self.span[0] * 1e6))
+            yield Step(opening, "o", emulator.repaint(), files[0]._replace(header=header))
+        yield from takewhile(lambda step: end.admits(step.place), parts.steps(files, place))
+
+
+def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:
+    match event:
+        case ev.FrameRecorded():
+            return None
+        case ev.CallHeld(approval=approval):
+            return replace(event, approval=replace(approval, preview=replace(approval.preview, picture=None)))
+        case ev.CallFinished(result=result):
+            content = (
+                [_LEFT_OUT if _is_binary(block) else block for block in result.content] if result else []
+            )
+            return replace(event, pictures={}, result=result and replace(result, content=content))
+    return event
+
+
+def _is_binary(block: Json) -> bool:
+    resource = block.get("resource")
+    return block.get("type") in ("image", "audio") or (isinstance(resource, dict) and "blob" in resource)

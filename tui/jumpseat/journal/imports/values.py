@@ -1,0 +1,136 @@
+"""Reads JSON values from a file as people have it: any line ends, a BOM, comments, one a line or indented."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal import layout
+from jumpseat.text import human_size
+
+MAX_TEXT = 4 << 30
+MAX_DOCUMENT = 64 << 20  # one that is not written a value to a line, and so has to be held whole
+MAX_USELESS_LINES = 10_000  # in a row
+_MAX_NOTICES = 10
+_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_BETWEEN = re.compile(r"(?:[\s,]+|#[^\n]*)*+")
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def refusal(cause: str, hint: str | None = None, code: str = "invalid_argument") -> JumpseatError:
+    """An error that completes the sentence "Cannot open FILE:"."""
+    return JumpseatError(code, f"{cause}.", hint=hint)
+
+
+class JsonValues:
+    """Iterate over it once. A line that is not JSON is skipped, with a notice."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        start = file.read(4)
+        file.seek(0)
+        encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8-sig")
+        if encoding == "utf-8-sig" and start.count(0) == 2:
+            encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
+        self._text = io.TextIOWrapper(file, encoding, errors="replace")
+        self.line = 0
+        self.skipped = 0
+        self.notices: list[str] = []
+        self._useless = 0
+        self._read = 0
+
+    def skip(self, why: str) -> None:
+        """Notes that the current line is left out."""
+        self.skipped += 1
+        self.note(f"Line {self.line} {why}, and is skipped.")
+        self._count_useless()
+
+    def note(self, text: str) -> None:
+        if len(self.notices) < _MAX_NOTICES:
+            self.notices.append(text)
+        elif len(self.notices) == _MAX_NOTICES:
+            self.notices.append("More lines are skipped than are listed here.")
+
+    def __iter__(self) -> Iterator[Any]:
+        first = True
+        while line := self._next(layout.MAX_LINE):
+            self.line += 1
+            if len(line) == layout.MAX_LINE:
+                cause = f"line {self.line} is longer than {human_size(layout.MAX_LINE)}"
+                raise refusal(cause, code="limit_exceeded")
+            text = line.strip(" \t\r\n\0\x1a\x1e\ufeff\xa0")
+            if not text or text[0] == "#":
+                self._count_useless()
+                continue
+            try:
+                value, end = _LENIENT.raw_decode(text)
+                if text[0] not in "[{":
+                    raise ValueError
+            except (ValueError, RecursionError):
+                if first and text[0] in "[{":
+                    yield from self._document(line.lstrip("\ufeff"))
+                    return
+                self.skip("is not JSON" if line.endswith("\n") else "is torn")
+                continue
+            first, skipped = False, self.skipped
+            yield value
+            if self.skipped == skipped:
+                self._useless = 0
+            if end < len(text):
+                yield from self._values(text[end:])
+
+    def _document(self, start: str) -> Iterator[Any]:
+        rest = []
+        size = 0
+        while line := self._next(MAX_DOCUMENT):
+            rest.append(line)
+            size += len(line)
+            if size >= MAX_DOCUMENT or len(rest) > MAX_DOCUMENT // 16:
+                cause = f"it is a JSON document of over {human_size(MAX_DOCUMENT)}"
+                raise refusal(cause, "Convert it to a form with one event a line.", "limit_exceeded")
+        yield from self._values(start + "".join(rest), whole=True)
+
+    def _values(self, text: str, whole: bool = False) -> Iterator[Any]:
+        position = counted = 0
+        while (position := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            self.line += text.count("\n", counted, position)
+            counted = position
+            try:
+                value, position = _LENIENT.raw_decode(text, position)
+            except (ValueError, RecursionError) as error:
+                if whole and position <= len(text) - len(text.lstrip()):
+                    where = self.line + getattr(error, "lineno", 1) - 1
+                    why = getattr(error, "msg", "too deep or too large")
+                    raise refusal(f"its JSON is broken or cut short at line {where} ({why})") from error
+                self.skip("is not JSON")
+                position = text.find("\n", position) + 1 or len(text)
+            else:
+                yield value
+
+    def _next(self, limit: int) -> str:
+        try:
+            line = self._text.readline(limit)
+        except (EOFError, zlib.error):
+            if not self.line:
+                raise
+            self.note(f"The compressed file breaks off after line {self.line}.")
+            return ""
+        self._read += len(line)
+        if self._read > MAX_TEXT:
+            raise refusal(f"it holds more than {human_size(MAX_TEXT)} of text", code="limit_exceeded")
+        return line
+
+    def _count_useless(self) -> None:
+        self._useless += 1
+        if self._useless > MAX_USELESS_LINES:
+            raise refusal(f"{MAX_USELESS_LINES:,} lines in a row, up to line {self.line}, hold no event")

@@ -1,0 +1,87 @@
+"""Brings an emulator to any place in a shell's recording."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from jumpseat.journal.keyframes import Keyframes
+from jumpseat.journal.parts import DAMAGED, Part, Place, Reach, Step, parse_size, steps
+from jumpseat.terminal.emulator import Emulator
+
+EVERYTHING = Reach(0, math.inf, math.inf)
+
+
+class Player:
+    """Screens are exact either way. Without `whole`, seeks are quicker and leave most scrollback out."""
+
+    def __init__(self, parts: list[Part], keyframes: Keyframes | None = None, *, whole: bool = True) -> None:
+        self.parts = parts
+        self.emulator = Emulator(80, 24)
+        self.place: Place | None = None
+        self._keyframes, self._whole = keyframes, whole
+        self._next: Step | None = None  # read already, and out of reach so far
+        self._left_out: tuple[int, int, int] | None = None  # oldest line as restored, in truth, and the limit
+
+    @property
+    def oldest(self) -> int:
+        """The first line of the scrollback as it was live, even if this emulator holds less."""
+        if self._left_out is None or self.emulator.oldest != self._left_out[0]:
+            return self.emulator.oldest
+        return min(self.emulator.oldest, max(self._left_out[1], self.emulator.top - self._left_out[2]))
+
+    def go(self, reach: Reach) -> Emulator:
+        for _ in self.travel(reach):
+            pass
+        return self.emulator
+
+    def travel(self, reach: Reach) -> Iterator[None]:
+        """`go` in steps of a few milliseconds. The caller may stop at any of them."""
+        if self.place is not None and not reach.admits(self.place):
+            self.place = None
+        self._leap(reach)
+        if self.place is not None and self._next is not None and not reach.admits(self._next.place):
+            return
+        self._next = None
+        for step in steps(self.parts, self.place):
+            if self.place is not None and not reach.admits(step.place):
+                self._next = step
+                return
+            if step.code == DAMAGED and step.data:
+                continue  # a torn line may be one that is still being written
+            yield from self.take(step)
+
+    def take(self, step: Step) -> Iterator[None]:
+        """Applies one event."""
+        if step.fresh:
+            header = step.fresh.header
+            self.emulator = Emulator(
+                header.term.cols, header.term.rows, scrollback=header.jumpseat.scrollback
+            )
+            self._left_out = None
+        # Half an event is no place to go on from, should the caller stop inside it.
+        self.place = None
+        if step.code == "o":
+            for taken, _ in self.emulator.steps(step.data):
+                if taken < len(step.data):
+                    yield
+        elif step.code == "r" and (size := parse_size(step.data)):
+            self.emulator.resize(*size)
+        self.place = step.place
+        yield
+
+    def can_leap(self, reach: Reach) -> bool:
+        """Whether a keyframe has appeared between the current place and `reach`."""
+        frame = self._keyframes.latest(reach, whole=self._whole) if self._keyframes else None
+        return frame is not None and self.place is not None and frame.place > self.place
+
+    def _leap(self, reach: Reach) -> None:
+        """Moves to the last keyframe within reach, if that is ahead."""
+        while self._keyframes and (frame := self._keyframes.latest(reach, whole=self._whole)):
+            if self.place is not None and frame.place <= self.place:
+                return
+            if emulator := self._keyframes.restore(frame):
+                self.emulator, self.place, self._next = emulator, frame.place, None
+                limit = self.parts[0].header.jumpseat.scrollback
+                self._left_out = None if frame.whole else (emulator.oldest, frame.oldest, limit)
+                return

@@ -1,0 +1,320 @@
+"""A session's events, indexed so that the state at any moment is found quickly."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+import time
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from copy import copy
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal import blobs, layout, parts, reader
+from jumpseat.journal.parts import Part, Reach
+from jumpseat.journal.survey import Gap, Survey
+from jumpseat.paths import write_private
+from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import CallDetail, LogEntry, ShellInfo
+from jumpseat.protocol.state import State
+from jumpseat.text import one_line
+
+CHECKPOINT_EVERY = 256
+MAX_NOTICES = 20
+_ROUNDING = 5e-7  # half of the microsecond in which times are recorded
+INTERRUPTED = "interrupted: The recording ends before this call does, so its outcome is unknown."
+
+
+class Moment(NamedTuple):
+    """A point in a session: a time, and how many events came before it, which settles ties."""
+
+    time: float
+    events: int
+    exact: bool = False  # exactly at the last of those events, without later output of the same instant
+
+
+class Hold(NamedTuple):
+    """A stretch in which a person had control of a computer."""
+
+    computer: str
+    start: float
+    end: float
+    private: bool
+
+
+class Recording:
+    """It keeps the log, and a few numbers for each event; the events themselves stay on disk."""
+
+    def __init__(self, folder: Path, on_progress: Callable[[float], None] | None = None) -> None:
+        self.folder = folder
+        self.live = layout.is_live(folder)
+        self.name = folder.name
+        self.log: dict[str, LogEntry] = {}  # every entry, as it ended
+        self.shells: dict[str, ShellInfo] = {}  # every shell there was, as it ended
+        self.computers: dict[str, None] = {}
+        self.desktops: dict[str, None] = {}  # the computers that have pictures
+        self.nonzero: dict[str, int] = {}  # the status of each command that failed in a call that did not
+        self.holds: list[Hold] = []
+        self.surveys: dict[str, Survey] = {}
+        self.times = array("d")
+        self._notices: list[str] = []
+        self._positions = array("q")
+        self._rows: dict[str, int] = {}  # where each log entry is in the next two
+        self._began, self._ended = array("q"), array("q")
+        self._edits: dict[str, int] = {}
+        self._anchors: dict[str, tuple[array[int], array[int]]] = {}  # by shell: event numbers, offsets
+        self._checkpoints: list[State] = []
+        self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
+        self.opened: dict[str, float] = {}
+        self._held: dict[str, Hold] = {}
+        self._parts: dict[str, list[Part]] = {}
+        self._load(on_progress)
+        self.start = self.times[0]
+        self.end = max(self.times[-1], time.time()) if self.live else self.times[-1]
+        self._load_bookmarks()
+
+    @property
+    def stored(self) -> int:
+        """How many events the file held when it was read."""
+        return len(self._positions)
+
+    @property
+    def notices(self) -> list[str]:
+        """What is damaged or missing, as far as is known yet."""
+        found = list(self._notices)
+        for shell, survey in self.surveys.items():
+            if survey.damaged:
+                found.append(f"Skipped {survey.damaged} damaged line(s) in the output of {shell}.")
+            if survey.torn and not self.live:
+                found.append(f"The last line of the output of {shell} is torn, and is skipped.")
+            if not self.parts(shell):
+                found.append(f"The output of {one_line(shell, 40)} is missing.")
+        return found
+
+    def note(self, text: str) -> None:
+        if len(self._notices) < MAX_NOTICES:
+            self._notices.append(text)
+        elif len(self._notices) == MAX_NOTICES:
+            self._notices.append("More is damaged than is listed here.")
+
+    def add_survey(self, shell: str, survey: Survey) -> None:
+        self.surveys[shell] = survey
+        self.end = max(self.end, survey.end)
+
+    def parts(self, shell: str) -> list[Part]:
+        if shell not in self._parts:
+            guess = None
+            if (info := self.shells.get(shell)) and (size := parts.parse_size(f"{info.cols}x{info.rows}")):
+                own = parts.Own(self.opened[shell], parts.DEFAULT_SCROLLBACK)
+                guess = parts.PartHeader(3, parts.Term(*size), 0, "", own)
+            self._parts[shell] = parts.find_parts(self.folder, shell, guess)
+        return self._parts[shell]
+
+    def gaps(self) -> Iterator[tuple[str, str | None, Gap]]:
+        """Each computer, shell (None for the whole computer) and stretch that was not recorded."""
+        for hold in self.holds:
+            if hold.private:
+                yield hold.computer, None, Gap(hold.start, hold.end, "private takeover")
+        for shell, survey in self.surveys.items():
+            for gap in survey.gaps:
+                yield self.shells[shell].computer, shell, gap
+
+    def gap_at(self, time: float, computer: str | None, shell: str | None) -> str | None:
+        """Why this computer or shell was not being recorded at `time`, if it was not."""
+        for where, which, gap in self.gaps():
+            within = gap.start <= time < (math.inf if gap.end is None else gap.end)
+            if within and where == computer and which in (None, shell):
+                return gap.reason
+        return None
+
+    def at(self, time: float) -> Moment:
+        """The moment at a time in seconds since the epoch, or the nearest one in the session."""
+        time = min(max(time, self.start), self.end)
+        return Moment(time, bisect_right(self.times, time))
+
+    def since_start(self, seconds: float | None) -> Moment:
+        """The moment that many seconds in, or the end. What happened at just that time is included."""
+        return self.at(self.end if seconds is None else self.start + seconds + _ROUNDING)
+
+    def before(self, id: str) -> Moment:
+        """Just as a call began: it is in flight, and has changed nothing yet."""
+        if id not in self._rows:
+            return self.at(self.log[id].time)
+        number = self._began[self._rows[id]]
+        return Moment(self.times[number], number + 1, exact=True)
+
+    def after(self, id: str) -> Moment:
+        """Just as a call ended."""
+        if id not in self._rows:
+            return self.at(self.log[id].time)
+        number = self._ended[self._rows[id]]
+        if number < 0 or number >= len(self._positions):
+            return self.at(self.end)
+        return Moment(self.times[number], number + 1, exact=True)
+
+    def reach(self, shell: str, moment: Moment) -> Reach:
+        numbers, offsets = self._anchors.get(shell, ((), ()))
+        index = bisect_left(numbers, moment.events)
+        least = offsets[index - 1] if index else 0
+        if moment.exact:
+            return Reach(least, least, moment.time)
+        if moment.events == len(self.times) and moment.time >= self.end:
+            return Reach(least, math.inf, math.inf)
+        return Reach(least, offsets[index] if index < len(offsets) else math.inf, moment.time)
+
+    def events(self, first: int, last: int) -> Iterator[ev.AnyEvent]:
+        """Events by number, as they are stored, from `first` up to but not including `last`."""
+        stored = len(self._positions)
+        if first < min(last, stored):
+            found = reader.scan(self.folder, start=self._positions[first])
+            for number, (_, event) in enumerate(islice(found, min(last, stored) - first), first):
+                yield event if event.time == self.times[number] else replace(event, time=self.times[number])
+        yield from self._added[max(0, first - stored) : max(0, last - stored)]
+
+    def state_at(self, moment: Moment) -> State:
+        """What existed then. Its log holds only the latest entries; `log` has them all."""
+        index = min(moment.events // CHECKPOINT_EVERY, len(self._checkpoints) - 1)
+        state = _copied(self._checkpoints[index])
+        for event in self.events(index * CHECKPOINT_EVERY, moment.events):
+            state.apply(event)
+        return state
+
+    def call(self, id: str) -> CallDetail:
+        entry, row = self.log.get(id), self._rows.get(id)
+        if entry is not None and (row is None or entry.kind != "call"):
+            return CallDetail(entry)
+        numbers = [] if row is None else [self._began[row], self._edits.get(id, -1), self._ended[row]]
+        found = (blobs.unpack(self.folder, e) for n in numbers if n >= 0 for e in self.events(n, n + 1))
+        started, finished = reader.whole_call(id, found)
+        if finished is None:
+            return CallDetail(self.log[id], started.arguments)
+        return CallDetail(self.log[id], started.arguments, finished.result, finished.pictures, finished.mark)
+
+    def add_bookmark(self, time: float, text: str, computer: str | None) -> None:
+        """Stores a bookmark beside the events, which are never changed after they are written."""
+        self._store_bookmarks([*self.bookmarks(), ev.Bookmarked(text, computer, time=time)])
+
+    def remove_bookmark(self, id: str) -> bool:
+        """False for anything but a bookmark that was added in a replay."""
+        if id in self._rows or (entry := self.log.get(id)) is None:
+            return False
+        same = entry.time, entry.summary
+        self._store_bookmarks([mark for mark in self.bookmarks() if (mark.time, mark.text) != same])
+        return True
+
+    def _load(self, on_progress: Callable[[float], None] | None) -> None:
+        state = State()
+        size = 1
+        with contextlib.suppress(OSError):
+            size += (self.folder / layout.EVENTS).stat().st_size
+        for position, event in reader.scan(self.folder, self.note):
+            if on_progress and len(self.times) % 4096 == 0:
+                on_progress(position / size)
+            self._positions.append(position)
+            self._fold(state, event)
+        if not self.times:
+            raise JumpseatError("invalid_argument", f"The session {self.folder} holds no readable event.")
+        self.name = state.session or self.name
+        last = self.times[-1]
+        for call in [] if self.live else list(state.in_flight.values()):
+            waited = (last - call.time) * 1000
+            self._added.append(ev.CallFinished(call.id, "interrupted", waited, INTERRUPTED, time=last))
+            self._fold(state, self._added[-1])
+        self.holds += self._held.values()
+
+    def _fold(self, state: State, event: ev.AnyEvent) -> None:
+        number = len(self.times)
+        if number % CHECKPOINT_EVERY == 0:
+            state.log.clear()
+            self._checkpoints.append(_copied(state))
+        if number and event.time < self.times[-1]:
+            event = replace(event, time=self.times[-1])  # the system's clock was set back
+        self.times.append(event.time)
+        for shell, offset in event.offsets.items():
+            if shell not in self._anchors:
+                self._anchors[shell] = array("q"), array("q")
+            numbers, offsets = self._anchors[shell]
+            if (offsets[-1] if offsets else 0) < offset < 1 << 62:
+                numbers.append(number)
+                offsets.append(offset)
+        if isinstance(event, ev.CallStarted):
+            event = _interned(event)
+        if (entry := state.apply(event)) is not None:
+            self.log[entry.id] = entry
+            if entry.id not in self._rows:
+                self._rows[entry.id] = len(self._began)
+                self._began.append(number)
+                self._ended.append(-1 if entry.kind == "call" else number)
+            elif isinstance(event, ev.CallFinished):
+                self._ended[self._rows[entry.id]] = number
+                if entry.own_name != "compute_shell" and event.result and event.result.structured:
+                    status = event.result.structured.get("exit_code")
+                    if isinstance(status, int) and status and entry.outcome == "ok":
+                        self.nonzero[entry.id] = status
+            elif isinstance(event, ev.CallDecided):
+                self._edits[entry.id] = number
+        elif isinstance(event, ev.ShellChanged):
+            self.shells[event.shell.id] = event.shell
+            self.opened.setdefault(event.shell.id, event.time)
+            self.computers.setdefault(event.shell.computer)
+        elif isinstance(event, ev.ComputerChanged):
+            self.computers.setdefault(event.computer.name)
+        elif isinstance(event, ev.FrameRecorded):
+            self.desktops.setdefault(event.computer)
+        if self._held or state.takeovers:
+            self._track_holds(state)
+
+    def _track_holds(self, state: State) -> None:
+        for name, hold in list(self._held.items()):
+            if (now := state.takeovers.get(name)) is None or now.private != hold.private:
+                self.holds.append(self._held.pop(name)._replace(end=state.time))
+        for name, takeover in state.takeovers.items():
+            if name not in self._held:
+                self._held[name] = Hold(name, state.time, math.inf, takeover.private)
+
+    def bookmarks(self) -> list[ev.Bookmarked]:
+        """Those that were added in a replay."""
+        with contextlib.suppress(OSError):
+            if (path := self.folder / layout.BOOKMARKS).is_file():
+                with path.open("rb") as file:
+                    found = (reader.decode_event(line) for line, _ in reader.lines_of(file))
+                    return [event for event in found if isinstance(event, ev.Bookmarked)]
+        return []
+
+    def _store_bookmarks(self, marks: list[ev.Bookmarked]) -> None:
+        path = self.folder / layout.BOOKMARKS
+        if path.is_symlink():
+            raise JumpseatError("permission_denied", f"{path} is a link, so it is not written to.")
+        write_private(path, b"".join(map(layout.encode_line, marks)))
+        self._load_bookmarks()
+
+    def _load_bookmarks(self) -> None:
+        marks = self.bookmarks()
+        if marks or len(self.log) > len(self._rows):
+            entries = [entry for entry in self.log.values() if entry.id in self._rows]
+            for number, mark in enumerate(marks):
+                if entry := State().apply(mark):
+                    entries.append(replace(entry, id=f"b-{number}"))
+            self.log = {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.time)}
+
+
+def _copied(state: State) -> State:
+    return State(**{name: copy(getattr(state, name)) for name in state.__struct_fields__})
+
+
+def _interned(call: ev.CallStarted) -> ev.CallStarted:
+    """The few names that 100,000 calls share are then held once."""
+    return replace(
+        call,
+        computer=call.computer and sys.intern(call.computer),
+        tool=sys.intern(call.tool),
+        own_name=sys.intern(call.own_name),
+        actor=sys.intern(call.actor),
+    )

@@ -1,0 +1,1 @@
+"""Replay: the live panes over a timeline, and the list of recorded sessions."""

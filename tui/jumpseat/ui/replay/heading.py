@@ -1,0 +1,60 @@
+"""The top line of a replay: which session this is, what is being looked at, and what is amiss."""
+
+from __future__ import annotations
+
+import time
+
+from textual.content import Content
+from textual.widget import Widget
+
+from jumpseat.journal.recording import Recording
+from jumpseat.journal.sessions import FAILED
+from jumpseat.text import one_line
+from jumpseat.ui.marks import apart, counted
+
+
+class Heading(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "Heading { height: 1; background: $surface; text-wrap: nowrap; }"
+
+    def __init__(self, word: str) -> None:
+        super().__init__()
+        self._word = Content.assemble(
+            (" jumpseat ", "bold $primary"), (f" {word} ", "bold reverse $primary"), " "
+        )
+        self._sides = (Content(), Content())
+
+    def say(self, left: Content, right: Content | None = None) -> None:
+        sides = (left, right + " " if right else Content())
+        if sides != self._sides:
+            self._sides = sides
+            self.refresh()
+
+    def render(self) -> Content:
+        return apart(self._word + self._sides[0], self._sides[1], self.size.width)
+
+
+def day(moment: float) -> str:
+    """A local date and time of day, as in `Fri 25 Dec 06:02`, with the year if it is not this one."""
+    try:
+        then = time.localtime(moment)
+        return time.strftime("%a %d %b %H:%M" if then[0] == time.localtime()[0] else "%d %b %Y %H:%M", then)
+    except (OverflowError, OSError, ValueError):
+        return "unknown"
+
+
+def facts(recording: Recording) -> Content:
+    calls = errors = 0
+    for entry in recording.log.values():
+        if entry.kind == "call":
+            calls += 1
+            errors += entry.outcome in FAILED
+    parts = [Content(day(recording.start))]
+    if calls:
+        parts.append(Content(counted(calls, "call")))
+    if errors:
+        parts.append(Content.styled(counted(errors, "error"), "bold $error"))
+    if recording.nonzero:
+        parts.append(Content.styled(counted(len(recording.nonzero), "failed command"), "$warning"))
+    parts.append(Content.styled(one_line(recording.name), "$text-muted"))
+    return Content.styled(" · ", "$text-muted").join(parts)

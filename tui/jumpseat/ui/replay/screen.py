@@ -1,0 +1,403 @@
+"""A recorded session in the live view's panes, over a timeline. Nothing here can reach a computer."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Input
+
+from jumpseat.errors import JumpseatError
+from jumpseat.journal.overview import went_wrong
+from jumpseat.journal.recording import Moment
+from jumpseat.journal.source import ReplaySource
+from jumpseat.protocol.records import LogEntry
+from jumpseat.text import one_line, printable
+from jumpseat.ui.frame import Hint
+from jumpseat.ui.keybar import KeyBar
+from jumpseat.ui.keys import bind, offer
+from jumpseat.ui.marks import counted
+from jumpseat.ui.replay.heading import Heading, facts
+from jumpseat.ui.replay.timeline import Timeline
+from jumpseat.ui.workspace import CallSelected, Workspace
+
+if TYPE_CHECKING:
+    from jumpseat.journal.find import Found
+    from jumpseat.ui.replay.find import Search
+
+SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
+
+
+class ReplayScreen(Screen[None]):
+    """Shows the session in the folder `path`, from `at` seconds after its start.
+
+    With `live` it is the rewind of the session that is being recorded, and opens at the present. `notices`
+    are from an import, and a `temporary` folder is one that will not be kept.
+    """
+
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = "ReplayScreen > KeyBar { dock: bottom; }"
+    BINDINGS = [
+        bind("replay.back", "escape,r", "back", "back", "Return to the live view or the list.", first=True),
+        bind("replay.play", "space", "play", "play", "Play or pause.", first=True),
+        bind(
+            "replay.next_error",
+            "e",
+            "step('error', 1)",
+            "next error",
+            "Go to the next call that failed, or whose command did.",
+            first=True,
+        ),
+        bind("replay.previous_error", "E", "step('error', -1)", "previous error", "Go to the error before."),
+        bind(
+            "replay.previous_call",
+            "comma",
+            "step('call', -1)",
+            "previous",
+            "Go to the call before.",
+            first=True,
+        ),
+        bind(
+            "replay.next_call",
+            "full_stop",
+            "step('call', 1)",
+            "next call",
+            "Go to the next call.",
+            first=True,
+        ),
+        bind("replay.find", "f", "find", "find", "Search all calls and terminal text.", first=True),
+        bind(
+            "replay.side",
+            "x",
+            "side",
+            "before/after",
+            "Show every pane as the call began, or as it ended.",
+            first=True,
+        ),
+        bind("replay.next_hit", "n", "hit(1)", "next hit", "Go to the next hit of the search.", show=True),
+        bind("replay.previous_hit", "p", "hit(-1)", "previous hit", "Go to the hit before."),
+        bind("replay.next_mark", "m", "step('mark', 1)", "next mark", "Go to the next bookmark or takeover."),
+        bind(
+            "replay.previous_mark",
+            "M",
+            "step('mark', -1)",
+            "previous mark",
+            "Go to the bookmark or takeover before.",
+        ),
+        bind("replay.rewind", "left", "skip(-5)", "5 s back", "Go back by five seconds.", show=True),
+        bind("replay.forward", "right", "skip(5)", "5 s on", "Go on by five seconds.", show=True),
+        bind("replay.rewind_far", "shift+left", "skip(-60)", "1 min back", "Go back by a minute."),
+        bind("replay.forward_far", "shift+right", "skip(60)", "1 min on", "Go on by a minute."),
+        bind("replay.start", "home", "skip(-1e12)", "start", "Go to the start.", priority=True),
+        bind("replay.end", "end", "skip(1e12)", "end", "Go to the end.", priority=True),
+        bind("replay.faster", "plus,equals_sign,greater_than_sign", "speed(1)", "faster", "Play faster."),
+        bind("replay.slower", "minus,less_than_sign", "speed(-1)", "slower", "Play slower."),
+        bind("replay.skip_idle", "s", "skip_idle", "skip idle", "Shorten the pauses, or show them in full."),
+        bind("replay.zoom_in", "i", "zoom(2)", "timeline in", "Show a shorter stretch on the timeline."),
+        bind("replay.zoom_out", "o", "zoom(0.5)", "timeline out", "Show a longer stretch on the timeline."),
+        bind(
+            "replay.bookmark", "b", "bookmark", "bookmark", "Mark this moment for later replays.", show=True
+        ),
+        bind(
+            "replay.unmark", "B", "unmark", "remove bookmark", "Remove the bookmark under the log's cursor."
+        ),
+        bind("replay.notices", "exclamation_mark", "notices", "notices", "List what is damaged or missing."),
+    ]
+
+    source: ReplaySource
+    workspace: Workspace
+    timeline: Timeline
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        at: float | None = None,
+        live: bool = False,
+        shell: str | None = None,
+        notices: Sequence[str] = (),
+        temporary: bool = False,
+    ) -> None:
+        super().__init__()
+        self._path, self._at, self._live, self._shell = path, at, live, shell
+        self._imported, self._temporary = list(notices), temporary
+        self._heading, self._waiting = Heading("REWIND" if live else "REPLAY"), Hint()
+        self._opened = False
+        self._entry: str | None = None  # the entry of the log that the moment was chosen by
+        self._before = False
+        self._search: Search | None = None
+        self._facts = Content()
+        self._cause = ""  # what the selected call's command last said, if it failed
+        self._told = 0
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield self._waiting
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._open())
+
+    async def on_unmount(self) -> None:
+        if hasattr(self, "source"):
+            await self.source.close()
+
+    async def _open(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def progress(share: float) -> None:
+            if share:
+                loop.call_soon_threadsafe(self._waiting.say, Content(f"Reading the session… {share:.0%}"))
+
+        try:
+            self.source = source = await ReplaySource.open(self._path, progress)
+        except JumpseatError as error:
+            self._waiting.say(Content.styled(printable(f"{error.message}\n{error.hint or ''}"), "$error"))
+            return
+        recording = source.recording
+        for notice in self._imported:
+            recording.note(notice)
+        source.seek(self._opening())
+        self._facts = facts(recording)
+        self.workspace, self.timeline = Workspace(source), Timeline(source)
+        self._waiting.display = False
+        await self.mount(self.workspace, self.timeline, after=self._heading)
+        self._waiting.remove()
+        self._opened = True
+        self.set_focus(self.workspace.log_frame.calls)
+        if self._shell is not None:
+            self.workspace.selection.following = False
+            self.workspace.show(shell=self._shell)
+        source.on_transport(self._sync)
+        self._sync()
+        self.refresh_bindings()
+        self.call_after_refresh(self._first_shown)
+
+    async def _first_shown(self) -> None:
+        """Indexing waits for the first picture. A recording of just a terminal starts to play."""
+        await self.source.settled()
+        self.source.start_indexing()
+        if self._at is None and not self._live and not any(lane.calls for lane in self.timeline.lanes):
+            self.source.play()
+
+    def _opening(self) -> Moment:
+        recording = self.source.recording
+        if self._at is not None or self._live:
+            return recording.since_start(self._at)
+        if self._shell in recording.opened:
+            return recording.at(recording.opened[self._shell])
+        first = next((entry for entry in recording.log.values() if entry.kind == "call"), None)
+        return recording.after(first.id) if first else recording.at(min(recording.opened.values(), default=0))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "back":
+            return len(self.app.screen_stack) > 1
+        if not self._opened or isinstance(self.focused, Input):
+            return not hasattr(ReplayScreen, f"action_{action}") or hasattr(Widget, f"action_{action}")
+        if action == "step" and parameters[0] != "mark":
+            kinds = ("errors", "nonzero") if parameters[0] == "error" else ("calls",)
+            return any(getattr(lane, kind) for lane in self.timeline.lanes for kind in kinds)
+        return {
+            "side": any(lane.calls for lane in self.timeline.lanes),
+            "hit": bool(self._search and self._search.hits),
+            "notices": bool(self.source.recording.notices),
+        }.get(action, True)
+
+    def _sync(self) -> None:
+        source, notices = self.source, self.source.recording.notices
+        self.timeline.sync(self.workspace.computer)
+        right = []
+        if (progress := source.index.progress) is not None:
+            right.append(Content.styled(f"indexing {progress:.0%}", "$text-muted"))
+        if notices:
+            right.append(
+                offer(self, "replay.notices", counted(len(notices), "notice")).stylize_before("$warning")
+            )
+        if len(notices) > self._told:
+            self.notify(notices[self._told], severity="warning")
+            self._told = len(notices)
+            self.refresh_bindings()
+        self._heading.say(self._caption(), Content("  ").join(right))
+
+    def _caption(self) -> Content:
+        recording, workspace = self.source.recording, self.workspace
+        if gap := recording.gap_at(self.source.now(), workspace.computer, workspace.shell):
+            return Content.styled(f" ░ NOT RECORDED: {one_line(gap)} ", "bold reverse $warning")
+        entry = recording.log.get(self._entry or "")
+        if entry is None or entry.kind != "call":
+            return self._facts
+        side = Content.assemble(("before " if self._before else "after ", "bold"), one_line(entry.tool), " ")
+        if entry.error or entry.id in recording.nonzero:
+            words = entry.error or f"exit {recording.nonzero[entry.id]}{self._cause}"
+            return side + Content.styled(one_line(words, 400), "$error" if entry.error else "$warning")
+        return side + Content.styled(one_line(entry.summary), "$text-muted")
+
+    def on_workspace_drawn(self) -> None:
+        if self._opened:
+            self._sync()
+
+    def on_call_selected(self, message: CallSelected) -> None:
+        self._select(message.id)
+
+    def on_timeline_picked(self, message: Timeline.Picked) -> None:
+        if message.entry is not None:
+            self._select(message.entry)
+            return
+        if message.at is not None:
+            self._go(message.at)
+        if message.computer in self.source.state.computers:
+            self.workspace.pick(message.computer)
+
+    def _select(self, id: str) -> None:
+        recording = self.source.recording
+        self._entry, self._cause = id, ""
+        self.source.pause()
+        self.source.seek(recording.before(id) if self._before else recording.after(id))
+        entry = recording.log[id]
+        self.workspace.show(
+            entry.computer if entry.computer in self.source.state.computers else None, call=id
+        )
+        if id in recording.nonzero:
+            self.run_worker(self._find_cause(id), group="cause", exclusive=True)
+
+    async def _find_cause(self, id: str) -> None:
+        result = (await self.source.call(id)).result
+        said = (result and result.structured) or {}
+        text = str(said.get("stderr") or said.get("stdout") or "").strip()
+        if text and id == self._entry:
+            self._cause = ": " + text.splitlines()[-1]
+            self._sync()
+
+    def _unselect(self) -> None:
+        self._entry = None
+        self.workspace.log_frame.calls.pin(None)
+
+    def _go(self, time: float) -> None:
+        self._unselect()
+        self.source.seek(self.source.recording.at(time))
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    def action_play(self) -> None:
+        if self.source.playing:
+            self.source.pause()
+        else:
+            self._unselect()
+            self.source.play()
+
+    def action_skip(self, seconds: float) -> None:
+        self._go(self.source.now() + seconds)
+
+    def action_speed(self, by: int) -> None:
+        self.source.speed = SPEEDS[min(max(SPEEDS.index(self.source.speed) + by, 0), len(SPEEDS) - 1)]
+        self._sync()
+
+    def action_skip_idle(self) -> None:
+        self.source.skip_idle = not self.source.skip_idle
+        self._sync()
+
+    def action_zoom(self, factor: float) -> None:
+        self.timeline.zoom(factor)
+
+    def action_side(self) -> None:
+        self._before = not self._before
+        if entry := self.workspace.call:
+            self._select(entry.id)
+
+    def action_step(self, what: str, by: int) -> None:
+        """Steps among the entries that the log lists, so that its filter applies."""
+        recording, index = self.source.recording, self.workspace.log_frame.calls.index
+        tests: dict[str, Callable[[LogEntry], bool]] = {
+            "call": lambda entry: entry.kind == "call",
+            "error": lambda entry: went_wrong(recording, entry),
+            "mark": lambda entry: entry.kind in ("bookmark", "takeover"),
+        }
+        count = len(index.ids)
+        if self._entry is not None and (at := index.position(self._entry)) is not None:
+            first = at + by
+        else:
+            first = index.until(self.source.now()) - (by < 0)
+        # The search for an error or a mark goes round, so that it finds one from anywhere.
+        for step in range(count) if what != "call" else range(count - first if by > 0 else first + 1):
+            if tests[what](entry := recording.log[index.ids[(first + by * step) % count]]):
+                self._select(entry.id)
+                if not 0 <= first + by * step < count and step < count - 1:
+                    self.notify(f"Went round to the {'first' if by > 0 else 'last'} one.", timeout=2)
+                return
+        words = {"call": "later call" if by > 0 else "earlier call", "error": "error"}.get(what)
+        where = " among those listed" if index.text or index.computer else ""
+        self.notify(f"There is no {words or 'bookmark or takeover'}{where}.", timeout=2)
+
+    def action_find(self) -> None:
+        from jumpseat.ui.replay.find import FindDialog, Search
+
+        self.source.pause()
+        self._search = self._search or Search()
+        self.app.push_screen(FindDialog(self.source.recording, self._search), self._show_hit)
+
+    def action_hit(self, by: int) -> None:
+        if (search := self._search) and search.hits:
+            search.index = (search.index + by) % len(search.hits)
+            self._show_hit(search.hits[search.index])
+
+    def _show_hit(self, hit: Found | None) -> None:
+        self.refresh_bindings()
+        if hit is None or self._search is None:
+            return
+        if hit.entry in self.source.recording.log:
+            self._before = False
+            self._select(hit.entry)
+            return
+        self.source.pause()
+        self._go(hit.time)
+        if hit.shell in self.source.state.shells:
+            self.workspace.reveal_stage()
+            self.workspace.show(shell=hit.shell)
+            self.run_worker(self._highlight(self._search.text), group="hit", exclusive=True)
+
+    async def _highlight(self, text: str) -> None:
+        from jumpseat.ui.terminal.pane import TerminalPane
+
+        frame = self.workspace.stage.main
+        if frame.mounting is not None:
+            await frame.mounting
+        await self.source.settled()
+        if isinstance(frame.pane, TerminalPane):
+            await frame.pane.find(text)
+
+    def action_bookmark(self) -> None:
+        from jumpseat.ui.dialogs import Prompt
+
+        self.source.pause()
+        kept = "It lasts until you quit: `jumpseat sessions import` keeps a file." if self._temporary else ""
+        self.app.push_screen(Prompt("Bookmark this moment", kept, placeholder="What happened?"), self._mark)
+
+    def _mark(self, text: str | None) -> None:
+        if text is not None:
+            try:
+                self.source.recording.add_bookmark(
+                    self.source.now(), text.strip() or "bookmark", self.workspace.computer
+                )
+            except JumpseatError as error:
+                self.notify(str(error), severity="error")
+            self._unselect()
+            self.source.seek(self.source.moment)
+
+    def action_unmark(self) -> None:
+        if (entry := self.workspace.call) and self.source.recording.remove_bookmark(entry.id):
+            self._unselect()
+            self.source.seek(self.source.moment)
+        else:
+            self.notify("Move to a bookmark that was added in a replay first.", timeout=3)
+
+    def action_notices(self) -> None:
+        from jumpseat.ui.dialogs import Notice
+
+        self.app.push_screen(Notice("Damaged or missing", "\n".join(self.source.recording.notices)))

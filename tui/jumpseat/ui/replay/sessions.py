@@ -1,0 +1,136 @@
+"""The list of recorded sessions, from which one is opened or removed."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.widget import Widget
+
+from jumpseat.journal import sessions
+from jumpseat.journal.sessions import Summary
+from jumpseat.paths import Paths
+from jumpseat.text import human_duration, human_size, one_line
+from jumpseat.ui.dialogs import Confirm
+from jumpseat.ui.keybar import KeyBar
+from jumpseat.ui.keys import bind
+from jumpseat.ui.marks import counted, fit
+from jumpseat.ui.replay.heading import Heading, day
+from jumpseat.ui.rows import Rows
+
+_ID_FROM_COLUMNS = 110
+
+
+def _columns(width: int, id: str, when: str, length: str, what: Content, *numbers: Content) -> Content:
+    left = Content.assemble(fit(when, 18), fit(length, 13))
+    if width >= _ID_FROM_COLUMNS:
+        left = Content.assemble(left, fit(id, 23, "$text-muted"))
+    right = Content("").join(
+        n.pad_left(size - n.cell_length) for n, size in zip(numbers, (8, 8, 10), strict=True)
+    )
+    return Content.assemble(left, fit(what, width - left.cell_length - right.cell_length - 1), right)
+
+
+class _Titles(Widget):
+    DEFAULT_CSS = "_Titles { height: 1; text-style: bold; }"
+
+    def render(self) -> Content:
+        numbers = map(Content, ("CALLS", "ERRORS", "SIZE"))
+        return Content(" ") + _columns(
+            self.size.width - 2, "ID", "WHEN", "HOW LONG", Content("COMPUTERS"), *numbers
+        )
+
+
+class SessionList(Rows):
+    DEFAULT_CSS = "SessionList { height: 1fr; }"
+
+    sessions: list[Summary] | None = None
+
+    def row(self, index: int, width: int) -> Content:
+        session = (self.sessions or [])[index]
+        what = Content(one_line(", ".join(session.computers)))
+        if session.problem:
+            what = Content.styled(one_line(session.problem), "$error")
+        elif session.live:
+            what = Content.assemble(("● live ", "$error"), what)
+        errors = Content.styled(f"{session.errors:,}", "bold $error" if session.errors else "$text-muted")
+        when, length = day(session.started), human_duration(session.duration)
+        numbers = Content(f"{session.calls:,}"), errors, Content(human_size(session.size))
+        cursor = Content.styled("▸" if index == self.cursor else " ", "$accent")
+        return cursor + _columns(self.size.width - 2, one_line(session.id), when, length, what, *numbers)
+
+    def empty(self) -> Content:
+        text = " Nothing is recorded yet. Every agent's work is, as is `jumpseat demo`."
+        return Content.styled(" Reading…" if self.sessions is None else text, "$text-muted")
+
+    def chosen(self) -> None:
+        self.call_later(self.screen.run_action, "open")
+
+
+class SessionsScreen(Screen[None]):
+    AUTO_FOCUS = "SessionList"
+    BINDINGS = [
+        bind("sessions.open", "enter", "open", "replay", "Replay this session.", first=True),
+        bind(
+            "sessions.remove", "ctrl+d", "remove", "remove", "Delete this session, after asking.", show=True
+        ),
+        bind("sessions.back", "escape,R", "back", "back", "Return to the live view.", show=True),
+    ]
+
+    def __init__(self, paths: Paths) -> None:
+        super().__init__()
+        self._root = paths.recordings
+        self._heading, self._list = Heading("SESSIONS"), SessionList()
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield Vertical(_Titles(), self._list, classes="frame")
+        yield KeyBar()
+
+    @property
+    def _current(self) -> Summary | None:
+        return self._list.sessions[self._list.cursor] if self._list.sessions else None
+
+    def on_screen_resume(self) -> None:
+        self.run_worker(self._load(), group="load", exclusive=True)
+
+    async def _load(self) -> None:
+        found = await asyncio.to_thread(sessions.list_sessions, self._root)
+        before, self._list.sessions = self._current, found
+        self._list.set_count(len(found))
+        self._list.place(
+            next((n for n, s in enumerate(found) if before and s.id == before.id), self._list.cursor)
+        )
+        size = human_size(sum(session.size for session in found))
+        where = (one_line(f" in {self._root}"), "$text-muted")
+        self._heading.say(Content.assemble(f"{counted(len(found), 'session')}, {size}", where))
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "back":
+            return len(self.app.screen_stack) > 1
+        return self._current is not None if action in ("open", "remove") else True
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    def action_open(self) -> None:
+        from jumpseat.ui.replay.screen import ReplayScreen
+
+        if session := self._current:
+            self.app.push_screen(ReplayScreen(Path(session.path)))
+
+    def action_remove(self) -> None:
+        if session := self._current:
+            self.run_worker(self._remove(session))
+
+    async def _remove(self, session: Summary) -> None:
+        sessions.check_removable(Path(session.path))
+        text = f"{session.id}, from {day(session.started)}, holds {counted(session.calls, 'call')}."
+        if await self.app.push_screen_wait(Confirm("Remove a session", text, verb="delete it", danger=True)):
+            await asyncio.to_thread(sessions.remove, Path(session.path))
+            await self._load()
