@@ -27,7 +27,8 @@ def load(paths: Paths) -> Settings:
 
 def read_toml(path: Path, shape: type[T]) -> T:
     """Any TOML file as the record `shape`. A missing file counts as empty."""
-    return _check(_parse(read_text(path), path), shape, path)
+    record: T = _check(_parse(read_text(path), path), shape, path)
+    return record
 
 
 def read_text(path: Path) -> str:
@@ -140,7 +141,8 @@ def _settings(text: str, path: Path) -> Settings:
     if isinstance(version, int) and version > VERSION:
         problem = f"is in settings format {version}, and this Jumpseat reads up to {VERSION}."
         raise _mistake(path, problem, "Upgrade Jumpseat.")
-    return _check(data, Settings, path)
+    settings: Settings = _check(data, Settings, path)
+    return settings
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:

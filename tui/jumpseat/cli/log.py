@@ -56,7 +56,7 @@ def _recorded(paths: Paths, session: str | None, computer: str | None) -> list[L
 
 
 def _read(folder: Path, computer: str | None) -> dict[str, LogEntry]:
-    state, entries, names = State(), {}, set()
+    state, entries, names = State(), {}, set[str]()
     for _, event in reader.scan(folder, lambda notice: say(notice, err=True)):
         if entry := state.apply(event):
             entries[entry.id] = entry

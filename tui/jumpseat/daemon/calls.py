@@ -34,6 +34,7 @@ class Call:
         self.caller = caller
         self.name = name  # as the caller spelt it
         self.arguments = arguments
+        self.wrapped = False  # it came through `toolbox run`
         self.started = time.monotonic()
         self.place: Computer | None = None
         self.progress: Progress | None = None

@@ -84,6 +84,11 @@ class Catalog:
                 raise JumpseatError("invalid_argument", "target: give a computer's name, as text.")
             call.place = self.computer(call.caller, target)
         call.params = tool.parse(arguments, also=("target",) if takes_target else ())
+        if inner := call.params.stands_for():
+            del call.tool, call.params
+            (call.name, call.arguments), call.wrapped = inner, True
+            self.resolve(call)
+            return
         if (owner := call.params.locate(self._hub, call.caller)) is not None:
             if call.place is not None and call.place.name != owner:
                 message = f"That belongs to the computer {owner!r}, not to {call.place.name!r}."

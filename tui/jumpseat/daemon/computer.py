@@ -180,7 +180,8 @@ class Computer:
             await self._close(parts, target)
 
     async def _close(self, parts: list[Part], target: Target | None) -> None:
-        for closing in (*reversed(parts), *filter(None, [target])):
+        everything: list[Part | Target] = [*reversed(parts), *filter(None, [target])]
+        for closing in everything:
             try:
                 await closing.close()
             except Exception:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from jumpseat.daemon.callers import Caller, Notice
@@ -51,18 +52,28 @@ class Operations:
         """
         operation = self.get(caller, id)
         task = operation.call.task
-        operation.waiters += 1
+        release = self.hold(caller, id)
         try:
             if not task.done():
                 await asyncio.wait([task], timeout=seconds)
             if task.done() and caller is operation.call.caller:
                 operation.delivered = True
-                if operation.notice in caller.notices:
+                if operation.notice and operation.notice in caller.notices:
                     caller.notices.remove(operation.notice)
             return task.result() if task.done() else running(id)
         finally:
-            operation.waiters -= 1
+            release()
+
+    def hold(self, caller: Caller, id: str) -> Callable[[], None]:
+        """Keeps the notice back until the returned function is called."""
+        operation = self.get(caller, id)
+        operation.waiters += caller is operation.call.caller
+
+        def release() -> None:
+            operation.waiters -= caller is operation.call.caller
             self._offer(operation)
+
+        return release
 
     def _offer(self, operation: Operation) -> None:
         call = operation.call

@@ -38,7 +38,6 @@ class Pipeline:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.calls: dict[str, Call] = {}  # in flight
-        self._latest: tuple[float, object] = (0.0, None)
         # The tag keeps an id from before a restart from naming another call.
         tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
         self._ids = (f"{tag}-{number}" for number in itertools.count(1))
@@ -57,7 +56,7 @@ class Pipeline:
         call.progress = progress
         refusal = self._resolve(call)
         self.announce(call, refusal)
-        self._latest = (call.started, call.arguments.get("session_id"))
+        self._hub.shells.expect_more(call.arguments.get("session_id"), _BUSY_SECONDS)
         self.calls[call.id] = call
         caller.in_flight += 1
         call.task = asyncio.create_task(self._complete(call, refusal, guard))
@@ -72,11 +71,6 @@ class Pipeline:
         call.progress = None
         self._hub.operations.adopt(call)
         return _with_notices(running(call.id), caller.take_notices())
-
-    def is_busy_apart_from(self, shell: str) -> bool:
-        """Whether a call that has nothing to do with a shell began a moment ago, so that more may follow."""
-        began, about = self._latest
-        return about != shell and time.monotonic() - began < _BUSY_SECONDS
 
     def stop(self, id: str) -> None:
         """A person ends a call in flight."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import posixpath
+import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,7 @@ class Shells:
         self._all: dict[str, Shell] = {}
         self._store = Store(hub.paths.state / "shells.json", _Saved)
         self._last_number = 0
+        self._busy: tuple[object, float] = (None, 0.0)
         self._opening: Counter[str] = Counter()
 
     def of(self, computer: str) -> list[Shell]:
@@ -55,6 +57,13 @@ class Shells:
             ids = [shell.info.id for shell in self.visible(caller)]
             raise unknown("shell", id, ids, otherwise='Open one with compute_shell {"op": "open"}.')
         return shell
+
+    def expect_more(self, shell: object, seconds: float) -> None:
+        """Notes a call or a key, and which shell it was for if any, so that floods elsewhere give way."""
+        self._busy = (shell, time.monotonic() + seconds)
+
+    def is_busy_apart_from(self, shell: str) -> bool:
+        return self._busy[0] != shell and time.monotonic() < self._busy[1]
 
     async def load(self) -> None:
         with contextlib.suppress(JumpseatError):

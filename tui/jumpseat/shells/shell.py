@@ -15,7 +15,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import Noticed, ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts
-from jumpseat.shells.pump import pump
+from jumpseat.shells.pump import feed_for_a_turn, pump
 from jumpseat.shells.transcript import Transcript
 from jumpseat.targets.base import Process
 from jumpseat.terminal.emulator import Emulator
@@ -28,6 +28,7 @@ ROWS = range(1, 501)
 MAX_UNREAD_INPUT = 16 * 1024 * 1024
 _MAX_UNREAD_REPLIES = 64 * 1024
 _PROMPT_QUIET_SECONDS = 0.2
+_TYPING_SECONDS = 0.5
 
 
 def check_size(cols: int, rows: int) -> None:
@@ -69,7 +70,7 @@ class Shell:
 
     @property
     def is_being_typed_in(self) -> bool:
-        return time.monotonic() - self._last_typed < 0.5
+        return time.monotonic() - self._last_typed < _TYPING_SECONDS
 
     @contextlib.contextmanager
     def changes(self) -> Iterator[asyncio.Event]:
@@ -96,6 +97,7 @@ class Shell:
             self._hub.publish(Noticed(text, "warning", self.info.computer))
             raise JumpseatError("limit_exceeded", text)
         self._last_typed = time.monotonic()
+        self._hub.shells.expect_more(self.info.id, _TYPING_SECONDS)
         self._queue(data)
 
     def resize(self, cols: int, rows: int, *, lasting: bool = False) -> None:
@@ -178,10 +180,12 @@ class Shell:
         await self._recorder.drained()
 
     def _others_are_waiting(self) -> bool:
-        return self._hub.pipeline.is_busy_apart_from(self.info.id)
+        return self._hub.shells.is_busy_apart_from(self.info.id)
 
-    def _show(self, text: str) -> None:
-        replies = self.emulator.feed(text)
+    def _show(self, text: str) -> int:
+        """Shows as much of `text` as fits in one turn of the event loop, and returns how much that was."""
+        taken, replies = feed_for_a_turn(self.emulator, text)
+        text = text[:taken]
         if self.emulator is self._public:
             self.transcript.append(text)
             self._recorder.output(text)
@@ -191,6 +195,7 @@ class Shell:
         if self._prompt_check is None:
             self._prompt_check = self._hub.spawn(self._look_for_prompt())
         self._notify()
+        return taken
 
     def _queue(self, data: bytes) -> None:
         self._input.append(data)

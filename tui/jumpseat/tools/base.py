@@ -56,6 +56,10 @@ class Params(BaseModel):
         """Whether the call only collects the result of an earlier one, so that no rule holds it again."""
         return False
 
+    def stands_for(self) -> tuple[str, Json] | None:
+        """The name and arguments of the call that this one only wraps."""
+        return None
+
     def locate(self, hub: Hub, caller: Caller) -> str | None:
         """The computer that an argument such as a shell's id belongs to."""
         return None

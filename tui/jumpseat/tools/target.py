@@ -49,7 +49,10 @@ class TargetParams(Params):
         return "@".join(filter(None, [self.username, self.host]))
 
     def summary(self) -> str:
-        details = {"open": [self.kind, self.name, self.address], "ask": [f'"{self.reason}"']}
+        details: dict[str, list[str | None]] = {
+            "open": [self.kind, self.name, self.address],
+            "ask": [f'"{self.reason}"'],
+        }
         return " ".join(filter(None, [self.op, *details.get(self.op, [])]))
 
     def subjects(self) -> dict[str, str]:

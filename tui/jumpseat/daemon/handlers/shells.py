@@ -43,7 +43,7 @@ async def _lines(peer: Peer, request: rq.GetLines) -> Lines:
 
 @handles(rq.SearchShell)
 async def _search(peer: Peer, request: rq.SearchShell) -> list[Hit]:
-    return _shell(peer, request.shell).emulator.search(request.text)
+    return await asyncio.to_thread(_shell(peer, request.shell).emulator.searcher(request.text))
 
 
 @handles(rq.ShellInput)

@@ -1,0 +1,147 @@
+"""The daemon as a process: starting, stopping, crashing, and bad surroundings."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol import wire
+from support.fixtures import JUMPSEAT, Cli
+from support.parts import need
+from support.processes import family, until_gone
+from support.waiting import until
+
+BUSY = "nohup sleep 600 >/dev/null 2>&1 & setsid sleep 601 & echo started; sleep 602"
+
+
+def busy_daemon(cli, specs):
+    """Starts work of several kinds on each computer, and returns the daemon's processes."""
+    with cli.connect() as person:
+        for spec in specs:
+            person.request(rq.AddComputer(spec))
+            arguments = {"op": "open", "command": BUSY, "wait_for": "started", "wait_ms": 60_000}
+            assert person.request(rq.CallTool(f"{spec.prefix}compute_shell", arguments)).structured["matched"]
+        pid = person.welcome.pid
+    until(lambda: sum(p.name() == "sleep" for p in family(pid)) == 3 * len(specs))
+    return family(pid)
+
+
+@pytest.fixture
+def specs(local_spec, sandbox_spec):
+    return [local_spec, type(sandbox_spec)("jail", "sandbox", "jail_")]
+
+
+def test_ten_commands_at_once_start_one_daemon(cli):
+    with ThreadPoolExecutor(10) as pool:
+        pids = set(pool.map(lambda _: cli.json("daemon", "start")["pid"], range(10)))
+    assert len(pids) == 1
+    assert len(list(cli.paths.recordings.glob("*/"))) == 1
+    assert cli.paths.sockets.stat().st_mode & 0o077 == 0
+
+
+def test_stopping_leaves_no_process(specs, cli):
+    processes = busy_daemon(cli, specs)
+    cli.run("daemon", "stop")
+    until_gone(processes)
+    assert "Traceback" not in cli.paths.daemon_log.read_text()
+
+
+def test_after_a_kill_computers_return_shells_are_lost_and_nothing_is_orphaned(specs, cli):
+    processes = busy_daemon(cli, specs)
+    with cli.connect() as person, ThreadPoolExecutor(1) as pool:
+        call = pool.submit(person.request, rq.CallTool("box_compute_exec", {"command": "sleep 603"}))
+        until(lambda: cli.log()[-1]["outcome"] == "running")
+        processes[0].send_signal(signal.SIGKILL)
+        with pytest.raises(JumpseatError, match="outcome is unknown"):
+            call.result()
+    until_gone(processes)
+    assert [line["outcome"] for line in cli.log()] == ["ok", "ok", "interrupted"]
+
+    with cli.connect() as person:
+        state = person.request(rq.GetState())
+        assert [c.prefix for c in state.computers.values()] == ["sandbox_", "box_", "jail_"]
+        assert [shell.status for shell in state.shells.values()] == ["lost", "lost"]
+        assert person.request(rq.OpenShell("jail")).id not in state.shells
+
+
+def test_a_home_too_long_for_a_sockets_address_works(home):
+    cli = Cli(home / ("long-" * 40))
+    try:
+        assert cli.run("exec", "sandbox", "--", "echo hi").stdout == "hi\n"
+    finally:
+        cli.stop()
+        subprocess.run(["rm", "-r", cli.paths.sockets])
+
+
+def inside(*mount, script, cli):
+    """Runs a shell script where the home is mounted in another way. Its processes end with it."""
+    jail = [
+        need("bwrap"),
+        "--dev-bind",
+        "/",
+        "/",
+        "--unshare-pid",
+        "--proc",
+        "/proc",
+        "--die-with-parent",
+        *mount,
+    ]
+    env = cli.env | {"J": JUMPSEAT}
+    return subprocess.run([*jail, "sh", "-c", script], env=env, capture_output=True, text=True)
+
+
+def test_a_read_only_home_is_named(home, cli):
+    done = inside("--ro-bind", home, home, script="$J computer list", cli=cli)
+    assert done.returncode == 1
+    assert f"Cannot write to {home}" in done.stderr
+    assert "JUMPSEAT_HOME" in done.stderr
+
+
+def test_on_a_full_disk_agents_are_refused_with_the_reason_until_there_is_room(home, local_spec, cli):
+    program = f"""
+import os, jumpseat
+from jumpseat.paths import Paths
+from jumpseat.protocol import client, requests
+agent, person = jumpseat.connect(), client.Connection.open(Paths.find())
+os.system("cat /dev/zero > {home}/filler")
+while not (result := agent.call("lap_compute_exec", command="echo " + "x" * 5000)).is_error:
+    pass
+print(result.text, person.request(requests.GetState()).problems, sep="\\n")
+os.remove("{home}/filler")
+while agent.call("lap_compute_exec", command="true").is_error:
+    pass
+print(person.request(requests.GetState()).problems)
+"""
+    cli.env["PROGRAM"] = program
+    script = '$J computer add lap --local >&2 && "$(dirname $J)/python" -c "$PROGRAM"'
+    done = inside("--size", "2000000", "--tmpfs", home, script=script, cli=cli)
+    refusal, problems, afterwards = done.stdout.splitlines()
+    assert "No space left" in refusal, done.stderr
+    assert "No space left" in problems
+    assert afterwards == "{}"
+
+
+def test_a_client_newer_than_the_daemon_is_told_what_to_do(daemon, monkeypatch):
+    class FromTheFuture(rq.Request[None], frozen=True):
+        pass
+
+    with daemon.connect() as person:
+        with pytest.raises(JumpseatError, match=r"older than this client.*daemon stop"):
+            person.request(FromTheFuture())
+        monkeypatch.setattr(wire, "PROTOCOL", wire.PROTOCOL + 1)
+        with pytest.raises(JumpseatError, match=r"protocol 1.*daemon stop"):
+            person.request(rq.GetStatus())
+
+    with socket.socket(socket.AF_UNIX) as raw:
+        raw.connect(os.fspath(daemon.paths.control_socket))
+        raw.sendall(b"\xff nonsense\n")
+        (welcome,) = raw.makefile("rb").readlines()
+    assert daemon.json("daemon", "status")["pid"] == json.loads(welcome)["pid"]
+    daemon.stop()
+    daemon.run("daemon", "status", status=1)

@@ -1,0 +1,132 @@
+"""The scripted agent: a real MCP client of `jumpseat mcp`, which stops if a step does not work."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+from typing import Any
+
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from jumpseat.demo import files
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
+from jumpseat.protocol.client import Connection
+from jumpseat.protocol.records import Json
+from jumpseat.protocol.requests import Announce
+from jumpseat.version import VERSION
+
+_SERVE = "python3 -u -m http.server 0 --bind 127.0.0.1\n"
+_PATIENCE_MS = 60_000
+
+
+class Script:
+    def __init__(self, client: Client, person: Connection, pause: float, folder: str) -> None:
+        self._client, self._person, self._pause, self._folder = client, person, pause, folder
+
+    async def fix_a_bug(self) -> None:
+        self._announce("The agent fixes a failing test on build. Enter on a call shows its details.")
+        await self._call("compute_target", op="list")
+        shell = await self._open("build")
+        for name, content in (("prices.py", files.PRICES), ("test_prices.py", files.TEST_PRICES)):
+            await self._call("build_compute_write_file", path=f"{self._folder}/{name}", content=content)
+        await self._type("build", shell, "python3 test_prices.py\n", "FAIL")
+        await self._call("build_compute_grep", pattern="discount", path=self._folder, output_mode="content")
+        await self._call(
+            "build_compute_edit",
+            path=f"{self._folder}/prices.py",
+            old_string="subtotal * discount_percent / 100",
+            new_string="subtotal * (100 - discount_percent) / 100",
+        )
+        await self._type("build", shell, "python3 test_prices.py\n", r"(PASS.*\n){3}")
+        await self._call("build_compute_exec", command="wc -l *.py", workdir=self._folder)
+        # A wrong prefix on purpose, so that the log has a failure to look into.
+        await self._client.call_tool("bild_compute_exec", {"command": "ls"})
+
+    async def fill_in_a_form(self) -> str:
+        """Returns the shell that serves the page."""
+        self._announce("Next, on desk: it builds a page, serves it and fills in its form.")
+        shell = await self._open("desk")
+        await self._type("desk", shell, f"cat > index.html <<'END'\n{files.PAGE}END\n", r"END\n.*\S $")
+        said = await self._type("desk", shell, _SERVE, r"port \d+ ")
+        url = f"http://127.0.0.1:{said.rpartition(' port ')[2].split()[0]}/"
+        try:
+            await self._call("desk_compute_computer", action="open_url", url=url)
+        except JumpseatError as error:
+            self._announce(f"There is no desktop, so it fetches the page instead. {error.message}")
+            fetch = f"import urllib.request as web; print(web.urlopen('{url}?name=Agent').status)"
+            await self._call("desk_compute_exec", command=f'python3 -c "{fetch}"')
+        else:
+            await self._call("desk_computer_screenshot")
+            await self._call("desk_computer_click", x=500, y=480, space="norm")
+            await self._call("desk_computer_type", text="Agent")
+            await self._call("desk_computer_click", x=500, y=800, space="norm")
+        await self._shell("desk", op="read", session_id=shell, wait_for="name=Agent")
+        return shell
+
+    async def invite(self, shell: str) -> None:
+        await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
+        reason = "Your turn: press t to take over, type anything, and hand back with ctrl+]."
+        await self._call("compute_target", op="ask", target="desk", reason=reason)
+        while (await self._call("compute_target", op="wait", target="desk"))["status"] != "ready":
+            pass
+        await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
+        await self._type("desk", shell, "echo 'Thanks. I was told that you had control.'\n", "^Thanks")
+        self._announce("That is the demo. Press r to replay it, i to inspect a prefix, and q to quit.")
+
+    async def _open(self, computer: str) -> str:
+        opened = await self._shell(
+            computer, op="open", workdir=self._folder, cols=78, rows=20, wait_for=r"\S"
+        )
+        return str(opened["session_id"])
+
+    async def _type(self, computer: str, shell: str, chars: str, wait_for: str) -> str:
+        said = await self._shell(computer, op="write", session_id=shell, chars=chars, wait_for=wait_for)
+        return str(said["output"])
+
+    async def _shell(self, computer: str, **arguments: Any) -> Json:
+        result = await self._call(
+            f"{computer}_compute_shell", format="text", wait_ms=_PATIENCE_MS, **arguments
+        )
+        if not result["matched"]:
+            raise JumpseatError("timeout", f"The shell never printed {arguments['wait_for']!r}.")
+        return result
+
+    async def _call(self, tool: str, **arguments: Any) -> Json:
+        """Like any agent should, it waits while a person has control, and then tries again."""
+        while True:
+            await asyncio.sleep(self._pause)
+            result = await self._client.call_tool(tool, arguments)
+            data: Json = result.structured_content or {}
+            if not result.is_error:
+                return data
+            if data.get("code") != "input_busy":
+                raise JumpseatError.from_dict(data)
+            await self._client.call_tool("compute_target", {"op": "wait"})
+
+    def _announce(self, text: str) -> None:
+        self._person.request(Announce(text))
+
+
+async def perform(pause: float, folder: str, invite: bool) -> bool:
+    """Whether every step worked. It says in the log what did not."""
+    command = ["-m", "jumpseat", "mcp", "--prefixed"]
+    server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
+    with Connection.open(Paths.find()) as person:
+        async with Client(server, client_info=Implementation(name="demo", version=VERSION)) as client:
+            script = Script(client, person, pause, folder)
+            try:
+                await script.fix_a_bug()
+                shell = await script.fill_in_a_form()
+                if invite:
+                    await script.invite(shell)
+            except JumpseatError as error:
+                person.request(Announce(f"The demo stopped: {error}"))
+                return False
+    return True
+
+
+if __name__ == "__main__":
+    sys.exit(not asyncio.run(perform(float(sys.argv[1]), sys.argv[2], sys.argv[3] == "invite")))
