@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.errors import NoWidget
-from textual.geometry import Region
+from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -78,6 +78,8 @@ class Canvas(Widget):
         probe(self.app).changed.subscribe(self, lambda _: self._wake())
         self.app.screen_change_signal.subscribe(self, lambda _: self._check_seen())
         self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._check_seen())
+        # xterm remembers 16 sixels, so a window that was hidden comes back without the other rows.
+        self.watch(self.app, "app_focus", lambda: self.refresh(), init=False)
 
     def on_resize(self) -> None:
         self._strips.clear()
@@ -100,9 +102,7 @@ class Canvas(Widget):
             return [self._text_line(y).crop(*crop.column_span) for y in crop.line_range]
         region, method = scene.viewport.region, scene.graphics.method
         if method == "kitty" and self.screen.is_active:
-            ids = {self._first_id + y - region.y for y in crop.line_range if y in region.line_range}
-            self._withdraw(self._placed - ids)
-            self._placed = ids
+            self._placed |= {self._first_id + y - region.y for y in crop.line_range if y in region.line_range}
         # A sixel that touches the screen's last row makes it scroll.
         last = self.app.size.height - 1 - self.region.y if method == "sixel" else None
         lines = (
@@ -158,10 +158,21 @@ class Canvas(Widget):
             return False
 
     def _check_seen(self) -> None:
-        if self._seen:
-            self._wake()
-        else:
+        if not self._seen:
             self._withdraw(self._placed)
+            return
+        self._withdraw({image_id for image_id in self._placed if self._covered(image_id - self._first_id)})
+        self._wake()
+
+    def _covered(self, row: int) -> bool:
+        """A partly covered row deletes its own image, but a wholly covered one is never written."""
+        if self._scene is None:
+            return True
+        try:
+            corner = self.region.offset + Offset(0, self._scene.viewport.region.y + row)
+            return self.screen.get_widget_at(*corner)[0] is not self
+        except NoWidget:
+            return True
 
     def _withdraw(self, ids: set[int]) -> None:
         if ids:

@@ -17,8 +17,6 @@ from rich.segment import Segment
 from rich.style import Style
 
 _KITTY_CHUNK = 4096
-# Below every cell that has a background of its own, so that what is painted over a picture hides it.
-_KITTY_DEPTH = -(2**30) - 1
 _SIXELS = bytes(range(63, 127)) + bytes(192)
 _RUNS = re.compile(rb"\?{4,}|~{4,}|@{4,}|A{4,}|C{4,}|G{4,}|O{4,}|_{4,}")
 
@@ -59,7 +57,7 @@ def block_segments(row: Image.Image, cols: int) -> list[Segment]:
 def kitty(row: Image.Image, cols: int, image_id: int) -> str:
     """Sending an id again replaces that image, wherever it was."""
     payload = base64.b64encode(zlib.compress(row.tobytes(), 1)).decode()
-    keys = f"a=T,i={image_id},f=24,o=z,s={row.width},v={row.height},c={cols},r=1,C=1,z={_KITTY_DEPTH},"
+    keys = f"a=T,i={image_id},f=24,o=z,s={row.width},v={row.height},c={cols},r=1,C=1,"
     chunks = [
         f"\x1b_G{'' if at else keys}q=2,m={int(at + _KITTY_CHUNK < len(payload))};"
         f"{payload[at : at + _KITTY_CHUNK]}\x1b\\"

@@ -18,6 +18,7 @@ from jumpseat.text import one_line
 from jumpseat.ui.desktop.browser import open_link
 from jumpseat.ui.desktop.canvas import MAX_FRAMES_A_SECOND, Canvas
 from jumpseat.ui.desktop.chords import modifiers_of, read_key
+from jumpseat.ui.desktop.graphics import probe
 from jumpseat.ui.desktop.toolbar import Toolbar
 from jumpseat.ui.keys import bind, key_label
 from jumpseat.ui.terminal.driving import LivePane
@@ -117,6 +118,9 @@ class DesktopPane(LivePane, can_focus=True):
 
     def show_problem(self, error: JumpseatError) -> None:
         self._arrived(Frame(0, 0, b"", notice=str(error)))
+
+    def on_mount(self) -> None:
+        probe(self.app).changed.subscribe(self, lambda _: self._describe())
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._describe)

@@ -20,7 +20,7 @@ MAX_ROWS = 24  # unless a style gives it a height
 class Picture(Widget):
     """Shows untrusted bytes as large as fits, or says why it cannot. Its height follows from its width."""
 
-    DEFAULT_CSS = "Picture { width: 1fr; height: auto; }"
+    DEFAULT_CSS = "Picture { width: 1fr; height: auto; & > Canvas { height: auto; } }"
 
     def __init__(
         self, image: bytes, mark: Mark | None = None, *, id: str | None = None, classes: str | None = None
@@ -28,22 +28,25 @@ class Picture(Widget):
         from jumpseat.ui.desktop.painter import open_image
 
         super().__init__(id=id, classes=classes)
-        self.canvas = Canvas()
+        self.canvas = _Still()
         try:
-            self._frame = Frame(*open_image(image).size, image, mark=mark)
+            self.canvas.show(Frame(*open_image(image).size, image, mark=mark))
         except JumpseatError as error:
-            self._frame = Frame(0, 0, b"", notice=error.message)
+            self.canvas.show(Frame(0, 0, b"", notice=error.message))
 
     def compose(self) -> ComposeResult:
         yield self.canvas
 
+
+class _Still(Canvas):
     def on_mount(self) -> None:
-        self.canvas.show(self._frame)
         probe(self.app).changed.subscribe(self, lambda _: self.refresh(layout=True))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        if not self._frame.image:
+        if self.parent and (given := self.parent.styles.height) and not given.is_auto:
+            return container.height
+        if not self.frame.image:
             return 2
         across, down = probe(self.app).graphics.cell
-        scale = min(1, width * across / self._frame.width)
-        return max(1, min(math.ceil(self._frame.height * scale / down), MAX_ROWS))
+        scale = min(1, width * across / self.frame.width)
+        return max(1, min(math.ceil(self.frame.height * scale / down), MAX_ROWS))

@@ -65,6 +65,7 @@ class ShellDisplay(LivePane):
         self.view = View()
         self.selected: Selection | None = None
         self.matches: Matches | None = None
+        self.has_screen = asyncio.Event()
         self.auto_links = False
         self._lines: list[_Line] = []
         self._strips: dict[_Line, Strip] = {}
@@ -159,6 +160,7 @@ class ShellDisplay(LivePane):
     def _updated(self, update: ScreenUpdate) -> None:
         generation = self.view.generation
         self.view.apply(update)
+        self.has_screen.set()
         if self.view.generation != generation:
             self.selected = self.matches = None
         if 0 < self.redraw() <= ECHO_ROWS and self.driving:

@@ -165,8 +165,13 @@ class LivePane(Widget):
         self._check_watching()
         self.stop_driving()
 
+    def _in_sight(self) -> bool:
+        """It shows around a dialog, but not through any other screen."""
+        stack = self.app.screen_stack
+        return self.screen in stack and all(above.is_modal for above in stack[stack.index(self.screen) + 1 :])
+
     def _check_watching(self) -> None:
-        wanted = self._shown and self.is_attached and self.screen.is_current
+        wanted = self._shown and self.is_attached and self._in_sight()
         if wanted and self._unwatch is None:
             try:
                 self._unwatch = self.start_watching()

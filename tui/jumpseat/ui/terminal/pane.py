@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+from contextlib import suppress
+
 from textual import events
 from textual.widgets import Input
 
@@ -21,6 +24,7 @@ from jumpseat.ui.terminal.tokens import Focus, Key, Paste, Token
 INPUT_CHUNK_BYTES = 64 * 1024
 WHEEL_LINES = 3
 PAN_COLUMNS = 8
+FIRST_SCREEN_SECONDS = 2.0
 
 
 class TerminalPane(ShellDisplay, can_focus=True):
@@ -141,17 +145,22 @@ class TerminalPane(ShellDisplay, can_focus=True):
     async def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         self._close_field()
-        if not event.value:
-            return
+        if event.value:
+            await self.find(event.value)
+
+    async def find(self, text: str) -> None:
+        """Highlights `text`, and shows the last match that is not below what is in view."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.has_screen.wait(), FIRST_SCREEN_SECONDS)
         view, generation = self.view, self.view.generation
         try:
-            hits = await self.source.search(self.shell_id, event.value)
+            hits = await self.source.search(self.shell_id, text)
         except JumpseatError as error:
             self.notify(str(error), severity="error", markup=False)
             return
         if generation == view.generation:
             before = view.first + view.height if view.scrolled else view.end
-            self.matches = Matches(event.value, hits, view.screen.cols, before)
+            self.matches = Matches(text, hits, view.screen.cols, before)
             self.action_match(0)
 
     def on_input_changed(self, event: Input.Changed) -> None:

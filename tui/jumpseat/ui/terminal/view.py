@@ -64,9 +64,9 @@ class View:
         before = self.screen
         if (update.cols, update.rows) != (before.cols, before.rows) or update.top < before.top:
             self.forget()
-        elif update.oldest == update.top > before.oldest:  # the scrollback was cleared
+        elif self._line is None or update.oldest == update.top:  # none is shown, or it was cleared
             self.drop_history()
-        elif self._line is not None:
+        else:
             gone = range(before.top, min(update.top, self.end, self.first + self.height))
             self._history.update(zip(gone, self._rows, strict=False))
             self._unsure.update(gone)
