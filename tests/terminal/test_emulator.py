@@ -295,3 +295,11 @@ def test_a_searcher_keeps_the_lines_of_its_moment():
     emulator.feed(numbered(9000))
     emulator.resize(3, 3)
     assert later() == [Hit(1234, 0, 4)]
+
+
+def test_scrollback_too_old_to_rewrap_keeps_its_text():
+    emulator = fed("".join(f"line number {n:04}\r\n" for n in range(3000)))
+    emulator.resize(10, 4)
+    rows = emulator.lines(0, 10**6).rows
+    assert (rows[0].text, rows[-2].text) == ("line number 0000", "r 2999")
+    assert "".join(row.text for row in rows) == "".join(f"line number {n:04}" for n in range(3000))

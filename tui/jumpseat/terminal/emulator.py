@@ -22,9 +22,10 @@ from jumpseat.terminal.search import search
 MAX_COLS = 2000
 MAX_ROWS = 1000
 
-# The characters in one step, when each is emulated and when most are skipped.
-_EMULATED_STEP = 2048
-_SKIPPED_STEP = 256 * 1024
+_SKIPPED_STEP = 256 * 1024  # characters
+# No sequence costs more than one pass along a row and one down the screen, so this bounds a step that is
+# emulated throughout: its length times the sum of columns and rows.
+_EMULATED_WORK = 2048 * 160
 
 
 class Emulator:
@@ -91,7 +92,7 @@ class Emulator:
                     position = flood.skip(screen, text, start, flowing)
             if position == start:
                 # Ending on a line's end leaves no sequence half read, so the next step can try to skip.
-                limit = start + _EMULATED_STEP
+                limit = start + _EMULATED_WORK // max(screen.columns + screen.lines, 160)
                 find = text.find if self._unfinished else text.rfind
                 position = len(text) if limit >= len(text) else find("\n", start, limit) + 1 or limit
                 self._unfinished = parse(screen, self._unfinished + text[start:position])
@@ -101,7 +102,7 @@ class Emulator:
             yield position, answers
 
     def resize(self, cols: int, rows: int) -> None:
-        """Changes the size. Text on the main screen and in the scrollback is wrapped anew."""
+        """Changes the size. The main screen and the newer scrollback are wrapped anew."""
         _check_size(cols, rows)
         self._screen.resize(rows, cols)
         self._screen.history.tidy()

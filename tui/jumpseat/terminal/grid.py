@@ -183,7 +183,7 @@ class Grid(pyte.Screen):
             return
         x, cell = self._cell_before()
         cells = [cell, ""][: self.cursor.x - x]
-        if cell and self.edit(self.cursor.y).cells[self.cursor.x : self.cursor.x + 1] != [""]:
+        if len(cell) == 1 and self.edit(self.cursor.y).cells[self.cursor.x : self.cursor.x + 1] != [""]:
             self._put(cells * min(count or 1, (self.columns - self.cursor.x) // len(cells)))
 
     def alignment_display(self) -> None:
@@ -234,13 +234,11 @@ class Grid(pyte.Screen):
 
     def _keep_screen(self) -> None:
         """Moves what is about to be cleared into the scrollback, where a watcher can still read it."""
-        if self.grid.count(self.grid[0]) == self.lines and not freeze(self.grid[0]).text.strip(" "):
-            return
-        rows = self.frozen()
-        while rows and (rows[-1] is EMPTY or not rows[-1].text.strip(" ")):
-            rows.pop()
-        if rows:
-            self.history.recent += rows
+        grid, erased = self.grid, EMPTY
+        while grid and (grid[-1] is erased or not (erased := freeze(grid[-1])).text.strip(" ")):
+            grid.pop()
+        if grid:
+            self.history.recent += map(freeze, grid)
             self.history.set_reach(0)
 
     def insert_characters(self, count: int | None = None) -> None:

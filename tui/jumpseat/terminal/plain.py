@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from jumpseat.terminal.cells import MARK, shape, spread
+from jumpseat.terminal.cells import MARK, MAX_CLUSTER, shape, spread
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 
 MAX_MOVE = 500  # columns that one sequence can move the cursor, or leave blank
@@ -83,7 +83,7 @@ def _cells(text: str) -> list[str]:
     for char in text:
         form = shape(char)
         if form == MARK and base >= 0:
-            cells[base] += char
+            cells[base] = (cells[base] + char)[:MAX_CLUSTER]
         else:
             base = len(cells)
             cells += [char, ""] if len(form) == 2 else [char]

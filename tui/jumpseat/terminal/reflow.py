@@ -9,7 +9,9 @@ from jumpseat.protocol.screen import Row
 from jumpseat.terminal.history import History
 from jumpseat.terminal.line import EMPTY, Line, freeze, thaw, width
 
-MAX_REFLOWED = 20_000  # rows of scrollback; older ones keep the width they had
+# Rows of scrollback, as many as tmux keeps by default. Older ones keep the width they had, because a resize
+# runs in one turn of the daemon's event loop.
+MAX_REFLOWED = 2000
 
 Pair = tuple[int, int]  # columns or column first
 
