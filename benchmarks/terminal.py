@@ -1,0 +1,184 @@
+"""Floods of output: how fast they reach the screen beside tmux, and what goes on working meanwhile.
+
+Jumpseat records, and has a viewer that must see the final screen. tmux runs detached, so it draws nothing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import statistics
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import psutil
+
+from benchmarks import floods
+from benchmarks.floods import COLS, ROWS
+from benchmarks.harness import Home, Report, daemon, median_time, need, scratch
+from jumpseat.paths import Paths
+from jumpseat.protocol import requests as rq
+from jumpseat.protocol.live import LiveSource
+from jumpseat.protocol.screen import ScreenUpdate
+from support.tmux import Tmux
+
+SIZE = 20_000_000
+_PATIENCE = 300
+# Without echo, the answers to the queries in a recording do not come back as output.
+_SCRIPT = r"""
+stty -echo -icanon; printf ready; read -r go
+cat {file}
+printf '\033[?1049l\033[m\r\nall shown'; touch {file}.sent; sleep 600
+"""
+
+
+class Watched:
+    """A shell as a viewer sees it."""
+
+    def __init__(self, live: LiveSource, id: str) -> None:
+        self._live, self._id = live, id
+        self._changed = asyncio.Event()
+        self.rows: dict[int, str] = {}
+        self.top = 0
+        self.stop = live.watch_shell(id, self._update)
+
+    def type(self, keys: str) -> None:
+        self._live.send(rq.ShellInput(self._id, keys.encode()))
+
+    async def until(self, condition: Callable[[], bool]) -> None:
+        async with asyncio.timeout(_PATIENCE):
+            while not condition():
+                self._changed.clear()
+                await self._changed.wait()
+
+    async def see(self, text: str) -> None:
+        await self.until(lambda: any(text in row for row in self.rows.values()))
+
+    async def flood(self) -> None:
+        """Starts `yes`, and returns once it is in full flow."""
+        top = self.top
+        self.type("yes\r")
+        await self.until(lambda: self.top > top + 500_000)
+
+    def _update(self, update: ScreenUpdate) -> None:
+        self.rows |= {y: row.text for y, row in update.changed.items()}
+        self.top = update.top
+        self._changed.set()
+
+
+@asynccontextmanager
+async def watched(live: LiveSource, command: str) -> AsyncIterator[Watched]:
+    """A shell on the computer "here" in which `command` has printed "ready"."""
+    info = await live.request(rq.OpenShell("here", COLS, ROWS))
+    shell = Watched(live, info.id)
+    try:
+        shell.type(command + "\r")
+        await shell.see("ready")
+        yield shell
+    finally:
+        shell.stop()
+        await live.request(rq.CloseShell(info.id))
+
+
+async def run(report: Report) -> None:
+    need("tmux")
+    with daemon('default_computer = "here"') as home:
+        home.run("computer", "add", "here", "--local")
+        live = LiveSource(Paths.find(home.path))
+        await live.open()
+        try:
+            for sources, goal in ((floods.SCROLLING, 1), (floods.REDRAWS, 0.2)):
+                for name in filter(report.wants, sources):
+                    await _race(report, live, name, sources[name], goal)
+            if report.wants("yes"):
+                await _during_yes(report, home, live)
+        finally:
+            await live.close()
+
+
+async def _race(report: Report, live: LiveSource, name: str, source: floods.Source, goal: float) -> None:
+    with scratch() as folder:
+        file = floods.write(source, folder, SIZE // 5 if report.quick else SIZE)
+        megabytes = file.stat().st_size / 1e6
+        script = folder / "show"
+        script.write_text(_SCRIPT.format(file=file))
+        rounds = [
+            (await _ours(live, script), _tmux(script, file.with_suffix(".sent")))
+            for _ in range(1 if report.quick else 3)
+        ]
+    ours, theirs = (megabytes / statistics.median(times) for times in zip(*rounds, strict=True))
+    report.compare(
+        f"cat of {megabytes:.0f} MB: {name}", ours, theirs, peer="tmux", unit="MB/s", at_least=goal
+    )
+
+
+async def _ours(live: LiveSource, script: Path) -> float:
+    async with watched(live, f"sh {script}") as shell:
+        start = time.perf_counter()
+        shell.type("\r")
+        await shell.see("all shown")
+        return time.perf_counter() - start
+
+
+def _tmux(script: Path, sent: Path) -> float:
+    with Tmux(["sh", script], cols=COLS, rows=ROWS) as tmux:
+        tmux.see("ready")
+        sent.unlink(missing_ok=True)
+        start = time.perf_counter()
+        tmux.press("Enter")
+        # Asking tmux for its screen would slow it, so that waits until `cat` has ended.
+        while not sent.exists():
+            time.sleep(0.002)
+        tmux.see("all shown")
+        return time.perf_counter() - start
+
+
+async def _during_yes(report: Report, home: Home, live: LiveSource) -> None:
+    with home.mcp() as agent:
+        other = agent.call("compute_shell", op="open", command="sh", wait_for=r"[$#] $")["session_id"]
+
+        def call() -> None:
+            chars = "echo $((6 * 7))\n"
+            assert agent.call("compute_shell", op="write", session_id=other, chars=chars, wait_for="42")[
+                "matched"
+            ]
+
+        def now_and_then() -> float:
+            times = []
+            for _ in range(report.rounds(40)):
+                time.sleep(0.2)
+                times.append(median_time(call, 1, warm_up=0))
+            return statistics.median(times)
+
+        paces = {"back to back": lambda: median_time(call, report.rounds(1000)), "now and then": now_and_then}
+        idle = {pace: await asyncio.to_thread(measure) for pace, measure in paces.items()}
+        async with watched(live, "PS1='prompt> '; echo rea''dy") as shell:
+            await shell.flood()
+            for pace, measure in paces.items():
+                busy = await asyncio.to_thread(measure)
+                report.compare(
+                    f"yes: calls on another shell, {pace}", busy, idle[pace], peer="idle", at_most=5
+                )
+            await _memory(report, home)
+            delays = []
+            for _ in range(report.rounds(15)):
+                start = time.perf_counter()
+                shell.type("\x03")
+                await shell.until(lambda: shell.rows[ROWS - 1].startswith("prompt>"))
+                delays.append(time.perf_counter() - start)
+                await shell.flood()
+            report.measure("yes: ctrl+c to the prompt, median", statistics.median(delays), at_most=0.2)
+            report.measure("yes: ctrl+c to the prompt, slowest", max(delays), at_most=0.2)
+
+
+async def _memory(report: Report, home: Home) -> None:
+    process, samples, seconds = psutil.Process(home.pid), [], report.rounds(30)
+    for _ in range(4 * seconds):
+        await asyncio.sleep(0.25)
+        samples.append(process.memory_info().rss)
+    third = len(samples) // 3
+    late, early = statistics.median(samples[-third:]), statistics.median(samples[:third])
+    report.compare(
+        f"yes: the daemon's memory late in {seconds} s", late, early, peer="early", unit="B", at_most=1.05
+    )
