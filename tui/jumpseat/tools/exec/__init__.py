@@ -74,7 +74,7 @@ def preview_command(command: str, workdir: str | None) -> Preview:
 @tool("compute_exec", ExecParams, scope="both")
 async def compute_exec(call: Call, params: ExecParams) -> Json | ToolResult:
     """Run one bash command, with no terminal, input or kept state (for those use compute_shell). One that
-    outlasts wait_seconds goes on: you get an operation_id now and the result later, by itself, so do not poll.
+    outlasts wait_seconds goes on: you get an operation_id, and later the result by itself. Do not poll.
     """
     if params.operation_id:
         return await call.hub.operations.wait(call.caller, params.operation_id, params.wait_seconds)

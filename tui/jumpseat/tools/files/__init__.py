@@ -1,0 +1,97 @@
+"""`compute_read_file` and `compute_write_file`."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json, Preview
+from jumpseat.text import human_size
+from jumpseat.tools.base import Params, tool
+from jumpseat.tools.fields import PathText
+from jumpseat.tools.files import diff
+from jumpseat.tools.files.access import changing, refuse_special
+from jumpseat.tools.files.content import Encoding
+from jumpseat.tools.files.lines import read_lines
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+MAX_READ_KB = 32
+_LARGEST_COMPARED = 1024 * 1024
+
+
+class PathParams(Params):
+    path: PathText
+
+    def summary(self) -> str:
+        return self.path
+
+    def subjects(self) -> dict[str, str]:
+        return {"path": self.path}
+
+
+class ReadParams(PathParams):
+    start_line: int = Field(1, ge=1)
+    num_lines: int | None = Field(None, ge=1)
+    max_kb: int = Field(MAX_READ_KB, ge=1, le=MAX_READ_KB)
+
+    def summary(self) -> str:
+        if self.num_lines is not None:
+            return f"{self.path}, lines {self.start_line} to {self.start_line + self.num_lines - 1}"
+        return f"{self.path}, from line {self.start_line}" if self.start_line > 1 else self.path
+
+
+class WriteParams(PathParams):
+    content: str
+
+    def summary(self) -> str:
+        return f"{self.path} ({human_size(len(self.content.encode()))})"
+
+    async def preview(self, call: Call) -> Preview:
+        target = await call.target()
+        try:
+            info = await target.stat(self.path)
+        except FileNotFoundError:
+            heading, before = f"Creates {self.path}", ""
+        else:
+            refuse_special(info, self.path)
+            heading, before = f"Replaces all {human_size(info.size)} of {self.path}", ""
+            if info.size <= _LARGEST_COMPARED:
+                data = await target.read(self.path, 0, _LARGEST_COMPARED)
+                before = "" if b"\0" in data else Encoding().decode(data)
+        whole = [diff.Replacement(0, len(before), self.content)]
+        return Preview(
+            f"{heading}\n{await asyncio.to_thread(diff.unified, self.path, before, whole)}", "diff"
+        )
+
+
+@tool("compute_read_file", ReadParams, scope="both", read_only=True)
+async def compute_read_file(call: Call, params: ReadParams) -> Json:
+    """Read a text file, or a range of its lines. If truncated, go on from next_line."""
+    target = await call.target()
+    return await read_lines(target, params.path, params.start_line, params.num_lines, params.max_kb * 1024)
+
+
+@tool("compute_write_file", WriteParams, scope="both")
+async def compute_write_file(call: Call, params: WriteParams) -> Json:
+    """Create or replace a whole file, with its parent folders. To change a part, use compute_edit."""
+    target, data = await call.target(), params.content.encode()
+    async with changing(call, params.path) as real:
+        try:
+            await target.write(params.path, data)
+        except OSError as error:
+            try:
+                refuse_special(await target.stat(params.path), params.path)
+            except (NotADirectoryError, FileNotFoundError):
+                if isinstance(error, NotADirectoryError | FileExistsError):
+                    message = f"{params.path} cannot be made, since a part of that path is a file."
+                    raise JumpseatError("invalid_argument", message, hint="Give another path.") from None
+            raise
+    return {"path": real, "bytes": len(data)}
+
+
+TOOLS = (compute_read_file, compute_write_file)

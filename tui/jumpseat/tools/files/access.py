@@ -1,0 +1,91 @@
+"""Opens files on a target for the tools: what a path is, whole reads, and one writer at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import posixpath
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from jumpseat.errors import JumpseatError
+from jumpseat.targets.base import FileInfo, Target
+from jumpseat.text import human_size
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+_SPECIAL = {"fifo": "a named pipe (FIFO)", "socket": "a socket", "device": "a device"}
+_MAX_NEIGHBOURS = 2000
+_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+
+async def regular_file(target: Target, path: str) -> FileInfo:
+    """Refuses anything but a file, saying what is there instead."""
+    try:
+        info = await target.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        raise await missing(target, path) from None
+    refuse_special(info, path)
+    return info
+
+
+def refuse_special(info: FileInfo, path: str) -> None:
+    if info.kind == "folder":
+        hint = "List it with compute_exec (ls), or search it with compute_grep."
+        raise JumpseatError("invalid_argument", f"{path} is a folder.", hint=hint)
+    if info.kind != "file":
+        hint = "It may never answer; if you need it, use compute_exec."
+        raise JumpseatError("invalid_argument", f"{path} is {_SPECIAL[info.kind]}, not a file.", hint=hint)
+
+
+async def missing(target: Target, path: str) -> JumpseatError:
+    """The error for a path that does not exist, with a neighbour of nearly that name."""
+    from difflib import get_close_matches
+
+    folder, name = posixpath.split(path.rstrip("/"))
+    hint = None if path.startswith(("/", "~")) else f"Relative paths start at {target.workdir}."
+    with contextlib.suppress(OSError):
+        names = (await target.listdir(folder))[:_MAX_NEIGHBOURS]
+        if close := await asyncio.to_thread(get_close_matches, name[:255], names, 1, 0.75):
+            hint = f"Did you mean {posixpath.join(folder, close[0])!r}?"
+    return JumpseatError("invalid_argument", f"There is no file {path}.", hint=hint)
+
+
+def too_large(path: str, size: int, limit: str, hint: str) -> JumpseatError:
+    message = f"{path} has {human_size(size)}, and the limit is {limit}."
+    return JumpseatError("limit_exceeded", message, hint=hint)
+
+
+async def read_whole(target: Target, path: str, limit: int, hint: str) -> bytes:
+    """`hint` is the next step for a file of more than `limit` bytes."""
+    size = (await regular_file(target, path)).size
+    if size <= limit:
+        # Asking for little more than it has spares SFTP its requests past the end.
+        data = await target.read(path, 0, size + 1)
+        if len(data) > size:
+            data = await target.read(path, 0, limit + 1)
+        if (size := len(data)) <= limit:
+            return data
+    raise too_large(path, size, f"{limit >> 20} MiB", hint)
+
+
+@contextlib.asynccontextmanager
+async def changing(call: Call, path: str) -> AsyncIterator[str]:
+    """Gives the file's real path, which no other call changes meanwhile.
+
+    A file of the host has one lock, whether a local computer or a sandbox's mount leads to it.
+    """
+    real = await (await call.target()).realpath(path)
+    spec = call.computer.spec
+    place, where = (spec.name, real) if spec.kind == "sandbox" else (f"ssh {spec.ssh}", real)
+    if spec.kind == "local":
+        place = ""
+    for mount in sorted(spec.mounts, key=lambda mount: len(mount.guest)):
+        if f"{real}/".startswith(f"{mount.guest}/"):
+            place, where = "", mount.host + real[len(mount.guest) :]
+    async with _locks.setdefault((place, where), asyncio.Lock()):
+        # A person may have taken over while this call waited its turn.
+        call.hub.takeovers.check(call)
+        yield real

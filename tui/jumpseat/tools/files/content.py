@@ -1,0 +1,69 @@
+"""Tells from a file's bytes what it holds, and turns text to bytes and back without changing any."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from jumpseat.errors import JumpseatError
+from jumpseat.text import human_size
+
+SNIFFED = 8192
+_IMAGES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+# UTF-32's mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+def image_type(data: bytes) -> str | None:
+    return next((mime for mime, magic in _IMAGES.items() if re.match(magic, data, re.DOTALL)), None)
+
+
+def shown(text: str) -> str:
+    """`text` as it can be sent: each byte that was not valid in its encoding is U+FFFD."""
+    return _SURROGATES.sub("\ufffd", text)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """UTF-8, unless a byte order mark says otherwise. Invalid bytes travel as lone surrogates."""
+
+    name: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def of(cls, start: bytes, path: str, size: int) -> Encoding:
+        """Refuses a file that is not text, by its first bytes."""
+        found = next((cls(name, mark) for mark, name in _MARKS.items() if start.startswith(mark)), cls())
+        if b"\0" in start[:SNIFFED] and found.name == "utf-8":
+            mime = image_type(start)
+            what = f"an image ({mime}, " if mime else "a binary file ("
+            hint = "Inspect it with compute_exec (file, xxd), or hand it over with compute_download."
+            raise JumpseatError(
+                "invalid_argument",
+                f"{path} is {what}{human_size(size)}), not text.",
+                hint="Look at it with compute_view." if mime else hint,
+            )
+        return found
+
+    @property
+    def _errors(self) -> str:
+        return "surrogateescape" if self.name == "utf-8" else "surrogatepass"
+
+    def decode(self, data: bytes) -> str:
+        return data[len(self.mark) :].decode(self.name, self._errors)
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.name, self._errors)

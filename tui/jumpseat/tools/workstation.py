@@ -1,0 +1,79 @@
+"""The workstation names: `computer_exec` and its kin, as adapters over the compute tools."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from jumpseat.protocol.records import Json, Preview
+from jumpseat.tools.base import Params, Tool, tool
+from jumpseat.tools.exec import describe_command, preview_command
+from jumpseat.tools.exec.command import Command
+from jumpseat.tools.fields import Text
+from jumpseat.tools.files import PathParams, compute_read_file, compute_write_file
+from jumpseat.tools.view import read_image
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+MAX_ATTACHMENT = 10 * 1024 * 1024
+
+
+class CommandParams(Params):
+    command: Text = Field(min_length=1)
+    working_directory: Text | None = Field(None, description="Default: the first mount, else home")
+
+    def summary(self) -> str:
+        return describe_command(self.command, self.working_directory)
+
+    def subjects(self) -> dict[str, str]:
+        return {"command": self.command}
+
+    async def preview(self, call: Call) -> Preview:
+        return preview_command(self.command, self.working_directory)
+
+
+class AttachParams(PathParams):
+    filename: str | None = Field(None, max_length=255, description="The name to show; default: the file's")
+
+
+@tool("computer_exec", CommandParams, same_as="compute_exec")
+async def computer_exec(call: Call, params: CommandParams) -> Json:
+    """Run one bash command. One that takes over 30 s goes on, and its result comes later by itself."""
+    result = await Command(call, params.command, params.working_directory).run()
+    cause, success = result.pop("cause"), result.pop("success")
+    return result | {"status": cause if cause != "ok" else "completed" if success else "failed"}
+
+
+@tool("computer_attach_file", AttachParams, read_only=True)
+async def computer_attach_file(call: Call, params: AttachParams) -> Json:
+    """Show the person an image file (PNG, JPEG, GIF or WebP, up to 10 MB), and keep it in the recording.
+    To see it yourself, use compute_view.
+    """
+    data, mime = await read_image(await call.target(), params.path, MAX_ATTACHMENT)
+    blob = call.pictures["attachment"] = await call.hub.journal.put_blob(data)
+    return {
+        "success": True,
+        "media_id": blob,
+        "content_type": mime,
+        "filename": params.filename or posixpath.basename(params.path),
+        "size": len(data),
+        "sha256": hashlib.sha256(data).hexdigest(),
+    }
+
+
+def _renamed(original: Tool, name: str, description: str) -> Tool:
+    return Tool(
+        name, description, original.params, original.handler, original.read_only, same_as=original.name
+    )
+
+
+TOOLS = (
+    computer_exec,
+    _renamed(compute_read_file, "computer_read_file", "Read a text file, given its absolute path."),
+    _renamed(compute_write_file, "computer_write_file", "Write a whole file, given its absolute path."),
+    computer_attach_file,
+)
