@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 
 from support.parts import need
 from support.waiting import until
@@ -17,6 +18,7 @@ from support.waiting import until
 def make_key(path, passphrase="", kind="ed25519"):
     """Writes a key pair, and returns the public key's line."""
     command = [need("ssh-keygen"), "-q", "-t", kind, "-a", "1", "-N", passphrase, "-C", "", "-f", path]
+    command += ["-b", "2048"] if kind == "rsa" else []
     subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
     return Path(f"{path}.pub").read_text().strip()
 
@@ -41,6 +43,7 @@ class Sshd:
         self.log = self.folder / "sshd.log"
         self.port = free_port()
         self._frozen = []
+        self._prefix = []
         self.options = {
             "ListenAddress": "127.0.0.1",
             "HostKey": self.folder / "host_key",
@@ -58,6 +61,27 @@ class Sshd:
             **options,
         }
 
+    def with_account(self, shell="/bin/sh", password=None):
+        """Gives this server its own idea of root's account, in a mount namespace of its own."""
+        if os.getuid() != 0:
+            pytest.skip("only root can give sshd an account of the test's own")
+        hashed = "*"
+        if password:
+            hashed = subprocess.check_output([need("openssl"), "passwd", "-6", password], text=True).strip()
+        files = {
+            "/etc/passwd": f"root:x:0:0::{self.home}:{shell}\nsshd:x:65533:65534::/run/sshd:/bin/false\n",
+            "/etc/shadow": f"root:{hashed}:19000:0:99999:7:::\n",
+            "/etc/pam.d/sshd": "auth required pam_unix.so nodelay\n"
+            "account required pam_permit.so\nsession required pam_permit.so\n",
+        }
+        script = ""
+        for place, text in files.items():
+            file = self.folder / place.replace("/", "_")
+            file.write_text(text)
+            script += f"mount --bind {shlex.quote(str(file))} {place} && "
+        self._prefix = [need("unshare"), "--mount", "sh", "-c", script + 'exec "$@"', "sh"]
+        return self
+
     def start(self):
         if os.getuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
@@ -65,7 +89,7 @@ class Sshd:
         config.write_text("".join(f"{name} {value}\n" for name, value in self.options.items()))
         for _ in range(5):  # Another test may take the port first.
             self.log.write_text("")
-            command = [need("sshd"), "-D", "-f", config, "-p", str(self.port), "-E", self.log]
+            command = [*self._prefix, need("sshd"), "-D", "-f", config, "-p", str(self.port), "-E", self.log]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
             until(lambda: "listening" in self.log.read_text() or self.process.poll() is not None)
             if self.process.poll() is None:

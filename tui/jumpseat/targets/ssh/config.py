@@ -40,6 +40,7 @@ class HostConfig:
     global_known_hosts: list[Path]
     checking: str
     hash_known_hosts: bool
+    sets_key_types: bool
     identities: list[Path]
     certificates: list[Path]
     identities_only: bool
@@ -88,6 +89,7 @@ def load(address: Address, config_file: str | None, agent: str | None) -> HostCo
         global_known_hosts=paths("GlobalKnownHostsFile", ["/etc/ssh/ssh_known_hosts"]),
         checking=(get("StrictHostKeyChecking") or "ask").lower(),
         hash_known_hosts=get("HashKnownHosts", False),
+        sets_key_types=bool(get("HostKeyAlgorithms")),
         identities=paths("IdentityFile", _IDENTITIES),
         certificates=paths("CertificateFile", []),
         identities_only=get("IdentitiesOnly", False),

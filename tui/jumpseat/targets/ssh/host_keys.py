@@ -8,6 +8,7 @@ import hmac
 import os
 
 from asyncssh import SSHKey, SSHKnownHosts
+from asyncssh.public_key import get_default_certificate_algs, get_default_public_key_algs
 
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.ssh.config import HostConfig
@@ -39,6 +40,12 @@ class HostKeys:
             if self.trusted and self._source is None:
                 self._source = file
 
+    def algorithms(self) -> list[str]:
+        """Known types first. The rest follow, so that a key of a new type is reported as a change."""
+        order = get_default_certificate_algs() if self.authorities else []
+        order = order + [name for key in self.trusted or self.on_other_port for name in key.sig_algorithms]
+        return [name.decode() for name in dict.fromkeys(order + get_default_public_key_algs())]
+
     def add(self, key: SSHKey) -> None:
         """Trusts `key` from now on. If the file cannot be written, the next connection asks again."""
         self.trusted.append(key)
@@ -55,8 +62,8 @@ class HostKeys:
                 with file.open("a") as out:
                     out.write("\n" * torn + line)
 
-    def changed(self, key: SSHKey | None) -> JumpseatError:
-        now = f"It is now {describe(key)}." if key else "It has no key of the known type."
+    def changed(self, key: SSHKey) -> JumpseatError:
+        now = f"It is now {describe(key)}."
         forget = f"ssh-keygen -R '{self._entry}'" + (f" -f {self._source}" if self._source else "")
         return JumpseatError(
             "permission_denied",

@@ -66,7 +66,7 @@ class Route:
                 connection = await login.run(self._tunnel)
             except (asyncssh.Error, OSError, ValueError) as error:
                 if login.offered is None:
-                    raise login.failure or _explain(error, hop, keys, login.asking) from None
+                    raise login.failure or _explain(error, hop, login.asking) from None
                 await self._trust(hop, keys, login.offered)
                 continue
             self._open.append(connection)
@@ -138,6 +138,7 @@ class _Login(asyncssh.SSHClient):
                     tunnel=tunnel,
                     client_factory=lambda: self,
                     known_hosts=(keys.trusted, keys.authorities, keys.revoked),
+                    server_host_key_algs=() if hop.sets_key_types else keys.algorithms(),
                     # Keys come from `_offers`, and time limits from `_deadline`, which stops for a question.
                     client_keys=None,
                     agent_identities=None,
@@ -297,7 +298,7 @@ def _read_certificates(hop: config.HostConfig, path: Path, public: SSHKey) -> li
     return [certificate for certificate in found if certificate.key.public_data == public.public_data]
 
 
-def _explain(error: Exception, hop: config.HostConfig, keys: HostKeys, asking: bool) -> JumpseatError:
+def _explain(error: Exception, hop: config.HostConfig, asking: bool) -> JumpseatError:
     said = one_line(str(error), 300)
     check = f"Check that `ssh {hop.address.host}` works from this machine."
     if isinstance(error, asyncssh.PermissionDenied):
@@ -305,8 +306,6 @@ def _explain(error: Exception, hop: config.HostConfig, keys: HostKeys, asking: b
         return JumpseatError("permission_denied", message, hint=f"{check} Is its key in the agent?")
     if isinstance(error, asyncssh.HostKeyNotVerifiable):
         return JumpseatError("permission_denied", f"The host key of {hop.name} is refused: {said}.")
-    if isinstance(error, asyncssh.KeyExchangeFailed) and "host key" in said and keys.trusted:
-        return keys.changed(None)
     if asking:
         said, check = "it hung up while the question was open", "The next call asks again."
     elif isinstance(error, TimeoutError):

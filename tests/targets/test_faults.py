@@ -1,0 +1,108 @@
+"""Guests, servers and the daemon itself die or hang, and each ends in a clear state with no orphan."""
+
+import asyncio
+
+import psutil
+import pytest
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.targets import link
+from jumpseat.targets.base import Exit, Spawn
+from support.target_owner import Owner
+from support.targets import Person, finish, sh, started
+from support.waiting import eventually, until
+
+
+def guest_of(target):
+    """The launcher's only child, for both a local computer and bubblewrap."""
+    [guest] = psutil.Process(target._launcher.pid).children()
+    return guest
+
+
+async def assert_lost(target, person, process, words):
+    assert (await finish(process)).exit == Exit()
+    await eventually(lambda: person.losses)
+    with pytest.raises(JumpseatError) as caught:
+        await target.stat("/")
+    assert caught.value.code == "target_unavailable"
+    await target.close()
+    [cause] = person.losses
+    assert words in cause
+
+
+@pytest.mark.parametrize("kind", ["local", "ssh", "sandbox", "container"])
+def test_killing_the_daemon_leaves_no_orphan(kind, request, tmp_path, sleepers):
+    spec = request.getfixturevalue(f"{kind}_spec")
+    settings = request.getfixturevalue("podman_settings") if kind == "container" else None
+    with Owner(spec, tmp_path, settings) as owner:
+        owner.run(f"trap '' TERM; nohup {sleepers.command} >/dev/null 2>&1 & {sleepers.command} &")
+        until(lambda: len(sleepers.alive()) == 2)
+        helpers = psutil.Process(owner.process.pid).children(recursive=True)
+        owner.process.kill()
+        until(lambda: not sleepers.alive())
+        until(lambda: not any(each.is_running() and each.status() != "zombie" for each in helpers))
+
+
+@pytest.mark.parametrize("kind", ["local", "sandbox"])
+async def test_a_killed_guest_takes_its_processes_with_it(kind, request, tmp_path, sleepers):
+    person = Person()
+    async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, person) as target:
+        process = await target.spawn(Spawn(["sh", "-c", f"setsid {sleepers.command} & {sleepers.command}"]))
+        await eventually(lambda: len(sleepers.alive()) == 2)
+        guest_of(target).kill()
+        await assert_lost(target, person, process, "was killed")
+        assert sleepers.alive() == []
+
+
+@pytest.mark.parametrize("kind", ["local", "sandbox"])
+async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, sleepers, monkeypatch):
+    person = Person()
+    async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, person) as target:
+        process = await target.spawn(Spawn(sleepers.command.split()))
+        guest_of(target).suspend()
+        monkeypatch.setattr(link, "SILENCE_SECONDS", 0.05)
+        target._link._watchdog.cancel()
+        target._link._watchdog = None
+        with pytest.raises(JumpseatError, match="outcome is unknown"):
+            await target.stat("/")
+        await assert_lost(target, person, process, "stopped answering")
+        await eventually(lambda: not sleepers.alive())
+
+
+async def test_a_frozen_sshd_is_noticed_and_other_computers_go_on(sshd, ssh_spec, local_spec, tmp_path):
+    sshd.client_config(sshd.folder, ServerAliveInterval=1, ServerAliveCountMax=2)
+    person = Person()
+    async with started(ssh_spec, tmp_path, person) as target, started(local_spec, tmp_path) as other:
+        process = await target.spawn(Spawn(["cat"]))
+        sshd.freeze()
+        calls = [target.stat("/"), target.spawn(Spawn(["true"])), target.connect(sshd.port)]
+        in_flight = asyncio.gather(*calls, process.kill(), return_exceptions=True)
+        assert (await sh(other, "echo fine")).out == b"fine\n"
+        assert [error.code for error in (await in_flight)[:3]] == ["target_unavailable"] * 3
+        await assert_lost(target, person, process, "stopped answering")
+
+
+async def test_a_cut_connection_ends_its_sessions_but_spares_what_detached(
+    sshd, ssh_spec, tmp_path, sleepers
+):
+    person, sleep = Person(), sleepers.command
+    async with started(ssh_spec, tmp_path, person) as target:
+        await sh(target, f"DETACHED=yes setsid {sleep} >/dev/null 2>&1 &")
+        process = await target.spawn(Spawn(["sh", "-c", f"nohup {sleep} & {sleep}"]))
+        await eventually(lambda: len(sleepers.alive()) == 3)
+        keeper = psutil.Process(target._keeper.pid)
+        sshd.cut()
+        await assert_lost(target, person, process, "")
+    await eventually(lambda: not keeper.is_running() or keeper.status() == "zombie")
+    assert [left.environ().get("DETACHED") for left in sleepers.alive()] == ["yes"]
+
+
+async def test_the_next_call_after_a_cut_connects_again(hub, agent, sshd, ssh_spec):
+    computer = await hub.computers.add(replace(ssh_spec, name="far"))
+    first = await computer.target()
+    sshd.cut()
+    await eventually(lambda: computer.info.status == "disconnected")
+    second = await computer.target()
+    assert second is not first
+    assert (await sh(second, "echo back")).out == b"back\n"

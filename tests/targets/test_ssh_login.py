@@ -1,0 +1,212 @@
+"""Host keys, credentials and jump hosts, against real OpenSSH servers."""
+
+import asyncio
+import socket
+import subprocess
+
+import pytest
+from msgspec.structs import replace
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.targets.base import Spawn
+from support.parts import need
+from support.sshd import Sshd, free_port, make_key
+from support.targets import Person, sh, started
+from support.waiting import until
+
+
+@pytest.fixture(autouse=True)
+def empty_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+
+
+def spec_for(config, address="box"):
+    return ComputerSpec("box", "ssh", "", ssh=address, ssh_config=config and str(config))
+
+
+async def log_in(spec, tmp_path, *answers, shells=0):
+    """The questions that a working login asked."""
+    person = Person(*answers)
+    async with started(spec, tmp_path, person) as target:
+        await asyncio.gather(*(target.spawn(Spawn(["cat"])) for _ in range(shells)))
+        assert (await sh(target, "echo hi")).out == b"hi\n"
+    assert person.losses == []
+    return person.questions
+
+
+async def refusal(spec, tmp_path, *answers):
+    person = Person(*answers)
+    with pytest.raises(JumpseatError) as caught:
+        async with started(spec, tmp_path, person):
+            pass
+    assert person.losses == []
+    return caught.value, person.questions
+
+
+def keygen(*arguments):
+    return subprocess.check_output([need("ssh-keygen"), *arguments], text=True, stderr=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize("hashed", ["yes", "no"])
+async def test_an_unknown_key_is_asked_about_once_and_stored_as_openssh_would(sshd, tmp_path, hashed):
+    spec = spec_for(sshd.client_config(tmp_path, trusted=False, HashKnownHosts=hashed))
+    known = tmp_path / "known_hosts"
+    known.write_text("a-damaged-line-without-a-newline")
+    [(kind, text)] = await log_in(spec, tmp_path, "")
+    assert kind == "confirm"
+    assert keygen("-lf", sshd.folder / "host_key.pub").split()[1] in text
+    assert sshd.host_key in keygen("-F", f"[127.0.0.1]:{sshd.port}", "-f", known)
+    assert ("127.0.0.1" in known.read_text()) == (hashed == "no")
+    assert await log_in(spec, tmp_path) == []
+
+
+@pytest.mark.parametrize("answer", [None, JumpseatError("permission_denied", "No one is there.")])
+async def test_a_key_that_is_not_trusted_is_not_stored_or_logged_in_to(sshd, tmp_path, answer):
+    error, _ = await refusal(spec_for(sshd.client_config(tmp_path, trusted=False)), tmp_path, answer)
+    assert error.code == "permission_denied"
+    assert (tmp_path / "known_hosts").read_text() == ""
+    assert "Accepted" not in sshd.log.read_text()
+
+
+async def test_strict_checking_refuses_and_accept_new_stores_without_asking(sshd, tmp_path):
+    strict = sshd.client_config(tmp_path, trusted=False, StrictHostKeyChecking="yes")
+    error, questions = await refusal(spec_for(strict), tmp_path, "")
+    assert "StrictHostKeyChecking" in error.hint and questions == []
+    easy = sshd.client_config(tmp_path, trusted=False, StrictHostKeyChecking="accept-new")
+    assert await log_in(spec_for(easy), tmp_path) == []
+    assert (tmp_path / "known_hosts").read_text() == sshd.known_hosts_line
+
+
+@pytest.mark.parametrize(
+    ("kind", "checking"), [("ed25519", "ask"), ("ed25519", "no"), ("ecdsa", "accept-new")]
+)
+async def test_a_changed_key_is_refused_without_a_question(sshd, tmp_path, kind, checking):
+    spec = spec_for(sshd.client_config(tmp_path, StrictHostKeyChecking=checking))
+    line = f"[127.0.0.1]:{sshd.port} {make_key(tmp_path / 'old', kind=kind)}\n"
+    (tmp_path / "known_hosts").write_text(line)
+    error, questions = await refusal(spec, tmp_path, "")
+    assert "has changed" in error.message and "ssh-keygen -R" in error.hint
+    assert questions == [] and (tmp_path / "known_hosts").read_text() == line
+
+
+async def test_a_revoked_key_is_refused(sshd, tmp_path):
+    spec = spec_for(sshd.client_config(tmp_path))
+    (tmp_path / "known_hosts").write_text(f"{sshd.known_hosts_line}@revoked * {sshd.host_key}\n")
+    error, questions = await refusal(spec, tmp_path, "")
+    assert "revoked" in error.message and questions == []
+
+
+async def test_the_key_of_port_22_does_not_contradict_that_of_another_port(sshd, tmp_path):
+    spec = spec_for(sshd.client_config(tmp_path))
+    (tmp_path / "known_hosts").write_text(f"127.0.0.1 {make_key(tmp_path / 'other')}\n")
+    assert len(await log_in(spec, tmp_path, "")) == 1
+
+
+async def test_with_no_config_the_usual_files_are_used(sshd, tmp_path):
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/id_ed25519").write_bytes(sshd.key.read_bytes())
+    (tmp_path / ".ssh/known_hosts").write_text(sshd.known_hosts_line)
+    assert await log_in(spec_for(None, f"{sshd.user}@127.0.0.1:{sshd.port}"), tmp_path) == []
+
+
+async def test_options_for_a_persons_own_logins_do_not_get_in_the_way(sshd, tmp_path):
+    config = sshd.client_config(tmp_path, RemoteCommand="tmux", RequestTTY="force", UseKeychain="yes")
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/config").write_text(f"Include {config}\nHost *\n  IdentityFile ~/.ssh/missing\n")
+    assert await log_in(spec_for(None), tmp_path) == []
+
+
+@pytest.mark.parametrize("kind", ["ed25519", "rsa"])
+async def test_a_passphrase_is_asked_only_for_the_right_key_and_only_for_the_first_connection(
+    sshd, tmp_path, kind
+):
+    make_key(tmp_path / "unwanted", "other")
+    sshd.authorized_keys.write_text(make_key(tmp_path / "locked", "sesame", kind))
+    (tmp_path / "locked.pub").unlink()
+    config = sshd.client_config(tmp_path, IdentityFile=tmp_path / "unwanted", UserKnownHostsFile="/dev/null")
+    config.write_text(f"{config.read_text()}  IdentityFile {tmp_path}/locked\n")
+    questions = await log_in(spec_for(config), tmp_path, "", "wrong", "sesame", shells=12)
+    assert [kind for kind, _ in questions] == ["confirm", "secret", "secret"]
+    assert questions[2][1] == f"That did not work. Passphrase for the key {tmp_path}/locked:"
+    assert sshd.log.read_text().count("Accepted publickey") == 2
+    error, questions = await refusal(spec_for(config), tmp_path, "", *"abcd")
+    assert "wrong 3 times" in error.message and len(questions) == 4
+
+
+async def test_a_certificate_beside_the_key_is_offered(sshd, tmp_path):
+    sshd.authorized_keys.write_text(f"cert-authority {make_key(tmp_path / 'ca')}")
+    keygen("-s", tmp_path / "ca", "-I", "test", "-n", sshd.user, f"{sshd.key}.pub")
+    assert await log_in(spec_for(sshd.client_config(tmp_path)), tmp_path) == []
+
+
+async def test_the_adders_agent_is_used_and_not_lent_to_the_host(sshd, tmp_path_factory, tmp_path):
+    path = tmp_path_factory.mktemp("agent") / "s"
+    with subprocess.Popen([need("ssh-agent"), "-D", "-a", path], stdout=subprocess.DEVNULL) as agent:
+        try:
+            until(path.exists)
+            subprocess.run([need("ssh-add"), "-q", sshd.key], env={"SSH_AUTH_SOCK": path}, check=True)
+            options = {"IdentityFile": None, "IdentityAgent": None, "ForwardAgent": "yes"}
+            spec = spec_for(sshd.client_config(tmp_path, **options))
+            error, _ = await refusal(replace(spec, ssh_agent=f"{path}-stale"), tmp_path)
+            assert "refused the login" in error.message
+            async with started(replace(spec, ssh_agent=str(path)), tmp_path) as target:
+                assert (await sh(target, 'echo "[$SSH_AUTH_SOCK]"')).out == b"[]\n"
+        finally:
+            agent.terminate()
+
+
+@pytest.mark.parametrize(
+    "method", [{"PasswordAuthentication": "yes"}, {"KbdInteractiveAuthentication": "yes", "UsePAM": "yes"}]
+)
+async def test_a_password_is_asked_again_when_wrong_and_then_kept(tmp_path, method):
+    with Sshd(tmp_path / "sshd", PermitRootLogin="yes", **method).with_account(password="sésame") as sshd:
+        spec = spec_for(sshd.client_config(tmp_path, IdentityFile=None))
+        questions = await log_in(spec, tmp_path, "wrong", "sésame", shells=12)
+        prompt = f"root@127.0.0.1:{sshd.port}: Password:"
+        assert questions == [("secret", prompt), ("secret", f"That did not work. {prompt}")]
+        error, questions = await refusal(spec, tmp_path, None)
+        assert "declined" in error.message and len(questions) == 1
+
+
+async def test_a_jump_host_gets_the_same_care(sshd, tmp_path):
+    with Sshd(tmp_path / "jump") as jump:
+        jump.authorized_keys.write_text(make_key(tmp_path / "locked", "sesame"))
+        config = sshd.client_config(tmp_path, trusted=False, ProxyJump="hop")
+        known = tmp_path / "known_hosts"
+        config.write_text(
+            config.read_text() + jump.host_block("hop", known, IdentityFile=tmp_path / "locked")
+        )
+        questions = await log_in(spec_for(config), tmp_path, "", "sesame", "", shells=12)
+        assert [kind for kind, _ in questions] == ["confirm", "secret", "confirm"]
+        assert known.read_text() == jump.known_hosts_line + sshd.known_hosts_line
+        assert jump.log.read_text().count("Accepted") == 1
+        known.write_text(f"[127.0.0.1]:{jump.port} {sshd.host_key}\n{sshd.known_hosts_line}")
+        error, _ = await refusal(spec_for(config), tmp_path, "sesame")
+        assert f"127.0.0.1:{jump.port} has changed" in error.message
+
+
+async def test_a_proxy_command_carries_the_connection(sshd, tmp_path):
+    config = sshd.client_config(tmp_path)
+    through = f"{need('ssh')} -F {config} -W %h:%p box"
+    config.write_text(
+        config.read_text() + sshd.host_block("far", tmp_path / "known_hosts", ProxyCommand=through)
+    )
+    assert await log_in(spec_for(config, "far"), tmp_path) == []
+    assert sshd.log.read_text().count("Accepted") == 2
+
+
+async def test_a_host_that_cannot_be_used_says_why(sshd, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for options, words in [
+            ({"Port": free_port()}, "Connection refused"),
+            ({"Port": silent.getsockname()[1], "ConnectTimeout": 1}, "no answer in 1 s"),
+            ({"ProxyJump": "box"}, "more than 8 hosts"),
+            ({"Port": "many"}, "line 3"),
+        ]:
+            error, _ = await refusal(spec_for(sshd.client_config(tmp_path, **options)), tmp_path)
+            assert words in error.message and error.hint
+    with Sshd(tmp_path / "bare", Subsystem="other /bin/false") as bare:
+        error, _ = await refusal(spec_for(bare.client_config(tmp_path)), tmp_path)
+        assert "does not serve SFTP" in error.message
