@@ -1,0 +1,81 @@
+"""`compute_download` and `compute_preview`: links for the person to open."""
+
+from __future__ import annotations
+
+import asyncio
+import posixpath
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from jumpseat.gateway.lazy import preload
+from jumpseat.protocol.records import Json
+from jumpseat.tools.base import Params, tool
+from jumpseat.tools.files import PathParams
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+DEFAULT_SECONDS = 3600
+MAX_SECONDS = 86_400
+
+Lifetime = Annotated[int, Field(ge=1, le=MAX_SECONDS)]
+
+
+class DownloadParams(PathParams):
+    expires_in_seconds: Lifetime = DEFAULT_SECONDS
+
+
+class PreviewParams(Params):
+    port: int = Field(ge=1, le=65535)
+    path: str = Field("/", max_length=4096)
+    expires_in_seconds: Lifetime = DEFAULT_SECONDS
+
+    @property
+    def page(self) -> str:
+        return "/" + self.path.lstrip("/")
+
+    def summary(self) -> str:
+        return f"port {self.port}" + (f", at {self.page}" if self.page != "/" else "")
+
+
+@tool("compute_download", DownloadParams, scope="both", read_only=True)
+async def compute_download(call: Call, params: DownloadParams) -> Json:
+    """Get a link for the person to download a file as it is now, up to 100 MiB."""
+    from jumpseat.gateway.links.download import Downloads
+
+    filename, seconds = posixpath.basename(params.path), params.expires_in_seconds
+    url, size = await call.hub.service(Downloads).offer(call.computer, params.path, filename, seconds)
+    return {"url": url, "filename": filename, "expires_in_seconds": seconds, "size": size}
+
+
+# Not read-only, since whoever has the link can send the server any request.
+@tool("compute_preview", PreviewParams, scope="both", kinds=frozenset({"sandbox"}))
+async def compute_preview(call: Call, params: PreviewParams) -> Json:
+    """Get a link for the person to open a web server that runs in a sandbox."""
+    for module in ("jumpseat.gateway.links.preview", "httpcore"):
+        await preload(module)
+    from jumpseat.gateway.links import Links
+    from jumpseat.gateway.links.bridge import Bridge
+    from jumpseat.gateway.links.preview import Proxy
+
+    target, port, seconds = await call.target(), params.port, params.expires_in_seconds
+    note = {}
+    try:
+        (await asyncio.wait_for(target.connect(port), 5)).close()
+    except OSError:
+        note = {"note": f"Nothing listens on port {port} yet; the link works once something does."}
+    bridge = Bridge(call.hub.paths.sockets, target, port)
+    await bridge.start()
+    url = await call.hub.service(Links).publish(
+        Proxy(bridge, port),
+        computer=call.computer,
+        expires_in=seconds,
+        kind="preview",
+        path=params.page,
+        release=bridge.close,
+    )
+    return {"url": url, "port": port, "expires_in_seconds": seconds, **note}
+
+
+TOOLS = (compute_download, compute_preview)
