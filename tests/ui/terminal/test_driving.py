@@ -2,6 +2,8 @@
 
 from contextlib import asynccontextmanager
 
+from textual.screen import ModalScreen
+
 from jumpseat.protocol.requests import ResizeShell
 from jumpseat.terminal.keys import Mouse
 from jumpseat.ui.terminal.driving import ClickedOutside, HandBack, drop_keys, hold_keys
@@ -43,6 +45,17 @@ async def test_held_keys_go_to_the_next_drive_unless_they_are_dropped():
         await eventually(lambda: app.heard)
         assert stage.typed == b"ab\x1d"
         assert isinstance(app.heard[0], HandBack) and not app.pane.driving
+
+
+async def test_a_dialog_that_opens_while_keys_are_held_gets_only_what_is_typed_after_it():
+    async with shown() as (_, app, _):
+        passed = []
+        router(app).to_textual = passed.append
+        hold_keys(app)
+        router(app).route([Key(b"y")])
+        await app.push_screen(ModalScreen())
+        router(app).route([Key(b"n")])
+        assert passed == [Key(b"n")]
 
 
 async def test_the_hand_back_key_can_be_rebound():

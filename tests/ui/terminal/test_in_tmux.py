@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from wcwidth import wcswidth
 
 from support.fixtures import JUMPSEAT, Cli
 from support.tmux import Tmux
@@ -177,3 +178,10 @@ def test_nothing_that_a_program_sends_reaches_the_persons_terminal(driving):
     driving.tmux.run("pipe-pane")
     rest = re.sub(r"\x1b\[[\d;]*[mH]|\x1b\[\?2026[hl]|\r?\n", "", written.read_text(errors="ignore"))
     assert rest.isprintable(), rest
+
+
+def test_an_emoji_whose_width_is_disputed_moves_nothing_after_it(driving):
+    family = "👨\u200d👩\u200d👧"
+    (driving.folder / "say").write_text(f"\x1b[2J\x1b[H{family}     ❤\ufe0f 👍🏽     <\r\n{'-' * 17}<")
+    lines = [line for line in driving.tmux.see("-<").split("\n") if "<" in line]
+    assert len({wcswidth(line[: line.index("<")].replace("\ufe0f", "")) for line in lines}) == 1, lines

@@ -166,3 +166,15 @@ async def test_a_tile_shows_the_newest_lines_and_takes_no_focus():
     async with watching(NUMBERED + "$", pane=(12, 3), compact=True) as (_, app, _):
         assert app.text() == ["line 298", "line 299", "$"]
         assert app.focused is None
+
+
+async def test_old_lines_that_are_wider_than_the_shell_can_be_panned():
+    async with watching("x" * 40 + " far\r\n", shell=(60, 10)) as (stage, app, pilot):
+        for _ in range(3000):
+            stage.emulator.feed("line\r\n")
+        stage.emulator.resize(40, 10)
+        stage.print("")
+        await pilot.press("g")
+        await shows(app, 0, "xxx")
+        await pilot.press("l")
+        await shows(app, 0, "x" * 36 + " far")

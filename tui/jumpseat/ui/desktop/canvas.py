@@ -78,8 +78,12 @@ class Canvas(Widget):
         probe(self.app).changed.subscribe(self, lambda _: self._wake())
         self.app.screen_change_signal.subscribe(self, lambda _: self._check_seen())
         self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._check_seen())
-        # xterm remembers 16 sixels, so a window that was hidden comes back without the other rows.
-        self.watch(self.app, "app_focus", lambda: self.refresh(), init=False)
+        self.watch(self.app, "app_focus", self._send_again, init=False)
+
+    def _send_again(self) -> None:
+        """xterm keeps only its latest sixels, so a window that was hidden comes back with rows missing."""
+        if self._scene is not None and self._scene.graphics.method == "sixel":
+            self.refresh()
 
     def on_resize(self) -> None:
         self._strips.clear()

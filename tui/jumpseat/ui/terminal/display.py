@@ -101,8 +101,8 @@ class ShellDisplay(LivePane):
         self._base = None
         self._strips.clear()
 
-    def redraw(self) -> int:
-        """Refreshes the rows that no longer look right, and returns how many."""
+    def redraw(self) -> None:
+        """Paints the rows that no longer look right."""
         view, before = self.view, self._lines
         first, left, screen = view.first, view.left, view.screen
         x, y = screen.cursor
@@ -120,12 +120,11 @@ class ShellDisplay(LivePane):
         if lines and not self.compact and (status := self.status()):
             lines[-1] = lines[-1]._replace(status=status)
         changed = [y for y, line in enumerate(lines) if y >= len(before) or line != before[y]]
-        if changed:
+        if changed and not (self.driving and len(changed) <= ECHO_ROWS and host.paint_rows(self, changed)):
             self.refresh(*(Region(0, y, view.width, 1) for y in changed))
         if view.scrolled and not self._fetching and view.missing():
             self._fetching = True
             self.run_worker(self._fetch, group="scrollback")  # type: ignore[arg-type]
-        return len(changed)
 
     def render_line(self, y: int) -> Strip:
         if self._base is None:
@@ -163,8 +162,7 @@ class ShellDisplay(LivePane):
         self.has_screen.set()
         if self.view.generation != generation:
             self.selected = self.matches = None
-        if 0 < self.redraw() <= ECHO_ROWS and self.driving:
-            host.paint_now(self)
+        self.redraw()
 
     def _replaced(self) -> None:
         self.view.drop_history()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from textual import events
@@ -15,6 +17,8 @@ from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.errors import NoWidget
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -26,6 +30,10 @@ SEQUENCE_SECONDS = 0.025  # how long the rest of an escape sequence may take to 
 PASTE_SECONDS = 5.0  # a paste that is silent for this long has ended
 
 PLAIN_KEYS = "\x1b>\x1b[=0u"  # numeric keypad, kitty's key encoding off
+
+_EMOJI = "[\xa9\xae\u203c-\u2bff\U0001f000-\U0001faff]"
+_DISPUTED = re.compile(f"(?:{_EMOJI}|[#*0-9])(?:[\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d{_EMOJI})+")
+_JOINERS = "\u200d\ufe0f\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
 
 
 class HostDriver(LinuxDriver):
@@ -53,6 +61,12 @@ class HostDriver(LinuxDriver):
             self._reading = True
         except OSError:  # a file, such as /dev/null, cannot be waited on and holds no keys
             pass
+
+    def write(self, data: str) -> None:
+        """Terminals disagree on the width of joined emoji, so the cursor is put in its place after each."""
+        if any(joiner in data for joiner in _JOINERS) and "\x1b]" not in data:
+            data = _DISPUTED.sub(_pinned, data)
+        super().write(data)
 
     def run_input_thread(self) -> None:
         """Leaves Textual's input thread nothing to do."""
@@ -140,6 +154,11 @@ class HostDriver(LinuxDriver):
         self._app.post_message(message)
 
 
+def _pinned(emoji: re.Match[str]) -> str:
+    cells = cell_len(emoji[0])
+    return f"\x1b[{cells}X\x1b7{emoji[0]}\x1b8\x1b[{cells}C"
+
+
 def _parse(parser: XTermParser, data: bytes) -> list[Any]:
     """The messages for one whole token, with no wait for more."""
     messages = list(parser.feed(data.decode(errors="replace")))
@@ -190,14 +209,29 @@ async def drained(app: App[Any]) -> None:
         await asyncio.sleep(0.01)
 
 
-def paint_now(widget: Widget) -> None:
-    """Paints a refreshed widget without waiting for three message queues and the frame timer."""
-    screen = widget.screen
-    if screen.is_active and not screen._layout_required and not widget.app._batch_count:
-        widget._repaint_required = False
-        screen._dirty_widgets.add(widget)
-        with widget.app._context():
-            screen._on_timer_update()
+def paint_rows(widget: Widget, rows: Sequence[int]) -> bool:
+    """Writes rows of a widget's content at once, unless something lies over them or a layout is due.
+
+    A refresh waits for three message queues and the frame timer, then renders every widget behind this one.
+    """
+    app, screen, content = widget.app, widget.screen, widget.content_region
+    if host_of(app) is None or not screen.is_active or screen._layout_required or app._batch_count:
+        return False
+    try:
+        for y in rows:
+            if screen.get_widget_at(content.x, content.y + y)[0] is not widget or any(
+                content.x < cut < content.right for cut in screen._compositor.cuts[content.y + y]
+            ):
+                return False
+    except NoWidget:
+        return False
+    crops = [Region(0, y, content.width, 1).translate(widget.content_offset) for y in rows]
+    widget._styles_cache.set_dirty(*crops)
+    with app._context():
+        lines = [widget.render_lines(crop)[0].render(app.console) for crop in crops]
+    places = (f"\x1b[{content.y + y + 1};{content.x + 1}H" for y in rows)
+    write(app, "".join(place + line for place, line in zip(places, lines, strict=True)))
+    return True
 
 
 class RawStrip(Strip):

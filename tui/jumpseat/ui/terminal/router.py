@@ -42,6 +42,7 @@ class Router:
         self._app = app
         self._waiting: deque[Token] = deque()
         self._hold: asyncio.TimerHandle | None = None
+        self._held_on: object = None
         self._settling: asyncio.Task[None] | None = None
 
     @property
@@ -53,6 +54,8 @@ class Router:
         return self.sink.key_mode if self.sink else ""
 
     def route(self, tokens: Iterable[Token]) -> None:
+        if self._hold is not None and self._app.screen.is_modal and self._app.screen is not self._held_on:
+            self.drop()  # the takeover waits for an answer, such as whether to trust a host key
         for token in tokens:
             if isinstance(token, Paste) and token.data is None:
                 limit = human_size(MAX_PASTE_BYTES)
@@ -63,6 +66,7 @@ class Router:
 
     def hold(self) -> None:
         if self._hold is None and self.sink is None:
+            self._held_on = self._app.screen
             self._hold = asyncio.get_running_loop().call_later(HOLD_SECONDS, self.drop)
 
     def drop(self) -> None:

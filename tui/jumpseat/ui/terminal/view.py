@@ -49,7 +49,10 @@ class View:
 
     @property
     def hidden_columns(self) -> int:
-        return max(0, self.screen.cols - self.width)
+        """Old scrollback keeps the width that it was written at."""
+        old = range(self.first, min(self.first + self.height, self.screen.top))
+        widths = (sum(span.cells for span in self.row(line).spans) for line in old)
+        return max(self.width, self.screen.cols, *widths) - self.width
 
     @property
     def _last_first(self) -> int:
