@@ -43,7 +43,9 @@ class Scene:
         self.screens[id].feed(text.replace("\n", "\r\n"))
         self.play(ev.ShellChanged(r.ShellInfo(id, computer, title, "claude", 80, 24, **fields)))
 
-    def called(self, computer, tool, summary, outcome="ok", *, arguments=None, result=None, error=None, **more):
+    def called(
+        self, computer, tool, summary, outcome="ok", *, arguments=None, result=None, error=None, **more
+    ):
         """Adds a call, and returns its id."""
         id = f"c-{len(self.details) + 1}"
         self.time += 1
@@ -97,7 +99,13 @@ def page(pressed=False):
     return file.getvalue()
 
 
-DIFF = "--- app.py\n+++ app.py\n@@ -1,3 +1,3 @@\n def total(items):\n-    return sum(items) + 1\n+    return sum(items)\n"
+DIFF = """--- app.py
++++ app.py
+@@ -1,3 +1,3 @@
+ def total(items):
+-    return sum(items) + 1
++    return sum(items)
+"""
 
 
 def busy_day(desktop="none"):
@@ -112,7 +120,10 @@ def busy_day(desktop="none"):
     scene.shell("sh-2", "desk", "bash", "$ npm test\n\x1b[32m✓\x1b[0m adds\n\x1b[31m✗\x1b[0m totals\n$ ")
     scene.shell("sh-3", "build", "bash", "$ sudo make install\nPassword: ", needs_input="password")
     scene.called("prod", "compute_exec", "uptime", "error", error="target_unavailable: Connection refused.")
-    source = {"content": 'def total(items):\n    """Adds up."""\n    return sum(items) + 1\n', "start_line": 9}
+    source = {
+        "content": 'def total(items):\n    """Adds up."""\n    return sum(items) + 1\n',
+        "start_line": 9,
+    }
     scene.called("desk", "compute_read_file", "app.py", arguments={"path": "app.py"}, result=source)
     scene.called("desk", "compute_edit", "app.py", result={"strategy": "exact", "diff": DIFF})
     scene.called("desk", "compute_preview", "port 8000", result={"url": "http://127.0.0.1:4100/p/abc"})
@@ -122,11 +133,19 @@ def busy_day(desktop="none"):
     return scene
 
 
-def hold(scene, command="rm -rf build/"):
+def hold(scene, command="rm -rf build/", computer="desk"):
     """Adds a call that waits for approval."""
-    id = scene.called("desk", "compute_exec", command, "running")
+    id = scene.called(computer, "compute_exec", command, "running")
     reason, preview = "approval.compute_exec is ask", r.Preview(command, "bash")
     call = r.Approval(
-        id, "desk", "desk_compute_exec", "claude", command, {"command": command}, reason, scene.time + 600, preview
+        id,
+        computer,
+        f"{computer}_compute_exec",
+        "claude",
+        command,
+        {"command": command},
+        reason,
+        scene.time + 600,
+        preview,
     )
     scene.play(ev.CallHeld(call))

@@ -34,7 +34,7 @@ class Help(Dialog[None]):
         for area, actions in self._areas.items():
             if table.row_count:
                 table.add_row()
-            table.add_row(Text(area.capitalize(), "bold underline"))
+            table.add_row(Text(area.replace("_", " ").upper(), "bold blue"))
             for (name, binding, _), available in actions:
                 keys = Text(" ".join(map(spell, keys_of(self, name))), "bold")
                 text = Text(binding.tooltip or binding.description)

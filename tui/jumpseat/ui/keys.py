@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from textual.binding import Binding
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.keys import Keys, format_key, key_to_character
+from textual.keys import Keys, format_key
 from textual.screen import Screen
 from textual.style import Style
 
@@ -141,7 +142,8 @@ def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[JumpseatE
     return keymap, mistakes
 
 
-def _split(keys: str) -> list[str]:
+@cache
+def _split(keys: str) -> tuple[str, ...]:
     """The keys in a list such as "ctrl+],x", with each character replaced by its name."""
     found = []
     for key in ["comma"] if keys == "," else filter(None, map(str.strip, keys.split(","))):
@@ -149,14 +151,14 @@ def _split(keys: str) -> list[str]:
         if len(last) == 1:
             last = next(iter(Binding.make_bindings([(last, "")]))).key
         found.append(held + last)
-    return found
+    return tuple(found)
 
 
 def _checked(key: str, name: str) -> str:
     *modifiers, last = key.split("+")
     named = {known.value for known in Keys if "+" not in known.value and "<" not in known.value}
     for word, valid in [*((held, _MODIFIERS) for held in modifiers), (last, named)]:
-        if word not in valid and not (valid is named and key_to_character(word)):
+        if word not in valid and not (valid is named and len(format_key(word)) == 1):
             guess = unknown("key", word, valid).hint
             message = f"{one_line(key, 40)!r}, given for {name}, is not a key."
             raise JumpseatError("invalid_argument", message, hint=guess)

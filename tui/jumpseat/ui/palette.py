@@ -24,7 +24,7 @@ class _Matches(Rows, can_focus=False):
         name, binding, _ = self.actions[index]
         return Content.assemble(
             (f" {key_label(self, name):<11}", "bold $accent"),
-            f"{name:<24} ",
+            f"{binding.description:<20} ",
             (binding.tooltip, "$text-muted"),
         )
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from textual import events
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
@@ -26,11 +29,21 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         bind("list.last", "G,end", "last", "last", "Move to the last row. The log then shows new calls."),
     ]
 
-    count = 0
-    cursor = 0
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.count = self.cursor = 0
+        self._drawn: LRUCache[Hashable, Strip] = LRUCache(512)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn.clear()
 
     def row(self, index: int, width: int) -> Content:
         raise NotImplementedError
+
+    def row_key(self, index: int) -> Hashable:
+        """All that a row's looks depend on, so that it is drawn once. With None it is drawn every time."""
+        return None
 
     def empty(self) -> Content:
         """What to show in place of no rows."""
@@ -83,7 +96,15 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
                 self.chosen()
 
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
+        index, width = self.scroll_offset.y + y, self.size.width - self.scrollbar_size_vertical
+        key = self.row_key(index) if index < self.count and index != self.cursor else None
+        if key is None:
+            return self._draw(index, y, width)
+        if (strip := self._drawn.get((key, width))) is None:
+            strip = self._drawn[key, width] = self._draw(index, y, width)
+        return strip
+
+    def _draw(self, index: int, y: int, width: int) -> Strip:
         style = self.visual_style
         if index < self.count:
             line = self.row(index, width)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.terminal_theme import DEFAULT_TERMINAL_THEME, TerminalTheme
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
+from jumpseat import settings_file
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.paths import Paths
+from jumpseat.settings import Table
 
 VERSION = 1
 DEFAULT = "jumpseat"
-MAX_THEME_BYTES = 64 * 1024
 
 _BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 TERMINAL = (*_BASIC, *(f"bright_{name}" for name in _BASIC))
@@ -24,6 +24,13 @@ INTERFACE = (
     *("background", "foreground", "surface", "muted", "border", "selection"),
     *("primary", "accent", "success", "warning", "error"),
 )
+
+
+class _File(Table, frozen=True):
+    version: int = VERSION
+    dark: bool = True
+    interface: dict[str, str] = {}
+    terminal: dict[str, str] = {}
 
 
 class Skin(NamedTuple):
@@ -57,53 +64,34 @@ def shipped_theme(name: str = DEFAULT) -> Skin:
 
 def read_theme(file: Path) -> Skin:
     """Colours that the file leaves out come from the shipped dark or light theme."""
+    theme = settings_file.read_toml(file, _File)
     try:
-        data = _parse(file)
-        dark = data.get("dark", True)
-        if not isinstance(dark, bool):
-            raise JumpseatError("invalid_argument", "`dark` must be true or false.")
-        interface, terminal = _colours(data, "interface", INTERFACE), _colours(data, "terminal", TERMINAL)
+        if theme.version != VERSION:
+            message = f"Its version is {theme.version}, and this Jumpseat reads version {VERSION}."
+            raise JumpseatError("unsupported", message, hint="Upgrade Jumpseat.")
+        interface = _colours(theme.interface, "interface", INTERFACE)
+        terminal = _colours(theme.terminal, "terminal", TERMINAL)
         if interface.get("background") == "ansi_default":
-            return _in_terminal_colours(file.stem, dark, interface)
+            return _in_terminal_colours(file.stem, theme.dark, interface)
         if named := [key for key, value in (interface | terminal).items() if value.startswith("ansi_")]:
             hint = 'Write it as "#rrggbb", or set background = "default".'
-            raise JumpseatError("invalid_argument", f"`{named[0]}` is a terminal's colour.", hint=hint)
-        return _in_own_colours(file.stem, dark, interface, terminal)
+            raise JumpseatError("invalid_argument", f"{named[0]} is a terminal's colour.", hint=hint)
+        return _in_own_colours(file.stem, theme.dark, interface, terminal)
     except JumpseatError as error:
         raise JumpseatError(error.code, f"{file}: {error.message}", hint=error.hint) from None
 
 
-def _parse(file: Path) -> dict[str, Any]:
-    try:
-        if not file.is_file() or file.stat().st_size > MAX_THEME_BYTES:
-            raise JumpseatError("limit_exceeded", f"A theme is a file of at most {MAX_THEME_BYTES} bytes.")
-        raw = file.read_bytes()
-        data = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise JumpseatError("invalid_argument", f"It cannot be read: {error}.") from None
-    valid = ("version", "dark", "interface", "terminal")
-    for key in data.keys() - valid:
-        raise unknown("key", key, valid)
-    if data.get("version", VERSION) != VERSION:
-        message = f"Its version is {data['version']!r}, and this Jumpseat reads version {VERSION}."
-        raise JumpseatError("unsupported", message, hint="Upgrade Jumpseat.")
-    return data
-
-
-def _colours(data: dict[str, Any], table: str, valid: tuple[str, ...]) -> dict[str, str]:
-    given = data.get(table, {})
-    if not isinstance(given, dict):
-        raise JumpseatError("invalid_argument", f"`{table}` must be a table of colours.")
+def _colours(given: dict[str, str], table: str, valid: tuple[str, ...]) -> dict[str, str]:
     colours = {}
     for key, value in given.items():
         if key not in valid:
             raise unknown(f"{table} colour", key, valid)
         if value in ("default", *TERMINAL):
             colours[key] = f"ansi_{value}"
-        elif isinstance(value, str) and re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", value):
+        elif re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", value):
             colours[key] = value
         else:
-            message = f"`{table}.{key}` is not a colour."
+            message = f"{table}.{key} is not a colour."
             raise JumpseatError("invalid_argument", message, hint='Write it as "#rrggbb".')
     return colours
 

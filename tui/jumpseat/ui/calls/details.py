@@ -23,7 +23,6 @@ POLL_SECONDS = 0.25
 
 
 class CallDetails(VerticalScroll):
-    DEFAULT_CLASSES = "frame"
     BINDINGS = [
         bind("details.stop", "x", "stop", "stop", "Stop this call. The agent is told.", show=True),
         bind("details.open_link", "o", "open_link", "open link", "Open the link in a browser.", show=True),
@@ -31,14 +30,14 @@ class CallDetails(VerticalScroll):
         bind("details.copy", "y", "copy", "copy", "Copy the link, output or JSON that is shown.", show=True),
     ]
 
-    def __init__(self, source: Source, controls: Controls | None = None) -> None:
-        super().__init__()
+    def __init__(self, source: Source, controls: Controls | None = None, *, framed: bool = True) -> None:
+        super().__init__(classes="frame" if framed else None)
         self.source, self.controls = source, controls
         self.shown: str | None = None
         self._detail: CallDetail | None = None
         self._story = Story(Content(), Content())
         self._pictures: tuple[Still, ...] = ()
-        self._raw = False
+        self._raw = self._composed = False
         self._head, self._body = Static(classes="head"), Static()
 
     def compose(self) -> ComposeResult:
@@ -50,8 +49,13 @@ class CallDetails(VerticalScroll):
             self.shown = id
             self._load()
 
+    def on_mount(self) -> None:
+        self._composed = True
+        self._load()
+
     def _load(self) -> None:
-        self.run_worker(self._follow, group="details", exclusive=True)
+        if self._composed:
+            self.run_worker(self._follow, group="details", exclusive=True)
 
     async def _follow(self) -> None:
         self._detail = None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
@@ -13,7 +15,6 @@ from jumpseat.text import one_line
 from jumpseat.ui.calls.log import CallLog
 from jumpseat.ui.frame import entitle
 from jumpseat.ui.keys import offer
-from jumpseat.ui.marks import counted
 
 
 class CallsFrame(Widget):
@@ -26,6 +27,7 @@ class CallsFrame(Widget):
         self.text = ""
         self._computer: str | None = None
         self._field: Input | None = None
+        self._reading = False
 
     def compose(self) -> ComposeResult:
         yield self.calls
@@ -43,18 +45,28 @@ class CallsFrame(Widget):
             self.calls.pin(self.calls.pinned)
         else:
             self.calls.sync()
+        if not index.complete and not self._reading:
+            self._reading = True
+            self.run_worker(self._read_on)
         scope = offer(self, "calls.scope", one_line(computer or "all computers"))
         search = offer(self, "calls.filter", one_line(self.text, 30) or "filter")
         title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)
-        total = counted(len(state.log), "line") if state.log else ""
+        total = f"{len(state.log):,}" if state.log else ""
         facts = [
             f"{len(state.in_flight)} in flight" if state.in_flight else "",
-            f"{len(index.ids):,} of {total}" if total and (computer or self.text) else total,
+            f"{len(index.ids):,} of {total}" if total and (computer or self.text) else "",
         ]
         words = [Content(fact) for fact in facts if fact]
         if self.calls.cursor < self.calls.count - 1 and self.calls.pinned:
             words.append(offer(self, "calls.newest", f"↓ {self.calls.count - 1 - self.calls.cursor:,} newer"))
         entitle(self, title, Content(" · ").join(words))
+
+    async def _read_on(self) -> None:
+        while not self.calls.index.complete:
+            await asyncio.sleep(0.001)
+            self.calls.index.step()
+        self._reading = False
+        self.sync(self._computer)
 
     async def edit_filter(self) -> None:
         if self._field is None:

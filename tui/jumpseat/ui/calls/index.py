@@ -6,6 +6,8 @@ from bisect import bisect_left, bisect_right
 
 from jumpseat.protocol.records import LogEntry
 
+# A filter reads this many entries at a time, the newest first, so that typing one never stalls.
+ENTRIES_PER_STEP = 2_000
 _FAILED = ("error", "refused", "cancelled", "interrupted")
 
 
@@ -22,6 +24,17 @@ class LogIndex:
         self._words: list[tuple[str, bool]] = []
         self._log: dict[str, LogEntry] = {}
         self._length = 0
+        self._unread: list[str] = []  # all older than those in `ids`
+
+    @property
+    def complete(self) -> bool:
+        return not self._unread
+
+    def step(self) -> None:
+        """Reads on towards the start of the log."""
+        batch, log = self._unread[-ENTRIES_PER_STEP:], self._log
+        del self._unread[-ENTRIES_PER_STEP:]
+        self.ids[:0] = [id for id in batch if id in log and self._matches(log[id])]
 
     def entry(self, index: int) -> LogEntry | None:
         return self._log.get(self.ids[index]) if 0 <= index < len(self.ids) else None
@@ -48,8 +61,8 @@ class LogIndex:
         words = text.casefold().split()
         self._words = [(word.removeprefix("!"), word[0] != "!") for word in words if word != "!"]
         if tighter:
-            log = self._log
-            self.ids = [id for id in self.ids if id in log and self._matches(log[id])]
+            self.ids, self._unread = [], self._unread + self.ids
+            self.step()
         else:
             self._rebuild()
 
@@ -69,7 +82,8 @@ class LogIndex:
         if grew:
             if self._matches(entry):
                 self.ids.append(entry.id)
-        elif self._words:  # its outcome changed, and with it perhaps whether it matches
+        elif self._words and entry.id not in self._unread:
+            # Its outcome changed, and with it perhaps whether it matches.
             start, end = bisect_left(self.ids, entry.time, key=self._time), self.until(entry.time)
             listed = entry.id in self.ids[start:end]
             if self._matches(log.get(entry.id, entry)) != listed:
@@ -86,9 +100,10 @@ class LogIndex:
     def _rebuild(self) -> None:
         self._length = len(self._log)
         if self._words or self.computer:
-            self.ids = [id for id, entry in self._log.items() if self._matches(entry)]
+            self.ids, self._unread = [], list(self._log)
+            self.step()
         else:
-            self.ids = list(self._log)
+            self.ids, self._unread = list(self._log), []
 
     def _matches(self, entry: LogEntry) -> bool:
         if self.computer and entry.computer != self.computer:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from textual.content import Content
@@ -40,6 +42,7 @@ class CallLog(Rows):
         self.pinned: str | None = None
         self._columns = (0, 0, 0)
         self._settled_at = 0
+        self._looks: Hashable = None
 
     @property
     def entry(self) -> LogEntry | None:
@@ -47,14 +50,29 @@ class CallLog(Rows):
 
     def sync(self) -> None:
         """Catches up with the index."""
-        count = len(self.index.ids)
+        index, state, now = self.index, self.source.state, self.source.now()
+        count = len(index.ids)
+        clock_shown = now if self._replaying else int(now) if state.in_flight else None
+        looks = (
+            state.session,
+            state.seq,
+            count,
+            index.text,
+            index.computer,
+            index.complete,
+            self.pinned,
+            clock_shown,
+        )
+        if looks == self._looks:
+            return
+        self._looks = looks
         # Scrolling away with the wheel leaves the cursor behind, as it does in a terminal.
         if self.pinned is None and self.scroll_offset.y < min(self._settled_at, self.max_scroll_y):
             self.pinned = self.entry.id if self.entry else None
         at = None if self.pinned is None else self.index.position(self.pinned)
         self.set_count(count)
         if at is None:
-            self.pinned = None
+            self.pinned = None if self.index.complete else self.pinned
             self.place(self.index.until(self.source.now()) - 1 if self._replaying else count - 1)
         elif at != self.cursor:
             self.place(at)
@@ -70,7 +88,7 @@ class CallLog(Rows):
         return last is not None and last.time > max(self.source.now(), self.source.state.time)
 
     def pin(self, id: str | None) -> None:
-        self.pinned, self._settled_at = id, 0
+        self.pinned, self._settled_at, self._looks = id, 0, None
         self.sync()
 
     def moved(self) -> None:
@@ -97,6 +115,8 @@ class CallLog(Rows):
             self.post_message(self.Opened())
 
     def empty(self) -> Content:
+        if not self.index.complete:
+            return Content.styled(" Looking…", "$text-muted")
         if self.index.text:
             return Content.assemble(
                 (" No call matches. ", "$text-muted"), offer(self, "view.back", "shows all")
@@ -107,6 +127,12 @@ class CallLog(Rows):
         return Content.styled(
             " No calls yet. Each call of an agent's appears here as it is made.", "$text-muted"
         )
+
+    def row_key(self, index: int) -> Hashable:
+        entry, state = self.index.entry(index), self.source.state
+        if entry is None or entry.id in state.in_flight:
+            return None
+        return entry, self._columns, entry.time > max(self.source.now(), state.time)
 
     def row(self, index: int, width: int) -> Content:
         entry = self.index.entry(index)
@@ -120,6 +146,8 @@ class CallLog(Rows):
         where = "" if named or not entry.computer else one_line(entry.computer, 24) + " "
         actor, tool = one_line(entry.actor, 24), one_line(entry.tool, 64)
         actor_width, tool_width = self._widths(len(actor), len(where + tool), width)
+        if len(where + tool) > tool_width:  # what sets it apart is at its two ends
+            tool = re.sub("computer?_", "…", tool, count=1)
         sign, style = OUTCOMES[entry.outcome]
         if entry.outcome == "ok" and entry.kind in _ASIDES:
             sign, style = _ASIDES[entry.kind]

@@ -43,16 +43,22 @@ def tell(detail: CallDetail) -> Story:
     body = Content("\n\n").join(
         Content.assemble((title, "bold $text-muted"), "\n", b) for title, b in sections
     )
-    return Story(
-        _head(detail), body, _pictures(detail), link, link or (sections[-1][1].plain if sections else "")
-    )
+    return Story(_head(detail), body, _pictures(detail), link, link or _text(detail, result))
 
 
 def tell_as_json(detail: CallDetail) -> Story:
     import msgspec
 
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
-    return Story(_head(detail), as_json(whole), text=json.dumps(whole, indent=2, ensure_ascii=False))
+    return Story(
+        _head(detail), as_json(whole), text=printable(json.dumps(whole, indent=2, ensure_ascii=False))
+    )
+
+
+def _text(detail: CallDetail, result: Json) -> str:
+    """Printable, since a clipboard is pasted into terminals."""
+    fields = (_string(result, key) for key in ("diff", "content", "stdout", "output"))
+    return printable(next(filter(None, [*fields, detail.output, *_texts(detail)]), ""))
 
 
 def _head(detail: CallDetail) -> Content:

@@ -53,6 +53,7 @@ class Oversight:
         self._visited: Need | None = None
         self._signalled = -MIN_SECONDS_BETWEEN_SIGNALS
         self._asking: str | None = None
+        self._answered: Question | None = None  # it stays in the state for a moment
         self._dialog: Dialog[bool] | Dialog[str] | None = None
 
     @property
@@ -72,8 +73,8 @@ class Oversight:
             self._dialog.answer(None)
         screen = self.workspace.app.screen
         free = screen.has_class("-asks-questions") and self.workspace.typing_in is None
-        if free and self._asking is None and self.state.questions:
-            question = next(iter(self.state.questions.values()))
+        question = next((q for q in self.state.questions.values() if q is not self._answered), None)
+        if free and self._asking is None and question:
             self._asking = question.id
             self.workspace.run_worker(self._ask(question))
 
@@ -95,7 +96,8 @@ class Oversight:
                 prompt = self._dialog = Prompt(title, question.text, secret=question.kind == "secret")
                 text = await app.push_screen_wait(prompt)
             self._dialog = None
-            if self.state.questions.pop(question.id, None):
+            if question.id in self.state.questions:
+                self._answered = question
                 await self.controls.request(rq.Answer(question.id, text))
         finally:
             self._asking = self._dialog = None

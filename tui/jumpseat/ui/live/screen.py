@@ -118,6 +118,8 @@ class LiveScreen(Screen[None]):
         if isinstance(event, ev.Noticed):
             severity: Any = "information" if event.level == "info" else event.level
             self.notify(event.text, title=event.computer or "", severity=severity, timeout=8)
+        elif isinstance(event, ev.CallFinished) and "attachment" in event.pictures and entry:
+            self.notify(f"{entry.actor} attached {entry.summary}. The call's details show it.", timeout=8)
 
     def on_workspace_drawn(self) -> None:
         self._top.sync(self.workspace.selection.following)

@@ -45,9 +45,7 @@ class Seat:
         return self.state.takeovers.get(self.workspace.computer or "")
 
     def is_own_shell(self, tab: Tab | None) -> bool:
-        return bool(
-            tab and tab.kind == "shell" and self._typable(tab) and self.state.shells[tab.id].actor == "person"
-        )
+        return bool(tab and tab.kind == "shell" and self._typable(tab) and self.state.shells[tab.id].personal)
 
     def may_type_in(self, tab: Tab) -> bool:
         mine = self.takeover is not None and self.takeover.driver == self.controls.client
@@ -98,8 +96,6 @@ class Seat:
     async def _new_shell(self, computer: str) -> Tab:
         size = self.workspace.stage.main.content_size
         shell = await self.controls.request(rq.OpenShell(computer, max(size.width, 40), max(size.height, 10)))
-        # The answer can overtake the event that announces the shell.
-        self.state.shells.setdefault(shell.id, shell)
         return Tab("shell", shell.id)
 
     async def type_in(self, computer: str, tab: Tab) -> None:
@@ -112,6 +108,7 @@ class Seat:
         if (width < ROOMY[0] or height < ROOMY[1]) and not workspace.sizes.zoomed:
             workspace.sizes.zoomed, self._zoomed = "stage", True
         workspace.pick(computer, tab)
+        workspace.selection.tab_kept = False  # agents are followed again after the hand-back
         frame = workspace.stage.frame_of(tab)
         if frame.mounting is not None:
             await frame.mounting
@@ -119,7 +116,8 @@ class Seat:
             return self.stop_typing()
         workspace.focus_stage()
         workspace.typing_in, self._pane = tab, frame.pane
-        self._by_takeover = not self.is_own_shell(tab)
+        self._by_takeover = False
+        workspace.app.clear_notifications()
         workspace.redraw()
         frame.pane.drive(self.controls)
         return None
@@ -137,6 +135,7 @@ class Seat:
         tab, takeover = self.workspace.typing_in, self.takeover
         if tab is None or self._pane is None:
             return
+        self._by_takeover |= takeover is not None and takeover.driver == self.controls.client
         if "daemon" in self.state.problems:
             self._interrupt("The connection to the daemon was lost.")
         elif self._by_takeover and takeover is None:

@@ -56,7 +56,7 @@ class TopBar(Widget):
             return follow.stylize_before("$text-muted")
         else:
             return Content()
-        return offer(self, "attention.next", f"{text} ").stylize_before("bold $warning")
+        return Content.assemble((f"{text}  ", "bold $warning"), offer(self, "attention.next", "next "))
 
     def render(self) -> Content:
         return apart(*self._sides, self.size.width)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from jumpseat.protocol.records import LogEntry
@@ -9,7 +10,9 @@ from jumpseat.protocol.state import State
 
 
 class Tab(NamedTuple):
-    kind: Literal["shell", "run", "desktop"]
+    """The id of a computer's "call" tab, which shows its latest call, and of its desktop is its name."""
+
+    kind: Literal["shell", "run", "call", "desktop"]
     id: str
 
 
@@ -17,9 +20,13 @@ def tabs_of(state: State, computer: str | None) -> list[Tab]:
     info = state.computers.get(computer or "")
     if info is None:
         return []
+    called = info.name in state.last_call or any(
+        call.computer == info.name and call.role == "agent" for call in state.in_flight.values()
+    )
     return [
         *(Tab("shell", shell.id) for shell in state.shells_of(info.name)),
         *(Tab("run", run.id) for run in state.runs.values() if run.computer == info.name),
+        *([Tab("call", info.name)] if called else []),
         *([Tab("desktop", info.name)] if info.desktop != "none" else []),
     ]
 
@@ -30,10 +37,12 @@ def newest_tab(state: State, computer: str | None) -> Tab | None:
     def worth(tab: Tab) -> int:
         if tab.kind == "shell":
             shell = state.shells[tab.id]
-            return 1 if shell.status != "alive" else 5 if shell.needs_input else 3
+            return 1 if shell.status != "alive" else 6 if shell.needs_input else 4
         if tab.kind == "run":
-            return 4 if state.runs[tab.id].status == "running" else 1
-        return 0 if state.computers[tab.id].desktop == "off" else 2
+            return 5 if state.runs[tab.id].status == "running" else 1
+        if tab.kind == "call":
+            return 0 if state.computers[tab.id].status in ("error", "disconnected") else 2
+        return 0 if state.computers[tab.id].desktop == "off" else 3
 
     best = max(reversed(tabs_of(state, computer)), key=worth, default=None)
     return best if best and worth(best) else None
@@ -44,7 +53,9 @@ class Selection:
 
     def __init__(self) -> None:
         self.computer: str | None = None
-        self.following = True
+        self.following = True  # from one computer to another
+        self.tab_kept = False  # the person chose this computer's tab
+        self._latest: dict[str, tuple[float | None, LogEntry | None]] = {}
         self._tabs: dict[str, Tab | None] = {}
 
     @property
@@ -52,6 +63,7 @@ class Selection:
         return self._tabs.get(self.computer or "")
 
     def choose(self, computer: str, tab: Tab | None = None) -> None:
+        self.tab_kept &= computer == self.computer
         self.computer = computer
         if tab is not None:
             self._tabs[computer] = tab
@@ -76,22 +88,49 @@ class Selection:
             return
         assert computer is not None
         if leave:
-            self.computer = computer
-        tabs = tabs_of(state, computer)
+            self.choose(computer)
+        tabs, current = tabs_of(state, computer), self._tabs.get(computer)
         if entry.own_name == "compute_shell":
             words = entry.summary.split()
             named = [tab for tab in tabs if tab.kind == "shell" and tab.id in words]
-            current = self._tabs.get(computer)
             if named:
                 self._tabs[computer] = named[0]
             elif current is None or current.kind != "shell":
                 self._tabs[computer] = newest_tab(state, computer)
         elif _uses_desktop(entry.own_name) and state.computers[computer].desktop in ("live", "images"):
             self._tabs[computer] = Tab("desktop", computer)
+        elif not _is_lively(state, current):
+            newest = newest_tab(state, computer)
+            self._tabs[computer] = newest if _is_lively(state, newest) else Tab("call", computer)
+
+    def latest_call(self, state: State, computer: str, now: float) -> LogEntry | None:
+        """An agent's newest call there that is in flight, else its newest of all."""
+
+        def newest(entries: Iterable[LogEntry]) -> LogEntry | None:
+            begun = max(now, state.time)
+            there = (e for e in entries if e.computer == computer and e.time <= begun)
+            return next((entry for entry in there if entry.role == "agent" and entry.kind == "call"), None)
+
+        if running := newest(reversed(state.in_flight.values())):
+            return running
+        # The search may pass most of the log, so it is made once for each call that ends.
+        ended = state.last_call.get(computer)
+        known = self._latest.get(computer)
+        if known is None or known[0] != ended or (known[1] and known[1].id not in state.log):
+            known = self._latest[computer] = (ended, newest(reversed(state.log.values())))
+        return known[1]
 
     def opened(self, computer: str, tab: Tab) -> None:
         """Makes a new shell or run the one that its computer shows."""
         self._tabs[computer] = tab
+
+
+def _is_lively(state: State, tab: Tab | None) -> bool:
+    if tab is None or tab.kind in ("call", "desktop"):
+        return False
+    if tab.kind == "run":
+        return tab.id in state.runs
+    return tab.id in state.shells and state.shells[tab.id].status == "alive"
 
 
 def _uses_desktop(own_name: str) -> bool:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line
@@ -40,8 +43,8 @@ def show_tab(
 
 
 def tab_label(state: State, tab: Tab) -> str:
-    if tab.kind == "desktop":
-        return "desktop"
+    if tab.kind in ("desktop", "call"):
+        return tab.kind
     if tab.kind == "run":
         run = state.runs[tab.id]
         return one_line(f"{run.id} {run.harness}{' ●' if run.status == 'running' else ''}", 30)
@@ -79,6 +82,7 @@ class Stage(Widget):
         self.main, self.side = Frame(id="main"), Frame(id="side")
         self.side.display = False
         self.main_tab: Tab | None = None
+        self._call: LogEntry | None = None
 
     def compose(self) -> ComposeResult:
         yield self.main
@@ -87,12 +91,21 @@ class Stage(Widget):
     def frame_of(self, tab: Tab | None) -> Frame:
         return self.side if tab and tab.kind == "desktop" and self.side.pane else self.main
 
-    def sync(self, computer: str | None, tab: Tab | None, *, split: bool, width: int) -> None:
+    def sync(
+        self,
+        computer: str | None,
+        tab: Tab | None,
+        call: Callable[[], LogEntry | None],
+        *,
+        split: bool,
+        width: int,
+    ) -> None:
         """With `split`, a desktop that is in use gets a frame of its own, unless there is nothing else."""
         state = self.source.state
         info = state.computers.get(computer or "")
         tabs = tabs_of(state, computer)
-        self.side.display = split = bool(split and info and info.desktop in ("live", "images") and tabs[:-1])
+        lively = any(tab.kind in ("shell", "run") for tab in tabs)
+        self.side.display = split = bool(split and lively and info and info.desktop in ("live", "images"))
         if split:
             desktop = tabs.pop()
             show_tab(self.side, self.source, desktop, self.controls)
@@ -104,7 +117,14 @@ class Stage(Widget):
         else:
             self.side.clear()
         self.main_tab = tab
-        if tab is None:
+        self._call = call() if tab and tab.kind == "call" else None
+        if self._call is not None:
+            from jumpseat.ui.calls.details import CallDetails
+
+            pane = self.main.hold(CallDetails, lambda: CallDetails(self.source, self.controls, framed=False))
+            assert isinstance(pane, CallDetails)
+            pane.show(self._call.id)
+        elif tab is None or tab.kind == "call":
             self.main.say(nothing_to_show(self, state, info, self.controls is not None))
         else:
             show_tab(self.main, self.source, tab, self.controls)
@@ -114,6 +134,8 @@ class Stage(Widget):
 
     def _facts(self, tab: Tab | None) -> Content | None:
         state = self.source.state
+        if tab and tab.kind == "call":
+            return Content(one_line(self._call.tool)) if self._call else None
         if tab is None or tab.kind == "desktop":
             frame = state.frames.get(tab.id) if tab else None
             return Content(f"{frame.width}×{frame.height}") if frame else None

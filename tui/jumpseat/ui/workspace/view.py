@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from textual import events
 from textual.message import Message
+from textual.widgets import Input
 
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import LogEntry
@@ -45,6 +46,7 @@ class Workspace(Panes):
         self.typing_in: Tab | None = None  # the tab that gets the person's keys
         self._one_computer = False
         self._due = False
+        self._actor: str | None = None  # who last made a call on the computer that is shown
         self._known: set[Tab] = set()
 
     @property
@@ -72,14 +74,16 @@ class Workspace(Panes):
         if call in state.log:
             assert call is not None
             self.selection.follow(state, state.log[call], leave=True)
-            self.log_frame.calls.index.replace(state.log)
-            if self.log_frame.calls.index.position(call) is None:
+            index = self.log_frame.calls.index
+            index.replace(state.log)
+            if index.complete and index.position(call) is None:
                 self._one_computer = False
                 self.log_frame.clear_filter()
                 self.log_frame.sync(None)
             self.log_frame.calls.pin(call)
         if shell is not None and shell in state.shells:
             self.selection.choose(state.shells[shell].computer, Tab("shell", shell))
+            self.selection.tab_kept = not self.selection.following
         elif computer is not None:
             self.selection.choose(computer)
         self.redraw()
@@ -113,11 +117,8 @@ class Workspace(Panes):
             self._replaced()
         elif entry is not None:
             self.log_frame.calls.index.update(state.log, entry)
-            if isinstance(event, ev.CallStarted | ev.CallFinished) and self._may_follow:
-                # A computer that is at work is not left, or two agents would make the view flicker.
-                quiet = state.attention(self.computer or "", self.source.now()) in ("idle", "offline")
-                held = self.computer in state.takeovers
-                self.selection.follow(state, entry, leave=quiet and not held and self.wall is None)
+            if isinstance(event, ev.CallStarted | ev.CallFinished):
+                self._follow(entry, isinstance(event, ev.CallStarted))
         elif isinstance(event, ev.ShellChanged):
             self._met(event.shell.computer, Tab("shell", event.shell.id))
         elif isinstance(event, ev.RunChanged):
@@ -129,13 +130,29 @@ class Workspace(Panes):
             self.set_timer(REDRAW_SECONDS, self.redraw)
 
     @property
-    def _may_follow(self) -> bool:
-        return self.selection.following and self.typing_in is None and self.screen.is_active
+    def _may_turn(self) -> bool:
+        """Whether the view can change without pulling something from under the person."""
+        busy = self.typing_in or self.log_frame.calls.pinned or isinstance(self.screen.focused, Input)
+        return self.screen.is_active and not busy and not self.selection.tab_kept
+
+    def _follow(self, call: LogEntry, started: bool) -> None:
+        state, here = self.source.state, call.computer == self.computer
+        if here and not self._may_turn:
+            return
+        leave = started and self.selection.following and self.wall is None and self._may_turn
+        if leave and not here:
+            # While another agent is at work here the view stays, or two of them would make it flicker.
+            attention = state.attention(self.computer or "", self.source.now())
+            free = attention in ("idle", "offline") or (attention == "working" and call.actor == self._actor)
+            leave = free and self.computer not in state.takeovers
+        self.selection.follow(state, call, leave=leave)
+        if started and call.computer == self.computer:
+            self._actor = call.actor
 
     def _met(self, computer: str, tab: Tab) -> None:
         if tab not in self._known:
             self._known.add(tab)
-            if self._may_follow or computer != self.computer:
+            if self._may_turn or computer != self.computer:
                 self.selection.opened(computer, tab)
 
     def _replaced(self) -> None:
@@ -159,15 +176,20 @@ class Workspace(Panes):
             self.wall.sync()
         else:
             width = self.app.size.width - (plan.computers_width if "computers" in plan.parts else 0)
-            self.stage.sync(self.computer, self.tab, split=plan.split, width=width)
+            self.stage.sync(self.computer, self.tab, self._staged_call, split=plan.split, width=width)
             self.log_frame.sync(self.computer if self._one_computer else None)
         for frame in (self.stage.main, self.stage.side):
             frame.set_class(
                 self.typing_in is not None and frame is self.stage.frame_of(self.typing_in), "-typing"
             )
-        if self.details is not None and self.details.is_mounted and self.call is not None:
+        if self.details is not None and self.call is not None:
             self.details.show(self.call.id)
         self.post_message(self.Drawn())
+
+    def _staged_call(self) -> LogEntry | None:
+        if self.log_frame.calls.pinned and self.call and self.call.computer == self.computer:
+            return self.call
+        return self.selection.latest_call(self.source.state, self.computer or "", self.source.now())
 
     def on_computer_picked(self, message: ComputerPicked) -> None:
         if message.opened:
@@ -184,6 +206,7 @@ class Workspace(Panes):
 
     def on_click(self, event: events.Click) -> None:
         if (tab := event.style.meta.get("tab")) and self.computer:
+            self.selection.tab_kept = True
             self.pick(self.computer, Tab(*tab))
             self.focus_stage()
 
@@ -199,6 +222,7 @@ class Workspace(Panes):
     def action_tab(self, by: int) -> None:
         if self.computer and (tabs := tabs_of(self.source.state, self.computer)):
             at = tabs.index(self.tab) + by if self.tab in tabs else 0
+            self.selection.tab_kept = True
             self.pick(self.computer, tabs[at % len(tabs)])
 
     def action_computer(self, by: int) -> None:
@@ -207,6 +231,9 @@ class Workspace(Panes):
 
     def action_follow(self) -> None:
         following = self.selection.following = not self.selection.following
+        self.selection.tab_kept = not following
+        if following:
+            self.log_frame.calls.pin(None)
         self.notify("Following the agents." if following else "Staying here.", timeout=2)
         self.redraw()
 

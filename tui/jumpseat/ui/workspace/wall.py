@@ -8,12 +8,13 @@ from textual import events
 from textual.containers import VerticalScroll
 from textual.content import Content
 
+from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import URGENT
 from jumpseat.text import one_line
 from jumpseat.ui.frame import Frame, entitle
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import condition
+from jumpseat.ui.marks import OUTCOMES, condition
 from jumpseat.ui.workspace.computers import ComputerPicked, titled
 from jumpseat.ui.workspace.selection import Selection
 from jumpseat.ui.workspace.stage import show_tab, tab_label
@@ -30,6 +31,15 @@ def grid_for(count: int, width: int, height: int) -> tuple[int, int]:
     most = max(1, min(count, width // SMALLEST_TILE[0]))
     columns = max(range(1, most + 1), key=size) if count else 1
     return columns, max(SMALLEST_TILE[1], height // max(1, math.ceil(count / columns)))
+
+
+def _in_brief(call: LogEntry | None) -> Content:
+    if call is None:
+        return Content()
+    sign, style = OUTCOMES[call.outcome]
+    return Content.assemble(
+        (f"{sign} ", style), (one_line(call.own_name), "$primary"), "\n", one_line(call.summary)
+    )
 
 
 class Tile(Frame):
@@ -72,9 +82,9 @@ class Wall(VerticalScroll, can_focus_children=False, inherit_bindings=False):
         for name, tile in self._tiles.items():
             tab = self.selection.tab_on(state, name)
             if tab is None:
-                last = next((e for e in state.in_flight.values() if e.computer == name), None)
-                text = last.summary if last else state.computers[name].cause or "no shell"
-                tile.say(Content.styled(one_line(text), "$text-muted"))
+                tile.say(Content.styled(one_line(state.computers[name].cause or "no shell"), "$text-muted"))
+            elif tab.kind == "call":
+                tile.say(_in_brief(self.selection.latest_call(state, name, now)))
             else:
                 show_tab(tile, self.source, tab, None, compact=True)
             chosen = name == self.selection.computer

@@ -1,0 +1,95 @@
+"""Computers, bookmarks and problems on the live screen, against a real daemon."""
+
+import asyncio
+from pathlib import Path
+
+from jumpseat.daemon.serve import serving
+from jumpseat.protocol.events import Noticed
+from support.seated import seated
+from support.waiting import eventually
+
+
+async def test_the_first_run_says_how_to_connect_and_offers_the_demo(hub):
+    async with seated(hub.paths, size=(80, 24)) as seat:
+        await seat.see("No agent is connected", "mcp-config claude", "stopped")
+        await seat.click("runs the demo")
+        assert await eventually(lambda: seat.app.return_value) == "demo"
+
+
+async def test_a_computer_is_added_renamed_and_removed(hub, local_spec):
+    async with seated(hub.paths) as seat:
+        await seat.press("A")
+        await seat.click("local")
+        await seat.see("your own rights")
+        await seat.press("tab", *"pc", "tab", *"a b", "enter")
+        await seat.see("may hold only")
+        await seat.press("backspace", "backspace", "enter")
+        await eventually(lambda: seat.workspace.computer == "pc", seat.text)
+        assert (hub.state.computers["pc"].kind, hub.state.computers["pc"].prefix) == ("local", "a")
+
+        await seat.run("set prefix")
+        await seat.see("Prefix of pc")
+        await seat.type("-\n")
+        await seat.see("pc a-")
+
+        await seat.press("ctrl+d")
+        await seat.see("Remove it?")
+        await seat.press("enter", "n")
+        assert "pc" in hub.state.computers
+        await seat.press("ctrl+d")
+        await seat.see("Remove it?")
+        await seat.press("y")
+        await eventually(lambda: "pc" not in hub.state.computers)
+
+
+async def test_hosts_are_suggested_from_ssh_config(hub, local_spec):
+    (Path.home() / ".ssh").mkdir()
+    (Path.home() / ".ssh/config").write_text("Host staging\nHost *.wild\n")
+    async with seated(hub.paths) as seat:
+        await seat.press("A")
+        await seat.see("Kind")
+        await seat.press("right")
+        await seat.click("staging")
+        assert "wild" not in await seat.see("staging_")
+
+
+async def test_bookmarks_notices_and_problems_show(hub):
+    async with seated(hub.paths) as seat:
+        await seat.press("b")
+        await seat.see("Bookmark this moment")
+        await seat.type("here\n")
+        await seat.see("◆", "here")
+        hub.publish(Noticed("Take [b]over[/b]\x1b[2J"))
+        await seat.told("Take [b]over[/b]␛[2J")
+        hub.problem("disk", "The disk is full.")
+        await seat.see("The disk is full.")
+        hub.problem("disk", None)
+        await seat.gone("The disk is full.")
+
+
+async def test_an_unknown_computer_names_the_nearest(hub):
+    async with seated(hub.paths, computer="sandbx") as seat:
+        await seat.told("Did you mean 'sandbox'?")
+
+
+async def test_a_running_command_shows_its_output_and_can_be_stopped(hub, local, agent):
+    async with seated(hub.paths, size=(80, 24)) as seat:
+        call = asyncio.create_task(agent.call("compute_exec", command="expr 40 + 2; sleep 600"))
+        await seat.see("1 in flight")
+        await seat.press("enter")
+        await seat.see("Output so far", "┃ 42", "x stop")
+        await seat.press("x")
+        assert "stop" in str((await call).content)
+        await seat.gone("Output so far")
+
+
+async def test_it_reconnects_when_the_daemon_restarts(paths, local_spec):
+    first = serving(paths)
+    await first.__aenter__()
+    async with seated(paths) as seat:
+        await first.__aexit__(None, None, None)
+        await seat.see("The daemon has stopped")
+        async with serving(paths) as hub:
+            await hub.computers.add(local_spec)
+            await seat.see("box_", "recording")
+            await seat.gone("The daemon has stopped")

@@ -1,0 +1,30 @@
+"""The installed command in a real terminal."""
+
+import re
+
+from support.fixtures import JUMPSEAT
+from support.tmux import Tmux
+from support.waiting import until
+
+
+def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cli):
+    cli.paths.settings.write_text('[keys]\n"takeover.hand_back" = "ctrl+g"\n')
+    cli.run("computer", "add", "box", "--local")
+    with Tmux([JUMPSEAT, "watch", "box"], cols=80, rows=24, env={**cli.env, "NO_COLOR": "1"}) as tmux:
+        tmux.see("shell of your own on box")
+        tmux.type("texpr 40 + 2\r")
+        tmux.see("║42")
+        tmux.see("ctrl+g hand back")
+        drawn = tmux.screen(colour=True)
+        assert re.search(r"\x1b\[[\d;]*7m", drawn), "the banner is reversed"
+        assert not re.search(r"\x1b\[(\d+;)*([349][0-8]|10\d)[;m]", drawn)
+        tmux.type("sleep 1; read -sp Password:\r\x07")
+        tmux.see("needs input")
+        until(lambda: tmux.value("window_bell_flag") == "1")
+        tmux.press("q")
+        until(lambda: tmux.value("pane_dead_status") == "0")
+    assert cli.json("daemon", "status")["shells"] == 1
+
+
+def test_without_a_terminal_it_says_what_to_run_instead(cli):
+    assert "jumpseat log --follow" in cli.run("watch", status=1).stderr
