@@ -136,6 +136,8 @@ class DesktopPane(LivePane, can_focus=True):
 
     def _show(self) -> None:
         frame = self._frame
+        if self.driving:  # the person's own pointer is there, and the marks would hide what it is on
+            frame = Frame(frame.width, frame.height, frame.image, notice=frame.notice)
         if self._starting and not frame.image:
             frame = Frame(0, 0, b"", notice="Starting the desktop…")
         elif not frame.image and self.check_action("start", ()) and not self.compact:
