@@ -39,7 +39,7 @@ def test_a_computers_life_from_the_command_line(local_spec, cli):
     [
         (["computr"], 2, "Did you mean 'computer'?"),
         (["computer", "add", "x"], 2, "exactly one"),
-        (["computer", "add", "x", "--local", "--prefix", "a.b"], 1, "Try --prefix a_b_"),
+        (["computer", "add", "x", "--local", "--prefix", "a.b"], 1, "Try 'a_b_'"),
         (["computer", "add", "x", "--sandbox", "--screen", "big"], 1, "WIDTHxHEIGHT"),
         (["call", "compute_exec", "{oops"], 2, "not valid JSON"),
         (["config", "set", "aproval.x", "ask"], 1, "Did you mean 'approval.x'?"),

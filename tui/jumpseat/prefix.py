@@ -29,7 +29,7 @@ class Prefix:
             return
         suggestion = cleaned[: MAX_LENGTH - 1].rstrip("_") + "_"
         raise JumpseatError(
-            "invalid_argument", f"The prefix {self.text!r:.80} {problem}.", hint=f"Try --prefix {suggestion}"
+            "invalid_argument", f"The prefix {self.text!r:.80} {problem}.", hint=f"Try {suggestion!r}."
         )
 
     def serve(self, own_name: str) -> str:

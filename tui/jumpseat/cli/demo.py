@@ -46,7 +46,7 @@ def demo(ctx: click.Context, local: bool, pause: float, keep: bool) -> None:
             if watched:
                 from jumpseat.ui.app import run_live
 
-                run_live(paths, "build")
+                run_live(paths)
                 return
             status = agent.wait()
         ctx.invoke(log)

@@ -94,11 +94,12 @@ class Catalog:
                 message = f"That belongs to the computer {owner!r}, not to {call.place.name!r}."
                 raise JumpseatError("invalid_argument", message, hint=f"Call it on {owner!r}.")
             call.place = self.computer(call.caller, owner)
-        if call.place is None and takes_target:
+        if call.place is None and takes_target and not call.params.only_waits():
             call.place = self.computer(call.caller, None)
         if call.place is not None:
             call.caller.used.add(call.place.name)
-            if tool.scope != "gateway" and call.place.tools.get(tool.name) is not tool:
+            needs_it = tool.scope != "gateway" and not call.params.only_waits()
+            if needs_it and call.place.tools.get(tool.name) is not tool:
                 raise _not_served(call.place, tool)
 
     def _default(self, caller: Caller, visible: dict[str, Computer]) -> Computer:

@@ -162,7 +162,7 @@ class Pipeline:
         self._hub.takeovers.check(call)
 
     async def _ready(self, call: Call) -> None:
-        if call.place is not None and call.tool.scope != "gateway":
+        if call.place is not None and call.tool.scope != "gateway" and not call.params.only_waits():
             await call.place.ready()
 
     async def _finish(self, call: Call, outcome: Outcome, result: ToolResult) -> ToolResult:

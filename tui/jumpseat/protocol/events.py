@@ -150,6 +150,9 @@ class FrameRecorded(Event, frozen=True, tag="frame"):
     height: int
     pointer: tuple[int, int] | None = None
     mark: Mark | None = None
+    # The calls whose "before" or "after" picture this is. A click is answered without waiting for them.
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
 
 
 class RunChanged(Event, frozen=True, tag="run"):

@@ -41,6 +41,7 @@ class ComputerSpec(Record, frozen=True):
     network: Literal["proxy", "none", "host"] = "proxy"
     screen: tuple[int, int] = (1280, 800)
     space: Literal["frame", "norm"] = "frame"
+    norm_scale: int = 1000
     image: str | None = None
     memory: str | None = None
     cpus: float | None = None

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.protocol.records import Json, Kind, Preview, ToolResult
+from jumpseat.protocol.records import ComputerSpec, Json, Kind, Preview, ToolResult
 
 if TYPE_CHECKING:
     from jumpseat.daemon.callers import Caller
@@ -95,6 +95,10 @@ class Tool:
         schema.pop("description", None)
         lean: Json = _lean(schema, schema.pop("$defs", {}))
         return lean
+
+    def describe(self, spec: ComputerSpec | None) -> str:
+        """The description as it is served for one computer, or with no prefix."""
+        return self.description
 
     def parse(self, arguments: Json, also: tuple[str, ...] = ()) -> Params:
         """`also` holds arguments that were taken off already, which a misspelling may have meant."""

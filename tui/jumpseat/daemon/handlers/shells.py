@@ -51,6 +51,8 @@ async def _input(peer: Peer, request: rq.ShellInput) -> None:
     shell = _shell(peer, request.shell)
     if not shell.info.personal:
         peer.hub.takeovers.person_acts(shell.info.computer, shell.info.id)
+    elif peer.hub.takeovers.get(shell.info.computer):
+        peer.hub.takeovers.person_acts(shell.info.computer, "a shell of their own")
     shell.type(request.data)
 
 

@@ -1,0 +1,1 @@
+"""What `import jumpseat` offers: a client for agent loops, and a reader for recordings."""

@@ -1,0 +1,61 @@
+"""The values that the library returns. They are public, so fields are only ever added."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from jumpseat.protocol.records import ToolResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """A tool as a model should be told of it."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    mime_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What a call answered. `text` is all of its text, notices included: give that to the model."""
+
+    text: str
+    data: dict[str, Any]
+    images: tuple[Image, ...]
+    is_error: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """A recorded call. `at` is in seconds from the session's start; `result` is None if it has none."""
+
+    id: str
+    at: float
+    duration: float | None
+    computer: str | None
+    tool: str
+    actor: str
+    outcome: str
+    arguments: dict[str, Any]
+    result: Result | None
+
+
+def to_result(result: ToolResult, read_blob: Callable[[str], bytes | None] = lambda _: None) -> Result:
+    images = []
+    for block in result.content:
+        if block.get("type") == "image":
+            data = base64.b64decode(block["data"]) if "data" in block else read_blob(block.get("blob", ""))
+            if data is not None:
+                images.append(Image(mime_type=block.get("mimeType", ""), data=data))
+    text = "\n".join(block.get("text", "") for block in result.content if block.get("type") == "text")
+    return Result(text=text, data=result.structured or {}, images=tuple(images), is_error=result.is_error)
