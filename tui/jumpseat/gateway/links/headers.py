@@ -16,19 +16,27 @@ MAX_COOKIES = 256
 
 Headers = list[tuple[bytes, bytes]]
 _HOP_BY_HOP = frozenset(
-    b"connection keep-alive proxy-authenticate proxy-authorization te trailer transfer-encoding upgrade".split()
+    {
+        b"connection",
+        b"keep-alive",
+        b"proxy-authorization",
+        b"te",
+        b"trailer",
+        b"transfer-encoding",
+        b"upgrade",
+    }
 )
-_REWRITTEN = frozenset(b"host cookie origin referer expect forwarded".split())
+_REWRITTEN = frozenset({b"host", b"cookie", b"origin", b"referer", b"expect", b"forwarded"})
 # These would act on the person's other sites at this host, or outlast the link.
-_OVERREACHING = frozenset(b"clear-site-data strict-transport-security alt-svc service-worker-allowed".split())
+_OVERREACHING = frozenset({b"clear-site-data", b"strict-transport-security", b"alt-svc"})
 
 
 class Translator:
     def __init__(self, port: int) -> None:
         self._host = f"localhost:{port}"
         self._own_url = re.compile(rb"https?://(localhost|127\.0\.0\.1|\[::1\]|0\.0\.0\.0):%d(/+|$)" % port)
-        # A browser sends every cookie of the host, those of the person's other local programs included. So the
-        # server gets back only what it set itself.
+        # A browser sends every cookie of the host, those of the person's other local programs included.
+        # So the server gets back only what it set itself.
         self._cookies: dict[tuple[str, str], None] = {}
 
     def request(self, scope: Scope) -> Headers:

@@ -112,7 +112,7 @@ async def _to_server(receive: Receive, server: ClientConnection) -> None:
     while (message := await receive())["type"] == "websocket.receive":
         with contextlib.suppress(WebSocketException):  # The other direction reports the close.
             await server.send(message["bytes"] if message.get("text") is None else message["text"])
-    code = message.get("code", 1000)
+    code: int = message.get("code", 1000)
     await server.close(_NEVER_SENT.get(code, code), message.get("reason") or "")
 
 

@@ -1,0 +1,1 @@
+"""Conversations with coding agents that run on a computer."""

@@ -1,0 +1,70 @@
+"""All the runs of a daemon."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from typing import TYPE_CHECKING
+
+from jumpseat.daemon.hub import Hub, Service
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.records import RunInfo
+from jumpseat.protocol.state import MAX_RUNS
+from jumpseat.runs import harnesses
+from jumpseat.runs.run import Run, Setup
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.calls import Call
+
+MAX_RUNNING = 16  # on one computer
+
+
+class Runs(Service):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._runs: dict[str, Run] = {}
+
+    async def start(self, call: Call, name: str, prompt: str, model: str | None, workdir: str | None) -> Run:
+        computer = call.computer
+        harness = harnesses.choose(self.hub.settings, computer.spec.kind, name, model)
+        program = await harnesses.locate(await call.target(), name, harness, workdir)
+        self._make_room(computer.name)
+        while (id := f"run-{secrets.token_hex(3)}") in self._runs:
+            pass
+        info = RunInfo(id, computer.name, name, call.caller.name)
+        run = Run(info, computer, Setup(harness, program, model, workdir))
+        run.send(call.caller, prompt)
+        self._runs[id] = run
+        return run
+
+    def send(self, run: Run, caller: Caller, prompt: str) -> int:
+        if run.info.status != "running":
+            self._make_room(run.computer.name)
+        self._runs[run.info.id] = self._runs.pop(run.info.id, run)
+        return run.send(caller, prompt)
+
+    def get(self, caller: Caller, id: str) -> Run:
+        runs = self._runs.items()
+        seen = {id: run for id, run in runs if caller.sees(run.computer.name) and not run.computer.removed}
+        if id not in seen:
+            raise unknown("run", id, seen, otherwise="Runs do not outlive the daemon or their computer.")
+        return seen[id]
+
+    async def stop(self, id: str) -> None:
+        run = self.get(self.hub.callers.person, id)
+        if run.info.status != "running":
+            raise JumpseatError("invalid_argument", f"{id} is not running.")
+        # It goes on to the end even if the person's client leaves.
+        await asyncio.shield(self.hub.spawn(run.stop("A person stopped this run.")))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(run.stop("The daemon stopped.") for run in self._runs.values()))
+
+    def _make_room(self, computer: str) -> None:
+        running = [run.info for run in self._runs.values() if run.info.status == "running"]
+        if sum(info.computer == computer for info in running) >= MAX_RUNNING:
+            message = f"{MAX_RUNNING} runs are at work on this computer already."
+            raise JumpseatError("limit_exceeded", message, hint="Wait for one to finish.")
+        for old in [id for id, run in self._runs.items() if run.info.status != "running"][:-MAX_RUNS]:
+            del self._runs[old]

@@ -1,0 +1,124 @@
+"""One conversation with a coding agent, whose turns are taken in order."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import uuid
+from collections import deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from jumpseat.daemon.faults import explain
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.events import RunChanged
+from jumpseat.protocol.records import Json, RunInfo
+from jumpseat.runs import harnesses
+from jumpseat.runs.turn import Turn
+from jumpseat.settings import Harness
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.computer import Computer
+
+MAX_QUEUED = 32
+
+
+@dataclass(frozen=True)
+class Setup:
+    harness: Harness
+    program: str
+    model: str | None
+    workdir: str | None
+
+
+class Run:
+    """`info.turns` counts the turns that have ended."""
+
+    def __init__(self, info: RunInfo, computer: Computer, setup: Setup) -> None:
+        self.info, self.computer, self._setup = info, computer, setup
+        self._queue: deque[tuple[Caller, str]] = deque()
+        self._session: str | None = None
+        self._latest: Turn | None = None
+        self._worker: asyncio.Task[None] | None = None
+        self._stopped_by: str | None = None
+
+    def send(self, caller: Caller, prompt: str) -> int:
+        """Queues a turn, and returns its number."""
+        if self._stopped_by is not None:
+            hint = "Ask the person before you start another with computer_run_start."
+            raise JumpseatError("invalid_argument", f"A person stopped {self.info.id}.", hint=hint)
+        if len(self._queue) > MAX_QUEUED:
+            message = f"{MAX_QUEUED} prompts are waiting already."
+            raise JumpseatError("limit_exceeded", message, hint="Wait for some turns to end.")
+        harnesses.check_prompt(self._setup.harness, prompt)
+        self._queue.append((caller, prompt))
+        if len(self._queue) == 1:
+            self._update(status="running")
+            self._worker = self.computer.hub.spawn(self._work())
+        return self.info.turns + len(self._queue)
+
+    def status(self) -> Json:
+        return {
+            "run_id": self.info.id,
+            "status": self.info.status,
+            "turns": self.info.turns,
+            "queued": max(0, len(self._queue) - 1),
+            "exit_code": self._latest.exit_code if self._latest else None,
+            "output": self._latest.output if self._latest else "",
+        }
+
+    async def stop(self, reason: str) -> None:
+        """Ends the turn and all that it started, and drops those that wait."""
+        if self._worker is None or not self._queue:
+            return
+        if self._stopped_by is None:
+            self._stopped_by = reason
+            self._worker.cancel()
+        await asyncio.wait([self._worker])
+        if self._queue:
+            turn = self._latest = self._latest or Turn(self.info.id, self.computer, "text")
+            turn.fail(reason)
+            self._finish("stopped", drop=True)
+
+    async def _work(self) -> None:
+        hub = self.computer.hub
+        while self._queue:
+            await hub.until(lambda: hub.takeovers.get(self.computer.name) is None)
+            turn = self._latest = Turn(self.info.id, self.computer, self._setup.harness.output)
+            try:
+                await self._take(turn, self._queue[0][1])
+            except Exception as error:
+                turn.fail(f"The turn could not run: {explain(error)}")
+            # What waits was meant for the computer as it was, and must not start one that was reset.
+            self._finish("idle" if turn.failure is None else "failed", drop=turn.was_lost)
+
+    async def _take(self, turn: Turn, prompt: str) -> None:
+        setup, resuming = self._setup, self._session is not None
+        session = self._session or str(uuid.uuid4())
+        turn.say("prompt", prompt)
+        command = harnesses.invocation(
+            setup.harness, setup.program, prompt, session, setup.model, resuming=resuming
+        )
+        await turn.take(command, setup.workdir)
+        # A harness that speaks a dialect names its conversation once there is one to go on with.
+        self._session = turn.session or (session if setup.harness.output == "text" else self._session)
+
+    def _finish(self, status: str, *, drop: bool) -> None:
+        caller, _ = self._queue.popleft()
+        dropped = list(self._queue) if drop else []
+        if drop:
+            self._queue.clear()
+        self._update(status="running" if self._queue else status, turns=self.info.turns + 1)
+        result = self.status() | {"status": status, "queued": len(self._queue)}
+        result |= {"dropped_prompts": len(dropped)} if dropped else {}
+        heading = f"Turn {self.info.turns} of {self.info.id} ({self.info.harness} on {self.computer.name})"
+        for each in dict.fromkeys([caller, *(sender for sender, _ in dropped)]):
+            if each.role == "agent":
+                each.tell(f"{heading} has finished: {json.dumps(result, ensure_ascii=False)}")
+
+    def _update(self, **changes: Any) -> None:
+        self.info = replace(self.info, **changes)
+        self.computer.hub.publish(RunChanged(self.info))

@@ -1,0 +1,149 @@
+"""One turn of a run: a harness's process, and what it says."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Literal
+
+from jumpseat.protocol.events import RunSpoke
+from jumpseat.protocol.records import RunMessage
+from jumpseat.runs import dialects
+from jumpseat.runs.dialects import Said
+from jumpseat.runs.harnesses import Invocation
+from jumpseat.runs.keys import Keys
+from jumpseat.targets.base import Process, Reader, Spawn
+from jumpseat.tools.exec.command import UNATTENDED
+from jumpseat.tools.exec.process import PIECE, spawned
+from jumpseat.tools.files.content import shown
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+
+MAX_OUTPUT = 16_000  # characters, from the end
+MAX_MESSAGE = 4_000
+MAX_MESSAGES = 5_000
+MAX_LINE = 8 * 1024 * 1024
+_MAX_EVENTS_AT_ONCE = 200
+_GATHER_SECONDS = 0.05
+
+MessageKind = Literal["prompt", "text", "tool_use", "tool_result", "error"]
+
+
+class Turn:
+    def __init__(self, run: str, computer: Computer, dialect: str) -> None:
+        self._run, self._computer, self._dialect = run, computer, dialect
+        self._keys = Keys(computer.hub.settings, computer.spec)
+        self._messages = 0
+        self._transcript = self._answer = self._complaints = ""
+        self.session: str | None = None
+        self.failure: str | None = None
+        self.exit_code: int | None = None
+        self.was_lost = False
+
+    @property
+    def output(self) -> str:
+        """Its answer; until there is one, the end of what it has said. After a failure, also why."""
+        said = (self._answer or self._transcript).strip()
+        if self.failure is not None:
+            reasons = [text for text in (self._complaints.strip(), self.failure) if text not in said]
+            said = "\n".join([said, *reasons]).strip()
+        return said[-MAX_OUTPUT:]
+
+    async def take(self, invocation: Invocation, workdir: str | None) -> None:
+        env = {**UNATTENDED, **self._keys.env}
+        if self._computer.spec.kind == "sandbox":
+            env["IS_SANDBOX"] = "1"  # Without it Claude Code will not work unasked as a container's root.
+        async with spawned(await self._computer.target(), Spawn(invocation.argv, workdir, env)) as process:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._feed(process, invocation.stdin))
+                group.create_task(self._hear_complaints(process.stderr))
+                group.create_task(self._hear(process.stdout))
+            self.exit_code = (await process.wait()).status
+        if self.exit_code is None:
+            self.was_lost = True
+            self.fail("The computer was lost, so the outcome of this turn is unknown.")
+        elif self.exit_code != 0 and self.failure is None:
+            if self._dialect != "text":
+                self.say("error", self._complaints)
+            self.fail(f"The harness ended with status {self.exit_code}.")
+
+    def fail(self, reason: str) -> None:
+        self.failure = self._clean(reason)
+        self._messages = 0
+        self.say("error", reason)
+
+    def say(self, kind: MessageKind, text: str) -> None:
+        text = self._clean(text).strip("\n")
+        self._messages += bool(text)
+        if self._messages == MAX_MESSAGES:
+            kind, text = "error", f"This turn has said {MAX_MESSAGES} things; the rest is not shown."
+        if text and self._messages <= MAX_MESSAGES:
+            if (extra := len(text) - MAX_MESSAGE) > 0:
+                text = (
+                    f"{text[: MAX_MESSAGE // 2]}\n[{extra} characters left out]\n{text[-MAX_MESSAGE // 2 :]}"
+                )
+            self._computer.hub.publish(RunSpoke(RunMessage(self._run, kind, text)))
+
+    def _clean(self, text: str) -> str:
+        """Keys are hidden before any text is cut, since half of one would not be recognised."""
+        return shown(self._keys.hide(text))
+
+    @staticmethod
+    async def _feed(process: Process, data: bytes) -> None:
+        await process.write(data)
+        process.close_stdin()
+
+    async def _hear(self, reader: Reader) -> None:
+        async for text in self._whole_lines(reader):
+            if self._dialect == "text":
+                self._take_in(Said("text", text.removesuffix("\n")))
+                await asyncio.sleep(_GATHER_SECONDS)
+                continue
+            for count, line in enumerate(text.split("\n"), 1):
+                for said in dialects.read(self._dialect, line):
+                    self._take_in(said)
+                if count % _MAX_EVENTS_AT_ONCE == 0:
+                    await asyncio.sleep(0)
+
+    async def _hear_complaints(self, reader: Reader) -> None:
+        async for text in self._whole_lines(reader):
+            self._complaints = (self._complaints + self._clean(text))[-MAX_MESSAGE:]
+            if self._dialect == "text":
+                self.say("text", text)
+            await asyncio.sleep(_GATHER_SECONDS)
+
+    def _take_in(self, said: Said) -> None:
+        if said.kind == "session":
+            self.session = said.text
+        elif said.kind == "answer":
+            self._answer = self._clean(said.text)[-MAX_OUTPUT:]
+        elif said.kind == "failure":
+            self.fail(said.text)
+        else:
+            self._answer = ""
+            self._transcript = f"{self._transcript}{self._clean(said.text)}\n"[-MAX_OUTPUT:]
+            self.say(said.kind, said.text)
+
+    async def _whole_lines(self, reader: Reader) -> AsyncIterator[str]:
+        """Nothing is taken in during a private takeover, so the harness waits once its pipe is full."""
+        unfinished, is_too_long = bytearray(), False
+        while True:
+            piece = await reader.read(PIECE)
+            if self._computer.is_private:
+                await self._computer.hub.until(lambda: not self._computer.is_private)
+            if not piece:
+                break
+            if is_too_long:
+                _, found, piece = piece.partition(b"\n")
+                is_too_long = not found
+            whole, found, rest = piece.rpartition(b"\n")
+            if found:
+                yield (unfinished + whole + found).decode(errors="replace")
+                unfinished.clear()
+            unfinished += rest
+            if len(unfinished) > MAX_LINE:
+                unfinished, is_too_long = bytearray(), True
+                yield f"[A line of more than {MAX_LINE >> 20} MiB is left out.]\n"
+        if unfinished:
+            yield unfinished.decode(errors="replace")
