@@ -70,6 +70,34 @@ async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, slee
         await eventually(lambda: not sleepers.alive())
 
 
+@pytest.mark.parametrize("kind", ["local", "sandbox"])
+async def test_a_guest_keeps_no_descriptor_of_what_is_over(kind, request, tmp_path):
+    async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path) as target:
+        guest = guest_of(target)
+        try:
+            before = guest.num_fds()
+        except psutil.AccessDenied:
+            pytest.skip("only root can count a sandbox guest's descriptors")
+        for pty in (None, (80, 24)):
+            await sh(target, "sleep 0.2 & echo hi", pty=pty)
+            abandoned = await target.spawn(Spawn(["yes"], pty=pty))
+            await abandoned.write(b"unread")
+            abandoned.close()
+            with pytest.raises(FileNotFoundError):
+                await target.spawn(Spawn(["no-such-program"], pty=pty))
+        await eventually(lambda: guest.num_fds() == before and not guest.children())
+        await eventually(lambda: not target._link._channels)
+
+
+async def test_a_write_that_runs_out_of_room_leaves_the_old_file_whole(local_spec, tmp_path):
+    async with started(local_spec, tmp_path) as target:
+        await target.write("file", b"old")
+        guest_of(target).rlimit(psutil.RLIMIT_FSIZE, (1000, 1000))
+        with pytest.raises(OSError, match="too large"):
+            await target.write("file", bytes(5000))
+        assert (await sh(target, "ls -A; cat file")).out == b"file\nold"
+
+
 async def test_a_frozen_sshd_is_noticed_and_other_computers_go_on(sshd, ssh_spec, local_spec, tmp_path):
     sshd.client_config(sshd.folder, ServerAliveInterval=1, ServerAliveCountMax=2)
     person = Person()

@@ -1,9 +1,11 @@
 """What a sandbox can and cannot reach, for root, for an ordinary user, and in a container."""
 
 import os
+import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -92,6 +94,16 @@ def test_the_guest_cannot_be_killed_or_spoken_for_from_inside(world):
     assert "Permission denied" in world.box.run("readlink -v /proc/1/fd/1")
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the system calls are given by number")
+def test_the_daemons_keyring_is_not_inherited(sandbox_spec, tmp_path):
+    call = "import ctypes, os, sys; call = ctypes.CDLL(None).syscall\n"
+    store = "call(250, 1, None); call(248, b'user', b'ticket', b'secret', 6, -3)\n"
+    found = "call(250, 10, -3, b'user', b'ticket', 0) > 0"
+    prefix = [sys.executable, "-c", f"{call}{store}assert {found}\nos.execv(sys.argv[1], sys.argv[1:])"]
+    with Owner(sandbox_spec, tmp_path, prefix=prefix) as box:
+        assert box.run(shlex.join(["python3", "-c", f"{call}print({found})"])) == "False\n"
+
+
 async def test_file_operations_resolve_inside_the_sandbox(sandbox_spec, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("secret")
@@ -101,6 +113,18 @@ async def test_file_operations_resolve_inside_the_sandbox(sandbox_spec, tmp_path
             await target.read("link", 0, 100)
         await target.write("link", b"overwritten")
     assert secret.read_text() == "secret"
+
+
+async def test_a_write_heeds_the_files_own_permission_and_not_its_folders(sandbox_spec, tmp_path):
+    (tmp_path / "single").write_text("longer than the new text")
+    spec = replace(sandbox_spec, mounts=(Mount(str(tmp_path / "single"), "/single"),))
+    async with started(spec, tmp_path) as target:
+        await sh(target, "mkdir shut; echo old | tee locked shut/open; chmod a-w locked shut")
+        with pytest.raises(PermissionError):
+            await target.write("locked", b"new")
+        await target.write("shut/open", b"a")
+        await target.write("/single", b"b")
+        assert (await sh(target, "cat locked shut/open /single; chmod u+w shut")).out == b"old\nab"
 
 
 async def test_the_home_lasts_until_it_is_erased_whatever_is_in_it(sandbox_spec, tmp_path):
@@ -145,8 +169,10 @@ async def test_a_home_inside_a_system_folder_is_covered(sandbox_spec, tmp_path, 
 async def test_with_the_hosts_network_its_loopback_is_reachable(sandbox_spec, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         async with started(replace(sandbox_spec, network="host"), tmp_path) as target:
-            ran = await sh(target, CONNECT.format("", server.getsockname()) + ' && echo "[$https_proxy]"')
-    assert ran.out == b"[]\n"
+            ran = await sh(
+                target, CONNECT.format("", server.getsockname()) + ' && echo "[$https_proxy]$DISPLAY"'
+            )
+    assert ran.out == b"[]:7300\n"
 
 
 async def test_without_a_system_python_the_guest_runs_on_jumpseats_own(sandbox_spec, tmp_path, monkeypatch):

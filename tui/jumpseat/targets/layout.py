@@ -23,7 +23,9 @@ def workdir(spec: ComputerSpec) -> str:
 
 
 def environment(spec: ComputerSpec) -> dict[str, str]:
-    env = {"HOME": HOME, "LANG": "C.UTF-8", "DISPLAY": ":0"}
+    # X clients try an abstract socket first, and on the host's network :0 would be the person's own screen.
+    display = ":7300" if spec.network == "host" else ":0"
+    env = {"HOME": HOME, "LANG": "C.UTF-8", "DISPLAY": display}
     if port := proxy_port(spec):
         proxies = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{port}")
         for name, value in {**proxies, "no_proxy": "localhost,127.0.0.1,::1"}.items():

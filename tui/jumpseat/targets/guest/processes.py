@@ -26,6 +26,8 @@ _KILL_SECONDS = 5
 _FAREWELL_SECONDS = 0.5
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_KEYCTL = {"x86_64": 250, "aarch64": 219, "riscv64": 219}
+_KEYCTL_JOIN_SESSION_KEYRING = 1
 
 
 class Entry(NamedTuple):
@@ -50,6 +52,14 @@ def adopt_orphans() -> None:
 def hide_descriptors() -> None:
     """Keeps the programs that a guest starts from opening its stream through /proc."""
     _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def leave_keyring() -> None:
+    """The kernel's session keyring, where Kerberos may keep tickets, is inherited across namespaces."""
+    with contextlib.suppress(ImportError, OSError, KeyError):
+        import ctypes
+
+        ctypes.CDLL(None).syscall(_KEYCTL[os.uname().machine], _KEYCTL_JOIN_SESSION_KEYRING, None)
 
 
 def _prctl(option: int, value: int) -> None:

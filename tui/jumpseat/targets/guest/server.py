@@ -323,6 +323,7 @@ def main(open_terminal: processes.OpenTerminal = processes.open_terminal) -> Non
     processes.reset_signals()
     if os.getpid() == 1:
         processes.hide_descriptors()
+        processes.leave_keyring()
     else:
         processes.adopt_orphans()
     Server(open_terminal).run()

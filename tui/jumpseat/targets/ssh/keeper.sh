@@ -17,9 +17,13 @@ table() (
         IFS=$newline
         for line in $lines; do
             IFS=' '
-            set -- ${line##*) }
-            line=${line#"$proc"/}
-            [ $# -lt 18 ] || [ "$1${18}" = Z1 ] || echo "${line%%/*}:$2:$4"
+            # The fields follow the last bracket. ${line##*) } would find it too, but takes quadratic time.
+            fields=$line
+            while :; do case $fields in *') '*) fields=${fields#*') '} ;; *) break ;; esac; done
+            set -- $line
+            pid=${1%%/stat:*}
+            set -- $fields
+            [ $# -lt 18 ] || [ "$1${18}" = Z1 ] || echo "${pid##*/}:$2:$4"
         done
     else
         ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
