@@ -6,7 +6,6 @@ Each sequence leaves the cursor just after the row. Rows stand alone, so only th
 from __future__ import annotations
 
 import base64
-import re
 import zlib
 from functools import cache
 from itertools import groupby
@@ -18,7 +17,7 @@ from rich.style import Style
 
 _KITTY_CHUNK = 4096
 _SIXELS = bytes(range(63, 127)) + bytes(192)
-_RUNS = re.compile(rb"\?{4,}|~{4,}|@{4,}|A{4,}|C{4,}|G{4,}|O{4,}|_{4,}")
+_RUNS = [(sixel, length) for sixel in (b"?", b"~") for length in (128, 32, 12, 5)]
 
 
 def blocks(row: Image.Image, colours: int) -> str:
@@ -90,7 +89,16 @@ def _sixel_band(band: bytes, width: int) -> bytes:
                 if index in line:
                     bits |= int.from_bytes(line.translate(only)) << bit
             passes.append(b"#%d%b" % (index, bits.to_bytes(width).rstrip(b"\0").translate(_SIXELS)))
-    return _RUNS.sub(lambda run: b"!%d%c" % (len(run[0]), run[0][0]), b"$".join(passes))
+    return _shortened(b"$".join(passes))
+
+
+def _shortened(sixels: bytes) -> bytes:
+    """Counts runs in a few fixed lengths, which is several times faster than measuring each run."""
+    for stand_in, (sixel, length) in enumerate(_RUNS):
+        sixels = sixels.replace(sixel * length, b"%c" % stand_in)
+    for stand_in, (sixel, length) in enumerate(_RUNS):
+        sixels = sixels.replace(b"%c" % stand_in, b"!%d%b" % (length, sixel))
+    return sixels
 
 
 def _in_place(picture: str, cols: int) -> str:
