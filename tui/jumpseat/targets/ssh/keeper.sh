@@ -32,10 +32,21 @@ table() (
     fi
 )
 
+# Prints the environment files that hold $1. BusyBox's grep does not look past a NUL.
+holding() {
+    if printf 'a\0b\n' | grep -l -F b >/dev/null; then
+        grep -l -F "$1" "$proc"/[0-9]*/environ
+    else
+        for file in "$proc"/[0-9]*/environ; do
+            [ -r "$file" ] && tr '\0' '\n' <"$file" | grep -q -F "$1" && echo "$file"
+        done
+    fi
+}
+
 # Prints the processes whose environment has the mark, followed by $1.
 marked() (
     if [ -r "$proc/self/stat" ]; then
-        for file in $(grep -l -F "$mark-$1" "$proc"/[0-9]*/environ); do
+        for file in $(holding "$mark-$1"); do
             file=${file%/environ}
             printf '%s ' "${file##*/}"
         done
