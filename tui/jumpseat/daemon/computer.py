@@ -163,6 +163,10 @@ class Computer:
             host = _Host(self)
             self._target = host.target = factory.make_target(self.spec, self.folder, host, self.hub.settings)
             await self._target.start()
+            if self.spec.kind == "sandbox":
+                from jumpseat.desktop.part import Desktop
+
+                await self.part(Desktop).stand_by(self._target)
         if self.spec.kind == "mcp" or self.spec.driver:
             from jumpseat.gateway.forward import Forwarded
 

@@ -1,0 +1,129 @@
+"""A sandbox with a real desktop, and a page in its Chromium that reports what it receives."""
+
+import base64
+import contextlib
+import io
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import psutil
+from PIL import Image
+
+from jumpseat.daemon.serve import serving
+from jumpseat.desktop.part import Desktop
+from jumpseat.paths import Paths
+from jumpseat.protocol.records import ComputerSpec
+from support.fixtures import Agent
+from support.parts import need
+from support.targets import sh
+from support.waiting import eventually
+
+PAGE = """<!doctype html><meta charset=utf-8><title>Test page</title>
+<body style="margin:0;height:4000px;background:#0a7">
+<textarea id=field style="position:fixed;left:0;top:0;width:400px;height:150px;caret-color:transparent"
+ spellcheck=false></textarea>
+<script>
+var seen = [], down = new Set();
+const held = e => ["shift", "ctrl", "alt"].filter(name => e[name + "Key"]).join("+");
+for (const type of ["mousedown", "mouseup", "mousemove", "dblclick", "wheel"])
+  addEventListener(type, e => seen.push({type, at: [e.screenX, e.screenY], button: e.button, held: held(e),
+    buttons: e.buttons, delta: [Math.sign(e.deltaX || 0), Math.sign(e.deltaY || 0)]}));
+addEventListener("keydown", e => { down.add(e.code); seen.push({type: e.type, key: e.key, held: held(e)}) });
+addEventListener("keyup", e => down.delete(e.code));
+addEventListener("contextmenu", e => e.preventDefault());
+</script>"""
+GREEN = (0x00, 0xAA, 0x77)
+
+
+def desktop_spec(name="box", **fields):
+    for program in ("bwrap", "Xvfb", "openbox"):
+        need(program)
+    return ComputerSpec(name, "sandbox", **{"prefix": "", "network": "none", **fields})
+
+
+def picture_of(result):
+    block = next(block for block in result.content if block["type"] == "image")
+    return decode(base64.b64decode(block["data"]))
+
+
+def decode(data):
+    return Image.open(io.BytesIO(data)).convert("RGB")
+
+
+@contextlib.asynccontextmanager
+async def shared_desk(**fields):
+    """A hub of its own with one sandbox, for a fixture that a whole module shares."""
+    home = Path(tempfile.mkdtemp(prefix="js-"))
+    try:
+        async with serving(Paths.find(home)) as hub:
+            yield await Desk.add(hub, **fields)
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+
+
+class Desk:
+    def __init__(self, computer):
+        self.computer, self.hub = computer, computer.hub
+        self.agent = Agent(self.hub)
+
+    @classmethod
+    async def add(cls, hub, **fields):
+        return cls(await hub.computers.add(desktop_spec(**fields)))
+
+    @property
+    def desktop(self):
+        return self.computer.part(Desktop)
+
+    async def sh(self, command):
+        return (await sh(await self.computer.target(), command)).out.decode()
+
+    async def write(self, name, text):
+        target = await self.computer.target()
+        await target.write(f"~/{name}", text.encode())
+        return f"{target.home}/{name}"
+
+    async def open(self, url):
+        need("chromium")
+        return await self.agent.ok("compute_computer", action="open_url", url=url)
+
+    async def show(self, html=PAGE):
+        return await self.open(await self.write("page.html", html))
+
+    async def evaluate(self, expression):
+        """The value of JavaScript in the tab that was opened last."""
+        browser = self.desktop.display.browser
+        devtools = await browser.start()
+        attached = await devtools.ask(dict, "Target.attachToTarget", targetId=browser.tab, flatten=True)
+        session = attached["sessionId"]
+        answer = await devtools.ask(
+            dict, "Runtime.evaluate", session, expression=f"JSON.stringify({expression})"
+        )
+        await devtools.ask(dict, "Target.detachFromTarget", sessionId=session)
+        return json.loads(answer["result"].get("value", "null"))
+
+    async def expect(self, expression, wanted):
+        last = []
+
+        async def holds():
+            last[:] = [await self.evaluate(expression)]
+            return last == [wanted]
+
+        await eventually(holds, lambda: f"{expression} is {last[0]!r}, not {wanted!r}")
+
+    async def expect_events(self, type, fields, wanted):
+        await self.expect(f"seen.filter(e => e.type == '{type}').map(e => {fields})", wanted)
+
+    async def clear(self):
+        """Puts the page back as it was loaded, with the focus in its field."""
+        await self.evaluate("(field.value = '', field.focus(), scrollTo(0, 0), seen.length = 0)")
+
+    def processes(self, name):
+        """The host's view of this sandbox's programs of a name, oldest first."""
+        found = []
+        for process in psutil.Process(self.computer._target._launcher.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.name() == name and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return sorted(found, key=lambda process: (process.create_time(), process.pid))

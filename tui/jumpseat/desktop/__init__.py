@@ -1,0 +1,1 @@
+"""A sandbox's desktop: its X server, picture, input and browser."""

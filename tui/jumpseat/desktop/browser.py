@@ -1,0 +1,141 @@
+"""A desktop's Chromium: started at first use, started again if it crashes, with a profile that lasts."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from typing import TYPE_CHECKING
+
+from jumpseat.desktop import navigation
+from jumpseat.desktop.devtools import DevTools
+from jumpseat.desktop.programs import Program, Restarts
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.events import Noticed
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.targets import layout
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.targets.base import Target
+
+PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
+START_SECONDS = 60.0
+_CLOSE_SECONDS = 5.0
+# The locks name a process of an earlier life. The pipe is Chromium's descriptors 3 and 4.
+_SCRIPT = f"""
+for name in chromium chromium-browser google-chrome; do
+    browser=$(command -v $name) || continue
+    rm -f "$HOME/{PROFILE}"/Singleton*
+    exec "$browser" --user-data-dir="$HOME/{PROFILE}" --remote-debugging-pipe "$@" 3<&0 4>&1 </dev/null >&2
+done
+exit 127
+"""
+_FLAGS = """
+    --no-first-run --no-default-browser-check --start-maximized --hide-crash-restore-bubble --password-store=basic
+    --ozone-platform=x11 --disable-gpu --disable-smooth-scrolling --disable-search-engine-choice-screen
+    --disable-background-networking --disable-component-update --disable-sync --disable-default-apps
+    --disable-domain-reliability --disable-client-side-phishing-detection --disable-breakpad --no-pings
+    --disable-component-extensions-with-background-pages --disable-field-trial-config
+"""
+_FEATURES_OFF = """
+    Translate OptimizationHints MediaRouter DialMediaRouteProvider AutofillServerCommunication
+    NetworkTimeServiceQuerying CertificateTransparencyComponentUpdater
+"""
+
+
+class Browser:
+    def __init__(self, computer: Computer, target: Target) -> None:
+        self._computer, self._target = computer, target
+        self._running: tuple[Program, DevTools] | None = None
+        self._starting: asyncio.Task[DevTools] | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._restarts = Restarts()
+        self.tab: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    async def start(self, *, restore: bool = False) -> DevTools:
+        """A caller that gives up leaves the start to go on."""
+        if self._running is not None and not self._running[1].reading.done():
+            return self._running[1]
+        if self._starting is None or self._starting.done():
+            self._starting = self._computer.hub.spawn(self._launch(restore))
+        starting = self._starting
+        await asyncio.wait([starting])
+        if starting.cancelled():
+            raise JumpseatError("target_unavailable", "The desktop stopped while its browser started.")
+        return starting.result()
+
+    async def open(self, url: str) -> navigation.Page:
+        devtools = await self.start()
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                page = await navigation.open_page(devtools, url, self.tab)
+        except TimeoutError:
+            if self._running is not None:
+                await self._running[0].process.kill()
+            raise JumpseatError("timeout", "The browser hung, and was ended.", hint="Try again.") from None
+        self.tab = page.tab
+        return page
+
+    async def close(self) -> None:
+        """Lets Chromium save its cookies, which it otherwise does only twice a minute."""
+        tasks = [task for task in (self._starting, self._watching) if task is not None]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._running is not None:
+            (program, devtools), self._running = self._running, None
+            with contextlib.suppress(JumpseatError, TimeoutError):
+                async with asyncio.timeout(_CLOSE_SECONDS):
+                    await devtools.tell("Browser.close")
+                    await program.process.wait()
+            await program.stop()
+
+    async def _launch(self, restore: bool) -> DevTools:
+        if self._running is not None:
+            await self._running[0].stop()
+        spec = self._computer.spec
+        page = "--restore-last-session" if restore else "about:blank"
+        program = await Program.start(self._target, _SCRIPT, *_flags(spec), page)
+        devtools = DevTools(program.process)
+        try:
+            try:
+                await asyncio.wait_for(devtools.ask(dict, "Browser.getVersion"), START_SECONDS)
+            except (JumpseatError, TimeoutError):
+                raise await program.failure("Chromium", "chromium", spec) from None
+        except BaseException:
+            await program.stop()
+            raise
+        self._running = (program, devtools)
+        self._watching = self._computer.hub.spawn(self._watch(program, devtools))
+        return devtools
+
+    async def _watch(self, program: Program, devtools: DevTools) -> None:
+        await asyncio.wait([devtools.reading])
+        status = None
+        with contextlib.suppress(TimeoutError):
+            status = (await asyncio.wait_for(program.process.wait(), _CLOSE_SECONDS)).status
+        await program.stop()
+        if self._running != (program, devtools):
+            return
+        self._running = None
+        # Status 0 means that someone closed its last window.
+        if status != 0 and self._computer.info.desktop == "live":
+            again = self._restarts.allow()
+            text = "The browser crashed, and " + (
+                "is starting again." if again else "starts at its next use."
+            )
+            self._computer.hub.publish(Noticed(text, "warning", self._computer.name))
+            self._computer.hub.callers.tell_users_of(self._computer.name, f"{self._computer.name}: {text}")
+            if again:
+                await self.start(restore=True)
+
+
+def _flags(spec: ComputerSpec) -> list[str]:
+    flags = [*_FLAGS.split(), f"--disable-features={','.join(_FEATURES_OFF.split())}"]
+    if port := layout.proxy_port(spec):
+        flags.append(f"--proxy-server=http://127.0.0.1:{port}")
+    return flags

@@ -1,0 +1,211 @@
+"""The keyboard and pointer of an X screen, worked through XTEST. It knows what is down, and can let go of it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import math
+import struct
+from collections.abc import AsyncIterator, Sequence
+from typing import Literal
+
+from jumpseat.desktop import x11
+from jumpseat.desktop.keymap import Key, Keymap
+from jumpseat.desktop.keys import keysym
+
+Point = tuple[int, int]
+Button = Literal["left", "middle", "right", "back", "forward"]
+Direction = Literal["up", "down", "left", "right"]
+
+_BUTTONS = {"left": 1, "middle": 2, "right": 3, "back": 8, "forward": 9}
+_WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
+_KEY_PRESS, _KEY_RELEASE, _BUTTON_PRESS, _BUTTON_RELEASE, _MOTION = range(2, 7)
+_QUERY_POINTER, _FAKE_INPUT, _GRAB_CONTROL = 38, 2, 3
+_CAPS_LOCKED = 2
+_KEYS_AHEAD = 32  # of what the program has read, which is all that a takeover cannot stop
+_STEP_SECONDS = 1 / 60
+_THAW_SECONDS = 1.0
+
+
+class Devices:
+    """One task at a time gives input. `release_all` is safe at any moment."""
+
+    def __init__(self, x: x11.Connection, xtest: x11.Extension) -> None:
+        self.pointer: Point = (x.size[0] // 2, x.size[1] // 2)
+        self._x, self._opcode = x, xtest.opcode
+        self._keymap = Keymap(x)
+        self._keys: dict[int, None] = {}  # keycodes that are down, in order
+        self._buttons: set[int] = set()
+        self._held: dict[str, list[int]] = {}  # the keycodes that each key of `press` put down
+        self._locks = 0
+        # A program that grabs the server must not hold up input, or the picture.
+        x.send(xtest.opcode, _GRAB_CONTROL, b"\1")
+
+    def release_all(self) -> None:
+        for button in list(self._buttons):
+            self._button(button, False)
+        self.release_keys()
+
+    def release_keys(self) -> None:
+        for code in reversed(list(self._keys)):
+            self._key(code, False)
+        self._held.clear()
+
+    async def locate(self) -> Point:
+        await self._query()
+        return self.pointer
+
+    def move(self, point: Point | None) -> None:
+        if point is not None:
+            self.pointer = point
+            self._fake(_MOTION, 0, point)
+
+    async def set_button(self, point: Point | None, button: Button, down: bool) -> None:
+        self.move(point)
+        self._button(_BUTTONS[button], down)
+        await self.deliver()
+
+    async def click(self, point: Point | None, button: Button, count: int = 1) -> None:
+        await self._tap_button(point, _BUTTONS[button], count)
+
+    async def scroll(self, point: Point | None, direction: Direction, amount: int = 1) -> None:
+        await self._tap_button(point, _WHEEL[direction], amount)
+
+    async def drag(self, path: Sequence[Point], button: Button, seconds: float) -> None:
+        legs = list(itertools.pairwise(path))
+        length = sum(itertools.starmap(math.dist, legs)) or 1
+        steps = [max(round(math.dist(*leg) / length * max(seconds / _STEP_SECONDS, 4)), 1) for leg in legs]
+        try:
+            await self.set_button(path[0], button, True)
+            for ((x0, y0), (x1, y1)), count in zip(legs, steps, strict=True):
+                for step in range(1, count + 1):
+                    await asyncio.sleep(seconds / sum(steps))
+                    self.move((x0 + round((x1 - x0) * step / count), y0 + round((y1 - y0) * step / count)))
+            if seconds:
+                # Drag and drop takes a drop only where it has had time to ask the window under the pointer.
+                await asyncio.sleep(3 * _STEP_SECONDS)
+        finally:
+            self._button(_BUTTONS[button], False)
+        await self.deliver()
+
+    async def press(self, names: Sequence[str]) -> None:
+        """Puts keys down, until `release`."""
+        if names:
+            await self._keymap.refresh()
+        for name in names:
+            if name not in self._held:
+                key = await self._keymap.make_room(keysym(name), set(self._keys))
+                await self._keymap.publish()
+                self._held[name] = self._put_down(key)
+
+    def release(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._let_up(self._held.pop(name, []))
+
+    @contextlib.asynccontextmanager
+    async def holding(self, names: Sequence[str]) -> AsyncIterator[None]:
+        """Keys that were down already stay down."""
+        fresh = [name for name in names if name not in self._held]
+        try:
+            await self.press(fresh)
+            yield
+        finally:
+            self.release(fresh[::-1])
+
+    async def chord(self, names: Sequence[str], repeat: int = 1, hold: float = 0) -> None:
+        for done in range(repeat):
+            if done and done % _KEYS_AHEAD == 0:
+                await self._keymap.catch_up()
+            async with self.holding(names):
+                if hold:
+                    await asyncio.sleep(hold)
+        await self._query()
+
+    async def type(self, text: str, delay: float = 0) -> None:
+        await self._query()
+        await self._keymap.refresh()
+        caps_lock = self._keymap.find(keysym("CapsLock")) if self._locks & _CAPS_LOCKED else None
+        if caps_lock:
+            self._tap(caps_lock)
+        try:
+            typed = 0
+            while True:
+                typed += await self._type_some(text[typed : typed + (1 if delay else _KEYS_AHEAD)])
+                if typed == len(text):
+                    break
+                await asyncio.sleep(delay)
+                await self._keymap.catch_up()
+        finally:
+            if caps_lock:
+                self._tap(caps_lock)
+        await self._query()
+
+    async def deliver(self) -> None:
+        """Waits until the buttons are as they were last set.
+
+        The window manager freezes the pointer while it moves the focus, and keys would overtake the click.
+        """
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + _THAW_SECONDS
+        expected = sum(0x80 << button for button in self._buttons if button <= 5)
+        for attempt in itertools.count():
+            if await self._query() & 0x1F00 == expected or loop.time() > deadline:
+                return
+            if attempt > 3:
+                await asyncio.sleep(0.002)
+
+    async def _type_some(self, text: str) -> int:
+        """Lends keys for as much of the text as it can first, so that programs load the layout once."""
+        held = set(self._keys)
+        keys = [await self._keymap.make_room(keysym(text[0]), held)]
+        for symbol in map(keysym, text[1:]):
+            if (key := self._keymap.find(symbol) or self._keymap.lend(symbol, held)) is None:
+                break
+            keys.append(key)
+        await self._keymap.publish()
+        for key in keys:
+            self._tap(key)
+        return len(keys)
+
+    async def _tap_button(self, point: Point | None, button: int, count: int) -> None:
+        self.move(point)
+        self._button(button, False)
+        for _ in range(count):
+            self._button(button, True)
+            self._button(button, False)
+        await self.deliver()
+
+    async def _query(self) -> int:
+        reply = await self._x.ask(_QUERY_POINTER, 0, struct.pack("<I", self._x.root))
+        x, y, self._locks = struct.unpack_from("<hh4xH", reply, 16)
+        self.pointer = (x, y)
+        return self._locks
+
+    def _tap(self, key: Key) -> None:
+        self._key(key.code, False)
+        self._let_up(self._put_down(key))
+
+    def _put_down(self, key: Key) -> list[int]:
+        shift = self._keymap.find(keysym("Shift")) if key.shifted else None
+        codes = [code for code in ([shift.code] if shift else []) + [key.code] if code not in self._keys]
+        for code in codes:
+            self._key(code, True)
+        return codes
+
+    def _let_up(self, codes: list[int]) -> None:
+        for code in reversed(codes):
+            self._key(code, False)
+
+    def _key(self, code: int, down: bool) -> None:
+        if down != (code in self._keys):
+            self._keys.setdefault(code) if down else self._keys.pop(code)
+            self._fake(_KEY_PRESS if down else _KEY_RELEASE, code)
+
+    def _button(self, button: int, down: bool) -> None:
+        if down != (button in self._buttons):
+            self._buttons ^= {button}
+            self._fake(_BUTTON_PRESS if down else _BUTTON_RELEASE, button)
+
+    def _fake(self, kind: int, detail: int, point: Point = (0, 0)) -> None:
+        self._x.send(self._opcode, _FAKE_INPUT, struct.pack("<BBxxII8xhh8x", kind, detail, 0, 0, *point))

@@ -1,0 +1,93 @@
+"""One life of an X server, with its window manager, its browser and the connection to it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from jumpseat.desktop import server, windows, x11
+from jumpseat.desktop.browser import Browser
+from jumpseat.desktop.devices import Devices
+from jumpseat.desktop.programs import Program, Restarts
+from jumpseat.desktop.screen import Screen
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.events import Noticed
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.targets.base import Target
+
+START_SECONDS = 30.0
+
+
+class Display:
+    x: x11.Connection
+    screen: Screen
+    devices: Devices
+
+    def __init__(self, computer: Computer, target: Target) -> None:
+        self.browser = Browser(computer, target)
+        self._computer, self._target = computer, target
+        self._manager: Program | None = None
+        self._managing: asyncio.Task[None] | None = None
+
+    async def open(self, changed: Callable[[], None]) -> None:
+        """Connects to the server, which is up. `close` follows, whether or not this fails."""
+        spec = self._computer.spec
+        try:
+            self.x = x11.Connection(await self._target.connect(server.socket_path(spec)))
+        except OSError as error:
+            raise x11.stopped(f"cannot be reached ({error.strerror})") from None
+        await self.x.open()
+        if self.x.size != spec.screen:
+            raise x11.stopped("has another size than it was given")
+        self.screen = await Screen.open(self.x, changed)
+        self.devices = Devices(self.x, await self.x.extension("XTEST"))
+        await self._start_manager()
+        await windows.paint_backdrop(self.x)
+        self.mend()
+
+    def mend(self) -> None:
+        """Starts the window manager again, if it was given up."""
+        if self._managing is None or self._managing.done():
+            self._managing = self._computer.hub.spawn(self._manage())
+
+    async def close(self) -> None:
+        if self._managing is not None:
+            self._managing.cancel()
+        await self.browser.close()
+        if hasattr(self, "x"):
+            self.x.close()
+        if self._manager is not None:
+            await self._manager.stop()
+
+    async def _start_manager(self) -> Program:
+        if self._manager is not None:
+            # Not stopped: the programs that its menu started are in its session, and outlive it.
+            self._manager.process.close()
+        self._manager = manager = await windows.start_manager(self._target)
+        with contextlib.suppress(TimeoutError):
+            if await asyncio.wait_for(manager.process.stdout.read(1), START_SECONDS):
+                await windows.focus_newest(self.x)
+                return manager
+        raise await manager.failure("Openbox", "openbox", self._computer.spec)
+
+    async def _manage(self) -> None:
+        restarts, manager = Restarts(), self._manager
+        while manager is not None:
+            while said := await manager.process.stdout.read(4096):
+                if windows.BROWSER_WANTED in said:
+                    await self._open_browser()
+                await asyncio.sleep(0.05)
+            await self.x.focus()  # It raises if the server went first.
+            manager = await self._start_manager() if restarts.allow() else None
+
+    async def _open_browser(self) -> None:
+        try:
+            if self.browser.is_running:
+                await (await self.browser.start()).tell("Target.createTarget", url="about:blank")
+            await self.browser.start()
+        except JumpseatError as error:
+            self._computer.hub.publish(Noticed(str(error), "error", self._computer.name))

@@ -1,0 +1,188 @@
+"""Opens a URL in the browser, and waits until its page is painted."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from jumpseat.desktop.devtools import DevTools, Message
+from jumpseat.errors import JumpseatError
+from jumpseat.text import one_line
+
+MAX_URL = 64 * 1024
+RESPONSE_SECONDS = 30.0
+LOAD_SECONDS = 15.0
+_LATE_PARTS_SECONDS = 3.0  # how long a page that shows already may wait for its pictures
+_PAINT_SECONDS = 2.0
+_SCHEMES = ("http", "https", "file", "data", "about")
+_TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+
+class _Shape(msgspec.Struct, rename="camel"):
+    pass
+
+
+class _Tab(_Shape):
+    target_id: str
+    type: str = "page"
+    title: str = ""
+    url: str = ""
+
+
+class _Tabs(_Shape):
+    target_infos: list[_Tab]
+
+
+class _Described(_Shape):
+    target_info: _Tab
+
+
+class _Attached(_Shape):
+    session_id: str
+
+
+class _Navigated(_Shape):
+    loader_id: str = ""  # empty within one document
+    error_text: str = ""
+    is_download: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    tab: str
+    url: str
+    title: str
+    status: str  # loaded, loading, dialog or download
+
+
+def check_url(url: str) -> str:
+    """The URL with a scheme, as an address bar would complete it."""
+    url = url.strip()
+    if url.startswith("/"):
+        url = f"file://{url}"
+    elif re.match(r"(localhost|[\d.]+|\[[\da-f:]+\])(:\d+)?($|[/?#])", url):
+        url = f"http://{url}"
+    elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?($|[/?#])", url):
+        url = f"https://{url}"
+    if len(url) > MAX_URL:
+        raise JumpseatError("limit_exceeded", "A URL has at most 64 KiB.", hint="Write the page to a file.")
+    if url.partition(":")[0].lower() not in _SCHEMES or ":" not in url:
+        hint = "Give an http, https, file or data URL."
+        raise JumpseatError("invalid_argument", f"{url!r:.80} is not the URL of a page.", hint=hint)
+    return url
+
+
+async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
+    """Uses `tab` while it exists. A page that asks not to be left stays, and the URL gets a new tab."""
+    tabs = [
+        t.target_id for t in (await devtools.ask(_Tabs, "Target.getTargets")).target_infos if t.type == "page"
+    ]
+    if tabs and (page := await _Visit(devtools, tab if tab and tab in tabs else tabs[0]).go(url)):
+        return page
+    fresh = await devtools.ask(_Tab, "Target.createTarget", url="about:blank")
+    if page := await _Visit(devtools, fresh.target_id).go(url):
+        return page
+    raise JumpseatError(
+        "target_unavailable", "The browser would not leave its page.", hint="Take a screenshot."
+    )
+
+
+class _Visit:
+    def __init__(self, devtools: DevTools, tab: str) -> None:
+        self._devtools, self._tab = devtools, tab
+        self._session = ""
+        self._stages: list[tuple[object, object]] = []  # of the top frame: its loader, and what happened
+        self._dialog: object = None
+        self._changed = asyncio.Event()
+
+    async def go(self, url: str) -> Page | None:
+        devtools = self._devtools
+        attached = await devtools.ask(_Attached, "Target.attachToTarget", targetId=self._tab, flatten=True)
+        self._session = attached.session_id
+        devtools.listeners[self._session] = self._heard
+        try:
+            await devtools.ask(_Shape, "Target.activateTarget", targetId=self._tab)
+            # Not awaited: a page that shows a dialog, or spins, answers nothing until it is left.
+            await devtools.tell("Page.enable", self._session)
+            await devtools.tell("Page.setLifecycleEventsEnabled", self._session, enabled=True)
+            if (navigated := await self._navigate(url)) is None:
+                return None
+            status = "download" if navigated.is_download else await self._load(navigated.loader_id)
+            if navigated.error_text and not navigated.is_download:
+                raise _failed(url, navigated.error_text)
+            # A fresh window has the focus in its address bar.
+            await devtools.ask(_Shape, "Page.bringToFront", self._session)
+            tab = (await devtools.ask(_Described, "Target.getTargetInfo", targetId=self._tab)).target_info
+            return Page(self._tab, tab.url[:2000], tab.title[:300], status)
+        finally:
+            del devtools.listeners[self._session]
+            with contextlib.suppress(JumpseatError):
+                await devtools.tell("Target.detachFromTarget", sessionId=self._session)
+
+    async def _navigate(self, url: str) -> _Navigated | None:
+        going = asyncio.ensure_future(self._devtools.ask(_Navigated, "Page.navigate", self._session, url=url))
+        going.add_done_callback(lambda _: self._changed.set())
+        try:
+            await self._until(lambda: going.done() or self._dialog == "beforeunload", RESPONSE_SECONDS)
+            if going.done():
+                return going.result()
+            if self._dialog == "beforeunload":
+                await self._devtools.tell("Page.handleJavaScriptDialog", self._session, accept=False)
+                return None
+        finally:
+            going.cancel()
+        await self._devtools.tell("Page.stopLoading", self._session)
+        raise JumpseatError("timeout", f"{one_line(url)} did not answer within {RESPONSE_SECONDS:.0f} s.")
+
+    async def _load(self, loader: str) -> str:
+        def reached(*names: str) -> bool:
+            # A page may send the browser on to another, whose loader then follows its own.
+            loaders = [stage[0] for stage in self._stages]
+            since = self._stages[loaders.index(loader) :] if loader in loaders else []
+            return bool(self._dialog) or any(name in names and by == loaders[-1] for by, name in since)
+
+        if loader:
+            await self._until(lambda: reached("load", "firstContentfulPaint"), LOAD_SECONDS)
+            await self._until(lambda: reached("load"), _LATE_PARTS_SECONDS)
+        if not self._dialog:
+            with contextlib.suppress(JumpseatError, TimeoutError):
+                async with asyncio.timeout(_PAINT_SECONDS):
+                    await self._devtools.ask(
+                        _Shape, "Runtime.evaluate", self._session, expression=_TWO_FRAMES, awaitPromise=True
+                    )
+        if loader:
+            await self._until(lambda: reached("firstPaint", "networkIdle"), _PAINT_SECONDS)
+        return "dialog" if self._dialog else "loaded" if not loader or reached("load") else "loading"
+
+    async def _until(self, condition: Callable[[], object], seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition() and not self._devtools.reading.done():
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    def _heard(self, message: Message) -> None:
+        if message.method == "Page.lifecycleEvent" and message.params.get("frameId") == self._tab:
+            if len(self._stages) < 1000:
+                self._stages.append((message.params.get("loaderId"), message.params.get("name")))
+        elif message.method == "Page.javascriptDialogOpening":
+            self._dialog = message.params.get("type")
+        elif message.method == "Page.javascriptDialogClosed":
+            self._dialog = None
+        self._changed.set()
+
+
+def _failed(url: str, reason: str) -> JumpseatError:
+    if "CONNECTION_REFUSED" in reason:
+        hint = "Nothing listens there. Start the server on this computer first."
+    elif re.search("TUNNEL|PROXY|DISCONNECTED|NAME_NOT|UNREACHABLE", reason):
+        hint = "Check the address. The computer's network setting may also forbid it."
+    else:
+        hint = "A screenshot shows what the browser says."
+    message = f"The browser could not load {one_line(url)}: {one_line(reason)}."
+    return JumpseatError("target_unavailable", message, hint=hint, retryable=False)

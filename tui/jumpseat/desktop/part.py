@@ -1,0 +1,272 @@
+"""A sandbox's desktop: started at first use, and started again if its X server dies."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from jumpseat.desktop import server
+from jumpseat.desktop.display import START_SECONDS, Display
+from jumpseat.desktop.frames import Frames
+from jumpseat.desktop.programs import Program, Restarts
+from jumpseat.desktop.recorder import Recorder
+from jumpseat.desktop.shot import Shot
+from jumpseat.desktop.surface import Surface
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.events import Noticed
+from jumpseat.protocol.records import Mark, Takeover
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.calls import Call
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.targets.base import Target
+
+TURN_SECONDS = 30.0
+OFF = "The desktop is off. It starts at first use."
+
+
+class Desktop(Surface):
+    def __init__(self, computer: Computer) -> None:
+        super().__init__(computer)
+        self.display: Display | None = None
+        self.frames = Frames()
+        self.recorder = Recorder(self, self._freeze)
+        self.tap_hold_ms, self.type_delay_ms, self.max_hold_ms = 0, 0, 10_000
+        self._living: asyncio.Task[None] | None = None
+        self._wanted = asyncio.Event()
+        self._started: asyncio.Future[JumpseatError | None] | None = None
+        self._holds: dict[Caller, tuple[list[str], asyncio.TimerHandle]] = {}
+
+    async def stand_by(self, target: Target) -> None:
+        """Makes the first program that connects to the display start it."""
+        with contextlib.suppress(JumpseatError):
+            waiting = await server.start(target, self.computer.spec, on_demand=True)
+            self._living = self.computer.hub.spawn(self._live(target, waiting))
+
+    async def start(self) -> Display:
+        if self.display is None or self.display.x.ended.is_set():
+            target = await self.computer.target()
+            if self.is_closed:
+                raise self._stopped()
+            if self._living is None or self._living.done():
+                self._living = self.computer.hub.spawn(self._live(target, None))
+            if self._started is None:
+                self._started = asyncio.get_running_loop().create_future()
+            self._wanted.set()
+            if failure := await asyncio.shield(self._started):
+                raise failure
+        if self.display is None:
+            raise self._stopped()
+        self.display.mend()
+        return self.display
+
+    @contextlib.asynccontextmanager
+    async def acting(self, call: Call, mark: Mark | None = None) -> AsyncIterator[Display]:
+        """A call's turn to give input. A takeover cancels it, whether it has the turn or waits for it."""
+        display = await self.start()
+        with call.giving_input():
+            try:
+                async with asyncio.timeout(TURN_SECONDS):
+                    await self.turn.acquire()
+            except TimeoutError:
+                message = f"Someone else's input kept the desktop busy for {TURN_SECONDS:.0f} s."
+                raise JumpseatError("input_busy", message, details={"applied": "no"}) from None
+            try:
+                self.recorder.before(call.id)
+                call.mark = mark
+                if not self.computer.is_private:
+                    self.mark = mark or self.mark
+                self.frames.count_action(call.caller)
+                yield display
+            except BaseException:
+                display.devices.release_all()
+                raise
+            finally:
+                self.turn.release()
+                self.recorder.after(call.id)
+                self.changes.beat()
+
+    def held_by(self, caller: Caller) -> list[str]:
+        return self._holds[caller][0] if caller in self._holds else []
+
+    def set_held(self, caller: Caller, keys: Sequence[str]) -> None:
+        """Notes the keys that a caller keeps down. They come up by themselves after `max_hold_ms`."""
+        if hold := self._holds.pop(caller, None):
+            hold[1].cancel()
+        if keys:
+            timer = asyncio.get_running_loop().call_later(self.max_hold_ms / 1000, self._end_hold, caller)
+            self._holds[caller] = (list(dict.fromkeys(keys)), timer)
+
+    async def picture(self) -> Frame:
+        if (display := self.display) is None:
+            return Frame(0, 0, b"", notice=OFF)
+        await display.devices.locate()
+        return await self._develop(display.screen.capture(), display.devices.pointer, self.mark)
+
+    async def perform(self, action: AnyInput | None) -> None:
+        if action is None:
+            if self.display is not None:
+                self.display.devices.release_all()
+            return
+        display = await self.start()
+        devices, (width, height) = display.devices, display.x.size
+        if isinstance(action, PointerMove | PointerButton | Wheel):
+            devices.move((min(max(action.x, 0), width - 1), min(max(action.y, 0), height - 1)))
+        match action:
+            case PointerMove():
+                await devices.locate()
+            case PointerButton(down=True):
+                await devices.press(action.modifiers)
+                await devices.set_button(None, action.button, True)
+            case PointerButton():
+                await devices.set_button(None, action.button, False)
+                devices.release_keys()
+            case Wheel():
+                async with devices.holding(action.modifiers):
+                    await devices.scroll(None, action.direction)
+            case Chord(keys):
+                await devices.chord(keys)
+            case Text(text) if text:
+                await devices.type(text)
+        if not isinstance(action, PointerMove):
+            self.frames.count_action(self.computer.hub.callers.person)
+            self.mark = None
+        self.changes.beat()
+
+    def taken_over(self, takeover: Takeover) -> None:
+        for caller in list(self._holds):
+            self.set_held(caller, ())
+        if self.display is not None:
+            self.display.devices.release_all()
+        self.changes.beat()
+
+    async def refresh(self) -> None:
+        if self.display is not None:
+            self.display.mend()
+
+    async def close(self) -> None:
+        await self.recorder.close()
+        await super().close()
+        if self._living is not None:
+            self._living.cancel()
+            await asyncio.wait([self._living])
+        self._answer(self._stopped())
+
+    def _end_hold(self, caller: Caller) -> None:
+        if self.display is not None:
+            self.display.devices.release(self.held_by(caller)[::-1])
+        self.set_held(caller, ())
+
+    def _freeze(self) -> Callable[[], Awaitable[Frame]]:
+        if (display := self.display) is None:
+            return self._nothing
+        shot, pointer, mark = display.screen.freeze(), display.devices.pointer, self.mark
+        return lambda: self._develop(asyncio.shield(shot), pointer, mark)
+
+    async def _nothing(self) -> Frame:
+        return Frame(0, 0, b"", notice=OFF)
+
+    async def _develop(self, capture: Awaitable[Shot], pointer: tuple[int, int], mark: Mark | None) -> Frame:
+        shot = await capture
+        return Frame(*shot.size, await asyncio.to_thread(shot.compact), pointer, mark)
+
+    async def _live(self, target: Target, program: Program | None) -> None:
+        restarts, spec = Restarts(), self.computer.spec
+        try:
+            while True:
+                try:
+                    program = await self._await_server(target, program)
+                    await self._serve(target)
+                    failure = None
+                except JumpseatError as error:
+                    failure = error
+                if program is not None:
+                    await program.stop()
+                    program = None
+                if self.computer.info.status not in ("ready", "provisioning"):
+                    return
+                if failure is not None:
+                    # No one asked, when a program's first connection was what started it.
+                    if self._started is None:
+                        self._notice(str(failure))
+                    self._answer(failure)
+                elif restarts.allow():
+                    self._notice("The desktop's X server stopped, and is starting again without its windows.")
+                    self._wanted.set()
+                    continue
+                else:
+                    self._notice("The desktop's X server keeps stopping. It starts again at its next use.")
+                program = await server.start(target, spec, on_demand=True)
+        finally:
+            if program is not None:
+                await program.stop()
+            self._answer(self._stopped())
+
+    async def _await_server(self, target: Target, waiting: Program | None) -> Program:
+        """A server that is up: the one that waits for a program, unless a call comes first."""
+        spec = self.computer.spec
+        if waiting is not None:
+            up, wanted = (
+                asyncio.ensure_future(server.is_up(waiting)),
+                asyncio.ensure_future(self._wanted.wait()),
+            )
+            try:
+                await asyncio.wait([up, wanted], return_when=asyncio.FIRST_COMPLETED)
+                if not up.done():
+                    with contextlib.suppress(OSError):
+                        (await target.connect(server.socket_path(spec))).close()
+                        await asyncio.wait([up], timeout=START_SECONDS)
+                if up.done() and up.result():
+                    return waiting
+            finally:
+                up.cancel()
+                wanted.cancel()
+            await waiting.stop()
+        await self._wanted.wait()
+        program = await server.start(target, spec, on_demand=False)
+        try:
+            with contextlib.suppress(TimeoutError):
+                if await asyncio.wait_for(server.is_up(program), START_SECONDS):
+                    return program
+            raise await program.failure("Xvfb", "xvfb", spec)
+        except BaseException:
+            await program.stop()
+            raise
+
+    async def _serve(self, target: Target) -> None:
+        """Returns when the server has gone."""
+        display, recording = Display(self.computer, target), None
+        try:
+            await display.open(self.changes.beat)
+            self.display, self.mark = display, None
+            self.computer.update(desktop="live")
+            self.changes.beat()
+            self._answer(None)
+            recording = self.computer.hub.spawn(self.recorder.follow())
+            await display.x.ended.wait()
+        finally:
+            self.display, self.frames = None, Frames()
+            if recording is not None:
+                recording.cancel()
+            if not self.is_closed:
+                self.computer.update(desktop="off")
+            self.changes.beat()
+            await display.close()
+
+    def _answer(self, failure: JumpseatError | None) -> None:
+        self._wanted.clear()
+        started, self._started = self._started, None
+        if started is not None:
+            started.set_result(failure)
+
+    def _notice(self, text: str) -> None:
+        self.computer.hub.publish(Noticed(text, "warning", self.computer.name))
+        self.computer.hub.callers.tell_users_of(self.computer.name, f"{self.computer.name}: {text}")
+
+    def _stopped(self) -> JumpseatError:
+        message = f"The desktop of {self.computer.name!r} stopped."
+        return JumpseatError("target_unavailable", message, hint="Call again to start it.")

@@ -1,0 +1,78 @@
+"""Runs the desktop's own programs in a sandbox, and explains one that is missing or ends."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import ComputerSpec
+from jumpseat.targets import packages
+from jumpseat.targets.base import Process, Spawn, Target
+from jumpseat.text import one_line
+
+MAX_RESTARTS = 3  # of one program within RESTART_SECONDS; after that it waits for its next use
+RESTART_SECONDS = 60
+NOT_FOUND = 127
+_STDERR_TAIL = 2048
+
+
+class Program:
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self._said = b""
+        self._listening = asyncio.create_task(self._listen())
+
+    @classmethod
+    async def start(cls, target: Target, script: str, *arguments: str) -> Program:
+        """Runs a shell script. It ends with `NOT_FOUND` when its program is not installed."""
+        try:
+            return cls(await target.spawn(Spawn(["/bin/sh", "-c", script, "sh", *arguments], cwd="~")))
+        except OSError as error:
+            message = f"The desktop could not start a program: {error.strerror}."
+            raise JumpseatError("target_unavailable", message) from None
+
+    async def stop(self) -> None:
+        self._listening.cancel()
+        await self.process.kill()
+        self.process.close()
+
+    async def failure(self, name: str, package: str, spec: ComputerSpec) -> JumpseatError:
+        """Why the program, which has ended or hangs, did not start."""
+        status = None
+        with contextlib.suppress(TimeoutError):
+            status = (await asyncio.wait_for(self.process.wait(), 2)).status
+            await asyncio.wait([self._listening], timeout=1)
+        if status == NOT_FOUND:
+            hint = f"Add {package} to the image {spec.image}." if spec.image else packages.advice(package)
+            message = f"The desktop needs {name}, which is not installed."
+            return JumpseatError("target_unavailable", message, hint=hint, retryable=False)
+        lines = [line for line in self._said.decode(errors="replace").splitlines() if line.strip("(E) ")]
+        fatal = [line for line in lines if "FATAL" in line]
+        how = "it hangs" if status is None else f"it ended with status {status}"
+        said = one_line(" ".join((fatal or lines)[-2:]), 400).rstrip(".") or how
+        hint = "`jumpseat doctor` checks what a desktop needs."
+        return JumpseatError("target_unavailable", f"{name} did not start: {said}.", hint=hint)
+
+    async def _listen(self) -> None:
+        while data := await self.process.stderr.read(65536):
+            if b"FATAL" not in self._said:
+                self._said = (self._said + data)[-_STDERR_TAIL:]
+            if len(data) > _STDERR_TAIL:
+                await asyncio.sleep(0.05)  # A flood must not keep the daemon busy.
+
+
+class Restarts:
+    """Keeps a program that ends at once from being started for ever."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=MAX_RESTARTS)
+
+    def allow(self) -> bool:
+        now = time.monotonic()
+        if len(self._times) == MAX_RESTARTS and now - self._times[0] < RESTART_SECONDS:
+            return False
+        self._times.append(now)
+        return True

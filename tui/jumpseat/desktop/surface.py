@@ -1,0 +1,120 @@
+"""What every kind of desktop offers a person: a picture to watch, and input in the order it was given."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from abc import ABC, abstractmethod
+from collections import deque
+from typing import TYPE_CHECKING
+
+from jumpseat.daemon.computer import Part
+from jumpseat.desktop import keys
+from jumpseat.desktop.pulse import Pulse
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.events import Noticed
+from jumpseat.protocol.records import Mark
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+
+MAX_TEXT = 20_000  # characters that one action types
+MAX_QUEUED = 4096  # actions of a person that wait for their turn
+MAX_QUEUED_TEXT = 100_000
+
+
+class Surface(Part, ABC):
+    frame_seconds = 1 / 30  # the least time between two frames for one viewer
+
+    def __init__(self, computer: Computer) -> None:
+        super().__init__(computer)
+        self.changes = Pulse()  # it beats when `picture` may have become another
+        self.turn = asyncio.Lock()  # held by whoever gives input
+        self.mark: Mark | None = None
+        self.is_closed = False
+        self._queue: deque[AnyInput | None] = deque()  # None lets go of everything
+        self._queued_text = 0
+        self._performing: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    async def picture(self) -> Frame:
+        """The desktop now, or a notice that says why there is no picture. It starts nothing."""
+
+    @abstractmethod
+    async def perform(self, action: AnyInput | None) -> None:
+        """Carries out a person's action. None releases whatever they left down."""
+
+    def give(self, action: AnyInput) -> None:
+        """Queues the input of a person who has taken over."""
+        action = _checked(action)
+        if len(self._queue) >= MAX_QUEUED or self._queued_text + _length(action) > MAX_QUEUED_TEXT:
+            hint = "Wait until it has caught up."
+            raise JumpseatError("limit_exceeded", "The desktop is too far behind your input.", hint=hint)
+        self.computer.hub.takeovers.person_acts(self.computer.name, "the desktop")
+        self._enqueue(action)
+
+    def let_go(self) -> None:
+        """Releases what the person left down, once the rest of their input is through."""
+        if not self._queue or self._queue[-1] is not None:
+            self._enqueue(None)
+
+    def handed_back(self) -> None:
+        self.let_go()
+        self.changes.beat()
+
+    async def close(self) -> None:
+        self.is_closed = True
+        self.changes.beat()
+        if self._performing is not None:
+            self._performing.cancel()
+
+    def _enqueue(self, action: AnyInput | None) -> None:
+        self._queue.append(action)
+        self._queued_text += _length(action)
+        if self._performing is None or self._performing.done():
+            self._performing = self.computer.hub.spawn(self._perform_all())
+
+    async def _perform_all(self) -> None:
+        # The turn is kept throughout, so an agent's first action after hand-back follows the person's last.
+        async with self.turn:
+            while self._queue:
+                action = self._queue.popleft()
+                self._queued_text -= _length(action)
+                try:
+                    await self.perform(action)
+                except JumpseatError as error:
+                    await self._give_up(error)
+
+    async def _give_up(self, error: JumpseatError) -> None:
+        """The rest was meant to follow what failed, and might land anywhere."""
+        self._queue.clear()
+        self._queued_text = 0
+        with contextlib.suppress(JumpseatError):
+            await self.perform(None)
+        # What an attached server says may repeat what was typed.
+        reason = "" if self.computer.is_private else f" {error.message}"
+        self.computer.hub.publish(
+            Noticed(f"Input did not reach the desktop.{reason}", "warning", self.computer.name)
+        )
+
+
+def _length(action: AnyInput | None) -> int:
+    return len(action.text) if isinstance(action, Text) else 0
+
+
+def _checked(action: AnyInput) -> AnyInput:
+    match action:
+        case Text(text):
+            if len(text) > MAX_TEXT:
+                message = f"A desktop takes at most {MAX_TEXT:,} characters at once."
+                raise JumpseatError("limit_exceeded", message, hint="Put longer text in a file from a shell.")
+            return Text(keys.typable(text))
+        case Chord(names):
+            return Chord(keys.chord(names))
+        case PointerButton(x, y, down, button, modifiers):
+            return PointerButton(x, y, down, button, keys.chord(modifiers))
+        case Wheel(x, y, direction, modifiers):
+            return Wheel(x, y, direction, keys.chord(modifiers))
+        case PointerMove():
+            return action

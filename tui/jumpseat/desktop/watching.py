@@ -1,0 +1,61 @@
+"""Follows a computer's desktop for a viewer, across the computer's lives."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING
+
+from jumpseat.desktop.part import OFF, Desktop
+from jumpseat.desktop.surface import Surface
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.desktop import Frame
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.daemon.hub import Hub
+
+PRIVATE = "A person has private control, so the picture is hidden."
+
+
+def surface_of(computer: Computer) -> Surface:
+    if computer.spec.kind == "sandbox":
+        return computer.part(Desktop)
+    message = f"The computer {computer.name!r} has no desktop."
+    raise JumpseatError(
+        "unsupported", message, hint="A sandbox has one: `jumpseat computer add NAME --sandbox`."
+    )
+
+
+async def watch(hub: Hub, name: str, *, is_person: bool) -> AsyncGenerator[Frame, None]:
+    """Each frame that differs from the one before, and is the latest when it is asked for."""
+    shown = None
+    while True:
+        info = hub.state.computers.get(name)
+        if info is not None and info.status == "ready" and info.desktop != "none":
+            surface = surface_of(hub.computers.get(name))
+            while not surface.is_closed:
+                seen = surface.changes.count
+                if (frame := await _picture(surface, is_person)) != shown:
+                    yield (shown := frame)
+                await asyncio.sleep(surface.frame_seconds)
+                await surface.changes.after(seen)
+            continue
+        if info is None or info.desktop == "none":
+            notice = "This computer was removed." if info is None else "This computer has no desktop."
+        else:
+            notice = OFF if info.kind == "sandbox" else "This computer is not connected."
+        if (frame := Frame(0, 0, b"", notice=notice)) != shown:
+            yield (shown := frame)
+        await hub.until(lambda: hub.state.computers.get(name) != info)  # noqa: B023
+
+
+async def _picture(surface: Surface, is_person: bool) -> Frame:
+    was_private = surface.computer.is_private
+    try:
+        frame = await surface.picture() if is_person or not was_private else None
+    except JumpseatError as error:
+        frame = Frame(0, 0, b"", notice=error.message)
+    if frame is None or (surface.computer.is_private and not is_person):
+        return Frame(0, 0, b"", notice=PRIVATE)
+    return frame

@@ -1,0 +1,121 @@
+"""The desktop tools that work the keyboard."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, Field
+
+from jumpseat.desktop import keys
+from jumpseat.desktop.part import Desktop
+from jumpseat.desktop.surface import MAX_TEXT
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import ToolResult
+from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.calls import Call
+
+MAX_REPEAT = 1000
+
+
+def _typable(text: str) -> str:
+    text = text.replace("\r\n", "\n")
+    keys.check_text(text)
+    return text
+
+
+Typed = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_typable)]
+
+
+async def type_text(call: Call, text: str) -> None:
+    async with acting(call) as devices:
+        await devices.type(text, call.computer.part(Desktop).type_delay_ms / 1000)
+
+
+async def press_chord(call: Call, names: list[str], repeat: int = 1) -> None:
+    async with acting(call) as devices:
+        await devices.chord(names, repeat, call.computer.part(Desktop).tap_hold_ms / 1000)
+
+
+class TypeParams(Acting):
+    text: Typed = Field(description=r"Any Unicode. \n is Enter and \t is Tab")
+
+    def summary(self) -> str:
+        return f'"{self.text[:200]}"'
+
+
+@desktop_tool("computer_type", TypeParams)
+async def type(call: Call, params: TypeParams) -> ToolResult:
+    """Type text, key by key, into what has the focus. For shortcuts use computer_key."""
+    await type_text(call, params.text)
+    return await acted(call, params, f"Typed {len(params.text)} characters")
+
+
+class KeyParams(Acting):
+    keys: Keys = Field(min_length=1, description='One chord of W3C names: ["Control", "l"], ["Enter"]')
+    repeat: int = Field(1, ge=1, le=MAX_REPEAT)
+
+    def summary(self) -> str:
+        return "+".join(self.keys) + (f" ×{self.repeat}" if self.repeat > 1 else "")
+
+
+@desktop_tool("computer_key", KeyParams)
+async def key(call: Call, params: KeyParams) -> ToolResult:
+    """Press keys together, and let go of them."""
+    await press_chord(call, params.keys, params.repeat)
+    return await acted(call, params, f"Pressed {params.summary()}")
+
+
+class DownParams(Acting):
+    keys: Keys = Field(min_length=1, description="W3C names")
+    hold_ms: int | None = Field(None, ge=0, description="Let go after this long")
+
+    def summary(self) -> str:
+        return "+".join(self.keys) + (f" for {self.hold_ms} ms" if self.hold_ms is not None else "")
+
+    def operations(self) -> tuple[str, ...]:
+        return (*super().operations(), "computer_key")
+
+
+@desktop_tool("computer_keyboard_down", DownParams)
+async def keyboard_down(call: Call, params: DownParams) -> ToolResult:
+    """Keep keys down for hold_ms, or until computer_keyboard_up. Keys that are forgotten come up by themselves."""
+    desktop = call.computer.part(Desktop)
+    if (params.hold_ms or 0) > desktop.max_hold_ms:
+        message = f"hold_ms is at most {desktop.max_hold_ms}."
+        raise JumpseatError("invalid_argument", message, details={"applied": "no"})
+    async with acting(call) as devices:
+        if params.hold_ms is None:
+            await devices.press(params.keys)
+            desktop.set_held(call.caller, [*desktop.held_by(call.caller), *params.keys])
+        else:
+            async with devices.holding(params.keys):
+                await asyncio.sleep(params.hold_ms / 1000)
+        await devices.locate()
+    return await acted(call, params, f"Held {params.summary()}")
+
+
+class UpParams(Acting):
+    keys: Keys | None = Field(None, description="Default all that you hold")
+
+    def summary(self) -> str:
+        return "+".join(self.keys or ["all"])
+
+
+@desktop_tool("computer_keyboard_up", UpParams)
+async def keyboard_up(call: Call, params: UpParams) -> ToolResult:
+    """Let go of keys that computer_keyboard_down holds."""
+    desktop = call.computer.part(Desktop)
+    names = params.keys or desktop.held_by(call.caller)[::-1]
+    if not names:
+        raise JumpseatError("invalid_argument", "You hold no key down.", details={"applied": "no"})
+    async with acting(call) as devices:
+        devices.release(names)
+        desktop.set_held(call.caller, [name for name in desktop.held_by(call.caller) if name not in names])
+        await devices.locate()
+    return await acted(call, params, f"Released {'+'.join(names)}")
+
+
+TOOLS = (type, key, keyboard_down, keyboard_up)
