@@ -8,6 +8,8 @@ trap '' HUP PIPE TERM
 newline='
 '
 proc=/proc
+# BusyBox's grep stops at the first NUL of an environment without this option, which not every grep has.
+past_nul=$(echo a | grep -z -q a && echo -z)
 
 # Prints PID:PARENT:SESSION for each live process. Without /proc, the process group stands in for the session.
 table() (
@@ -32,21 +34,10 @@ table() (
     fi
 )
 
-# Prints the environment files that hold $1. BusyBox's grep does not look past a NUL.
-holding() {
-    if printf 'a\0b\n' | grep -l -F b >/dev/null; then
-        grep -l -F "$1" "$proc"/[0-9]*/environ
-    else
-        for file in "$proc"/[0-9]*/environ; do
-            [ -r "$file" ] && tr '\0' '\n' <"$file" | grep -q -F "$1" && echo "$file"
-        done
-    fi
-}
-
 # Prints the processes whose environment has the mark, followed by $1.
 marked() (
     if [ -r "$proc/self/stat" ]; then
-        for file in $(holding "$mark-$1"); do
+        for file in $(grep $past_nul -l -F "$mark-$1" "$proc"/[0-9]*/environ); do
             file=${file%/environ}
             printf '%s ' "${file##*/}"
         done

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 LOGIN_SCRIPT_SECONDS = 60  # for a login shell to get as far as running a command
 KEEPER_SECONDS = 60
-CLOSE_SECONDS = 5
+CLOSE_SECONDS = 10
 _MAX_ANSWER = 64 * 1024
 _IUTF8 = 42
 
