@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from pathlib import Path
 from typing import Any
@@ -80,8 +81,13 @@ def replay(session: str | None, at: float | None, dump: bool, shell: str | None,
 
             if shell not in (shells := Recording(folder).shells):
                 raise unknown("shell", shell, shells, otherwise="This recording has no shells.")
+        # What is imported all stays, and looking for garbage in it delays the first picture.
+        gc.disable()
         from jumpseat.ui.app import run_screen
         from jumpseat.ui.replay.screen import ReplayScreen
+
+        gc.freeze()
+        gc.enable()
 
         run_screen(
             lambda: ReplayScreen(folder, at=at, shell=shell, notices=notices, temporary=temporary), paths

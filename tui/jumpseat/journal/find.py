@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ from jumpseat.journal.parts import steps
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
 from jumpseat.terminal.plain import plain_text
+from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
 MAX_HITS = 500  # among the calls, and in each shell
 _BATCH = 256 << 10
 _MAX_UNFINISHED = 4096
 _CONTEXT = 40
+_drop_sequences = re.compile(rf"\x1b(?:\[[0-9;]*+[A-Za-z]|{AFTER_ESCAPE})").sub
 
 
 class Found(NamedTuple):
@@ -113,7 +116,7 @@ class Finder:
         last = None
         for batch in self._batches(shell):
             whole = unfinished + "".join(data for _, data in batch)
-            if self._text in self._folded(plain_text(whole)):
+            if self._may_hold(whole):
                 for time, data in batch:
                     if self._stop():
                         return
@@ -131,6 +134,14 @@ class Finder:
                     unfinished = _last_line(unfinished + data)
             else:
                 unfinished = _last_line(whole)
+
+    def _may_hold(self, raw: str) -> bool:
+        """Laying text out is slow. Without rubbing out, each word is there once the sequences are gone."""
+        if "\b" not in raw:
+            bare = self._folded(_drop_sequences("", raw))
+            if not all(word in bare for word in self._text.split()):
+                return False
+        return self._text in self._folded(plain_text(raw))
 
     def _batches(self, shell: str) -> Iterator[list[tuple[float, str]]]:
         batch: list[tuple[float, str]] = []

@@ -17,12 +17,12 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout
 from jumpseat.journal.keyframes import Keyframes, cache_name
 from jumpseat.journal.parts import DAMAGED, Part, PartHeader, Place, find_parts, steps
-from jumpseat.journal.player import EVERYTHING, Player
+from jumpseat.journal.player import EVERYTHING, Player, joined
 from jumpseat.journal.survey import Survey, survey
 from jumpseat.paths import write_private
 
 # Seconds of emulation between keyframes: about the most that a seek, or a first look at scrollback, replays.
-SCREEN_SPACING = 0.015
+SCREEN_SPACING = 0.008
 SCROLLBACK_SPACING = 0.4
 _REPORT_SECONDS = 0.1
 
@@ -125,7 +125,7 @@ def _add_keyframes(cache: Path, shell: str, parts: list[Part], now: Stamp) -> It
             player, known, keyframes.size = Player(parts), None, 0
         file.truncate(keyframes.size)
         screen = scrollback = time.thread_time()
-        for step in steps(parts, player.place):
+        for step in joined(steps(parts, player.place)):
             for _ in player.take(step):
                 pass
             spent = time.thread_time()

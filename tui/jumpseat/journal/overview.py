@@ -5,8 +5,9 @@ from __future__ import annotations
 import heapq
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.sessions import FAILED
@@ -15,6 +16,7 @@ from jumpseat.protocol.records import LogEntry
 MIN_SQUEEZED_SECONDS = 60
 MAX_SQUEEZED = 12
 Kind = Literal["error", "nonzero", "bookmark", "gap", "takeover", "calls", "output", "nothing"]
+_RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
 class Cell(NamedTuple):
@@ -54,6 +56,10 @@ class Lane:
         if found := _between(self.calls, start, end):
             return Cell("calls", self.calls[found[0]], len(found))
         return Cell("output" if _touches(self.output, start, end) else "nothing")
+
+
+def most_telling(cells: Iterable[Cell]) -> Cell:
+    return min(cells, key=lambda cell: _RANKS[cell.kind])
 
 
 def went_wrong(recording: Recording, entry: LogEntry) -> bool:

@@ -3,13 +3,32 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from jumpseat.journal.keyframes import Keyframes
 from jumpseat.journal.parts import DAMAGED, Part, Place, Reach, Step, parse_size, steps
 from jumpseat.terminal.emulator import Emulator
 
 EVERYTHING = Reach(0, math.inf, math.inf)
+_JOINED_CHARACTERS = 24 << 10
+
+
+def joined(events: Iterable[Step]) -> Iterator[Step]:
+    """Runs of output as one event each, since the emulator skips what scrolls past within one piece."""
+    run: list[Step] = []
+    size = 0
+    for step in events:
+        plain = step.code == "o" and step.fresh is None
+        if run and (not plain or size + len(step.data) > _JOINED_CHARACTERS):
+            yield Step(run[-1].place, "o", "".join([each.data for each in run]))
+            run, size = [], 0
+        if plain:
+            run.append(step)
+            size += len(step.data) + 32  # reading an event costs time too
+        else:
+            yield step
+    if run:
+        yield Step(run[-1].place, "o", "".join([each.data for each in run]))
 
 
 class Player:
@@ -20,7 +39,7 @@ class Player:
         self.emulator = Emulator(80, 24)
         self.place: Place | None = None
         self._keyframes, self._whole = keyframes, whole
-        self._next: Step | None = None  # read already, and out of reach so far
+        self._beyond: Place | None = None  # after the next event, once the last travel got as far as it could
         self._left_out: tuple[int, int, int] | None = None  # oldest line as restored, in truth, and the limit
 
     @property
@@ -40,16 +59,23 @@ class Player:
         if self.place is not None and not reach.admits(self.place):
             self.place = None
         self._leap(reach)
-        if self.place is not None and self._next is not None and not reach.admits(self._next.place):
+        if self.place is not None and self._beyond is not None and not reach.admits(self._beyond):
             return
-        self._next = None
-        for step in steps(self.parts, self.place):
-            if self.place is not None and not reach.admits(step.place):
-                self._next = step
-                return
-            if step.code == DAMAGED and step.data:
-                continue  # a torn line may be one that is still being written
+        self._beyond = None
+        beyond: list[Place] = []
+        for step in joined(self._within(reach, beyond.append)):
             yield from self.take(step)
+        self._beyond = beyond[0] if beyond else None
+
+    def _within(self, reach: Reach, on_stop: Callable[[Place], None]) -> Iterator[Step]:
+        started = self.place is not None
+        for step in steps(self.parts, self.place):
+            if started and not reach.admits(step.place):
+                on_stop(step.place)
+                return
+            started = True  # the first step gives the size, so it is taken whatever the reach
+            if not (step.code == DAMAGED and step.data):  # a torn line may be one that is still being written
+                yield step
 
     def take(self, step: Step) -> Iterator[None]:
         """Applies one event."""
@@ -81,7 +107,7 @@ class Player:
             if self.place is not None and frame.place <= self.place:
                 return
             if emulator := self._keyframes.restore(frame):
-                self.emulator, self.place, self._next = emulator, frame.place, None
+                self.emulator, self.place, self._beyond = emulator, frame.place, None
                 limit = self.parts[0].header.jumpseat.scrollback
                 self._left_out = None if frame.whole else (emulator.oldest, frame.oldest, limit)
                 return

@@ -107,23 +107,33 @@ def events_at(folder: Path, positions: Iterable[int]) -> Iterator[ev.AnyEvent]:
                 yield blobs.unpack(folder, event)
 
 
+def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
+    """The calls whose detail the event is a part of."""
+    if isinstance(event, ev.FrameRecorded):
+        return tuple(dict.fromkeys(event.before + event.after))
+    return (event.id,) if isinstance(event, ev.CallStarted | ev.CallDecided | ev.CallFinished) else ()
+
+
 def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
     """The whole events of one call, found by reading the file."""
     wanted = layout.encode_line(id).strip()
     with open_events(folder) as file:
         for line, _ in lines_of(file):
-            if wanted in line and (event := decode_event(line)) and getattr(event, "id", None) == id:
+            if wanted in line and (event := decode_event(line)) and id in calls_of(event):
                 yield blobs.unpack(folder, event)
 
 
 def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, ev.CallFinished | None]:
     """Folds one call's events into its start, as a person may have edited it, and its end."""
     started, finished = None, None
+    pictures = {}
     for event in events:
         if isinstance(event, ev.CallStarted):
             started = event
         elif isinstance(event, ev.CallFinished):
             finished = event
+        elif isinstance(event, ev.FrameRecorded):
+            pictures |= {side: event.blob for side in ("before", "after") if id in getattr(event, side)}
         elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
             started = replace(started, arguments=event.arguments, summary=event.summary or started.summary)
     if started is None:
@@ -132,4 +142,4 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, 
             f"This session has no call {one_line(id, 80)!r}.",
             hint="`jumpseat log` lists its calls.",
         )
-    return started, finished
+    return started, replace(finished, pictures=finished.pictures | pictures) if finished else None

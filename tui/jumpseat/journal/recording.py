@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -38,6 +38,7 @@ class Moment(NamedTuple):
     time: float
     events: int
     exact: bool = False  # exactly at the last of those events, without later output of the same instant
+    call: tuple[str, Literal["before", "after"]] | None = None  # the call that it was chosen by
 
 
 class Hold(NamedTuple):
@@ -50,9 +51,15 @@ class Hold(NamedTuple):
 
 
 class Recording:
-    """It keeps the log, and a few numbers for each event; the events themselves stay on disk."""
+    """It keeps the log, and a few numbers for each event; the events themselves stay on disk.
 
-    def __init__(self, folder: Path, on_progress: Callable[[float], None] | None = None) -> None:
+    With `limit` it reads only that many events, and `partial` says whether there were more.
+    """
+
+    def __init__(
+        self, folder: Path, on_progress: Callable[[float], None] | None = None, limit: int | None = None
+    ) -> None:
+        self.partial = False
         self.folder = folder
         self.live = layout.is_live(folder)
         self.name = folder.name
@@ -68,14 +75,14 @@ class Recording:
         self._positions = array("q")
         self._rows: dict[str, int] = {}  # where each log entry is in the next two
         self._began, self._ended = array("q"), array("q")
-        self._edits: dict[str, int] = {}
+        self._extras: dict[str, list[int]] = {}  # by call: the events that edit it or hold its pictures
         self._anchors: dict[str, tuple[array[int], array[int]]] = {}  # by shell: event numbers, offsets
         self._checkpoints: list[State] = []
         self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
         self.opened: dict[str, float] = {}
         self._held: dict[str, Hold] = {}
         self._parts: dict[str, list[Part]] = {}
-        self._load(on_progress)
+        self._load(on_progress, limit)
         self.start = self.times[0]
         self.end = max(self.times[-1], time.time()) if self.live else self.times[-1]
         self._load_bookmarks()
@@ -148,7 +155,7 @@ class Recording:
         if id not in self._rows:
             return self.at(self.log[id].time)
         number = self._began[self._rows[id]]
-        return Moment(self.times[number], number + 1, exact=True)
+        return Moment(self.times[number], number + 1, exact=True, call=(id, "before"))
 
     def after(self, id: str) -> Moment:
         """Just as a call ended."""
@@ -157,7 +164,21 @@ class Recording:
         number = self._ended[self._rows[id]]
         if number < 0 or number >= len(self._positions):
             return self.at(self.end)
-        return Moment(self.times[number], number + 1, exact=True)
+        return Moment(self.times[number], number + 1, exact=True, call=(id, "after"))
+
+    def frame_at(self, moment: Moment, state: State, computer: str) -> ev.FrameRecorded | None:
+        """A desktop's picture. Those of a call are recorded a little after it, and are shown with it."""
+        frame = state.frames.get(computer)
+        if moment.call is not None:
+            id, side = moment.call
+            for event in (e for number in self._extras.get(id, ()) for e in self.events(number, number + 1)):
+                if (
+                    isinstance(event, ev.FrameRecorded)
+                    and event.computer == computer
+                    and id in getattr(event, side)
+                ):
+                    frame = event
+        return frame
 
     def reach(self, shell: str, moment: Moment) -> Reach:
         numbers, offsets = self._anchors.get(shell, ((), ()))
@@ -165,7 +186,7 @@ class Recording:
         least = offsets[index - 1] if index else 0
         if moment.exact:
             return Reach(least, least, moment.time)
-        if moment.events == len(self.times) and moment.time >= self.end:
+        if moment.events == len(self.times) and moment.time >= self.end and not self.partial:
             return Reach(least, math.inf, math.inf)
         return Reach(least, offsets[index] if index < len(offsets) else math.inf, moment.time)
 
@@ -190,7 +211,7 @@ class Recording:
         entry, row = self.log.get(id), self._rows.get(id)
         if entry is not None and (row is None or entry.kind != "call"):
             return CallDetail(entry)
-        numbers = [] if row is None else [self._began[row], self._edits.get(id, -1), self._ended[row]]
+        numbers = [] if row is None else [self._began[row], *self._extras.get(id, ()), self._ended[row]]
         found = (blobs.unpack(self.folder, e) for n in numbers if n >= 0 for e in self.events(n, n + 1))
         started, finished = reader.whole_call(id, found)
         if finished is None:
@@ -209,12 +230,15 @@ class Recording:
         self._store_bookmarks([mark for mark in self.bookmarks() if (mark.time, mark.text) != same])
         return True
 
-    def _load(self, on_progress: Callable[[float], None] | None) -> None:
+    def _load(self, on_progress: Callable[[float], None] | None, limit: int | None) -> None:
         state = State()
         size = 1
         with contextlib.suppress(OSError):
             size += (self.folder / layout.EVENTS).stat().st_size
         for position, event in reader.scan(self.folder, self.note):
+            if len(self.times) == limit:
+                self.partial = True
+                break
             if on_progress and len(self.times) % 4096 == 0:
                 on_progress(position / size)
             self._positions.append(position)
@@ -223,7 +247,7 @@ class Recording:
             raise JumpseatError("invalid_argument", f"The session {self.folder} holds no readable event.")
         self.name = state.session or self.name
         last = self.times[-1]
-        for call in [] if self.live else list(state.in_flight.values()):
+        for call in [] if self.live or self.partial else list(state.in_flight.values()):
             waited = (last - call.time) * 1000
             self._added.append(ev.CallFinished(call.id, "interrupted", waited, INTERRUPTED, time=last))
             self._fold(state, self._added[-1])
@@ -259,7 +283,7 @@ class Recording:
                     if isinstance(status, int) and status and entry.outcome == "ok":
                         self.nonzero[entry.id] = status
             elif isinstance(event, ev.CallDecided):
-                self._edits[entry.id] = number
+                self._extras.setdefault(entry.id, []).append(number)
         elif isinstance(event, ev.ShellChanged):
             self.shells[event.shell.id] = event.shell
             self.opened.setdefault(event.shell.id, event.time)
@@ -268,6 +292,8 @@ class Recording:
             self.computers.setdefault(event.computer.name)
         elif isinstance(event, ev.FrameRecorded):
             self.desktops.setdefault(event.computer)
+            for id in reader.calls_of(event):
+                self._extras.setdefault(id, []).append(number)
         if self._held or state.takeovers:
             self._track_holds(state)
 

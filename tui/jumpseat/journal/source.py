@@ -62,14 +62,23 @@ class ReplaySource:
         self._indexing: asyncio.Task[None] | None = None
 
     @classmethod
-    async def open(cls, folder: Path, on_progress: Callable[[float], None] | None = None) -> ReplaySource:
-        """Reads the session's events. `on_progress` is called from another thread."""
+    async def open(
+        cls, folder: Path, on_progress: Callable[[float], None] | None = None, limit: int | None = None
+    ) -> ReplaySource:
+        """Reads the session's events, or the first `limit`. `on_progress` is called from another thread."""
+        return cls(*await asyncio.to_thread(_load, folder, on_progress, limit))
 
-        def load() -> tuple[Recording, Index]:
-            recording = Recording(folder, on_progress)
-            return recording, Index(recording)
-
-        return cls(*await asyncio.to_thread(load))
+    async def read_rest(self, on_progress: Callable[[float], None] | None = None) -> None:
+        """After an `open` with a limit, takes in the whole session and stays at the same moment."""
+        if self.recording.partial:
+            partial = self.index
+            self.recording, self.index = await asyncio.to_thread(
+                _load, self.recording.folder, on_progress, None
+            )
+            partial.close()
+            self._players.clear()
+            self._reader = None
+            self.seek(self.moment)
 
     def start_indexing(self) -> asyncio.Task[None]:
         """The shells that are being watched come first."""
@@ -271,7 +280,8 @@ class ReplaySource:
                 return True
 
     def _draw_desktop(self, computer: str) -> None:
-        recorded, takeover = self._state.frames.get(computer), self._state.takeovers.get(computer)
+        recorded = self.recording.frame_at(self.moment, self._state, computer)
+        takeover = self._state.takeovers.get(computer)
         private = takeover is not None and takeover.private
         showing = (private, recorded and recorded.seq, recorded and recorded.blob)
         watchers = self._desktops.get(computer, {})
@@ -306,6 +316,13 @@ class ReplaySource:
             while not await self._travel(player, shell):
                 pass
             return player.emulator
+
+
+def _load(
+    folder: Path, on_progress: Callable[[float], None] | None, limit: int | None
+) -> tuple[Recording, Index]:
+    recording = Recording(folder, on_progress, limit)
+    return recording, Index(recording)
 
 
 def _forget(watched: dict[str, dict[L, V]], name: str, listener: L) -> None:

@@ -74,9 +74,10 @@ class Journal:
         except (TypeError, ValueError, RecursionError):
             event = _without_body(event)
             piece = self._piece(event)
-        if isinstance(event, _CallEvent):
-            self._unwritten.setdefault(event.id, []).append(event)
-            piece.on_written = partial(self._call_written, event.id)
+        if calls := reader.calls_of(event):
+            for id in calls:
+                self._unwritten.setdefault(id, []).append(event)
+            piece.on_written = partial(self._written, calls)
         self._spool.add(piece)
 
     async def flush(self) -> None:
@@ -149,13 +150,14 @@ class Journal:
         except (TypeError, ValueError, RecursionError):
             return layout.encode_line(_without_body(event))
 
-    def _call_written(self, id: str, piece: Piece) -> None:
-        del self._unwritten[id][0]
-        if not self._unwritten[id]:
-            del self._unwritten[id]
-        self._positions.setdefault(id, []).append(piece.position)
-        if len(self._positions) > INDEXED_CALLS:
-            self._positions.popitem(last=False)
+    def _written(self, calls: tuple[str, ...], piece: Piece) -> None:
+        for id in calls:
+            del self._unwritten[id][0]
+            if not self._unwritten[id]:
+                del self._unwritten[id]
+            self._positions.setdefault(id, []).append(piece.position)
+            if len(self._positions) > INDEXED_CALLS:
+                self._positions.popitem(last=False)
 
     def _problem_changed(self, reason: str | None) -> None:
         if self._lock.closed:

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
@@ -21,7 +23,7 @@ from jumpseat.protocol.records import LogEntry
 from jumpseat.text import one_line, printable
 from jumpseat.ui.frame import Hint
 from jumpseat.ui.keybar import KeyBar
-from jumpseat.ui.keys import bind, offer
+from jumpseat.ui.keys import bind, keys_of, offer
 from jumpseat.ui.marks import counted
 from jumpseat.ui.replay.heading import Heading, facts
 from jumpseat.ui.replay.timeline import Timeline
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from jumpseat.ui.replay.find import Search
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
+FIRST_EVENTS = 1000
 
 
 class ReplayScreen(Screen[None]):
@@ -135,6 +138,7 @@ class ReplayScreen(Screen[None]):
         self._facts = Content()
         self._cause = ""  # what the selected call's command last said, if it failed
         self._told = 0
+        self._early_keys: list[str] = []
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -149,42 +153,66 @@ class ReplayScreen(Screen[None]):
             await self.source.close()
 
     async def _open(self) -> None:
+        """The first picture needs only the start of the session. The rest, and then the index, follow it."""
         loop = asyncio.get_running_loop()
 
         def progress(share: float) -> None:
-            if share:
-                loop.call_soon_threadsafe(self._waiting.say, Content(f"Reading the session… {share:.0%}"))
+            loop.call_soon_threadsafe(self._read_up_to, share)
 
+        from_start = self._at is None and not self._live and self._shell is None
         try:
-            self.source = source = await ReplaySource.open(self._path, progress)
+            self.source = source = await ReplaySource.open(
+                self._path, progress, FIRST_EVENTS if from_start else None
+            )
         except JumpseatError as error:
             self._waiting.say(Content.styled(printable(f"{error.message}\n{error.hint or ''}"), "$error"))
             return
-        recording = source.recording
-        for notice in self._imported:
-            recording.note(notice)
         source.seek(self._opening())
-        self._facts = facts(recording)
-        self.workspace, self.timeline = Workspace(source), Timeline(source)
-        self._waiting.display = False
-        await self.mount(self.workspace, self.timeline, after=self._heading)
-        self._waiting.remove()
-        self._opened = True
-        self.set_focus(self.workspace.log_frame.calls)
-        if self._shell is not None:
-            self.workspace.selection.following = False
-            self.workspace.show(shell=self._shell)
+        await self._build()
+        if source.recording.partial:
+            await self._painted()
+            await source.read_rest(progress)
+        for notice in self._imported:
+            source.recording.note(notice)
+        self._facts, self._opened = facts(source.recording), True
         source.on_transport(self._sync)
         self._sync()
         self.refresh_bindings()
-        self.call_after_refresh(self._first_shown)
+        if from_start and not self._early_keys and not any(lane.calls for lane in self.timeline.lanes):
+            source.play()  # a recording of just a terminal plays, as it would anywhere
+        for key in self._early_keys:
+            self.app.simulate_key(key)
+        await self._painted()
+        source.start_indexing()
 
-    async def _first_shown(self) -> None:
-        """Indexing waits for the first picture. A recording of just a terminal starts to play."""
+    async def _build(self) -> None:
+        self.workspace, self.timeline = Workspace(self.source), Timeline(self.source)
+        # The timeline takes rows, and they come out of the log's share rather than the panes'.
+        self.workspace.sizes.calls_share, self.workspace.sizes.details_share = 0.25, 0.42
+        self._waiting.display = False
+        with self.app.batch_update():
+            await self.mount(self.workspace, self.timeline, after=self._heading)
+            self.set_focus(self.workspace.log_frame.calls)
+            if self._shell is not None:
+                self.workspace.selection.following = False
+                self.workspace.show(shell=self._shell)
+
+    async def _painted(self) -> None:
+        if (mounting := self.workspace.stage.main.mounting) is not None:
+            await mounting
         await self.source.settled()
-        self.source.start_indexing()
-        if self._at is None and not self._live and not any(lane.calls for lane in self.timeline.lanes):
-            self.source.play()
+        await self.workspace.wait_for_refresh()
+
+    def _read_up_to(self, share: float) -> None:
+        if share and not self._opened:
+            self._heading.say(Content.styled(f"reading the session… {share:.0%}", "$text-muted"))
+
+    def on_key(self, event: events.Key) -> None:
+        """A key that comes while the session is being read takes effect once it is."""
+        if not self._opened and not isinstance(self.focused, Input):
+            names = (binding.id for binding in self.BINDINGS if isinstance(binding, Binding))
+            if any(event.key in keys_of(self, name) for name in names if name and name != "replay.back"):
+                self._early_keys.append(event.key)
 
     def _opening(self) -> Moment:
         recording = self.source.recording
@@ -197,7 +225,7 @@ class ReplayScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return len(self.app.screen_stack) > 1
+            return self.app.screen_stack[0] is not self
         if not self._opened or isinstance(self.focused, Input):
             return not hasattr(ReplayScreen, f"action_{action}") or hasattr(Widget, f"action_{action}")
         if action == "step" and parameters[0] != "mark":

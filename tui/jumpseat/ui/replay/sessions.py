@@ -112,7 +112,7 @@ class SessionsScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return len(self.app.screen_stack) > 1
+            return self.app.screen_stack[0] is not self
         return self._current is not None if action in ("open", "remove") else True
 
     def action_back(self) -> None:

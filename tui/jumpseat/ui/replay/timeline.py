@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
-from textual.content import Content
 from textual.message import Message
+from textual.strip import Strip
 from textual.widget import Widget
 
 from jumpseat.journal import overview
 from jumpseat.journal.overview import Axis, Cell, Kind
 from jumpseat.journal.source import ReplaySource
 from jumpseat.text import one_line
-from jumpseat.ui.keys import offer
+from jumpseat.ui.keys import key_label
 from jumpseat.ui.marks import clock, fit
 
 MIN_VISIBLE_SECONDS = 0.05
 _MAX_LABEL = 14
+_TICK_COLUMNS = 12
+_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
 _HEIGHTS = "▂▃▄▅▆▇"
-_LOOKS: dict[Kind, tuple[str, str, str]] = {
-    "calls": ("▄", "$primary", "calls"),
-    "error": ("✗", "bold $error", "error"),
-    "nonzero": ("!", "bold $warning", "exit≠0"),
-    "takeover": ("▶", "$accent", "person"),
-    "bookmark": ("◆", "bold $primary", "bookmark"),
-    "gap": ("░", "$warning", "not recorded"),
-    "output": ("▁", "$text-muted", "output"),
-    "nothing": ("·", "$border-blurred", ""),
+_SIGNS: dict[Kind, tuple[str, str]] = {
+    "calls": ("▄", "calls"),
+    "error": ("✗", "error"),
+    "nonzero": ("!", "exit≠0"),
+    "takeover": ("▶", "person"),
+    "bookmark": ("◆", "bookmark"),
+    "gap": ("░", "not recorded"),
+    "output": ("▁", "output"),
+    "nothing": ("·", ""),
 }
 
 
@@ -40,11 +46,33 @@ def elapsed(seconds: float, decimals: int = 0) -> str:
     return f"{front}:{rest:02}" + (f".{fraction:0{decimals}}" if decimals else "")
 
 
+class _Row(NamedTuple):
+    name: str
+    computer: str | None
+    cells: list[Cell]
+
+
 class Timeline(Widget):
     """Click or drag to seek, and turn the wheel to zoom."""
 
     ALLOW_SELECT = False
-    DEFAULT_CSS = "Timeline { height: auto; text-wrap: nowrap; }"
+    COMPONENT_CLASSES = {f"timeline--{part}" for part in (*_SIGNS, "strong", "playing", "key")}
+    DEFAULT_CSS = """
+    Timeline {
+        height: auto;
+        & > .timeline--calls { color: $primary; }
+        & > .timeline--error { color: $error; text-style: bold; }
+        & > .timeline--nonzero { color: $warning; text-style: bold; }
+        & > .timeline--takeover { color: $accent; }
+        & > .timeline--bookmark { color: $primary; text-style: bold; }
+        & > .timeline--gap { color: $warning; }
+        & > .timeline--output { color: $text-muted; }
+        & > .timeline--nothing { color: $border-blurred; }
+        & > .timeline--strong { text-style: bold; }
+        & > .timeline--playing { color: $success; text-style: bold; }
+        & > .timeline--key { color: $accent; text-style: bold; }
+    }
+    """
 
     @dataclass
     class Picked(Message):
@@ -63,7 +91,11 @@ class Timeline(Widget):
         self._left, self._span = 0.0, 1.0  # the part of the axis that is in view
         self._built: object = None
         self._cells: dict[str | None, list[Cell]] = {}
-        self._drawn: tuple[object, list[Content]] = (None, [])
+        self._shown: object = None
+        self._styles: dict[str, Style] = {}
+        self._lines: list[Strip] = []  # all but the first
+        self._lines_for: object = None
+        self._kinds: set[Kind] = set()
         self._top = 0
         self._dragging = False
         self.sync(None)
@@ -75,13 +107,17 @@ class Timeline(Widget):
         if built != self._built:
             self._built, self.lanes = built, overview.lanes(recording)
             self._axis = Axis(recording, squeeze=self.source.skip_idle)
-            self._cells = {}
+            self._label = min(_MAX_LABEL, max((len(_name(lane)) for lane in self.lanes), default=0)) + 2
+            self._view(self._left, self._span)
             self.refresh(layout=True)
         self.computer = computer
         place = self._axis.place(self.source.now())
         if not self._dragging and not self._left <= place <= self._left + self._span:
             self._view(place - self._span / 2, self._span)
-        self.refresh()
+        shown = (computer, self.source.now(), self.source.playing, self.source.speed)
+        if shown != self._shown:
+            self._shown = shown
+            self.refresh()
 
     def zoom(self, factor: float, around: float | None = None) -> None:
         """Shows `factor` times less, keeping the time `around` (or the current one) where it is."""
@@ -90,15 +126,11 @@ class Timeline(Widget):
             span = min(1.0, self._span / factor)
             share = 0.5 if around is None else (place - self._left) / self._span
             self._view(place - share * span, span)
-            self.refresh()
 
     def _view(self, left: float, span: float) -> None:
         self._left, self._span = min(max(left, 0), 1 - span), span
-        self._cells = {}
-
-    @property
-    def _label(self) -> int:
-        return min(_MAX_LABEL, max((len(_name(lane)) for lane in self.lanes), default=0)) + 2
+        self._cells, self._lines_for = {}, None
+        self.refresh()
 
     @property
     def _width(self) -> int:
@@ -106,141 +138,153 @@ class Timeline(Widget):
 
     @property
     def _room(self) -> int:
-        return min(len(self.lanes), max(1, self.app.size.height // 7))
+        return min(len(self.lanes), max(2, self.app.size.height // 8))
 
     def _edge(self, column: float) -> float:
         return self._axis.time(self._left + self._span * column / self._width)
 
     def _cells_of(self, lane: overview.Lane) -> list[Cell]:
-        if len(self._cells.get(lane.computer, ())) != self._width:
-            edges = [self._edge(column) for column in range(self._width + 1)]
-            edges[-1] = math.nextafter(edges[-1], math.inf) + 1e-6
-            self._cells[lane.computer] = [lane.cell(*edges[n : n + 2]) for n in range(self._width)]
-            self._drawn = (None, [])
+        width = self._width
+        if len(self._cells.get(lane.computer, ())) != width:
+            edges = [self._axis.time(self._left + self._span * column / width) for column in range(width + 1)]
+            edges[-1] += 1e-3  # so that the last cell holds what happened at the very end
+            self._cells[lane.computer] = [lane.cell(*edges[n : n + 2]) for n in range(width)]
         return self._cells[lane.computer]
 
-    def _shown(self) -> list[overview.Lane]:
+    def _rows(self) -> list[_Row]:
+        """Lanes that do not fit share the last row, so that no error is out of sight."""
+        room = self._room if len(self.lanes) == self._room else self._room - 1
         at = next((n for n, lane in enumerate(self.lanes) if lane.computer == self.computer), self._top)
-        self._top = max(0, min(max(self._top, at + 1 - self._room), at, len(self.lanes) - self._room))
-        return self.lanes[self._top : self._top + self._room]
+        self._top = max(0, min(max(self._top, at + 1 - room), at, len(self.lanes) - room))
+        shown = self.lanes[self._top : self._top + room]
+        rows = [_Row(_name(lane), lane.computer, self._cells_of(lane)) for lane in shown]
+        if rest := self.lanes[: self._top] + self.lanes[self._top + room :]:
+            columns = zip(*map(self._cells_of, rest), strict=True)
+            rows.append(_Row(f"+{len(rest)}", None, [overview.most_telling(cells) for cells in columns]))
+        return rows
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return self._room + 2
 
-    def render(self) -> Content:
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._styles, self._lines_for = {}, None
+
+    def _style(self, part: str) -> Style:
+        if part not in self._styles:
+            self._styles[part] = self.get_component_rich_style(f"timeline--{part}")
+        return self._styles[part]
+
+    def render_line(self, y: int) -> Strip:
+        """Lines are made of segments directly: styled text costs ten times as much, at every frame."""
         share = (self._axis.place(self.source.now()) - self._left) / self._span
-        head = min(int(share * self._width), self._width - 1) if 0 <= share <= 1 + 1e-9 else -1
-        shown = self._shown()
-        cells = [self._cells_of(lane) for lane in shown]
-        key = (head, self.computer, self._top, self._room)
-        if self._drawn[0] != key:
-            rows = [self._lane(lane, row, head) for lane, row in zip(shown, cells, strict=True)]
-            self._drawn = key, [*rows, self._ruler(head, len(self.lanes) - len(shown))]
-        return Content("\n").join([self._transport({c.kind for row in cells for c in row}), *self._drawn[1]])
+        width = self._width
+        head = min(int(share * width), width - 1) if 0 <= share <= 1 + 1e-9 else -1
+        if (key := (head, self.computer, width, self._room)) != self._lines_for:
+            rows = self._rows()
+            self._kinds = {cell.kind for row in rows for cell in row.cells}
+            self._lines_for, self._lines = key, [*(self._lane(row, head) for row in rows), self._ruler(head)]
+        line = self._transport() if y == 0 else self._lines[y - 1] if y <= len(self._lines) else Strip([])
+        return line.adjust_cell_length(self.size.width, self._style("nothing"))
 
-    def _transport(self, kinds: set[Kind]) -> Content:
+    def _transport(self) -> Strip:
         source, recording = self.source, self.source.recording
+        muted, strong = self._style("output"), self._style("strong")
         state = "▶ playing" if source.playing else "■ end" if source.now() >= recording.end else "‖ paused"
-        parts = [
-            Content.styled(state.ljust(9), "bold $success" if source.playing else "bold"),
-            Content.assemble(
-                (elapsed(source.now() - recording.start, 1), "bold"),
-                (f" / {elapsed(recording.end - recording.start, 1)}  {clock(source.now())}", "$text-muted"),
+        left = [
+            Segment("─ ", self._style("nothing")),
+            Segment(
+                state.ljust(11),
+                self._style("playing") + _runs("play") if source.playing else strong + _runs("play"),
             ),
-            offer(self, "replay.faster", f"{source.speed:g}×"),
-            offer(self, "replay.skip_idle", "idle skipped" if source.skip_idle else "idle shown"),
+            Segment(elapsed(source.now() - recording.start, 1), strong),
+            Segment(f" / {elapsed(recording.end - recording.start, 1)}  {clock(source.now())} ", muted),
         ]
-        if self._span < 1:
-            parts.append(offer(self, "replay.zoom_out", f"zoom {1 / self._span:.0f}×"))
-        left = Content.assemble(("─ ", "$border-blurred"), Content("  ").join(parts), " ")
-        legend = Content()
-        for kind, (sign, style, word) in _LOOKS.items():
-            item = Content.assemble(" ", (sign, style), (f" {word} ", "$text-muted"))
-            if word and kind in kinds and (left + legend + item).cell_length < self.size.width:
-                legend += item
-        rule = "─" * max(0, self.size.width - left.cell_length - legend.cell_length)
-        return Content.assemble(left, (rule, "$border-blurred"), legend)
+        offers = {
+            "faster": f"{source.speed:g}×",
+            "skip_idle": "idle skipped" if source.skip_idle else "idle shown",
+            **({"zoom_out": f"zoom {1 / self._span:.0f}×"} if self._span < 1 else {}),
+        }
+        for name, words in offers.items():
+            key = key_label(self, f"replay.{name}")
+            left += [
+                Segment(f" {key}", self._style("key") + _runs(name)),
+                Segment(f" {words} ", muted + _runs(name)),
+            ]
+        room = self.size.width - Segment.get_line_length(left)
+        legend = []
+        for kind, (sign, word) in _SIGNS.items():
+            if word and kind in self._kinds and len(word) + 4 < room:
+                legend += [Segment(f" {sign}", self._style(kind)), Segment(f" {word} ", muted)]
+                room -= len(word) + 4
+        return Strip([*left, Segment("─" * room, self._style("nothing")), *legend])
 
-    def _lane(self, lane: overview.Lane, cells: list[Cell], head: int) -> Content:
-        most = max(4, *(cell.calls for cell in cells))
-        runs: list[tuple[str, str]] = []
-        for column, cell in enumerate(cells):
-            sign, style, _ = _LOOKS[cell.kind]
+    def _lane(self, lane: _Row, head: int) -> Strip:
+        chosen = lane.computer is not None and lane.computer == self.computer
+        line = [
+            Segment("▸" if chosen else " ", self._style("takeover")),
+            Segment(
+                fit(lane.name, self._label - 2).plain + " ", self._style("strong" if chosen else "output")
+            ),
+        ]
+        most = max(4, *(cell.calls for cell in lane.cells))
+        for column, cell in enumerate(lane.cells):
+            sign, style = _SIGNS[cell.kind][0], self._style(cell.kind)
             if cell.kind == "calls":
                 sign = _HEIGHTS[min(len(_HEIGHTS) - 1, cell.calls * len(_HEIGHTS) // most)]
-            elif cell.kind == "takeover" and column and cells[column - 1].kind == "takeover":
+            elif cell.kind == "takeover" and column and lane.cells[column - 1].kind == "takeover":
                 sign = "━"
-            if column == head:
-                sign, style = (sign, f"{style} reverse") if cell.entry and not cell.calls else ("┃", "bold")
-            if runs and runs[-1][1] == style:
-                runs[-1] = runs[-1][0] + sign, style
-            else:
-                runs.append((sign, style))
-        chosen = lane.computer is not None and lane.computer == self.computer
-        name = fit(_name(lane), self._label - 2, "bold" if chosen else "$text-muted")
-        return Content.assemble(("▸" if chosen else " ", "$accent"), name, " ", *runs)
+            if column == head and cell.entry and not cell.calls:
+                style += Style(reverse=True)
+            elif column == head:
+                sign, style = "┃", self._style("strong")
+            if line[-1].style is style:
+                sign = line.pop().text + sign
+            line.append(Segment(sign, style))
+        return Strip(line)
 
-    def _ruler(self, head: int, hidden: int) -> Content:
+    def _ruler(self, head: int) -> Strip:
         start, width = self.source.recording.start, self._width
         line = [" "] * width
         first, last = self._edge(0), self._edge(width)
         skipped = [(max(a, first), min(b, last)) for a, b in self._axis.idle if a < last and b > first]
         for span in skipped:
-            left, right = (self._column(time) for time in span)
+            left, right = (self._column(time, width) for time in span)
             line[left : right + 1] = "≈" * len(line[left : right + 1])
-        seen = max(last - first - sum(b - a for a, b in skipped), 0.001)
-        steps = (
-            0.01,
-            0.02,
-            0.05,
-            0.1,
-            0.2,
-            0.5,
-            1,
-            2,
-            5,
-            10,
-            15,
-            30,
-            60,
-            120,
-            300,
-            600,
-            900,
-            1800,
-            3600,
-            7200,
-        )
-        least = seen * 12 / width
-        step = next((step for step in steps if step >= least), math.ceil(least / 21600) * 21600)
+        least = max(last - first - sum(b - a for a, b in skipped), 0.001) * _TICK_COLUMNS / width
+        step = next((step for step in _TICKS if step >= least), math.ceil(least / 21600) * 21600)
         decimals = 2 if step < 0.1 else 1 if step < 1 else 0
         edges = [first, *(time for span in skipped for time in span), last]
         for begin, end in zip(edges[::2], edges[1::2], strict=True):
             ticks = range(math.ceil((begin - start) / step - 1e-6), int((end - start) / step) + 1)
             for seconds in [tick * step for tick in ticks] or [end - start]:
-                text, at = "╵" + elapsed(seconds, decimals), self._column(start + seconds)
+                text, at = "╵" + elapsed(seconds, decimals), self._column(start + seconds, width)
                 if at + len(text) <= width and not "".join(line[max(0, at - 1) : at + len(text)]).strip(" ≈"):
-                    line[at : at + len(text)] = text
-        marks = "".join(line)
-        ruler = Content.styled(marks, "$text-muted")
-        if head >= 0:
-            ruler = Content.assemble(ruler[:head], ("▲", "bold"), ruler[head + 1 :])
-        return Content.assemble(fit(f" +{hidden}" if hidden else "", self._label, "$text-muted"), ruler)
+                    line[at : at + len(text)] = (
+                        text[0].ljust(len(text)) if 0 < head - at < len(text) else text
+                    )
+        marks, muted = " " * self._label + "".join(line), self._style("output")
+        if head < 0:
+            return Strip([Segment(marks, muted)])
+        at = self._label + head
+        return Strip(
+            [Segment(marks[:at], muted), Segment("▲", self._style("strong")), Segment(marks[at + 1 :], muted)]
+        )
 
-    def _column(self, time: float) -> int:
+    def _column(self, time: float, width: int) -> int:
         share = (self._axis.place(time) - self._left) / self._span
-        return min(max(int(share * self._width + 1e-6), 0), self._width - 1)
+        return min(max(int(share * width + 1e-6), 0), width - 1)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.y == 0 or event.button != 1:
             return
-        column, shown = min(event.x - self._label, self._width - 1), self._shown()
+        column, shown = min(event.x - self._label, self._width - 1), self._rows()
         lane = shown[event.y - 1] if event.y <= len(shown) else None
         computer = lane.computer if lane else None
         if column < 0:
             self.post_message(self.Picked(None, computer))
             return
-        entry = self._cells_of(lane)[column].entry if lane else None
+        entry = lane.cells[column].entry if lane else None
         self.post_message(self.Picked(self._edge(column + 0.5), computer, entry.id if entry else None))
         self._dragging = True
         self.capture_mouse()
@@ -258,6 +302,12 @@ class Timeline(Widget):
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.zoom(0.5, self._edge(max(0, event.x - self._label) + 0.5))
+
+
+@cache
+def _runs(action: str) -> Style:
+    """A click on text in this style runs the action."""
+    return Style.from_meta({"run": f"replay.{action}"})
 
 
 def _name(lane: overview.Lane) -> str:
