@@ -24,11 +24,10 @@ KEY_GAP_SECONDS = 0.04  # a fast typist, and longer than a frame, so that no fra
 PAGE = """<body style="margin:0;font:20px sans-serif"><div id=t></div><script>
 t.innerHTML = "<p>The quick brown fox jumps over the lazy dog. Pack my box with five dozen jugs.".repeat(60);
 let n = 0;
-(function step() {
+setInterval(() => {
   document.body.style.background = `hsl(${n += 7}, 70%, 80%)`;
   t.style.transform = `translateY(${-n % 200}px)`;
-  requestAnimationFrame(step);
-})();
+}, 1000 / 30);
 </script>"""
 
 

@@ -51,6 +51,7 @@ class Canvas(Widget):
         self._scene: Scene | None = None
         self._rows: list[PaintedRow] = []
         self._strips: dict[int, Strip] = {}
+        self._plain_strips: dict[str, Strip] = {}  # margins and notices, whose style is slow to work out
         self._notice = ""
         self._placed: set[int] = set()  # kitty's images, which stay until they are deleted
 
@@ -86,6 +87,7 @@ class Canvas(Widget):
             self.refresh()
 
     def on_resize(self) -> None:
+        self._plain_strips.clear()
         self._strips.clear()
         self._wake()
 
@@ -97,6 +99,7 @@ class Canvas(Widget):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._plain_strips.clear()
         self._strips.clear()
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -116,7 +119,7 @@ class Canvas(Widget):
 
     def _line(self, scene: Scene, y: int) -> Strip:
         if y not in self._strips:
-            region, width = scene.viewport.region, self.size.width
+            region, width = scene.viewport.region, scene.viewport.cells[0]
             if y not in region.line_range:
                 return self._plain(" " * width)
             row, console = self._rows[y - region.y], self.app.console
@@ -138,15 +141,18 @@ class Canvas(Widget):
         return self._plain(" " * margin + text + " " * (margin + 1)).crop(0, width)
 
     def _plain(self, text: str) -> Strip:
-        strip = Strip([Segment(text, self.rich_style)] if text else [])
-        for line_filter in self.get_line_filters():
-            strip = strip.apply_filter(line_filter, self.background_colors[1])
-        return strip
+        if text not in self._plain_strips:
+            strip = Strip([Segment(text, self.rich_style)] if text else [])
+            for line_filter in self.get_line_filters():
+                strip = strip.apply_filter(line_filter, self.background_colors[1])
+            self._plain_strips[text] = strip
+        return self._plain_strips[text]
 
     def _say(self, notice: str) -> None:
         notice = one_line(notice.replace("\n", " "), 600)
         if self._scene is not None or notice != self._notice:
             self._notice, self._scene, self._rows = notice, None, []
+            self._plain_strips.clear()
             self.refresh()
 
     @property
@@ -216,15 +222,20 @@ class Canvas(Widget):
         self._scene, self._rows, self._notice = scene, rows, ""
         self.painted += 1
         region = scene.viewport.region
-        if before is None or (before.viewport.region, before.graphics) != (region, scene.graphics):
+        if before is None or _layout(before) != _layout(scene):
             self._withdraw(self._placed)
             self._strips.clear()
             self.refresh()
             return
-        for y, (row, old) in enumerate(zip(rows, old_rows, strict=True), region.y):
-            if row is not old:
+        pairs = enumerate(zip(rows, old_rows, strict=True), region.y)
+        if changed := [y for y, (row, old) in pairs if row is not old]:
+            for y in changed:
                 self._strips.pop(y, None)
-                self.refresh(Region(0, y, self.size.width, 1))
+            self.refresh(*(Region(0, y, scene.viewport.cells[0], 1) for y in changed))
+
+
+def _layout(scene: Scene) -> object:
+    return scene.viewport.region, scene.viewport.cells, scene.graphics
 
 
 def _deletion(image_id: int) -> str:
