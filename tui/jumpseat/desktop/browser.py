@@ -31,7 +31,8 @@ done
 exit 127
 """
 _FLAGS = """
-    --no-first-run --no-default-browser-check --start-maximized --hide-crash-restore-bubble --password-store=basic
+    --no-first-run --no-default-browser-check --start-maximized --hide-crash-restore-bubble
+    --password-store=basic
     --ozone-platform=x11 --disable-gpu --disable-smooth-scrolling --disable-search-engine-choice-screen
     --disable-background-networking --disable-component-update --disable-sync --disable-default-apps
     --disable-domain-reliability --disable-client-side-phishing-detection --disable-breakpad --no-pings

@@ -1,4 +1,4 @@
-"""The keyboard and pointer of an X screen, worked through XTEST. It knows what is down, and can let go of it."""
+"""The keyboard and pointer of an X screen, worked through XTEST, and what is held down on them."""
 
 from __future__ import annotations
 

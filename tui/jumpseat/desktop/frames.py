@@ -53,7 +53,7 @@ class Frame:
         return encode(image if image.size == self.size else image.resize(self.size), format, quality)
 
     def to_screen(self, x: float, y: float, grid: int | None) -> tuple[int, int]:
-        """`grid` is the norm scale, or None for the picture's pixels. A point outside is refused, never moved."""
+        """`grid` is the norm scale, or None for the picture's pixels. A point outside is refused."""
         width, height = (grid, grid) if grid else self.size
         if not (0 <= x <= width and 0 <= y <= height) or (not grid and (x == width or y == height)):
             raise self._outside(f"The point ({x:g}, {y:g})", grid)

@@ -26,9 +26,22 @@ NAMED = {name: int(code, 16) for name, code in re.findall(r"(\w+) (\w+)", _TABLE
 NAMED |= {f"F{number}": 0xFFBD + number for number in range(1, 25)}
 _BY_FOLDED = {name.casefold(): name for name in NAMED}
 _USUAL = {
-    "ctrl": "Control", "cmd": "Meta", "command": "Meta", "win": "Meta", "option": "Alt", "esc": "Escape",
-    "return": "Enter", "del": "Delete", "ins": "Insert", "space": " ", "plus": "+", "minus": "-",
-    "pgup": "PageUp", "pgdn": "PageDown", "page_up": "PageUp", "page_down": "PageDown",
+    "ctrl": "Control",
+    "cmd": "Meta",
+    "command": "Meta",
+    "win": "Meta",
+    "option": "Alt",
+    "esc": "Escape",
+    "return": "Enter",
+    "del": "Delete",
+    "ins": "Insert",
+    "space": " ",
+    "plus": "+",
+    "minus": "-",
+    "pgup": "PageUp",
+    "pgdn": "PageDown",
+    "page_up": "PageUp",
+    "page_down": "PageDown",
     **{side: f"Arrow{side.title()}" for side in ("left", "right", "up", "down")},
 }
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")

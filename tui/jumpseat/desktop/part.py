@@ -17,7 +17,7 @@ from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.events import Noticed
-from jumpseat.protocol.records import Mark, Takeover
+from jumpseat.protocol.records import Mark, Record, Takeover
 
 if TYPE_CHECKING:
     from jumpseat.daemon.callers import Caller
@@ -29,13 +29,18 @@ TURN_SECONDS = 30.0
 OFF = "The desktop is off. It starts at first use."
 
 
+class Pace(Record, frozen=True):
+    tap_hold_ms: int = 0
+    type_delay_ms: int = 0
+    max_hold_ms: int = 10_000
+
+
 class Desktop(Surface):
     def __init__(self, computer: Computer) -> None:
         super().__init__(computer)
         self.display: Display | None = None
         self.frames = Frames()
         self.recorder = Recorder(self, self._freeze)
-        self.tap_hold_ms, self.type_delay_ms, self.max_hold_ms = 0, 0, 10_000
         self._living: asyncio.Task[None] | None = None
         self._wanted = asyncio.Event()
         self._started: asyncio.Future[JumpseatError | None] | None = None
@@ -93,12 +98,12 @@ class Desktop(Surface):
     def held_by(self, caller: Caller) -> list[str]:
         return self._holds[caller][0] if caller in self._holds else []
 
-    def set_held(self, caller: Caller, keys: Sequence[str]) -> None:
-        """Notes the keys that a caller keeps down. They come up by themselves after `max_hold_ms`."""
+    def set_held(self, caller: Caller, keys: Sequence[str] = (), seconds: float = 0) -> None:
+        """Notes the keys that a caller keeps down. They come up by themselves after `seconds`."""
         if hold := self._holds.pop(caller, None):
             hold[1].cancel()
         if keys:
-            timer = asyncio.get_running_loop().call_later(self.max_hold_ms / 1000, self._end_hold, caller)
+            timer = asyncio.get_running_loop().call_later(seconds, self._end_hold, caller)
             self._holds[caller] = (list(dict.fromkeys(keys)), timer)
 
     async def picture(self) -> Frame:
@@ -139,7 +144,7 @@ class Desktop(Surface):
 
     def taken_over(self, takeover: Takeover) -> None:
         for caller in list(self._holds):
-            self.set_held(caller, ())
+            self.set_held(caller)
         if self.display is not None:
             self.display.devices.release_all()
         self.changes.beat()
@@ -159,7 +164,7 @@ class Desktop(Surface):
     def _end_hold(self, caller: Caller) -> None:
         if self.display is not None:
             self.display.devices.release(self.held_by(caller)[::-1])
-        self.set_held(caller, ())
+        self.set_held(caller)
 
     def _freeze(self) -> Callable[[], Awaitable[Frame]]:
         if (display := self.display) is None:

@@ -59,7 +59,7 @@ class Screen:
         return await asyncio.shield(self.freeze())
 
     def freeze(self) -> asyncio.Task[Shot]:
-        """The screen before any input that is sent from now on. The server copies it, and it is fetched later."""
+        """The screen before any later input. The server copies it now, and it is fetched afterwards."""
         if self._latest is None or (self._drawn and len(self._copies) < _MAX_UNFETCHED):
             x = self._x
             pixmap = self._spare.pop() if self._spare else x.new_pixmap()

@@ -41,7 +41,7 @@ def socket_path(spec: ComputerSpec) -> str:
 
 
 async def start(target: Target, spec: ComputerSpec, *, on_demand: bool) -> Program:
-    """The server writes a line once it takes connections. `on_demand`, this returns when the socket exists."""
+    """The server writes a line once it takes connections. `on_demand`, its socket exists on return."""
     width, height = spec.screen
     words = [layout.environment(spec)["DISPLAY"], "-screen", "0", f"{width}x{height}x24", "-dpi", "96"]
     # "local" is the abstract socket, which a sandbox on the host's network would share with the host.

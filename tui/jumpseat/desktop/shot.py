@@ -1,4 +1,4 @@
-"""The screen at one moment, as bands of rows. Shots share the bands that did not change, and their encoding."""
+"""The screen at one moment, as bands of rows. Shots share unchanged bands, and their encoding."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class Shot:
         return b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header) + _chunk(b"IDAT", data) + _chunk(b"IEND", b"")
 
     def compact(self) -> bytes:
-        """For viewers and recordings: a PNG, or a JPEG where a photograph or video fills much of the screen."""
+        """For viewers and recordings: a PNG, or a JPEG where photographs fill much of the screen."""
         if self._compact is None:
             is_heavy = sum(band.is_photographic() for band in self.bands) * 3 > len(self.bands)
             self._compact = encode(self.image(), "jpeg") if is_heavy else self.png()

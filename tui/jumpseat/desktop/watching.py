@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
@@ -35,10 +36,10 @@ async def watch(hub: Hub, name: str, *, is_person: bool) -> AsyncGenerator[Frame
         if info is not None and info.status == "ready" and info.desktop != "none":
             surface = surface_of(hub.computers.get(name))
             while not surface.is_closed:
-                seen = surface.changes.count
+                seen, due = surface.changes.count, time.monotonic() + surface.frame_seconds
                 if (frame := await _picture(surface, is_person)) != shown:
                     yield (shown := frame)
-                await asyncio.sleep(surface.frame_seconds)
+                await asyncio.sleep(due - time.monotonic())
                 await surface.changes.after(seen)
             continue
         if info is None or info.desktop == "none":

@@ -11,7 +11,6 @@ from jumpseat.targets.base import Target
 
 BROWSER_WANTED = b"jumpseat-browser"  # what the menu writes to the window manager's stdout
 _FOLDER = "/tmp/.jumpseat-desktop"
-_BUTTONS = {"Close": "Close", "Maximize": "ToggleMaximize"}
 _EDGES = "Top Bottom Left Right TLCorner TRCorner BLCorner BRCorner"
 
 
@@ -20,7 +19,8 @@ def _bind(button: str, on: str, *actions: str) -> str:
     return f'<mousebind button="{button}" action="{on}">{named}</mousebind>'
 
 
-# One workspace, nothing that hides a window, and no binding that takes a modifier or the wheel from a program.
+_FOCUSING = "".join(_bind(button, "Press", "Focus", "Raise") for button in ("Left", "Middle", "Right"))
+# One workspace, nothing that hides a window, and no binding that takes the wheel or a modifier.
 _SETTINGS = f"""<openbox_config xmlns="http://openbox.org/3.4/rc">
 <theme><name>Clearlooks</name><titleLayout>LMC</titleLayout><animateIconify>no</animateIconify></theme>
 <desktops><number>1</number></desktops>
@@ -28,11 +28,12 @@ _SETTINGS = f"""<openbox_config xmlns="http://openbox.org/3.4/rc">
 <keybind key="A-Tab"><action name="NextWindow"/></keybind>
 <keybind key="A-S-Tab"><action name="PreviousWindow"/></keybind></keyboard>
 <mouse><screenEdgeWarpTime>0</screenEdgeWarpTime>
-<context name="Client">{"".join(_bind(b, "Press", "Focus", "Raise") for b in ("Left", "Middle", "Right"))}</context>
+<context name="Client">{_FOCUSING}</context>
 <context name="Titlebar">{_bind("Left", "Press", "Focus", "Raise")}{_bind("Left", "Drag", "Move")}
 {_bind("Left", "DoubleClick", "ToggleMaximize")}</context>
 <context name="{_EDGES}">{_bind("Left", "Drag", "Resize")}</context>
-{"".join(f'<context name="{name}">{_bind("Left", "Click", does)}</context>' for name, does in _BUTTONS.items())}
+<context name="Close">{_bind("Left", "Click", "Close")}</context>
+<context name="Maximize">{_bind("Left", "Click", "ToggleMaximize")}</context>
 <context name="Root"><mousebind button="Right" action="Press">
 <action name="ShowMenu"><menu>root-menu</menu></action></mousebind></context></mouse>
 <menu><file>{_FOLDER}/menu.xml</file></menu>
@@ -41,7 +42,7 @@ _MENU = f"""<openbox_menu xmlns="http://openbox.org/3.4/menu"><menu id="root-men
 <item label="Browser"><action name="Execute"><command>echo {BROWSER_WANTED.decode()}</command></action></item>
 <item label="Terminal"><action name="Execute"><command>xterm -fa Monospace -fs 11</command></action></item>
 <menu id="client-list-combined-menu"/></menu></openbox_menu>"""
-# Openbox runs its --startup command once it manages the screen, and that writes the line which `start` awaits.
+# Openbox runs its --startup command once it manages the screen, which writes the line.
 # It would parse the locale's compose table again at each change of the keymap, which takes 15 ms.
 _SCRIPT = f"""
 command -v openbox >/dev/null || exit 127

@@ -5,6 +5,7 @@ from __future__ import annotations
 from jumpseat.daemon.control import Peer, handles
 from jumpseat.desktop.part import Desktop
 from jumpseat.desktop.watching import surface_of, watch
+from jumpseat.gateway import agentenv
 from jumpseat.protocol import requests as rq
 
 
@@ -25,6 +26,22 @@ async def _start(peer: Peer, request: rq.StartDesktop) -> None:
 @handles(rq.DesktopInput)
 async def _input(peer: Peer, request: rq.DesktopInput) -> None:
     surface_of(peer.hub.computers.get(request.computer)).give(request.action)
+
+
+@handles(rq.DesktopLink)
+async def _link(peer: Peer, request: rq.DesktopLink) -> str:
+    from jumpseat.desktop.web import Views
+
+    computer = peer.hub.computers.get(request.computer)
+    await computer.ready()
+    surface_of(computer)
+    return (await computer.part(Views).link(for_person=True))[0]
+
+
+@handles(rq.DriverUrl)
+async def _driver_url(peer: Peer, request: rq.DriverUrl) -> str:
+    computer = peer.hub.computers.get(request.computer)
+    return await (await agentenv.drivers(peer.hub)).url(computer)
 
 
 async def _push_frames(peer: Peer, stream: int, name: str) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
+from jumpseat.daemon import policy
 from jumpseat.desktop import keys
 from jumpseat.desktop.devices import Devices, Point
 from jumpseat.desktop.frames import Frame
@@ -146,7 +147,9 @@ async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
 
 
 async def answer(call: Call, summary: str, data: Json, screenshot: bool = False) -> ToolResult:
-    if screenshot:
+    if screenshot and _may_not_look(call):
+        summary = f"{summary}, but the person's rules deny screenshots"
+    elif screenshot:
         try:
             if not call.tool.read_only:
                 await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
@@ -155,6 +158,12 @@ async def answer(call: Call, summary: str, data: Json, screenshot: bool = False)
         except JumpseatError as error:
             summary = f"{summary}, but the screenshot failed: {error.message}"
     return ToolResult([text_block(summary)], {"summary": summary, **data})
+
+
+def _may_not_look(call: Call) -> bool:
+    screenshot = call.computer.tools["computer_screenshot"]
+    access, _ = policy.tool_access(call.hub.settings, call.computer, screenshot)
+    return call.caller.role == "agent" and access == "deny"
 
 
 def pictured(summary: str, data: Json, image: bytes, format: str = "png") -> ToolResult:

@@ -147,7 +147,8 @@ async def _open(call: Call, url: str) -> Json:
 
 
 async def _link(call: Call) -> Json:
-    from jumpseat.desktop import web
+    from jumpseat.desktop.web import Views
 
     await call.computer.part(Desktop).start()
-    return {"url": await web.link(call.computer, drives=False), "expires_in_seconds": web.LINK_SECONDS}
+    url, seconds = await call.computer.part(Views).link(for_person=False)
+    return {"url": url, "expires_in_seconds": seconds}

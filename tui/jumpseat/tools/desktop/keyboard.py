@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import asyncio
 from typing import TYPE_CHECKING, Annotated
+from weakref import WeakKeyDictionary
 
 from pydantic import AfterValidator, Field
 
 from jumpseat.desktop import keys
-from jumpseat.desktop.part import Desktop
+from jumpseat.desktop.part import Desktop, Pace
 from jumpseat.desktop.surface import MAX_TEXT
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import ToolResult
 from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool
 
 if TYPE_CHECKING:
+    from jumpseat.daemon.callers import Caller
     from jumpseat.daemon.calls import Call
 
 MAX_REPEAT = 1000
+PACES: WeakKeyDictionary[Caller, Pace] = WeakKeyDictionary()  # of the callers whose endpoint sets one
+
+
+def _pace(call: Call) -> Pace:
+    return PACES.get(call.caller) or Pace()
 
 
 def _typable(text: str) -> str:
@@ -31,12 +38,12 @@ Typed = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(
 
 async def type_text(call: Call, text: str) -> None:
     async with acting(call) as devices:
-        await devices.type(text, call.computer.part(Desktop).type_delay_ms / 1000)
+        await devices.type(text, _pace(call).type_delay_ms / 1000)
 
 
 async def press_chord(call: Call, names: list[str], repeat: int = 1) -> None:
     async with acting(call) as devices:
-        await devices.chord(names, repeat, call.computer.part(Desktop).tap_hold_ms / 1000)
+        await devices.chord(names, repeat, _pace(call).tap_hold_ms / 1000)
 
 
 class TypeParams(Acting):
@@ -81,15 +88,16 @@ class DownParams(Acting):
 
 @desktop_tool("computer_keyboard_down", DownParams)
 async def keyboard_down(call: Call, params: DownParams) -> ToolResult:
-    """Keep keys down for hold_ms, or until computer_keyboard_up. Keys that are forgotten come up by themselves."""
+    """Keep keys down for hold_ms, or until computer_keyboard_up. Forgotten keys come up by themselves."""
     desktop = call.computer.part(Desktop)
-    if (params.hold_ms or 0) > desktop.max_hold_ms:
-        message = f"hold_ms is at most {desktop.max_hold_ms}."
+    if (params.hold_ms or 0) > _pace(call).max_hold_ms:
+        message = f"hold_ms is at most {_pace(call).max_hold_ms}."
         raise JumpseatError("invalid_argument", message, details={"applied": "no"})
     async with acting(call) as devices:
         if params.hold_ms is None:
             await devices.press(params.keys)
-            desktop.set_held(call.caller, [*desktop.held_by(call.caller), *params.keys])
+            held = [*desktop.held_by(call.caller), *params.keys]
+            desktop.set_held(call.caller, held, _pace(call).max_hold_ms / 1000)
         else:
             async with devices.holding(params.keys):
                 await asyncio.sleep(params.hold_ms / 1000)
@@ -113,7 +121,8 @@ async def keyboard_up(call: Call, params: UpParams) -> ToolResult:
         raise JumpseatError("invalid_argument", "You hold no key down.", details={"applied": "no"})
     async with acting(call) as devices:
         devices.release(names)
-        desktop.set_held(call.caller, [name for name in desktop.held_by(call.caller) if name not in names])
+        held = [name for name in desktop.held_by(call.caller) if name not in names]
+        desktop.set_held(call.caller, held, _pace(call).max_hold_ms / 1000)
         await devices.locate()
     return await acted(call, params, f"Released {'+'.join(names)}")
 

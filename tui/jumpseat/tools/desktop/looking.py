@@ -63,9 +63,6 @@ class WaitParams(Acting):
     def summary(self) -> str:
         return f"{self.ms} ms"
 
-    def operations(self) -> tuple[str, ...]:
-        return (*super().operations(), *(["computer_screenshot"] if self.screenshot else []))
-
 
 @desktop_tool("computer_wait", WaitParams, "wait")
 async def wait(call: Call, params: WaitParams) -> ToolResult:
