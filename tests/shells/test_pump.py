@@ -24,8 +24,8 @@ async def test_characters_survive_the_edges_of_batches_and_bad_bytes_are_replace
         shown.append(text[:5000])
         return len(shown[-1])
 
-    await pumped("字".encode() * 40_000 + b"\xff\xe5\xad", show, others_are_waiting=True)
-    assert "".join(shown) == "字" * 40_000 + "\ufffd\ufffd"
+    await pumped("字".encode() * 100_000 + b"\xff\xe5\xad", show)
+    assert "".join(shown) == "字" * 100_000 + "\ufffd\ufffd"
 
 
 async def test_other_tasks_run_in_the_middle_of_a_costly_batch(monkeypatch):
@@ -37,7 +37,7 @@ async def test_other_tasks_run_in_the_middle_of_a_costly_batch(monkeypatch):
         answers.append(answer)
         return taken
 
-    task = asyncio.create_task(pumped(b"x\x1b[2J\x1b[H\x1b[5n" * 2000, show))
+    task = asyncio.create_task(pumped(b"x\x1b[2J\x1b[H\x1b[5n" * 2000, show, others_are_waiting=True))
     while not task.done():
         seen_midway.add(emulator.top)
         await asyncio.sleep(0)

@@ -1,5 +1,6 @@
 """The emulator's screen, answers and scrollback, on cases with known results."""
 
+import base64
 import json
 import tracemalloc
 
@@ -303,3 +304,15 @@ def test_scrollback_too_old_to_rewrap_keeps_its_text():
     rows = emulator.lines(0, 10**6).rows
     assert (rows[0].text, rows[-2].text) == ("line number 0000", "r 2999")
     assert "".join(row.text for row in rows) == "".join(f"line number {n:04}" for n in range(3000))
+
+
+def test_a_snapshot_of_the_first_version_is_read():
+    stored = (
+        "eAG7wyDAyDVp0sSpy4tSUxSe7FjLxvif4RCQv0hFgQnEPDCNifEsB1Do0KFD0xgY0BiTGBgnn3lwllnh7K+GiRwTFxVnHGGW"
+        "jjY8qy7AyDBxEuMRvolAo5ak5+elsvwHGgYAU2owUg=="
+    )
+    emulator = Emulator.restore(base64.b64decode(stored))
+    emulator.feed("mls")
+    assert [row.text for row in emulator.lines(0, 9).rows] == ["gone", "red 中", "$ ls"]
+    assert emulator.screen()[1].spans[1] == Span("ls", 2, 1, flags=screen.BOLD)
+    assert (emulator.title, emulator.modes.bracketed_paste) == ("sh", True)

@@ -12,10 +12,13 @@ from jumpseat.terminal.emulator import Emulator
 
 # The emulator skips all but the last screenful of each batch, so large batches are far cheaper.
 BATCH = 256 * 1024
-_SLICE = 32 * 1024  # a batch while others wait
+# Once someone else has had to wait, batches stay small for a while: their next call or key is not far off.
+_SLICE = 32 * 1024
+_CAREFUL_SECONDS = 10
 _TURN_SECONDS = 0.003
-_LONG_TURN_SECONDS = 0.0005
+_LONG_TURN_SECONDS = 0.0003
 _REST_PER_TURN = 3
+_ROUNDS_BETWEEN_TURNS = 8
 
 
 class _Rests:
@@ -46,21 +49,33 @@ def feed_for_a_turn(emulator: Emulator, text: str) -> tuple[int, str]:
 
 async def pump(
     reader: Reader,
-    show: Callable[[str], int | None],
+    show: Callable[[str], int],
     drained: Callable[[], Awaitable[None]],
     others_are_waiting: Callable[[], bool],
 ) -> None:
-    """Returns at the end of the output. `show` says how many characters it took, if not all of them."""
+    """Returns at the end of the output. `show` says how many characters it took."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    ended = False
+    ended, careful_until = False, 0.0
     while not ended:
-        data = await reader.read(_SLICE if others_are_waiting() else BATCH)
+        data = await reader.read(_SLICE if time.monotonic() < careful_until else BATCH)
         ended = not data
         text = decoder.decode(data, final=ended)
         while text:
             began = time.thread_time()
-            text = text[show(text) or len(text) :]
+            text = text[show(text) :]
             spent = time.thread_time() - began
             await drained()
-            crowding = spent > _LONG_TURN_SECONDS and others_are_waiting()
-            await asyncio.sleep(_rests.after(spent) if crowding else 0)
+            if spent < _LONG_TURN_SECONDS:
+                await asyncio.sleep(0)
+            elif await _someone_comes(others_are_waiting):
+                careful_until = time.monotonic() + _CAREFUL_SECONDS
+                await asyncio.sleep(_rests.after(spent))
+
+
+async def _someone_comes(others_are_waiting: Callable[[], bool]) -> bool:
+    """Lets the loop go round a few times: a request takes several from its socket to its handler."""
+    for _ in range(_ROUNDS_BETWEEN_TURNS):
+        if others_are_waiting():
+            return True
+        await asyncio.sleep(0)
+    return False
