@@ -13,9 +13,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "tools.md"
 _INTRODUCTION = """\
 # Tools
 
-Generated from the tools' declarations by `scripts/tool_reference.py`; the descriptions are those that agents read.
-How they behave is in [shells](shells.md), [compute](compute.md) and [desktop](desktop.md), and how results and
-failures look is in [agents](agents.md).
+Generated from the tools' declarations by `scripts/tool_reference.py`. The descriptions are those that
+agents read. How they behave is in [shells](shells.md), [compute](compute.md) and [desktop](desktop.md), and
+how results and failures look is in [agents](agents.md).
 """
 _SECTIONS = {
     "gateway": ("The gateway's own", "These have no prefix."),
@@ -35,7 +35,8 @@ def render() -> str:
 def _tool(tool: Tool) -> str:
     facts = " Read-only." * tool.read_only + " Sandboxes only." * (tool.kinds == {"sandbox"})
     rows = [
-        f"| `{name}` | {_kind(schema)} | {_default(tool, name, schema)} | {_cell(schema.get('description', ''))} |"
+        f"| `{name}` | {_kind(schema)} | {_default(tool, name, schema)} "
+        f"| {_cell(schema.get('description', ''))} |"
         for name, schema in tool.schema.get("properties", {}).items()
     ]
     table = ["", "| Parameter | Type | Default | |", "|---|---|---|---|", *rows] if rows else []

@@ -85,7 +85,7 @@ def test_a_held_call_is_listed_followed_and_decided(local_spec, cli):
     cli.run("config", "set", "approval.lap_compute_exec", "ask")
     assert cli.run("config", "get", "approval.lap_compute_exec").stdout == "ask\n"
     follow = subprocess.Popen([JUMPSEAT, "log", "--follow", "--json"], env=cli.env, stdout=subprocess.PIPE)
-    with follow, jumpseat.connect() as agent:
+    with follow, jumpseat.connect(prefixed=True) as agent:
         try:
             ids = [agent.call("lap_compute_exec", command=f"echo {n}").data["operation_id"] for n in (1, 2)]
             until(lambda: [held["id"] for held in cli.json("approvals")] == ids)

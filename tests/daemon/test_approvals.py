@@ -25,7 +25,7 @@ async def access(hub, agent, tool="compute_exec", **arguments):
         await hub.approvals.decide(rq.Decide(next(iter(hub.state.approvals)), False))
         await call
         return "ask"
-    return "deny" if call.result().structured.get("code") == "permission_denied" else "allow"
+    return {None: "allow", "permission_denied": "deny"}[call.result().structured.get("code")]
 
 
 @pytest.mark.parametrize("key", ["compute_exec", "box_compute_exec", "computer_exec", "box_*", "*_exec"])

@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     from jumpseat.library.recording import Recording, open_recording
     from jumpseat.library.values import Call, Image, Result, Tool
 
-__all__ = ["Call", "Client", "Image", "JumpseatError", "Recording", "Result", "Tool", "connect", "open_recording"]
+__all__ = [
+    "Call",
+    "Client",
+    "Image",
+    "JumpseatError",
+    "Recording",
+    "Result",
+    "Tool",
+    "connect",
+    "open_recording",
+]
 
 _HOMES = {
     "Call": "library.values",

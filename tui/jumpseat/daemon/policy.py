@@ -63,7 +63,7 @@ def denial(rule: str) -> JumpseatError:
 
 
 async def judge(call: Call) -> Verdict:
-    """Among rules on arguments any denial wins, then the first that matches; they go before `approval.TOOL`."""
+    """Rules on arguments go before `approval.TOOL`. Among them any denial wins, then the first match."""
     settings, also = call.hub.settings, call.params.operations()
     own, served = _names(call.place, call.tool, also)
     rules = [

@@ -29,6 +29,7 @@ button { top: 64vh; height: 28vh; background: #f5a623 }
 <form><input name="name" autocomplete="off"><button>Board</button></form>
 <script>
 const name = new URLSearchParams(location.search).get("name");
-if (name) { document.querySelector("h1").textContent = "Welcome, " + name; document.body.style.background = "#1b6e3c" }
+if (name) document.querySelector("h1").textContent = "Welcome, " + name;
+if (name) document.body.style.background = "#1b6e3c";
 </script>
 """
