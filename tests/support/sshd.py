@@ -28,6 +28,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def _terminals_belong_to_tty():
+    master, slave = os.openpty()
+    with open(master), open(slave):
+        return Path(os.ttyname(slave)).group() == "tty"
+
+
 class Sshd:
     """Logs in as the user who runs the tests, with `folder/home` as HOME. `options` go in sshd_config."""
 
@@ -74,17 +80,25 @@ class Sshd:
             "/etc/pam.d/sshd": "auth required pam_unix.so nodelay\n"
             "account required pam_permit.so\nsession required pam_permit.so\n",
         }
+        self._prefix = self._showing(files)
+        return self
+
+    def _showing(self, files, *options):
+        """A command that runs another with these files in place of the machine's."""
         script = ""
         for place, text in files.items():
             file = self.folder / place.replace("/", "_")
             file.write_text(text)
             script += f"mount --bind {shlex.quote(str(file))} {place} && "
-        self._prefix = [need("unshare"), "--mount", "sh", "-c", script + 'exec "$@"', "sh"]
-        return self
+        return [need("unshare"), *options, "--mount", "sh", "-c", script + 'exec "$@"', "sh"]
 
     def start(self):
         if os.getuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
+        elif not _terminals_belong_to_tty():
+            # sshd hangs up if it cannot give a terminal to that group, unless there is no such group.
+            self._prefix = self._showing({"/etc/group": ""}, "--map-current-user", "--keep-caps")
+            self._prefix += [need("setpriv"), "--inh-caps=-all", "--ambient-caps=-all"]
         config = self.folder / "sshd_config"
         config.write_text("".join(f"{name} {value}\n" for name, value in self.options.items()))
         for _ in range(5):  # Another test may take the port first.

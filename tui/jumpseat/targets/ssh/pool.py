@@ -20,6 +20,7 @@ T = TypeVar("T")
 SESSIONS_EACH = 10  # OpenSSH's default; a lower MaxSessions is found by being refused
 MAX_CONNECTIONS = 32
 WAIT_SECONDS = 30  # for a free session, once every connection is full
+_RETRY_SECONDS = 5
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Pool:
 
     def release(self, lane: Lane) -> None:
         lane.sessions -= 1
+        self._reopen(lane)
+
+    def _reopen(self, lane: Lane) -> None:
         lane.full = False
         self._freed.set()
 
@@ -52,6 +56,7 @@ class Pool:
         return next((lane for lane in self.lanes if not lane.full and lane.sessions < SESSIONS_EACH), None)
 
     async def _take(self) -> Lane:
+        deadline = asyncio.get_running_loop().time() + WAIT_SECONDS
         while (lane := self._free()) is None:
             async with self._growing:
                 if self._free() is None and len(self.lanes) < MAX_CONNECTIONS:
@@ -59,7 +64,8 @@ class Pool:
             if self._free() is None and len(self.lanes) >= MAX_CONNECTIONS:
                 self._freed.clear()
                 try:
-                    await asyncio.wait_for(self._freed.wait(), WAIT_SECONDS)
+                    async with asyncio.timeout_at(deadline):
+                        await self._freed.wait()
                 except TimeoutError:
                     message = f"All {MAX_CONNECTIONS} connections to this host are full of running programs."
                     raise JumpseatError("limit_exceeded", message, hint="End some shells.") from None
@@ -68,6 +74,7 @@ class Pool:
 
     async def open(self, start: Callable[[SSHClientConnection], Awaitable[T]]) -> tuple[T, Lane]:
         """Starts a session wherever there is room. The caller releases the lane when the session closes."""
+        refused_by = None
         while True:
             lane = await self._take()
             try:
@@ -76,18 +83,17 @@ class Pool:
                 self.release(lane)
                 if lane.connection.is_closed():
                     raise gone() from None
-                # Only a refusal of the channel itself means "full", and never that of a lane's first.
-                if error.code > asyncssh.OPEN_RESOURCE_SHORTAGE or not (lane.sessions or self._others(lane)):
+                # Only a refusal of the channel itself can mean "full", and not that of the very first.
+                if error.code > asyncssh.OPEN_RESOURCE_SHORTAGE or not any(x.sessions for x in self.lanes):
                     raise OSError(errno.EACCES, f"The ssh server refused: {error.reason[:200]}") from None
-                lane.full = True
-                if not lane.sessions:  # The server is still tidying up after sessions that have closed.
-                    asyncio.get_running_loop().call_later(1, setattr, lane, "full", False)
+                # A server frees a session a moment after it closes, so one refusal proves nothing.
+                if refused_by is lane:
+                    lane.full = True
+                    asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._reopen, lane)
+                refused_by = lane
             except BaseException:
                 self.release(lane)
                 raise
-
-    def _others(self, lane: Lane) -> bool:
-        return any(other.sessions for other in self.lanes if other is not lane)
 
     @contextlib.asynccontextmanager
     async def guarded(self) -> AsyncIterator[None]:
