@@ -103,7 +103,7 @@ def key_to_echo(report: Report) -> None:
 def frames(report: Report) -> None:
     seconds = report.rounds(10)
     with daemon('graphics = "blocks"') as home:
-        home.run("computer", "add", "desk", "--sandbox")
+        home.run("computer", "add", "desk", "--sandbox", "--network", "none")
         home.run("call", "desk_compute_write_file", json.dumps({"path": "/tmp/page.html", "content": PAGE}))
         page = {"action": "open_url", "url": "file:///tmp/page.html"}
         home.run("call", "desk_compute_computer", json.dumps(page))

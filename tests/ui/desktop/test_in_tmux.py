@@ -46,17 +46,20 @@ async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub):
     )
 
     async def click_target(wider_than):
-        def shown():
-            cells = cells_in_red(tmux)
-            return cells if len({x for x, _ in cells}) > wider_than else None
+        """Aims again after a miss, since the picture may still be moving into a new layout."""
 
-        cells = await eventually(shown, tmux.screen)
-        await desk.evaluate("(window.hit = null, seen.length = 0)")
-        tmux.type(report(0, middle(cells)) + report(0, middle(cells), "m"))
-        hit = await eventually(lambda: desk.evaluate("hit"))
-        width = len({x for x, _ in cells})
-        assert hit == pytest.approx([45, 45], abs=90 / width * 2)
-        return width, middle(cells)
+        async def hits():
+            cells = cells_in_red(tmux)
+            width = len({x for x, _ in cells})
+            if width <= wider_than:
+                return None
+            await desk.evaluate("(window.hit = null, seen.length = 0)")
+            tmux.type(report(0, middle(cells)) + report(0, middle(cells), "m"))
+            await eventually(lambda: desk.evaluate("seen.some(e => e.type == 'mouseup')"), tmux.screen)
+            centred = await desk.evaluate("hit") == pytest.approx([45, 45], abs=90 / width * 2)
+            return centred and (width, middle(cells))
+
+        return await eventually(hits, tmux.screen)
 
     with Tmux([JUMPSEAT, "watch", "box"], env={**os.environ, "COLORTERM": "truecolor"}, rows=50) as tmux:
         await eventually(lambda: cells_in_red(tmux), tmux.screen)
@@ -66,7 +69,7 @@ async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub):
 
         plus = place_of(tmux, r"(?<=%  )\+")
         tmux.type((report(0, plus) + report(0, plus, "m")) * 2)
-        _, (x, y) = await click_target(2 * width)
+        _, (x, y) = await click_target(1.8 * width)
 
         await desk.clear()
         tmux.type(

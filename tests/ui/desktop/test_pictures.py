@@ -4,8 +4,11 @@ import struct
 import zlib
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from rich.color import Color
+from rich.segment import Segment
 
 from jumpseat.protocol.records import Mark
 from jumpseat.protocol.screen import RGB
@@ -52,6 +55,23 @@ def test_only_rows_that_changed_are_encoded_again(graphics):
     image.paste("black", (0, 0, 200, 10))
     after = painter.paint(Scene(png(image), viewport, graphics))
     assert [y for y, row in enumerate(after) if row is not before[y]] == [0]
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["1", "L", "LA", "P", "RGB", "RGBA", "I;16"]),
+    st.tuples(*[st.sampled_from([1, 3, 701])] * 2),
+    st.tuples(*[st.sampled_from([1, 7, 1280, 10**8])] * 2),
+    st.tuples(st.integers(1, 30), st.integers(1, 9)),
+    st.integers(0, 60),
+    st.sampled_from([Graphics(colours=16), Graphics("sixel", (7, 15), 16), Graphics("kitty", (7, 15))]),
+)
+def test_any_picture_fills_its_region_whatever_size_it_stands_for(mode, size, claimed, cells, zoom, graphics):
+    viewport = Viewport(claimed, cells, graphics.cell).zoomed_by(zoom).panned(1e9, 1e9)
+    scene = Scene(png(Image.new(mode, size)), viewport, graphics, (0, 0), Mark("drag", ((0, 0), (9, 9))))
+    rows = Painter(1).paint(scene)
+    assert [Segment.get_line_length(row.segments()) for row in rows] == [viewport.region.width] * len(rows)
+    assert len(rows) == viewport.region.height
 
 
 def test_no_color_makes_a_picture_grey():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MAX_FRAMES_A_SECOND = 30.0
 
+_LONGEST_SIDE = 10**8  # a recording may claim any size
 _IDS_EACH = 1024  # kitty images, one for each row
 _first_ids = itertools.cycle(range((os.getpid() % 1024 + 1) << 20, (os.getpid() % 1024 + 2) << 20, _IDS_EACH))
 
@@ -59,7 +60,7 @@ class Canvas(Widget):
     def viewport(self) -> Viewport | None:
         """None while there is no picture, or no room."""
         picture = self.frame.width, self.frame.height
-        if not (self.frame.image and min(picture) > 0 and self.size):
+        if not (self.frame.image and 0 < min(picture) <= max(picture) <= _LONGEST_SIDE and self.size):
             return None
         cells, cell = (self.size.width, min(self.size.height, _IDS_EACH)), probe(self.app).graphics.cell
         return replace(self._moved or Viewport(picture, cells, cell), picture=picture, cells=cells, cell=cell)
