@@ -68,7 +68,7 @@ class Reference(Tmux):
         assert emulator.cursor == theirs.cursor
         # tmux reports a row only up to its last written cell, which would hide the colour of erased ones.
         cols, rows = self.size
-        edge = "\x1b[?6l\x1b[4l\x1b[m" + "".join(f"\x1b[{y + 1};{cols}H+" for y in range(rows))
+        edge = "\x1b[?6l\x1b[4l\x1b[m" + "".join(f"\x1b[{y + 1};{cols}H·" for y in range(rows))
         ours = Emulator.restore(emulator.snapshot())
         ours.feed(edge)
         self.feed(edge)

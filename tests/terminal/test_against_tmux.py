@@ -1,6 +1,7 @@
 """The same output gives the same text, cursor and colours as in a real tmux."""
 
 import json
+import os
 import random
 import sys
 
@@ -123,7 +124,7 @@ def test_nano(usual, source):
 
 
 def test_htop(usual, tmp_path):
-    with Program([need("htop"), "--readonly", "-d", "2"], tmp_path) as program:
+    with Program([need("htop"), "--readonly", "-d", "2", "-p", os.getpid()], tmp_path) as program:
         follow(usual, program, [("", "F10"), ("t", "List"), ("h", "CPU usage bar")])
 
 

@@ -229,6 +229,7 @@ def test_a_blank_repaint_carries_modes_and_nothing_that_was_written():
     assert "secret" not in private.repaint(blank=True)
     public = fed("old" + private.repaint(blank=True) + " more\x07ok")
     assert (public.modes, public.title, public.text()) == (private.modes, "", ["ok", "", "", ""])
+    assert public.lines(0, 1).rows[0].text == "old"
 
 
 def test_a_light_snapshot_does_not_grow_with_the_scrollback():
@@ -316,3 +317,8 @@ def test_a_snapshot_of_the_first_version_is_read():
     assert [row.text for row in emulator.lines(0, 9).rows] == ["gone", "red 中", "$ ls"]
     assert emulator.screen()[1].spans[1] == Span("ls", 2, 1, flags=screen.BOLD)
     assert (emulator.title, emulator.modes.bracketed_paste) == ("sh", True)
+
+
+def test_lone_surrogates_from_an_imported_recording_are_dropped():
+    emulator = fed("a\ud800b\x1b]8;;\udfff\x07\r\n" * 200)
+    assert {row.text for row in Emulator.restore(emulator.snapshot()).lines(0, 200).rows} == {"ab"}

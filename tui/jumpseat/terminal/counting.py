@@ -13,8 +13,8 @@ from functools import lru_cache
 from jumpseat.terminal.cells import EMOJI_STYLE, HIDDEN, JOINER, MARK, NARROW, WIDE, shape
 
 # Sequences that leave the cursor alone and touch no other row: colours, erasing within the row, and links.
-_INERT = r"\x1b(?:\[[0-9:;]{0,200}+m(?:\x1b\[K)?|\[[012]?K|\(B|\]8;[^\x00-\x1f]*+(?:\x07|\x1b\\))"
-_flowing = re.compile(rf"(?:[^\x00-\x08\n-\x1f\x7f]++|\r\n?|{_INERT})*+").match
+_INERT = r"\x1b(?:\[[0-9:;]{0,200}+m(?:\x1b\[K)?|\[[012]?K|\(B|\]8;[ -~]*+(?:\x07|\x1b\\))"
+_flowing = re.compile(rf"(?:[^\x00-\x08\n-\x1f\x7f\ud800-\udfff]++|\r\n?|{_INERT})*+").match
 _strip = re.compile(_INERT).sub
 
 # An outline has a byte for each cell: "n" for a narrow character, "<>" for a wide one, "!" for a control that
@@ -70,7 +70,10 @@ def count_rows(text: str, columns: int, emulate: Callable[[str], int]) -> int | 
 
 
 def _outline(text: str) -> bytes:
-    data = text.encode(errors="ignore")
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:  # a lone surrogate, which a snapshot could not hold either
+        return b"!"
     if text.isascii():
         return data.translate(_OUTLINE)
     rest = _drop_surely_wide("", data.translate(None, _ASCII).decode())
@@ -80,7 +83,7 @@ def _outline(text: str) -> bytes:
         else:
             for char, stand_in in odd.items():
                 text = text.replace(char, stand_in)
-        data = text.encode(errors="ignore")
+        data = text.encode()
     return data.translate(_OUTLINE, _CONTINUATION).replace(b"w", b"<>")
 
 

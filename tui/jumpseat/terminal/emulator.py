@@ -84,7 +84,11 @@ class Emulator:
         screen, position, flowing = self._screen, 0, 0
         while position < len(text):
             start = position
-            if position >= flowing and not self._unfinished:
+            if (
+                flowing <= start < len(text) - flood.LEAST
+                and not self._unfinished
+                and flood.scrolls_plainly(screen)
+            ):
                 position = flood.skip(screen, text, start, start + _SKIPPED_STEP)
                 if position == start:
                     # Perhaps the lines before the obstacle can be skipped. If not, no later try can either.

@@ -20,7 +20,7 @@ from jumpseat.terminal.pen import BACKGROUND, masks
 from jumpseat.terminal.screen import Screen
 
 _PAGE = 16 * 1024  # characters
-_LEAST = 64  # characters; skipping fewer saves nothing
+LEAST = 64  # characters; skipping fewer saves nothing
 _DENSEST = 8  # characters kept for each cell; past that, rows are the smaller form
 
 _styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
@@ -29,14 +29,14 @@ _styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
 def skip(screen: Screen, text: str, start: int, limit: int) -> int:
     """Applies `text` from `start` to the last line end before `limit`, and returns how far that is.
 
-    It does nothing, and returns `start`, when the text does more than write line after line, when the
-    screen's modes make it behave otherwise, or when there is too little to gain.
+    The screen must scroll plainly. Nothing is done, and `start` is returned, when the text does more than
+    write line after line or there is too little to gain.
     """
     lines, columns = screen.lines, screen.columns
-    if min(limit, len(text)) - start < 2 * lines + _LEAST:
+    if min(limit, len(text)) - start < 2 * lines + LEAST:
         return start
     probe = text.find("\n", start, limit) + 1
-    if not probe or flowing_until(text, start, probe) < probe or not _scrolls_plainly(screen):
+    if not probe or flowing_until(text, start, probe) < probe:
         return start
     # The first lines mix with what the screen holds, until one has scrolled in; the last ones stay on it.
     first = start
@@ -46,7 +46,7 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
     for _ in range(lines - 1):
         last = text.rfind("\n", first, max(last - 1, 0)) + 1
     if (
-        last - first < _LEAST
+        last - first < LEAST
         or flowing_until(text, probe, first) < first
         or flowing_until(text, last, end) < end
         or (pages := _pages(text, first, last, columns)) is None
@@ -96,7 +96,8 @@ def lay_out(unread: Unread) -> list[Row]:
     return screen.history.recent
 
 
-def _scrolls_plainly(screen: Screen) -> bool:
+def scrolls_plainly(screen: Screen) -> bool:
+    """Whether no mode makes text do anything but wrap and scroll the whole screen."""
     return (
         screen.margins == (0, screen.lines - 1)
         and screen.columns > 1

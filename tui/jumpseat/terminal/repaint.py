@@ -13,6 +13,7 @@ from jumpseat.terminal.screen import ANSI_MODES, APPLICATION_KEYPAD, PRIVATE_SHI
 
 # Some terminals stay on the alternate screen through a full reset.
 _RESET = "\x1b[?1049l\x1bc"
+_CLEAR = "\x1b[?1049l\x1b[2J"  # unlike a reset, it moves what the terminal showed into its scrollback
 _PLAIN = "\x1b[?6l\x1b[0m\x1b(B\x1b)B\x0f"
 
 
@@ -24,7 +25,7 @@ def repaint(screen: Screen, unfinished: str, *, blank: bool) -> str:
     origin = "\x1b[?6h" if DECOM in screen.mode else ""
     # A slash makes any sequence one that is ignored, so the rest of this one will not show as text.
     opening = unfinished if len(unfinished) <= 2 else unfinished[:2] + "/"
-    return "".join([_RESET, alternate, _margins(screen), origin, *_modes(screen), opening])
+    return "".join([_CLEAR, _RESET, alternate, _margins(screen), origin, *_modes(screen), opening])
 
 
 def _contents(screen: Screen) -> Iterator[str]:
