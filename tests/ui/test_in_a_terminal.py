@@ -21,6 +21,13 @@ def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cl
         tmux.type("sleep 1; read -sp Password:\r\x07")
         tmux.see("needs input")
         until(lambda: tmux.value("window_bell_flag") == "1")
+        tmux.press("C-p")
+        tmux.see("Take this computer")
+        assert re.search(r"\x1b\[[\d;]*7m(\x1b\[[\d;]*m)* t +take over", tmux.screen(colour=True)), (
+            "the cursor"
+        )
+        tmux.press("Escape")
+        tmux.gone("Take this computer")
         tmux.press("q")
         until(lambda: tmux.value("pane_dead_status") == "0")
     assert cli.json("daemon", "status")["shells"] == 1

@@ -38,8 +38,8 @@ def test_the_manual_names_only_actions_that_exist():
     ],
 )
 def test_keys_are_written_as_they_are_printed(given, key):
-    every_action()
-    assert read_keymap({"takeover.take": given}) == ({"takeover.take": key}, [])
+    keymap, mistakes = read_keymap({"takeover.take": given})
+    assert (keymap["takeover.take"], mistakes) == (key, [])
 
 
 @pytest.mark.parametrize(
@@ -51,19 +51,19 @@ def test_keys_are_written_as_they_are_printed(given, key):
     ],
 )
 def test_a_mistake_names_the_nearest_valid_word(keys, hint):
-    keymap, (mistake,) = read_keymap(keys | {"app.help": "h"})
-    assert keymap == {"app.help": "h"}
+    keymap, (mistake,) = read_keymap(keys | {"app.help": "f9"})
+    assert keymap == {"app.help": "f9"}
     assert mistake.hint == f"Did you mean {hint!r}?"
 
 
 async def test_settings_rebind_and_unbind_keys(paths):
-    paths.settings.write_text('[keys]\n"view.wall" = "W"\n"app.quit" = ""\n"view.zoon" = "Z"\n')
+    paths.settings.write_text('[keys]\n"view.wall" = "k"\n"app.quit" = ""\n"view.zoon" = "Z"\n')
     async with seated(paths, busy_day()) as seat:
         await seat.told(f"{paths.settings}, under [keys]: There is no action named 'view.zoon'.")
-        await seat.see("W wall")
+        await seat.see("k wall")
         await seat.press("w", "q")
         assert (seat.workspace.wall, seat.app.return_code) == (None, None)
-        await seat.press("W")
+        await seat.press("k")  # by default the log's, which has the focus
         await seat.see("enter open")
 
 

@@ -1,8 +1,10 @@
 """Computers, bookmarks and problems on the live screen, against a real daemon."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
+from jumpseat import specs
 from jumpseat.daemon.serve import serving
 from jumpseat.protocol.events import Noticed
 from support.seated import seated
@@ -93,3 +95,31 @@ async def test_it_reconnects_when_the_daemon_restarts(paths, local_spec):
             await hub.computers.add(local_spec)
             await seat.see("box_", "recording")
             await seat.gone("The daemon has stopped")
+
+
+async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_spec, monkeypatch, tmp_path):
+    config = sshd.client_config(tmp_path, trusted=False)
+    monkeypatch.setattr("jumpseat.specs.make_spec", partial(specs.make_spec, ssh_config=str(config)))
+    async with seated(hub.paths, size=(80, 24)) as seat:
+        await seat.press("A")
+        await seat.see("Kind")
+        await seat.press("right")
+        await seat.see("Host")
+        await seat.press("tab", *"box", "enter")
+        await seat.see("box asks", "SHA256:", "y yes")
+        await seat.press("y")
+        await eventually(lambda: seat.workspace.computer == "box" and seat.app.screen is seat.main, seat.text)
+        assert hub.state.computers["box"].status == "ready"
+
+
+async def test_a_run_is_shown_live_and_can_be_stopped(hub, local, agent):
+    harness = 'default_computer = "box"\n[harness.slow]\ncommand = ["sh", "-c", "expr 40 + 2; sleep 600", "{prompt}"]\n'
+    hub.paths.settings.write_text(harness)
+    await hub.reload_settings()
+    async with seated(hub.paths, computer="box") as seat:
+        run = (await agent.ok("box_computer_run_start", harness="slow", prompt="Fix it"))["run_id"]
+        await seat.see("› Fix it", "│ 42", "x stop")
+        await seat.press("x")
+        await seat.see("Stop it?")
+        await seat.press("y")
+        await eventually(lambda: hub.state.runs[run].status == "stopped")

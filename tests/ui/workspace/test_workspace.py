@@ -4,8 +4,6 @@ from msgspec.structs import replace
 from textual.screen import Screen
 
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.records import RunInfo, RunMessage
-from jumpseat.protocol.requests import StopRun
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import actions_on
 from jumpseat.ui.workspace import Workspace
@@ -125,19 +123,6 @@ def test_fifty_tiles_fit_a_large_terminal():
     columns, height = grid_for(50, 200, 47)
     assert -(-50 // columns) * height <= 47
     assert 200 // columns >= SMALLEST_TILE[0]
-
-
-async def test_a_run_is_shown_live_and_can_be_stopped(paths):
-    scene = busy_day()
-    async with seated(paths, scene) as seat:
-        scene.play(ev.RunChanged(RunInfo("run-1", "desk", "codex", "claude")))
-        for kind, text in [("prompt", "Fix it"), ("tool_use", "Bash: pytest"), ("text", "It passes.")]:
-            scene.play(ev.RunSpoke(RunMessage("run-1", kind, text)))
-            await seat.see(text)
-        await seat.press("x")
-        await seat.see("Stop it?")
-        await seat.press("y")
-        await eventually(lambda: scene.requests == [StopRun("run-1")])
 
 
 async def test_markup_and_escapes_show_as_text_everywhere(paths):

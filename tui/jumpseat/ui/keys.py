@@ -12,7 +12,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.keys import Keys, format_key
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 from textual.style import Style
 
 from jumpseat.errors import JumpseatError, unknown
@@ -128,9 +128,7 @@ def every_action() -> dict[str, Binding]:
 
 def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[JumpseatError]]:
     """The usable part of the `keys` setting, by Textual's key names, and what is wrong with the rest."""
-    known = _loaded() if keys else {}
-    if not known.keys() >= keys.keys():
-        known = every_action()
+    known = every_action() if keys else {}
     keymap, mistakes = {}, []
     for name, given in keys.items():
         try:
@@ -139,7 +137,25 @@ def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[JumpseatE
             keymap[name] = ",".join(_checked(key, name) for key in _split(given)) or _NO_KEY + name
         except JumpseatError as mistake:
             mistakes.append(mistake)
-    return keymap, mistakes
+    return _displaced(keymap) | keymap, mistakes
+
+
+def _displaced(keymap: Mapping[str, str]) -> dict[str, str]:
+    """The keys left to actions that have one of the person's by default. A pane's would hide a screen's."""
+    outside_dialogs = [cls for cls in _classes() if not issubclass(cls, ModalScreen)] if keymap else []
+    taken = [
+        (cls, key) for cls in outside_dialogs for name in _named(cls) for key in _split(keymap.get(name, ""))
+    ]
+    left = {}
+    for cls in outside_dialogs:
+        # Two screens are never in use at once.
+        lost = {
+            key for by, key in taken if by is cls or not (issubclass(cls, Screen) and issubclass(by, Screen))
+        }
+        for name, binding in _named(cls).items():
+            if lost.intersection(keys := _split(binding.key)):
+                left[name] = ",".join(key for key in keys if key not in lost) or _NO_KEY + name
+    return left
 
 
 @cache
@@ -170,9 +186,11 @@ def _named(cls: type) -> dict[str, Binding]:
 
 
 def _loaded() -> dict[str, Binding]:
-    found: dict[str, Binding] = {}
+    return {name: binding for cls in _classes() for name, binding in _named(cls).items()}
+
+
+def _classes() -> list[type]:
     classes: list[type] = [DOMNode]
     for cls in classes:
         classes.extend(cls.__subclasses__())
-        found.update(_named(cls))
-    return found
+    return classes

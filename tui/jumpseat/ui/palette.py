@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.fuzzy import Matcher
@@ -31,7 +32,7 @@ class _Matches(Rows, can_focus=False):
     def empty(self) -> Content:
         return Content.styled(" No action here matches.", "$text-muted")
 
-    def on_click(self) -> None:
+    def on_click(self, event: events.Click) -> None:
         self.call_later(self._run_chosen)
 
 

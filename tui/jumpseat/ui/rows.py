@@ -110,8 +110,9 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
             line = self.row(index, width)
             if index == self.cursor:
                 style = self.get_visual_style("rows--cursor")
-                if style.reverse:  # reversed colours would make a patchwork of the row
-                    line = Content(line.plain)
+                if self.get_component_styles("rows--cursor").text_style.reverse:
+                    # Reversed colours would make a patchwork of the row.
+                    line = Content.styled(line.truncate(width, ellipsis=True, pad=True).plain, "reverse")
         elif not self.count and y < len(lines := self.empty().split("\n")):
             line = lines[y]
         else:

@@ -10,7 +10,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import UNFINISHED, CallDetail
+from jumpseat.protocol.events import AnyEvent, FrameRecorded
+from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
@@ -51,11 +52,21 @@ class CallDetails(VerticalScroll):
 
     def on_mount(self) -> None:
         self._composed = True
+        self._cancel = self.source.subscribe(self._changed)
         self._load()
+
+    def on_unmount(self) -> None:
+        self._cancel()
+
+    def _changed(self, event: AnyEvent | None, entry: LogEntry | None) -> None:
+        """A desktop call's pictures are stored a moment after it ends."""
+        if isinstance(event, FrameRecorded) and self.shown in (*event.before, *event.after):
+            self._load()
 
     def _load(self) -> None:
         if self._composed:
-            self.run_worker(self._follow, group="details", exclusive=True)
+            # Not a coroutine yet: one that the next call cancels before it starts would print a warning.
+            self.run_worker(self._follow, group="details", exclusive=True)  # type: ignore[arg-type]
 
     async def _follow(self) -> None:
         self._detail = None

@@ -47,7 +47,7 @@ class CallsFrame(Widget):
             self.calls.sync()
         if not index.complete and not self._reading:
             self._reading = True
-            self.run_worker(self._read_on)
+            self.run_worker(self._read_on())
         scope = offer(self, "calls.scope", one_line(computer or "all computers"))
         search = offer(self, "calls.filter", one_line(self.text, 30) or "filter")
         title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)

@@ -43,6 +43,7 @@ class CallLog(Rows):
         self._columns = (0, 0, 0)
         self._settled_at = 0
         self._looks: Hashable = None
+        self._opened_newest: str | None = None
 
     @property
     def entry(self) -> LogEntry | None:
@@ -111,8 +112,14 @@ class CallLog(Rows):
 
     def action_open(self) -> None:
         if entry := self.entry:
+            self._opened_newest = entry.id if self.pinned is None else None
             self.pinned = entry.id
             self.post_message(self.Opened())
+
+    def details_closed(self) -> None:
+        """A look at the newest call holds the log still only for as long as it lasts."""
+        if self.pinned == self._opened_newest:
+            self.pin(None)
 
     def empty(self) -> Content:
         if not self.index.complete:
@@ -153,7 +160,8 @@ class CallLog(Rows):
             sign, style = _ASIDES[entry.kind]
         summary = Content.assemble(
             one_line(entry.summary, width),
-            (f"  {one_line(entry.error or '', width)}", OUTCOMES[entry.outcome][1]),
+            "  " if entry.summary else "",
+            (one_line(entry.error or "", width), OUTCOMES[entry.outcome][1]),
         )
         ending = _ending(entry, now)
         start = Content.assemble(

@@ -61,6 +61,10 @@ def _text(detail: CallDetail, result: Json) -> str:
     return printable(next(filter(None, [*fields, detail.output, *_texts(detail)]), ""))
 
 
+def _is_command(detail: CallDetail) -> bool:
+    return detail.entry.own_name in ("compute_exec", "computer_exec") and "command" in detail.arguments
+
+
 def _head(detail: CallDetail) -> Content:
     entry = detail.entry
     sign, style = OUTCOMES[entry.outcome]
@@ -70,8 +74,8 @@ def _head(detail: CallDetail) -> Content:
     return Content.assemble(
         (f"{sign} {entry.outcome} ", f"bold {style}"),
         (one_line(" ".join(filter(None, facts))), "$text-muted"),
-        "\n",
-        one_line(entry.summary, 2000),
+        # A command is shown whole below.
+        "\n" + one_line(entry.summary, 2000) if entry.summary and not _is_command(detail) else "",
         ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",
     )
 
@@ -90,7 +94,7 @@ def _pictures(detail: CallDetail) -> tuple[Still, ...]:
                 and isinstance(blob, str)
                 and blob not in detail.pictures.values()
             ):
-                found.append(Still("result", blob, None))
+                found.append(Still("picture", blob, None))
     return tuple(found[:MAX_PICTURES])
 
 
@@ -120,7 +124,7 @@ def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]
     tool = detail.entry.own_name.partition("_")[2] if detail.entry.own_name.startswith("comput") else ""
     path = _string(arguments, "path")
     told = bool(result)
-    if tool == "exec" and "command" in arguments:
+    if _is_command(detail):
         yield "Command", code(_string(arguments, "command"), "bash")
     elif tool == "edit" and not result:
         yield "Looked for", code(_string(arguments, "old_string"), path=path)

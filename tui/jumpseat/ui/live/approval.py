@@ -62,11 +62,16 @@ class ApprovalDialog(Dialog[bool]):
         if call.id not in self.source.state.approvals and not self._deciding:
             self.answer(None)
         left = human_duration(max(1, round(call.expires - self.source.now()))).replace(".0", "")
+        lines = call.preview.text.strip().count("\n") + 1
         head = Content.assemble(
             (one_line(call.actor, 40), "bold"),
             " wants to call ",
             (one_line(call.tool), "bold $primary"),
-            (f"\n{one_line(call.reason, 300)}\nIt is denied in {left} unless you decide.", "$text-muted"),
+            f", with {lines:,} lines to read" if lines > 1 else "",
+            (
+                f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide.",
+                "$text-muted",
+            ),
         )
         if head != self._head.content:
             self._head.update(head)

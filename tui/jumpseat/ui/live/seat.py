@@ -55,7 +55,11 @@ class Seat:
         if tab is not None and tab.kind == "shell":
             return tab.id in self.state.shells and self.state.shells[tab.id].status == "alive"
         info = self.state.computers.get(tab.id) if tab and tab.kind == "desktop" else None
-        return info is not None and info.desktop == "live"
+        return info is not None and info.desktop in ("live", "off")
+
+    def _is_off(self, tab: Tab) -> bool:
+        """A desktop that is off starts when it is typed in, which only choosing its tab asks for."""
+        return tab.kind == "desktop" and self.state.computers[tab.id].desktop == "off"
 
     async def take(self, computer: str, private: bool) -> None:
         """The caller has held the keys back, so that what is typed meanwhile reaches the computer."""
@@ -67,7 +71,9 @@ class Seat:
                 rq.Take(computer, private or bool(before and before.private), drive=True)
             )
             if not self._typable(tab):
-                shells = [t for t in tabs_of(self.state, computer) if self._typable(t)]
+                shells = [
+                    t for t in tabs_of(self.state, computer) if self._typable(t) and not self._is_off(t)
+                ]
                 tab = min(reversed(shells), key=lambda t: t.kind == "desktop", default=None)
             if tab is None and self.state.computers[computer].kind != "mcp":
                 tab = await self._new_shell(computer)

@@ -117,6 +117,7 @@ class Panes(Widget):
         if details is not None:
             self.lay_out()
             self.screen.set_focus(self.log_frame.calls)
+            self.log_frame.calls.details_closed()
             details.display = False
             details.remove()
 

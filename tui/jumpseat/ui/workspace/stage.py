@@ -53,7 +53,7 @@ def tab_label(state: State, tab: Tab) -> str:
     return one_line(f"{shell.id} {shell.title}".strip(), 24) + sign
 
 
-def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int) -> Content:
+def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int, chosen: bool = True) -> Content:
     """As many tabs around the current one as fit. A click on one carries its `tab` in the style's meta."""
     labels = [Content(f" {tab_label(state, tab)} ") for tab in tabs]
     at = tabs.index(current) if current in tabs else 0
@@ -67,7 +67,12 @@ def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int) ->
         return text.stylize(Style.from_meta({"tab": tuple(tabs[index])}))
 
     parts = [
-        leading_to(i, labels[i].stylize("bold reverse" if tabs[i] == current else "$text-muted"))
+        leading_to(
+            i,
+            labels[i].stylize(
+                ("bold reverse" if chosen else "bold") if tabs[i] == current else "$text-muted"
+            ),
+        )
         for i in range(start, end)
     ]
     before = [leading_to(start - 1, Content(f"‹{start}"))] if start else []
@@ -104,6 +109,7 @@ class Stage(Widget):
         state = self.source.state
         info = state.computers.get(computer or "")
         tabs = tabs_of(state, computer)
+        selected = tab
         lively = any(tab.kind in ("shell", "run") for tab in tabs)
         self.side.display = split = bool(split and lively and info and info.desktop in ("live", "images"))
         if split:
@@ -129,7 +135,7 @@ class Stage(Widget):
         else:
             show_tab(self.main, self.source, tab, self.controls)
         name = titled(info).stylize_before("bold") if info else Content()
-        strip = tab_strip(state, tabs, tab, width - name.cell_length - 8)
+        strip = tab_strip(state, tabs, tab, width - name.cell_length - 8, chosen=tab == selected)
         entitle(self.main, Content(" ").join(filter(None, [name, strip])), self._facts(tab))
 
     def _facts(self, tab: Tab | None) -> Content | None:
