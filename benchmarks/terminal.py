@@ -25,6 +25,7 @@ from support.tmux import Tmux
 
 SIZE = 20_000_000
 _PATIENCE = 300
+_PROMPT = "PS1='prompt''> '; echo rea''dy"
 # Without echo, the answers to the queries in a recording do not come back as output.
 _SCRIPT = r"""
 stty -echo -icanon; printf ready; read -r go
@@ -40,7 +41,6 @@ class Watched:
         self._live, self._id = live, id
         self._changed = asyncio.Event()
         self.rows: dict[int, str] = {}
-        self.top = 0
         self.stop = live.watch_shell(id, self._update)
 
     def type(self, keys: str) -> None:
@@ -55,15 +55,17 @@ class Watched:
     async def see(self, text: str) -> None:
         await self.until(lambda: any(text in row for row in self.rows.values()))
 
-    async def flood(self) -> None:
-        """Starts `yes`, and returns once it is in full flow."""
-        top = self.top
-        self.type("yes\r")
-        await self.until(lambda: self.top > top + 500_000)
+    async def flood(self, command: str) -> None:
+        """Starts an endless command, and returns once it is in full flow."""
+        self.type(command + "\r")
+        await self.until(lambda: not self.prompts())
+        await asyncio.sleep(0.5)
+
+    def prompts(self) -> bool:
+        return any("prompt>" in row for row in self.rows.values())
 
     def _update(self, update: ScreenUpdate) -> None:
         self.rows |= {y: row.text for y, row in update.changed.items()}
-        self.top = update.top
         self._changed.set()
 
 
@@ -93,6 +95,10 @@ async def run(report: Report) -> None:
                     await _race(report, live, name, sources[name], goal)
             if report.wants("yes"):
                 await _during_yes(report, home, live)
+            if report.wants("ctrl+c"):
+                await _interrupt(report, live, "yes", "yes", 0.2)
+                # None of this can be skipped, so it is about the slowest output there is.
+                await _interrupt(report, live, "random bytes", r"tr -d '\033\016' </dev/urandom", None)
         finally:
             await live.close()
 
@@ -153,23 +159,27 @@ async def _during_yes(report: Report, home: Home, live: LiveSource) -> None:
 
         paces = {"back to back": lambda: median_time(call, report.rounds(1000)), "now and then": now_and_then}
         idle = {pace: await asyncio.to_thread(measure) for pace, measure in paces.items()}
-        async with watched(live, "PS1='prompt> '; echo rea''dy") as shell:
-            await shell.flood()
+        async with watched(live, _PROMPT) as shell:
+            await shell.flood("yes")
             for pace, measure in paces.items():
                 busy = await asyncio.to_thread(measure)
                 report.compare(
                     f"yes: calls on another shell, {pace}", busy, idle[pace], peer="idle", at_most=5
                 )
             await _memory(report, home)
-            delays = []
-            for _ in range(report.rounds(15)):
-                start = time.perf_counter()
-                shell.type("\x03")
-                await shell.until(lambda: shell.rows[ROWS - 1].startswith("prompt>"))
-                delays.append(time.perf_counter() - start)
-                await shell.flood()
-            report.measure("yes: ctrl+c to the prompt, median", statistics.median(delays), at_most=0.2)
-            report.measure("yes: ctrl+c to the prompt, slowest", max(delays), at_most=0.2)
+
+
+async def _interrupt(report: Report, live: LiveSource, name: str, command: str, goal: float | None) -> None:
+    delays = []
+    async with watched(live, _PROMPT) as shell:
+        for _ in range(report.rounds(15)):
+            await shell.flood(command)
+            start = time.perf_counter()
+            shell.type("\x03")
+            await shell.until(shell.prompts)
+            delays.append(time.perf_counter() - start)
+    report.measure(f"{name}: ctrl+c to the prompt, median", statistics.median(delays), at_most=goal)
+    report.measure(f"{name}: ctrl+c to the prompt, slowest", max(delays), at_most=goal)
 
 
 async def _memory(report: Report, home: Home) -> None:

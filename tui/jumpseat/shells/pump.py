@@ -10,8 +10,11 @@ from collections.abc import Awaitable, Callable
 from jumpseat.targets.base import Reader
 from jumpseat.terminal.emulator import Emulator
 
-# The emulator skips all but the last screenful of each batch, so large batches are far cheaper.
-BATCH = 256 * 1024
+# The emulator skips all but the last screenful of each batch, so large batches are far cheaper. But all that
+# has been read must be shown before the effect of a ctrl+c is, so a batch is sized by what the last one cost.
+_SMALLEST_BATCH = 8 * 1024
+_LARGEST_BATCH = 256 * 1024
+_BATCH_SECONDS = 0.02
 # Once someone else has had to wait, batches stay small for a while: their next call or key is not far off.
 _SLICE = 32 * 1024
 _CAREFUL_SECONDS = 10
@@ -55,21 +58,24 @@ async def pump(
 ) -> None:
     """Returns at the end of the output. `show` says how many characters it took."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    ended, careful_until = False, 0.0
+    ended, size, careful_until = False, _SMALLEST_BATCH, 0.0
     while not ended:
-        data = await reader.read(_SLICE if time.monotonic() < careful_until else BATCH)
-        ended = not data
+        data = await reader.read(min(size, _SLICE) if time.monotonic() < careful_until else size)
+        ended, cost = not data, 0.0
         text = decoder.decode(data, final=ended)
         while text:
             began = time.thread_time()
             text = text[show(text) :]
             spent = time.thread_time() - began
+            cost += spent
             await drained()
             if spent < _LONG_TURN_SECONDS:
                 await asyncio.sleep(0)
             elif await _someone_comes(others_are_waiting):
                 careful_until = time.monotonic() + _CAREFUL_SECONDS
                 await asyncio.sleep(_rests.after(spent))
+        if cost:
+            size = min(max(int(len(data) * _BATCH_SECONDS / cost), _SMALLEST_BATCH), _LARGEST_BATCH)
 
 
 async def _someone_comes(others_are_waiting: Callable[[], bool]) -> bool:
