@@ -1,5 +1,7 @@
 """What is particular to containers, on real podman. Contract and boundaries are tested with the rest."""
 
+import os
+import signal
 import subprocess
 
 import pytest
@@ -20,28 +22,38 @@ def labelled(settings, folder):
     return podman(settings, "ps", "--all", "--quiet", "--filter", wanted).split()
 
 
-async def test_limits_environment_and_proxy_arrive_and_nothing_is_left(
+async def test_the_images_environment_the_proxy_and_the_home_are_there_and_nothing_is_left(
     container_spec, podman_settings, tmp_path
 ):
-    spec, folder = replace(container_spec, memory="200m", cpus=0.5, pids=40), tmp_path / "computers/box"
-    async with started(spec, tmp_path, settings=podman_settings) as target:
+    folder = tmp_path / "computers/box"
+    async with started(container_spec, tmp_path, settings=podman_settings) as target:
         [name] = labelled(podman_settings, folder)
-        fields = ("Memory", "NanoCpus", "PidsLimit", "LogConfig.Type")
-        shown = podman(
-            podman_settings, "inspect", "-f", " ".join(f"{{{{.HostConfig.{f}}}}}" for f in fields), name
-        )
-        assert shown.split() == [str(200 * 2**20), "500000000", "40", "none"]
+        assert podman(podman_settings, "inspect", "-f", "{{.HostConfig.LogConfig.Type}}", name) == "none\n"
         assert (await sh(target, "echo $FROM_IMAGE $https_proxy")).out == b"yes http://127.0.0.1:3128\n"
         to_proxy = await target.connect(3128)
         await to_proxy.write(b"nonsense\r\n\r\n")
         assert (await to_proxy.read(12)) == b"HTTP/1.1 400"
-        assert (await sh(target, "python3 -c 'b\"x\" * 400_000_000'")).exit.status == 137
-        bomb = await target.spawn(Spawn(["sh", "-c", "for n in $(seq 60); do sleep 600 & done"]))
-        assert (await bomb.wait()).code != 0
-        await bomb.kill()
         await target.write("~/kept", b"kept")
     assert labelled(podman_settings, folder) == [] and container.marked(folder.parent) == []
     assert (folder / "home/kept").read_bytes() == b"kept"
+
+
+async def test_limits_hold_or_the_container_does_not_start(container_spec, podman_settings, tmp_path):
+    spec = replace(container_spec, memory="64m", cpus=1.5, pids=40)
+    try:
+        async with started(spec, tmp_path, settings=podman_settings) as target:
+            [name] = labelled(podman_settings, tmp_path / "computers/box")
+            assert (
+                podman(podman_settings, "inspect", "-f", "{{.HostConfig.NanoCpus}}", name) == "1500000000\n"
+            )
+            assert (await sh(target, "python3 -c 'b\"x\" * 400_000_000'")).exit.status == 137
+            many = await target.spawn(Spawn(["sh", "-c", "for n in $(seq 60); do sleep 600 & done"]))
+            assert (await many.wait()).code != 0
+            await many.kill()
+            assert (await sh(target, "echo room")).out == b"room\n"
+    except JumpseatError as error:
+        assert os.getuid() != 0 and "cannot apply" in error.message
+    assert labelled(podman_settings, tmp_path / "computers/box") == []
 
 
 async def test_a_killed_engine_client_loses_the_computer_and_leaves_no_container(
@@ -50,7 +62,7 @@ async def test_a_killed_engine_client_loses_the_computer_and_leaves_no_container
     person = Person()
     async with started(container_spec, tmp_path, person, podman_settings) as target:
         process = await target.spawn(Spawn(["cat"]))
-        target._launcher.kill()
+        os.killpg(target._launcher.pid, signal.SIGKILL)
         assert (await finish(process)).exit == Exit()
         await eventually(lambda: person.losses)
     assert labelled(podman_settings, tmp_path / "computers/box") == []

@@ -91,6 +91,8 @@ async def test_a_long_command_with_many_lines_runs(target):
 async def test_it_says_where_home_is_and_which_shells_there_are(target):
     assert (await sh(target, 'echo "$HOME"; pwd')).out.decode().split() == [target.home, target.workdir]
     assert (await sh(target, "pwd", cwd="~")).out.decode().strip() == target.home
+    ran = await finish(await target.spawn(Spawn(["printenv", "PWD"], cwd="./")))
+    assert ran.out.decode().strip() == target.workdir
     assert target.command_shell.endswith("/bash")
     assert (await target.stat(target.shell)).mode & 0o100
 

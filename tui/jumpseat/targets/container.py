@@ -169,6 +169,22 @@ class ContainerTarget(HostedTarget):
                 hint = "Check its name, or pull or build it yourself."
                 raise JumpseatError(error.code, f"{message} {error.message}", hint=hint) from None
 
+    async def _verify(self) -> None:
+        """An engine that cannot apply a limit only warns, and runs the container without it."""
+        spec = self._spec
+        asked = {"--memory": spec.memory, "--cpus": spec.cpus, "--pids": spec.pids}
+        if not any(asked.values()):
+            return
+        fields = "{{.HostConfig.Memory}} {{.HostConfig.NanoCpus}} {{json .HostConfig.PidsLimit}}"
+        applied = (await _run(*self._engine, "container", "inspect", "--format", fields, self._name)).split()
+        for (option, wanted), value in zip(asked.items(), applied, strict=False):
+            if wanted and not (value.isdigit() and int(value)):
+                raise JumpseatError(
+                    "unsupported",
+                    f"The container engine cannot apply {option} on this system.",
+                    hint="Without root it needs cgroups v2. Add the computer again without that limit.",
+                )
+
     def _advice(self, said: str) -> str:
         if "python" in said.lower():
             return "An image needs Python 3.9 or later as `python3`. `jumpseat image build` makes one."

@@ -171,6 +171,9 @@ class HostedTarget(Target):
         """The next step after a launch that failed with `said` on its stderr."""
         return None
 
+    async def _verify(self) -> None:
+        """Checks a guest that has just started, before anything runs in it."""
+
     async def _clean_up(self) -> None:
         """Removes whatever may outlive the launcher."""
 
@@ -198,8 +201,6 @@ class HostedTarget(Target):
                 workdir=launch.workdir,
                 listen=launch.proxy_port,
             )
-            if link.over:
-                raise gone()
         except (OSError, JumpseatError) as error:
             await self.close()
             said = self._last_words() or (error.strerror if isinstance(error, OSError) else None)
@@ -208,6 +209,9 @@ class HostedTarget(Target):
             raise JumpseatError("target_unavailable", message, hint=self._advice(said)) from None
         self.home, self.workdir = facts.home, facts.workdir
         self.shell, self.command_shell = facts.shell, facts.command_shell
+        await self._verify()
+        if link.over:
+            raise gone()
         self._serving = True
         if launch.proxy_port:
             from jumpseat.targets.proxy import Proxy

@@ -194,6 +194,7 @@ class Server:
     ) -> None:
         cwd = self._path(cwd)
         processes.require_folder(cwd)
+        cwd = os.path.realpath(cwd) if ".." in cwd.split("/") else os.path.normpath(cwd)
         if any("\0" in word for word in (*argv, *env, *env.values())):
             raise OSError(errno.EINVAL, "A command cannot hold a NUL character")
         env = {**self._env, "PWD": cwd, **({"TERM": "xterm-256color"} if pty else {}), **env}
