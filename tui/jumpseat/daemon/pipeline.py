@@ -42,6 +42,26 @@ class Pipeline:
         tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
         self._ids = (f"{tag}-{number}" for number in itertools.count(1))
 
+    def start(
+        self,
+        caller: Caller,
+        name: str,
+        arguments: Json,
+        *,
+        guard: Guard | None = None,
+        progress: Progress | None = None,
+    ) -> Call:
+        """Starts a call, which goes on whether or not anyone waits for its `task`."""
+        call = Call(self._hub, next(self._ids), caller, name, arguments)
+        call.progress = progress
+        refusal = self._resolve(call)
+        self.announce(call, refusal)
+        self._hub.shells.expect_more(call.arguments.get("session_id"), _BUSY_SECONDS)
+        self.calls[call.id] = call
+        caller.in_flight += 1
+        call.task = asyncio.create_task(self._complete(call, refusal, guard))
+        return call
+
     async def call(
         self,
         caller: Caller,
@@ -52,14 +72,7 @@ class Pipeline:
         progress: Progress | None = None,
     ) -> ToolResult:
         """Runs a call. Every failure is a result. Cancelling this cancels the call."""
-        call = Call(self._hub, next(self._ids), caller, name, arguments)
-        call.progress = progress
-        refusal = self._resolve(call)
-        self.announce(call, refusal)
-        self._hub.shells.expect_more(call.arguments.get("session_id"), _BUSY_SECONDS)
-        self.calls[call.id] = call
-        caller.in_flight += 1
-        call.task = asyncio.create_task(self._complete(call, refusal, guard))
+        call = self.start(caller, name, arguments, guard=guard, progress=progress)
         try:
             await asyncio.wait([call.task, call.overdue], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
         except asyncio.CancelledError:

@@ -78,7 +78,7 @@ class Script:
 
     async def _open(self, computer: str) -> str:
         opened = await self._shell(
-            computer, op="open", workdir=self._folder, cols=78, rows=20, wait_for=r"\S"
+            computer, op="open", workdir=self._folder, cols=72, rows=20, wait_for=r"\S"
         )
         return str(opened["session_id"])
 

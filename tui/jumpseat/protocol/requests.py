@@ -93,6 +93,13 @@ class CallTool(Request[ToolResult], frozen=True):
     arguments: Json = {}
 
 
+class StartCall(Request[str], frozen=True):
+    """Like `CallTool`, but answers at once with the call's id."""
+
+    tool: str
+    arguments: Json = {}
+
+
 class GetCall(Request[CallDetail], frozen=True):
     id: str
 

@@ -26,6 +26,7 @@ _PATTERN_WAIT_MS = 10_000
 _QUIET_WAIT_MS = 3_000
 _FIRST_OUTPUT_SECONDS = 0.5
 _WRITE_SECONDS = 10
+_KEYS = {code: f"^{chr(code + 64)}" for code in range(32) if chr(code) not in "\t\n\r"}
 
 
 class ShellParams(Params):
@@ -60,7 +61,7 @@ class ShellParams(Params):
     def summary(self) -> str:
         text = self.chars if self.op == "write" else self.command
         shell = self.session_id if self.op != "open" else None
-        return " ".join(filter(None, [self.op, shell, text and f'"{text[:200]}"']))
+        return " ".join(filter(None, [self.op, shell, text and f'"{text[:200].translate(_KEYS)}"']))
 
     def changes(self) -> bool:
         return self.op in ("open", "write", "kill")

@@ -13,6 +13,11 @@ async def _call(peer: Peer, request: rq.CallTool) -> ToolResult:
     return await peer.hub.pipeline.call(peer.hub.callers.person, request.tool, request.arguments)
 
 
+@handles(rq.StartCall)
+async def _start(peer: Peer, request: rq.StartCall) -> str:
+    return peer.hub.pipeline.start(peer.hub.callers.person, request.tool, request.arguments).id
+
+
 @handles(rq.GetCall)
 async def _detail(peer: Peer, request: rq.GetCall) -> CallDetail:
     hub = peer.hub

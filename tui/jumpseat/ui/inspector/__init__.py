@@ -1,0 +1,1 @@
+"""The inspector: exactly what agents are sent, and any tool called by hand."""

@@ -1,0 +1,95 @@
+"""A tool's arguments as the text of a form's fields, and their check against its schema."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from jumpseat.protocol.records import Json
+from jumpseat.text import one_line, printable
+
+
+def properties(schema: Json) -> dict[str, Json]:
+    """A forwarded schema may hold anything, so what is not an object counts as one that says nothing."""
+    found = schema.get("properties")
+    return {k: v if isinstance(v, dict) else {} for k, v in found.items()} if isinstance(found, dict) else {}
+
+
+def is_required(schema: Json, name: str) -> bool:
+    return isinstance(required := schema.get("required"), list) and name in required
+
+
+def choices(field: Json) -> list[str]:
+    values = [True, False] if _types(field) == {"boolean"} else field.get("enum")
+    return [to_text(value, field) for value in values] if isinstance(values, list) else []
+
+
+def placeholder(field: Json) -> str:
+    kind = " | ".join(choices(field) or sorted(_types(field))) or "any JSON"
+    default = f"; default {to_text(field['default'], field)}" if field.get("default") is not None else ""
+    return one_line(kind + default)
+
+
+def to_text(value: Any, field: Json) -> str:
+    """Text is shown bare unless it would then read back as something else."""
+    if (
+        isinstance(value, str)
+        and value
+        and one_line(value, len(value)) == value
+        and from_text(value, field) == value
+    ):
+        return value
+    return dumps(value)
+
+
+def from_text(text: str, field: Json) -> Any:
+    """JSON where it is, and otherwise text. A field for text takes JSON only in quotes, for escapes."""
+    if _types(field) != {"string"} or text.startswith('"'):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text
+
+
+def from_fields(texts: Mapping[str, str], schema: Json) -> Json:
+    fields = properties(schema)
+    return {name: from_text(text, fields[name]) for name, text in texts.items() if text}
+
+
+def mistakes(arguments: Json, schema: Json) -> dict[str, str]:
+    """What the schema objects to, by argument. The key is empty for the arguments as a whole."""
+    import jsonschema
+    import referencing
+
+    found = {
+        name: "This is required."
+        for name in properties(schema)
+        if is_required(schema, name) and name not in arguments
+    }
+    # An invalid schema can raise anything, and is the checks' business. The empty registry fetches nothing.
+    with contextlib.suppress(Exception):
+        kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+        for error in kind(schema, registry=referencing.Registry()).iter_errors(arguments):
+            if error.path or error.validator != "required":
+                found.setdefault(str(error.path[0]) if error.path else "", one_line(error.message, 300))
+    return found
+
+
+def dumps(value: Any, indent: int | None = None) -> str:
+    """JSON that is safe to show and to paste into a terminal."""
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    return text if printable(text) == text else json.dumps(value, indent=indent)
+
+
+def as_command(tool: str, arguments: Json) -> str:
+    name = ["--"] * tool.startswith("-") + [one_line(tool)]
+    return shlex.join(["jumpseat", "call", *name, *([dumps(arguments)] if arguments else [])])
+
+
+def _types(field: Json) -> set[str]:
+    options = field.get("anyOf") if isinstance(field.get("anyOf"), list) else [field]
+    named = [option.get("type") for option in options or () if isinstance(option, dict)]
+    flat = [kind for item in named for kind in (item if isinstance(item, list) else [item])]
+    return {kind for kind in flat if isinstance(kind, str)} - {"null"}
