@@ -106,6 +106,7 @@ class HostedProcess(Process):
         self.stderr: Reader
         if pty:
             self.channels = [link.channel(OUTPUT_WINDOW, KEYS_WINDOW)]
+            self.channels[0].paced = True
             self.stdout = self.channels[0]
             self.stderr = nothing = Inbox()
             nothing.end()

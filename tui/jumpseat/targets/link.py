@@ -51,7 +51,8 @@ class Channel:
         self._link = link
         self._inbox = Inbox(self._consumed)
         self._allowed = window
-        self._to_return = 0
+        self.paced = False  # a terminal's output runs only one read ahead, so that ctrl+c shows at once
+        self._ahead = window
         self._credit = self._full_credit = credit
         self._broken = self._input_ended = False
         self._seen: set[int] = set()
@@ -59,6 +60,8 @@ class Channel:
         self._write_lock = asyncio.Lock()
 
     async def read(self, n: int, /) -> bytes:
+        if self.paced:
+            self._ahead = min(n, self.window)
         return await self._inbox.read(n)
 
     async def write(self, data: bytes, /) -> None:
@@ -127,11 +130,10 @@ class Channel:
             raise Violation("a frame that makes no sense")
 
     def _consumed(self, count: int) -> None:
-        self._to_return += count
-        if self._to_return >= self.window // 4 and not self.closed:
-            self._link.send(wire.CREDIT, self.number, wire.COUNT.pack(self._to_return))
-            self._allowed += self._to_return
-            self._to_return = 0
+        room = self._ahead - self._allowed - len(self._inbox)
+        if room > self._ahead // 4 and not self.closed:
+            self._link.send(wire.CREDIT, self.number, wire.COUNT.pack(room))
+            self._allowed += room
 
 
 class _Pending(msgspec.Struct):

@@ -21,7 +21,7 @@ from jumpseat.targets.link import gone
 from jumpseat.text import one_line
 
 WINDOW = 512 * 1024
-MAX_UNREAD = 256 * 1024
+TERMINAL_WINDOW = 96 * 1024  # smaller, so that ctrl+c ends a flood at once
 _CHATTER_KEPT = 2048
 # When a program ends, the server may still hold this much of its output: a window's worth and a full pipe.
 _MAX_BACKLOG = WINDOW + 2 * 1024 * 1024
@@ -42,6 +42,7 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
         self.pid: int | None = None
         self._tty = ""
         self._pty, self._keeper = pty, keeper
+        self.window = TERMINAL_WINDOW if pty else WINDOW
         self._pattern = re.compile(rb"<%s (\w{1,9}) ([\w/]{0,64})>" % token.encode())
         self._chatter = {self.stdout: b""} if pty else {self.stdout: b"", self.stderr: b""}
         self._report: tuple[str, str] | None = None
@@ -122,12 +123,12 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
         self._consumed(0)
 
     def _consumed(self, count: int) -> None:
-        if not self._flowing.is_set() and (self.stdout.ended or self._unread() < MAX_UNREAD):
+        if not self._flowing.is_set() and (self.stdout.ended or not self._is_full()):
             self._flowing.set()
             self._channel.resume_reading()
 
-    def _unread(self) -> int:
-        return max(len(self.stdout), len(self.stderr))
+    def _is_full(self) -> bool:
+        return max(len(self.stdout), len(self.stderr)) >= self.window // 2
 
     def _ended(self, exit: Exit) -> None:
         self._exit = exit
@@ -163,7 +164,7 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
             data = self._after_report(inbox, self._chatter[inbox] + data)
         self._received += len(data)
         inbox.feed(data)
-        if self._unread() >= MAX_UNREAD and not inbox.ended:
+        if self._is_full() and not inbox.ended:
             self._pauses += 1
             self._flowing.clear()
             self._channel.pause_reading()

@@ -23,7 +23,7 @@ from jumpseat.targets.ssh.address import Address
 from jumpseat.targets.ssh.files import Files
 from jumpseat.targets.ssh.login import Route
 from jumpseat.targets.ssh.pool import Pool
-from jumpseat.targets.ssh.process import WINDOW, SshProcess
+from jumpseat.targets.ssh.process import SshProcess
 from jumpseat.text import one_line
 
 T = TypeVar("T")
@@ -186,7 +186,7 @@ class SshTarget(Target):
                 term_type="xterm-256color",
                 term_size=spawn.pty,
                 term_modes={_IUTF8: 1},
-                window=WINDOW,
+                window=process.window,
             )
             return process
 
