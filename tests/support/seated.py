@@ -38,8 +38,13 @@ class Seated:
         await self.press(*("enter" if key == "\n" else key for key in text))
 
     async def see(self, *texts):
-        await eventually(lambda: all(text in self.text() for text in texts), self.text)
-        return self.text()
+        """Waits until all of `texts` are on the screen, and returns that screen."""
+
+        def seen():
+            screen = self.text()
+            return all(text in screen for text in texts) and screen
+
+        return await eventually(seen, self.text)
 
     async def gone(self, text):
         await eventually(lambda: text not in self.text(), self.text)

@@ -113,12 +113,12 @@ async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_sp
 
 
 async def test_a_run_is_shown_live_and_can_be_stopped(hub, local, agent):
-    harness = 'default_computer = "box"\n[harness.slow]\ncommand = ["sh", "-c", "expr 40 + 2; sleep 600", "{prompt}"]\n'
-    hub.paths.settings.write_text(harness)
+    command = '["sh", "-c", "expr 40 + 2; sleep 600", "{prompt}"]'
+    hub.paths.settings.write_text(f"[harness.slow]\ncommand = {command}")
     await hub.reload_settings()
     async with seated(hub.paths, computer="box") as seat:
         run = (await agent.ok("box_computer_run_start", harness="slow", prompt="Fix it"))["run_id"]
-        await seat.see("› Fix it", "│ 42", "x stop")
+        await seat.see("› Fix it", "┃ 42", "x stop")
         await seat.press("x")
         await seat.see("Stop it?")
         await seat.press("y")

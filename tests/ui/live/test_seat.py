@@ -80,7 +80,7 @@ async def test_keeping_control_goes_back_to_typing(hub, shell, configure):
     [(rq.Release("box"), "ended from somewhere else"), (rq.Take("box", drive=True), "Another window")],
 )
 async def test_losing_control_in_mid_line_does_not_turn_keys_into_commands(
-    hub, live, shell, request_, reason
+    hub, shell, live, request_, reason
 ):
     async with seated(hub.paths, computer="box") as seat:
         await seat.see("ready")

@@ -42,7 +42,12 @@ class ComputerList(Rows):
 
     @property
     def natural_width(self) -> int:
-        return max((name.cell_length for name, _ in self._lines), default=7) + _CONDITION_WIDTH + 4
+        return (
+            max((name.cell_length for name, _ in self._lines), default=7)
+            + _CONDITION_WIDTH
+            + 4
+            + self.scrollbar_size_vertical
+        )
 
     def sync(self, selected: str | None) -> None:
         state, now = self.source.state, self.source.now()

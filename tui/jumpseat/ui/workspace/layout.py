@@ -41,7 +41,7 @@ class Layout:
             parts = parts | {"details"} if wide else {"details"}
         if self.zoomed:
             parts = {self.zoomed}
-        width = self.computers_width or min(natural_width, max(24, size.width // 4))
+        width = self.computers_width or min(natural_width, max(28, size.width // 4))
         height = round(size.height * (self.details_share if details else self.calls_share))
         return Plan(
             frozenset(parts),
