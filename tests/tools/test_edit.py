@@ -14,6 +14,7 @@ from support.waiting import eventually
 
 BLOCK = b"def f():\n    # Adds up the prices of all the items\n    total = 0\n    return total\n"
 EDITS = [
+    (b"a\r\nb\r\na\nb\n", "a\nb", "a\nc", b"a\r\nb\r\na\nc\n", "exact"),
     (b"a\r\nb\r\n", "a\nb", "a\nc", b"a\r\nc\r\n", "line_endings"),
     (b"a\r\nb\r\n", "b", "b\nc", b"a\r\nb\r\nc\r\n", "exact"),
     (b"a\r\nb\r\n", "\nb", "\nc", b"a\r\nc\r\n", "line_endings"),
@@ -64,7 +65,7 @@ def test_drift_is_forgiven_and_other_bytes_stay(before, old, new, after, strateg
     [
         (b"x\na\nx\n", "x", "2 places, at lines 1, 3"),
         (b"aaa", "aa", "2 places"),
-        (b"a\nb\na\r\nb\r\n", "a\nb", "2 places, at lines 1, 3"),
+        (b"a\r\nb\na\r\nb\r\n", "a\nb", "2 places, at lines 1, 3"),
         (b" a\n b\n  a\n  b\n", "a\nb", "2 places (indentation match), at lines 1, 3"),
         (b"x\n" * 500, "x", "500 places"),
         (
@@ -90,7 +91,7 @@ def test_anything_but_one_clear_place_is_refused(before, old, words):
 def test_replace_all_takes_each_place_with_its_own_indentation():
     assert edit(b"aaa a", "f", "aa", "b", everywhere=True).data == b"ba a"
     assert edit(b" a\n b\n\ta\n\tb\n", "f", "a\nb", "a\nc", everywhere=True).data == b" a\n c\n\ta\n\tc\n"
-    with pytest.raises(JumpseatError, match="larger than"):
+    with pytest.raises(JumpseatError, match="more than 16 MiB"):
         edit(b"a" * 50_000, "f", "a", "b" * 1000, everywhere=True)
 
 
@@ -130,7 +131,8 @@ async def test_an_edit_keeps_bytes_and_mode_and_gives_a_diff(agent, box):
         "path": await target.realpath("f"),
         "replacements": 1,
         "strategy": "line_endings",
-        "diff": "--- f\n+++ f\n@@ -1,4 +1,4 @@\n \ufffd\r\n a\r\n-b\r\n+c\r\n x=1\n\\ No newline at end of file\n",
+        "diff": "--- f\n+++ f\n@@ -1,4 +1,4 @@\n \ufffd\r\n a\r\n-b\r\n+c\r\n x=1\n"
+        "\\ No newline at end of file\n",
     }
     await agent.ok("compute_edit", path="f", old_string="x=1", new_string="x=2")
     assert await target.read("f", 0, 99) == b"\xe9\r\na\r\nc\r\nx=2"

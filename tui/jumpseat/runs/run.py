@@ -42,6 +42,7 @@ class Run:
         self._queue: deque[tuple[Caller, str]] = deque()
         self._session: str | None = None
         self._latest: Turn | None = None
+        self._under_way: Turn | None = None
         self._worker: asyncio.Task[None] | None = None
         self._stopped_by: str | None = None
 
@@ -79,21 +80,24 @@ class Run:
             self._worker.cancel()
         await asyncio.wait([self._worker])
         if self._queue:
-            turn = self._latest = self._latest or Turn(self.info.id, self.computer, "text")
-            turn.fail(reason)
+            (self._under_way or self._begin()).fail(reason)
             self._finish("stopped", drop=True)
 
     async def _work(self) -> None:
         hub = self.computer.hub
         while self._queue:
             await hub.until(lambda: hub.takeovers.get(self.computer.name) is None)
-            turn = self._latest = Turn(self.info.id, self.computer, self._setup.harness.output)
+            turn = self._begin()
             try:
                 await self._take(turn, self._queue[0][1])
             except Exception as error:
                 turn.fail(f"The turn could not run: {explain(error)}")
             # What waits was meant for the computer as it was, and must not start one that was reset.
             self._finish("idle" if turn.failure is None else "failed", drop=turn.was_lost)
+
+    def _begin(self) -> Turn:
+        turn = self._latest = self._under_way = Turn(self.info.id, self.computer, self._setup.harness.output)
+        return turn
 
     async def _take(self, turn: Turn, prompt: str) -> None:
         setup, resuming = self._setup, self._session is not None
@@ -108,6 +112,7 @@ class Run:
 
     def _finish(self, status: str, *, drop: bool) -> None:
         caller, _ = self._queue.popleft()
+        self._under_way = None
         dropped = list(self._queue) if drop else []
         if drop:
             self._queue.clear()

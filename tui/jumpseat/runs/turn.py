@@ -69,8 +69,9 @@ class Turn:
             self.fail(f"The harness ended with status {self.exit_code}.")
 
     def fail(self, reason: str) -> None:
+        if self.failure is None:  # It is shown however much was said before it.
+            self._messages = min(self._messages, MAX_MESSAGES - 2)
         self.failure = self._clean(reason)
-        self._messages = 0
         self.say("error", reason)
 
     def say(self, kind: MessageKind, text: str) -> None:

@@ -65,9 +65,10 @@ async def compute_preview(call: Call, params: PreviewParams) -> Json:
         (await asyncio.wait_for(target.connect(port), 5)).close()
     except OSError:
         note = {"note": f"Nothing listens on port {port} yet; the link works once something does."}
+    links = call.hub.service(Links)
     bridge = Bridge(call.hub.paths.sockets, target, port)
     await bridge.start()
-    url = await call.hub.service(Links).publish(
+    url = await links.publish(
         Proxy(bridge, port),
         computer=call.computer,
         expires_in=seconds,

@@ -97,7 +97,8 @@ async def computer_run_status(call: Call, params: RunParams) -> Json:
 @tool("use_claude", PointerParams, scope="both", listed=False, read_only=True)
 async def use_claude(call: Call, params: PointerParams) -> Json:
     """Names the tools that start a coding agent."""
-    start, send, status = names = [call.computer.prefix.serve(each.name) for each in _RUN_TOOLS]
+    computer = call.place or call.hub.catalog.computer(call.caller, None)
+    start, send, status = names = [computer.prefix.serve(each.name) for each in _RUN_TOOLS]
     message = (
         f"Nothing was started. Start a coding agent with {start}, follow up with {send}, and look at it with "
         f'{status}. If they are not listed, use toolbox {{"run": "{start}", "arguments": {{"prompt": "…"}}}}.'

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from jumpseat.daemon.hub import Hub, Service
 from jumpseat.errors import JumpseatError
+from jumpseat.gateway.links.bridge import remove_stale
 from jumpseat.gateway.links.entrance import FOLDER, PARAMETER, Entrance
 from jumpseat.gateway.links.link import Kind, Link
 from jumpseat.gateway.links.signing import Claim, Signer
@@ -38,6 +39,7 @@ class Links(Service):
         self._ports: dict[str, WebServer] = {}  # by link; kept after its end, to say that it has ended
         self._listening = asyncio.Lock()
         self._unsubscribe = hub.subscribe(self._on_event)
+        remove_stale(hub.paths.sockets)
 
     async def publish(
         self,

@@ -13,6 +13,12 @@ from jumpseat.targets.base import Stream, Target
 _PIECE = 256 * 1024
 
 
+def remove_stale(folder: Path) -> None:
+    """Removes the sockets that a killed daemon left."""
+    for path in folder.glob("p??????.sock"):
+        path.unlink(missing_ok=True)
+
+
 class Bridge:
     def __init__(self, folder: Path, target: Target, port: int) -> None:
         self.path = folder / f"p{secrets.token_hex(3)}.sock"

@@ -76,7 +76,9 @@ class Entrance:
     def _is_own_page(scope: Scope) -> bool:
         """A browser sends the cookie with a request from any page on this host, other previews included."""
         if (site := header(scope, "sec-fetch-site")) is not None:
-            return site in ("same-origin", "none")
+            # A link that was clicked on another site may redirect. That site cannot read the page it opens.
+            opens_page = header(scope, "sec-fetch-dest") == "document" and scope.get("method") == "GET"
+            return opens_page or site in ("same-origin", "none")
         origin = header(scope, "origin")
         hosts = (header(scope, "host"), header(scope, "x-forwarded-host"))
         return origin is None or origin.partition("://")[2] in hosts

@@ -41,12 +41,6 @@ def edit(data: bytes, path: str, old: str, new: str, everywhere: bool = False) -
     if encoding.mark and old.removeprefix("\ufeff"):
         old, new = old.removeprefix("\ufeff"), new.removeprefix("\ufeff")
     found = match(text, old, new, everywhere)
-    if (
-        len(text) + sum(len(each.text) - (each.end - each.start) for each in found.replacements)
-        > 2 * MAX_FILE
-    ):
-        message = f"The edit would make {path} larger than {MAX_FILE >> 19} MiB."
-        raise JumpseatError("limit_exceeded", message, hint=_TOO_LARGE)
     changed = encoding.encode(diff.apply(text, found.replacements))
     return Edited(changed, found, diff.unified(path, text, found.replacements))
 

@@ -17,9 +17,12 @@ from jumpseat.tools.files.content import shown
 from jumpseat.tools.files.diff import Replacement, split_lines
 
 MAX_REPLACEMENTS = 100_000
+MAX_ADDED = 16 * 1024 * 1024  # characters
 MAX_LOOSE_LINES = 2_000  # of `old_string`
 MAX_ANCHORED = 200  # blocks that are compared
+MAX_SLIPS = 5  # lines of a block that differ in their words
 MIN_LIKENESS = 0.9
+_NEAR = 64 * 1024
 _PLACES_NAMED = 20
 
 Strategy = Literal["exact", "line_endings", "trimmed_lines", "indentation", "block_anchor"]
@@ -35,44 +38,51 @@ def match(text: str, old: str, new: str, everywhere: bool) -> Match:
     return _literally(text, old, new, everywhere) or _Loose(text, old, new).find(everywhere)
 
 
-def _with_endings(new: str, text: str, at: int) -> str:
-    """`new` with the line ending that `text` has around `at`."""
-    near = text.find("\n", at)
-    near = text.rfind("\n", 0, at) if near < 0 else near
-    if near < 0:
-        return new
-    return new.replace("\r\n", "\n").replace("\n", "\r\n" if text[near - 1 : near] == "\r" else "\n")
+def _ending_near(text: str, at: int) -> str | None:
+    """The ending of the line that `at` is in, else of the one before."""
+    near = text.find("\n", at, at + _NEAR)
+    near = text.rfind("\n", max(0, at - _NEAR), at) if near < 0 else near
+    return None if near < 0 else "\r\n" if text[near - 1 : near] == "\r" else "\n"
 
 
 def _literally(text: str, old: str, new: str, everywhere: bool) -> Match | None:
-    """Matches character for character, except that `\\n` also stands for `\\r\\n`."""
+    """Matches character for character or, failing that, with either line ending standing for the other."""
     is_explicit = "\r" in old and old in text
     plain, wanted = (text, old) if is_explicit else (text.replace("\r\n", "\n"), old.replace("\r\n", "\n"))
-    starts: list[int] = []
-    at = plain.find(wanted)
-    while at >= 0 and len(starts) <= MAX_REPLACEMENTS:
-        starts.append(at)
-        # Overlapping places are several too. A long text that overlaps itself would make counting them slow.
-        at = plain.find(wanted, at + (len(wanted) if everywhere or len(starts) > 1 else 1))
-    if not starts:
+    if not (spans := _occurrences(plain, wanted, overlapping=not everywhere)):
         return None
-    if len(starts) > MAX_REPLACEMENTS:
-        message = f"old_string is in more than {MAX_REPLACEMENTS} places."
-        raise JumpseatError(
-            "limit_exceeded", message, hint="Give more of the text, or use compute_exec (sed)."
-        )
-    if len(starts) > 1 and not everywhere:
-        raise _ambiguous([plain.count("\n", 0, at) + 1 for at in starts[:_PLACES_NAMED]], len(starts), "")
-    spans = [(at, at + len(wanted)) for at in starts]
     if len(plain) < len(text):
         dropped = [found.start() - count for count, found in enumerate(re.finditer("\r\n", text))]
         spans = [(a + bisect.bisect_left(dropped, a), b + bisect.bisect_left(dropped, b)) for a, b in spans]
-    is_exact = all(text[start:end] == old for start, end in spans)
-    as_given = is_explicit or "\n" not in new or (is_exact and ("\r" in new or len(plain) == len(text)))
-    return Match(
-        "exact" if is_exact else "line_endings",
-        [Replacement(a, b, new if as_given else _with_endings(new, text, a)) for a, b in spans],
-    )
+    exact = [(start, end) for start, end in spans if text[start:end] == old]
+    spans = exact or spans
+    if len(spans) > 1 and not everywhere:
+        raise _ambiguous([text.count("\n", 0, at) + 1 for at, _ in spans[:_PLACES_NAMED]], len(spans), "")
+    _check_growth(len(spans), new)
+    strategy: Strategy = "exact" if exact else "line_endings"
+    if is_explicit or "\n" not in new or (exact and ("\r" in new or len(plain) == len(text))):
+        return Match(strategy, [Replacement(start, end, new) for start, end in spans])
+    forms = {None: new} | {each: new.replace("\r\n", "\n").replace("\n", each) for each in ("\n", "\r\n")}
+    return Match(strategy, [Replacement(a, b, forms[_ending_near(text, a)]) for a, b in spans])
+
+
+def _occurrences(text: str, wanted: str, *, overlapping: bool) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    at = text.find(wanted)
+    while at >= 0:
+        spans.append((at, at + len(wanted)))
+        if len(spans) > MAX_REPLACEMENTS:
+            message = f"old_string is in more than {MAX_REPLACEMENTS} places."
+            raise JumpseatError("limit_exceeded", message, hint="Give more of it, or use compute_exec (sed).")
+        # One overlap proves the ambiguity; counting all of a long text that overlaps itself is slow.
+        at = text.find(wanted, at + (1 if overlapping and len(spans) == 1 else len(wanted)))
+    return spans
+
+
+def _check_growth(places: int, new: str) -> None:
+    if places * len(new) > MAX_ADDED:
+        message = f"The edit would write more than {MAX_ADDED >> 20} MiB of new text."
+        raise JumpseatError("limit_exceeded", message, hint="Use compute_exec (sed).")
 
 
 def _ambiguous(lines: list[int], count: int, how: str) -> JumpseatError:
@@ -108,6 +118,7 @@ class _Loose:
     def find(self, everywhere: bool) -> Match:
         if 0 < len(self._old) <= MAX_LOOSE_LINES:
             places = self._same_when_trimmed()
+            _check_growth(len(places), "\n".join(self._new))
             strategies: list[tuple[Strategy, Callable[[], list[int]]]] = [
                 ("trimmed_lines", lambda: [at for at in places if self._is_indented_alike(at)]),
                 ("indentation", lambda: places),
@@ -153,11 +164,13 @@ class _Loose:
         """Whether the block differs only in spacing and typography, or slightly in lines that stay."""
         kept = self._kept
         slips = 0
-        for number, (wanted, real) in enumerate(zip(self._wanted, self._bare[at:], strict=False)):
+        for number, (wanted, real) in enumerate(
+            zip(self._wanted, self._bare[at : at + len(self._wanted)], strict=True)
+        ):
             if wanted == real or tokens(wanted) == tokens(real):
                 continue
             slips += 1
-            if number not in kept.values() or slips > len(self._wanted) // 3:
+            if number not in kept.values() or slips > min(MAX_SLIPS, len(self._wanted) // 3):
                 return False
             if (
                 re.findall(r"\d+", wanted) != re.findall(r"\d+", real)
@@ -181,7 +194,7 @@ class _Loose:
         if not fitted:
             return Replacement(start, self._starts[last + 1] if self._takes_ending else end, "")
         kept, pieces = self._kept, []
-        usual = _with_endings("\n", self._text, start)
+        usual = _ending_near(self._text, start) or "\n"
         for number, line in enumerate(fitted):
             ending = usual
             if number in kept:

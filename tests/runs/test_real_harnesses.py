@@ -1,0 +1,61 @@
+"""The real Claude Code and Codex as harnesses, in a sandbox with no network but its own loopback."""
+
+import json
+import shutil
+
+import pytest
+
+from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.targets.base import Spawn
+from support import model
+from support.parts import need, peer
+from support.targets import read_until, sh
+from support.waiting import eventually
+
+COMMAND = "echo made > proof; echo key=$ANTHROPIC_API_KEY$SCRIPTED_KEY"
+HARNESSES = {
+    "claude": (model.CLAUDE_ENV, {"call": "Bash", "with": {"command": COMMAND}}),
+    "codex": (model.CODEX_ENV, {"call": "exec_command", "with": {"cmd": COMMAND}}),
+}
+
+
+@pytest.mark.parametrize("harness", HARNESSES)
+async def test_a_conversation_of_two_turns(harness, hub, agent, configure, tmp_path, monkeypatch):
+    need("bwrap")
+    env, shell_call = HARNESSES[harness]
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    await configure("pass_env.box", list(env))
+    script = [shell_call, {"say": f"First answer, with {model.KEY}."}, {"say": "Second answer."}]
+    (tmp_path / "script.json").write_text(json.dumps(script))
+    shutil.copy(model.__file__, tmp_path)
+    programs = peer(f"node/node_modules/.bin/{harness}").parents[1].resolve()
+    mounts = (Mount(str(tmp_path), "/project"), Mount(str(programs), "/peers/node_modules", read_only=True))
+    box = await hub.computers.add(ComputerSpec("box", "sandbox", "box_", mounts=mounts, network="none"))
+    target = await box.target()
+    await sh(target, f"mkdir -p ~/.local/bin; ln -s /peers/node_modules/.bin/{harness} ~/.local/bin")
+    await target.write("~/.codex/config.toml", model.CODEX_CONFIG.encode())
+    await read_until((await target.spawn(Spawn(["python3", "model.py", "."]))).stdout, b"listening")
+
+    first = {"prompt": "--first 'prompt'", "harness": harness, "model": "scripted-model"}
+    id = (await agent.ok("box_computer_run_start", **first))["run_id"]
+    await agent.ok("box_computer_run_send", run_id=id, prompt="second prompt")
+    await eventually(lambda: hub.state.runs[id].status != "running", lambda: hub.state.run_messages, 200)
+
+    turns = [json.loads(notice.partition(": ")[2]) for notice in await agent.notices()]
+    hidden = f"[{'ANTHROPIC_API_KEY' if harness == 'claude' else 'SCRIPTED_KEY'} hidden]"
+    assert [(turn["status"], turn["exit_code"], turn["output"]) for turn in turns] == [
+        ("idle", 0, f"First answer, with {hidden}."),
+        ("idle", 0, "Second answer."),
+    ]
+    assert (tmp_path / "proof").read_text() == "made\n"
+    said = [message for message in hub.state.run_messages[id] if message.kind != "error"]
+    assert [m.kind for m in said] == ["prompt", "tool_use", "tool_result", "text", "prompt", "text"]
+    assert "echo made" in said[1].text and "key=" in said[2].text
+
+    last = model.requests(tmp_path)[-1]
+    assert last["model"] == "scripted-model" and model.KEY in last["key"]
+    history = json.dumps(last.get("messages") or last["input"])
+    assert history.index("--first 'prompt'") < history.index("First answer") < history.index("second prompt")
+    await hub.journal.flush()
+    assert model.KEY not in (hub.journal.folder / "events.jsonl").read_text()

@@ -1,0 +1,132 @@
+"""A scripted model on loopback that speaks Anthropic's Messages API and OpenAI's Responses API.
+
+    python3 model.py FOLDER [COMMAND...]
+
+Its replies come in order from FOLDER/script.json, each `{"say": TEXT}` or `{"call": TOOL, "with": {...}}`.
+It adds each request to FOLDER/requests.jsonl. With a command, it serves until that ends. It runs inside a
+sandbox or a network namespace, so it needs only the standard library and its port is always free.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+PORT = 8642
+URL = f"http://127.0.0.1:{PORT}"
+KEY = "made-up-key-0123456789"
+CLAUDE_ENV = {
+    "ANTHROPIC_BASE_URL": URL,
+    "ANTHROPIC_API_KEY": KEY,
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+}
+CODEX_ENV = {"SCRIPTED_KEY": KEY}
+CODEX_CONFIG = f"""model = "scripted"
+model_provider = "scripted"
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{URL}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+"""
+
+
+def offered(request):
+    """Each tool of a request by its full name, with the fields that call it."""
+    tools = {}
+    for tool in request.get("tools", ()):
+        for inner in tool.get("tools", ()):
+            tools[f"{tool['name']}__{inner['name']}"] = {"namespace": tool["name"], "name": inner["name"]}
+        tools[tool.get("name", tool.get("type"))] = {"name": tool.get("name")}
+    return tools
+
+
+def messages_events(step, tool, number):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
+    if tool:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "input": {}, **tool}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["with"])}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["say"]}
+    return [
+        {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if tool else "end_turn"},
+            "usage": usage,
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def responses_events(step, tool, number):
+    if tool:
+        item = {
+            "type": "function_call",
+            "call_id": f"call_{number}",
+            "arguments": json.dumps(step["with"]),
+            **tool,
+        }
+    else:
+        content = [{"type": "output_text", "text": step["say"]}]
+        item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
+    return [
+        {"type": "response.created", "response": {"id": f"resp_{number}"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"resp_{number}"}},
+    ]
+
+
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        events = {"/v1/messages": messages_events, "/v1/responses": responses_events}.get(
+            self.path.split("?")[0]
+        )
+        if events is None:
+            return self.send_error(404)
+        step, tool, steps = {"say": "ok"}, None, self.server.steps
+        # A request without tools is housekeeping, such as naming the conversation.
+        if tools := offered(request):
+            key = self.headers["x-api-key"] or self.headers["authorization"]
+            with (self.server.folder / "requests.jsonl").open("a") as log:
+                print(json.dumps({**request, "key": key}), file=log)
+            step = steps.pop(0) if steps else {"say": "The script is over."}
+        if "call" in step:
+            tool = next((tools[name] for name in tools if str(name).endswith(step["call"])), None)
+            step = step if tool else {"say": f"There is no {step['call']} among {list(tools)}."}
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in events(step, tool, len(steps)):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return None
+
+    def log_message(self, *_):
+        pass
+
+
+def requests(folder):
+    return [json.loads(line) for line in (folder / "requests.jsonl").read_text().splitlines()]
+
+
+def main(folder, *command):
+    server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
+    server.folder = Path(folder)
+    server.steps = json.loads((server.folder / "script.json").read_text())
+    if command:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        sys.exit(subprocess.call(command))
+    print("listening", flush=True)
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
