@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 import math
 import os
 import re
@@ -26,6 +27,12 @@ MIN_PIDS = 16
 MIN_SCREEN, MAX_SCREEN = 64, 8192
 _IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,511}")
 _MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE | re.ASCII)
+
+
+async def load(spec: ComputerSpec) -> None:
+    """Imports what `make_target` needs off the event loop, which asyncssh would hold up noticeably."""
+    if spec.kind == "ssh":
+        await asyncio.to_thread(importlib.import_module, "jumpseat.targets.ssh.target")
 
 
 def make_target(spec: ComputerSpec, folder: Path, host: Host, settings: Settings) -> Target:

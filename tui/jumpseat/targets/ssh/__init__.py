@@ -1,1 +1,6 @@
 """A computer reached over ssh, which needs only a POSIX shell and SFTP."""
+
+import warnings
+
+# asyncssh mentions DSA when it is imported, whatever keys are used, and that would fill the daemon's log.
+warnings.filterwarnings("ignore", "DSA is deprecated", module=r"asyncssh\.")
