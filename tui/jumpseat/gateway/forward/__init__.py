@@ -1,0 +1,1 @@
+"""Other MCP servers as computers, or as drivers inside one."""

@@ -1,0 +1,49 @@
+"""Fits the list of what is in the toolbox into a budget of bytes."""
+
+from __future__ import annotations
+
+import itertools
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jumpseat.gateway.definitions import clip
+from jumpseat.protocol.inspect import Menu
+
+_SHORTEST_USEFUL = 12
+
+
+class Item(NamedTuple):
+    section: str
+    name: str
+    description: str
+
+
+def fit(items: Sequence[Item], budget: int, description_bytes: int) -> Menu:
+    """Shortens all descriptions alike; only when bare names do not fit are the last entries left out."""
+
+    def bytes_of(count: int, limit: int) -> int:
+        return len(_render(items, count, limit).encode())
+
+    count, limit = len(items), description_bytes
+    if bytes_of(count, limit) > budget:
+        limit = bisect_right(range(limit + 1), budget, key=lambda tried: bytes_of(count, tried)) - 1
+    if limit < 0:
+        limit = 0
+        count = max(bisect_right(range(count), budget, key=lambda tried: bytes_of(tried, 0)) - 1, 0)
+    shortened = sum(_said(item, limit) != _said(item, description_bytes) for item in items[:count])
+    return Menu(_render(items, count, limit), budget, shortened, len(items) - count)
+
+
+def _said(item: Item, limit: int) -> str:
+    return clip(item.description, limit) if limit >= _SHORTEST_USEFUL else ""
+
+
+def _render(items: Sequence[Item], count: int, limit: int) -> str:
+    lines = []
+    for section, group in itertools.groupby(items[:count], lambda item: item.section):
+        lines.append(f"{section}:")
+        lines += [": ".join(filter(None, [f"- {item.name}", _said(item, limit)])) for item in group]
+    if count < len(items):
+        lines.append(f"And {len(items) - count} more, which toolbox search finds.")
+    return "\n".join(lines)

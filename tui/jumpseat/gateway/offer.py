@@ -1,0 +1,116 @@
+"""All that one connection is sent: its tool list, instructions and menu."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from jumpseat.daemon import policy
+from jumpseat.gateway import guide, menu
+from jumpseat.gateway.definitions import definition, gist
+from jumpseat.gateway.placement import TOOLBOX, Placements, Workspace
+from jumpseat.gateway.skills import Skill, Skills
+from jumpseat.protocol.inspect import Menu, Scope
+from jumpseat.protocol.records import Access, Json, Placement
+from jumpseat.tools import registry
+from jumpseat.tools.base import Tool
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
+    from jumpseat.daemon.hub import Hub
+
+_OPENING = (
+    "Jumpseat gives you computers. A person may watch, and may take one over: calls that could change it "
+    "then fail with input_busy until it is handed back. Text after a result's first block can be a notice, "
+    "such as the late result of a slow call; read it."
+)
+_TOOLBOX = (
+    'The toolbox holds what is below. toolbox {"open": NAME} gives a skill, a computer\'s tools or one '
+    'tool\'s schema; {"run": TOOL, "arguments": {...}} calls a tool; {"search": WORDS} finds one.'
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    computer: Computer | None
+    tool: Tool
+    placement: Placement
+    placed_by: str
+    access: Access
+    access_key: str | None
+
+    @cached_property
+    def definition(self) -> Json:
+        return definition(self.name, self.computer, self.tool)
+
+
+def all_skills(hub: Hub, computers: Sequence[Computer]) -> dict[str, Skill]:
+    """The person's skills, then one for each computer, unless one of the person's has its name."""
+    skills = dict(hub.service(Skills).found)
+    for skill in map(guide.skill_of, computers):
+        skills.setdefault(skill.name, skill)
+    return skills
+
+
+class Offer:
+    """The same computers, skills and settings always give the same bytes."""
+
+    def __init__(self, hub: Hub, computers: Sequence[Computer], scope: Scope, workspace: Workspace) -> None:
+        self.computers = computers
+        self.entries = _entries(hub, computers, Placements(hub.settings, workspace, scope))
+        served = [entry for entry in self.entries if entry.access != "deny"]
+        self.direct = {entry.name: entry for entry in served if entry.placement == "direct"}
+        self.tools = [entry.definition for entry in self.direct.values()]
+        settings = hub.settings
+        items = self._items(hub, served) if TOOLBOX in self.direct else []
+        self.menu: Menu = menu.fit(items, settings.skill_catalog_bytes, settings.skill_description_bytes)
+        # A server's own instructions are about its tools, so they go wherever those are listed.
+        forwarding = {entry.computer: None for entry in self.direct.values() if entry.tool.forwarded}
+        guides = [guide.instructions(computer) for computer in forwarding if computer is not None]
+        self.instructions = "\n\n".join([*guides, _OPENING, *([_TOOLBOX, self.menu.text] if items else [])])
+
+    def _items(self, hub: Hub, served: list[Entry]) -> list[menu.Item]:
+        items = [
+            menu.Item("Computers", computer.name, guide.summary(computer)) for computer in self.computers
+        ]
+        skills = all_skills(hub, self.computers).values()
+        items += [menu.Item("Skills", skill.name, skill.description) for skill in skills]
+        bare = {entry.name for entry in served if entry.computer is None}
+        waiting: dict[str, list[Entry]] = {}
+        for entry in served:
+            is_copy = entry.computer is not None and entry.tool.name in bare
+            if entry.placement == "toolbox" and not entry.tool.forwarded and not is_copy:
+                waiting.setdefault(entry.tool.name, []).append(entry)
+        # A tool that many computers have is named once, so that the menu grows little with each.
+        shared = []
+        for first, *others in waiting.values():
+            if others:
+                heading = "Tools of several computers (put the computer's prefix in place of *)"
+                shared.append(menu.Item(heading, f"*{first.tool.name}", gist(first.tool.description)))
+            else:
+                items.append(menu.Item("Tools", first.name, gist(first.definition["description"])))
+        return items + shared
+
+
+def _entries(hub: Hub, computers: Sequence[Computer], placements: Placements) -> list[Entry]:
+    bare = registry.bare_tools()
+    offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
+    for computer in computers:
+        offered += [
+            (name, computer, tool) for name, tool in computer.served().items() if bare.get(name) is not tool
+        ]
+    unprefixed = any(not computer.prefix.text for computer in computers)
+    return [
+        Entry(
+            name,
+            place,
+            tool,
+            *placements.of(name, place, tool, unprefixed),
+            *policy.tool_access(hub.settings, place, tool),
+        )
+        for name, place, tool in offered
+        if tool.listed
+    ]

@@ -1,0 +1,149 @@
+"""Serves a `Connection` through the official SDK, in every protocol revision that the SDK speaks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import mcp_types as types
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.lowlevel.server import Server
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from jumpseat.daemon.hub import Hub
+from jumpseat.errors import JumpseatError
+from jumpseat.gateway import tasks
+from jumpseat.gateway.connection import Connection
+from jumpseat.gateway.definitions import wire_result
+from jumpseat.gateway.forward.tools import RPC_ERROR
+from jumpseat.protocol.records import Json
+from jumpseat.version import VERSION
+
+MAX_NAMES = 64
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+Connect = Callable[[str], Awaitable[Connection]]  # takes the name that the client gives
+Context = ServerRequestContext[Any, Any]
+_PRIVATE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+
+class _TaskParams(types.RequestParams):
+    task_id: str
+
+
+class _Agent(NamedTuple):
+    connection: Connection
+    tasks: tasks.Tasks
+
+
+class McpServer:
+    """The server for one client. Without a handshake that may be several agents, told apart by name."""
+
+    def __init__(self, hub: Hub, connect: Connect) -> None:
+        self._hub, self._connect = hub, connect
+        self._agents: dict[str, _Agent] = {}
+        self._joining = asyncio.Lock()
+        self._session: ServerSession | None = None
+        self._bus = InMemorySubscriptionBus()
+        self.sdk: Server[Any] = Server(
+            "jumpseat",
+            version=VERSION,
+            get_tool_input_schema=lambda _: None,
+            on_subscriptions_listen=ListenHandler(self._bus, max_subscriptions=16),
+        )
+        self.sdk.middleware[:] = [self._introduce]
+        self.sdk.extensions[tasks.EXTENSION] = {}
+        self.sdk.add_request_handler("tools/list", types.PaginatedRequestParams, self._list)
+        self.sdk.add_request_handler("tools/call", types.CallToolRequestParams, self._call)
+        for verb in ("get", "update", "cancel"):
+            self.sdk.add_request_handler(f"tasks/{verb}", _TaskParams, self._task)
+
+    def leave(self) -> None:
+        for agent in self._agents.values():
+            _leave(agent)
+
+    async def _agent(self, ctx: Context) -> _Agent:
+        name = _client_name(ctx)
+        if name not in self._agents:
+            async with self._joining:
+                if name not in self._agents:
+                    await self._join(name)
+        return self._agents[name]
+
+    async def _join(self, name: str) -> None:
+        try:
+            connection = await self._connect(name)
+        except JumpseatError as error:
+            raise MCPError(code=types.INVALID_PARAMS, message=str(error)) from None
+        if len(self._agents) >= MAX_NAMES:
+            _leave(self._agents.pop(next(iter(self._agents))))
+        connection.on_list_changed = self._list_changed
+        self._agents[name] = _Agent(connection, tasks.Tasks(connection))
+        _ = connection.caller
+
+    def _list_changed(self) -> None:
+        self._hub.spawn(self._bus.publish(ToolsListChanged()))
+        if self._session is not None:
+            self._hub.spawn(self._session.send_tool_list_changed())
+
+    async def _introduce(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """The SDK has one set of instructions for a server, and each agent has its own."""
+        result = await call_next(ctx)
+        if ctx.method not in ("initialize", "server/discover") or not isinstance(result, dict):
+            return result
+        agent = await self._agent(ctx)
+        capabilities = {**result["capabilities"], "tools": {"listChanged": True}}
+        if ctx.method == "initialize":
+            self._session = ctx.session
+            capabilities.pop("extensions", None)
+        text = agent.connection.instructions
+        return {**result, "capabilities": capabilities, **({"instructions": text} if text else {})}
+
+    async def _list(self, ctx: Context, _: types.PaginatedRequestParams) -> Json:
+        return {"tools": (await self._agent(ctx)).connection.tools(), **_PRIVATE}
+
+    async def _call(self, ctx: Context, params: types.CallToolRequestParams) -> Json:
+        agent = await self._agent(ctx)
+        progress = ctx.session.report_progress if ctx.meta and "progress_token" in ctx.meta else None
+        result = await agent.connection.call(params.name, params.arguments or {}, progress)
+        if _declares_tasks(ctx) and (handle := agent.tasks.handle_for(result)):
+            return handle
+        # An error has no room for notices, so with any it stays a result.
+        if result.meta and RPC_ERROR in result.meta and len(result.content) == 1:
+            raise MCPError.from_error_data(types.ErrorData.model_validate(result.meta[RPC_ERROR]))
+        return {**wire_result(result), "resultType": "complete"}
+
+    async def _task(self, ctx: Context, params: _TaskParams) -> Json:
+        if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            raise MCPError(code=types.METHOD_NOT_FOUND, message="Method not found", data=ctx.method)
+        if not _declares_tasks(ctx):
+            needed = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
+            message = f"{ctx.method} needs the extension {tasks.EXTENSION}."
+            raise MCPError(code=types.MISSING_REQUIRED_CLIENT_CAPABILITY, message=message, data=needed)
+        own = (await self._agent(ctx)).tasks
+        handlers = {"tasks/get": own.get, "tasks/update": own.update, "tasks/cancel": own.cancel}
+        try:
+            return await handlers[ctx.method](params.task_id)
+        except JumpseatError as error:
+            raise MCPError(code=types.INVALID_PARAMS, message=str(error)) from None
+
+
+def _leave(agent: _Agent) -> None:
+    agent.tasks.release_all()
+    agent.connection.leave()
+
+
+def _client_name(ctx: Context) -> str:
+    if ctx.method == "initialize":
+        return str((ctx.params or {})["clientInfo"]["name"])
+    given = ctx.session.client_params
+    return given.client_info.name if given is not None else "agent"
+
+
+def _declares_tasks(ctx: Context) -> bool:
+    capabilities = ctx.session.client_capabilities
+    declared = capabilities is not None and tasks.EXTENSION in (capabilities.extensions or {})
+    return declared and ctx.protocol_version in MODERN_PROTOCOL_VERSIONS

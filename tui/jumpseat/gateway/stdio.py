@@ -1,0 +1,83 @@
+"""The daemon's end of `jumpseat mcp`: a line with the relay's flags, a line in answer, then MCP."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import Any
+
+import msgspec
+
+from jumpseat.daemon.hub import Hub
+from jumpseat.errors import JumpseatError
+from jumpseat.gateway import relay
+from jumpseat.gateway.agent import AgentConnection, Agents
+from jumpseat.gateway.connection import Connection
+from jumpseat.gateway.lines import Incoming, Outgoing
+from jumpseat.gateway.server import MAX_MESSAGE_BYTES, McpServer
+from jumpseat.protocol import wire
+from jumpseat.protocol.inspect import Scope
+from jumpseat.protocol.records import Record
+from jumpseat.version import VERSION
+
+_BEHIND_BYTES = 64 * 1024
+_RESTARTED = (
+    "Jumpseat's daemon was restarted. Computers and their files are as they were, but open shells and "
+    "running commands have ended, and earlier operation ids are no longer known."
+)
+
+
+class _Hello(Record, frozen=True):
+    version: int
+    scope: Scope = Scope()
+    resumed: bool = False
+
+
+async def serve_relay(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def write(data: bytes) -> None:
+        if writer.transport.is_closing():
+            raise ConnectionResetError
+        writer.write(data)
+        await writer.drain()
+
+    async def read(size: int) -> bytes:
+        # An agent that reads no answers gets no more requests in, so that answers cannot pile up.
+        await writer.drain()
+        return await reader.read(size)
+
+    async def reject(code: int, reason: str, id: Any) -> None:
+        writer.write(relay.error_line(id if isinstance(id, str | int) else None, code, reason))
+
+    try:
+        hello = await _read_hello(reader)
+        # An agent that is at work is not turned away because a computer has gone in the meantime.
+        workspace = await hub.service(Agents).prepare(hello.scope, strict=not hello.resumed)
+    except JumpseatError as error:
+        await write(json.dumps({"error": error.as_dict()}).encode() + b"\n")
+        return
+    await write(json.dumps({"warning": workspace.warning}).encode() + b"\n")
+
+    async def connect(name: str) -> Connection:
+        connection = AgentConnection(hub, name, hello.scope, workspace, hello.scope.folder or "")
+        if hello.resumed:
+            connection.caller.tell(_RESTARTED)
+        return connection
+
+    server = McpServer(hub, connect)
+    outgoing = Outgoing(write, lambda: writer.transport.get_write_buffer_size() > _BEHIND_BYTES)
+    try:
+        options = server.sdk.create_initialization_options()
+        await server.sdk.run(Incoming(read, MAX_MESSAGE_BYTES, reject), outgoing, options)
+    finally:
+        server.leave()
+
+
+async def _read_hello(reader: asyncio.StreamReader) -> _Hello:
+    try:
+        hello = msgspec.json.decode(await reader.readline(), type=_Hello)
+    except (ValueError, RecursionError) as error:
+        hint = "Connect to this socket through `jumpseat mcp`."
+        raise JumpseatError("invalid_argument", f"The first line is wrong: {error}.", hint=hint) from None
+    if hello.version > relay.VERSION:
+        raise wire.mismatch("is older than this client", VERSION)
+    return hello
