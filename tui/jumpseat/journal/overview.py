@@ -68,6 +68,7 @@ def went_wrong(recording: Recording, entry: LogEntry) -> bool:
 
 
 def lanes(recording: Recording) -> list[Lane]:
+    """One for each computer on which anything happened."""
     found: dict[str | None, Lane] = {name: Lane(name) for name in recording.computers}
 
     def lane(name: str | None) -> Lane:
@@ -91,7 +92,8 @@ def lanes(recording: Recording) -> list[Lane]:
         lane(recording.shells[shell].computer).output += survey.busy
     for each in found.values():
         each.gaps, each.holds, each.output = _merged(each.gaps), _merged(each.holds), _merged(each.output)
-    return list(found.values())
+    with_panes = {shell.computer for shell in recording.shells.values()} | set(recording.desktops)
+    return [each for each in found.values() if each.computer in with_panes or each != Lane(each.computer)]
 
 
 class Axis:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.journal import layout, reader
+from jumpseat.journal import layout, parts, reader
 from jumpseat.paths import unwritable, write_private
 from jumpseat.protocol import events as ev
 
@@ -48,6 +48,7 @@ class _Tally(msgspec.Struct):
     calls: int = 0
     errors: int = 0
     unfinished: set[str] = set()
+    output_read: bool = False  # a shell can go on long after the last event
 
 
 def list_sessions(root: Path) -> list[Summary]:
@@ -58,7 +59,7 @@ def list_sessions(root: Path) -> list[Summary]:
 def summarize(folder: Path) -> Summary:
     live, problem = layout.is_live(folder), None
     try:
-        tally = _tally(folder)
+        tally = _tally(folder, live)
     except JumpseatError as error:
         tally, problem = _Tally(), str(error)
     started = tally.started or _started(folder)
@@ -183,7 +184,7 @@ def size_of(folder: Path) -> int:
     return total
 
 
-def _tally(folder: Path) -> _Tally:
+def _tally(folder: Path, live: bool) -> _Tally:
     cache = folder / layout.CACHE / _SUMMARY
     try:
         tally = msgspec.json.decode(cache.read_bytes(), type=_Tally)
@@ -206,7 +207,13 @@ def _tally(folder: Path) -> _Tally:
             case ev.CallFinished() if event.id in tally.unfinished:
                 tally.unfinished.remove(event.id)
                 tally.errors += event.outcome in FAILED
-    if tally.position != counted:
+    over = not (live or tally.output_read)
+    if over:
+        tally.output_read = True
+        for shell in folder.glob(f"{layout.SHELLS}/*"):
+            for step in parts.steps(parts.find_parts(folder, shell.name)[-1:]):
+                tally.ended = max(tally.ended, step.place.clock / 1e6)
+    if over or tally.position != counted:
         with contextlib.suppress(JumpseatError):
             write_private(cache, msgspec.json.encode(tally))
     return tally

@@ -29,7 +29,8 @@ _UNSEEN = rf"{_SEQUENCE}|[\x00-\x08\x0a-\x1a\x1c-\x1f]| (?=\r)|[!-~](?:\x08 \x08
 _SEEN = re.compile(rf"({_SEQUENCE})|[^\x00-\x20]")
 # The fields that hold a word of the format or an id, which a reader needs as they are.
 _STRUCTURE = frozenset(
-    "after before blob desktop id kind level needs_input offsets outcome picture pictures role run status".split()  # noqa: SIM905
+    ("id", "run", "offsets", "before", "after", "blob", "picture", "pictures")  # noqa: RUF005
+    + ("desktop", "kind", "level", "needs_input", "outcome", "role", "status")
 )
 
 T = TypeVar("T")
@@ -176,7 +177,7 @@ def _forms(text: str) -> set[str]:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    within, between = f"(?:{_UNSEEN}){{0,200}}?", rf"(?:[ \t]|{_UNSEEN}){{0,200}}?"
+    within, between = f"(?:{_UNSEEN}){{0,200}}", rf"(?:[ \t]|{_UNSEEN}){{0,200}}"
     return re.compile(between.join(within.join(map(re.escape, word)) for word in _words(text)))
 
 

@@ -196,6 +196,15 @@ class ReplayScreen(Screen[None]):
             if self._shell is not None:
                 self.workspace.selection.following = False
                 self.workspace.show(shell=self._shell)
+            elif self._live and (left := self._workspace_beneath()):
+                self.workspace.show(left.computer, left.shell)
+            elif self.workspace.call or self.timeline.lanes:
+                self.workspace.show((self.workspace.call or self.timeline.lanes[0]).computer)
+
+    def _workspace_beneath(self) -> Workspace | None:
+        """The live view's, so that a rewind starts from just what the person was looking at."""
+        others = (screen for screen in self.app.screen_stack if screen is not self)
+        return next((found for screen in others for found in screen.query(Workspace)), None)
 
     async def _painted(self) -> None:
         if (mounting := self.workspace.stage.main.mounting) is not None:

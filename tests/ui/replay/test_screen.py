@@ -1,0 +1,134 @@
+"""The replay screen and the list of sessions, driven in a real terminal."""
+
+import re
+
+import pytest
+
+from jumpseat.journal.recording import Recording
+from jumpseat.protocol import events as ev
+from jumpseat.protocol import requests as rq
+from jumpseat.ui.replay.screen import FIRST_EVENTS
+from support.fixtures import JUMPSEAT
+from support.recordings import recording, version_1
+from support.tmux import Tmux
+from support.waiting import until
+
+
+@pytest.fixture
+def old(paths):
+    return version_1(paths.recordings)
+
+
+def click(tmux, mark, lane, past=0):
+    """Clicks the first `mark` in a lane of the timeline, or a little past it."""
+    y, line = next(
+        (y, line) for y, line in enumerate(tmux.screen().split("\n")) if re.match(f".{lane} +[·▁-▇┃]", line)
+    )
+    where = f"0;{line.index(mark) + 1 + past};{y + 1}"
+    tmux.type(f"\x1b[<{where}M\x1b[<{where}m")
+
+
+def test_a_person_finds_what_went_wrong(old, paths):
+    with Tmux([JUMPSEAT, "replay", "latest"], cols=110, rows=32) as tmux:
+        tmux.see("8 calls · 2 errors · 1 failed command")
+        tmux.press("e")
+        tmux.see("exit 1: cat: Makefile: No such file")
+        tmux.press("e")
+        tmux.see("after desk_computer_click out_of_bounds")
+        tmux.press("e")
+        tmux.see("interrupted: The recording ends")
+        tmux.press("Home", ".", ".")
+        tmux.see("after build_compute_shell sh-1 write")
+        tmux.see("│error: no rule for 目标")
+        tmux.press("x")
+        tmux.see("before build_compute_shell")
+        tmux.gone("│error: no rule")
+        tmux.press("x", "m", "m")
+        tmux.see("NOT RECORDED: private takeover")
+        tmux.press("f")
+        tmux.see("Find in this session")
+        tmux.type("line 391\r")
+        tmux.see("line 391: 1 of 1")
+        tmux.see("│line 391")
+        click(tmux, "✗", "desk")
+        tmux.see("after desk_computer_click out_of_bounds")
+        click(tmux, "▶", "build", past=3)
+        tmux.see("A PERSON HAS CONTROL of build")
+        tmux.see("20×5")
+        tmux.press("b")
+        tmux.see("Bookmark this moment")
+        tmux.type("[b]see\r")
+        tmux.see("[b]see")
+        until(lambda: len(Recording(old).bookmarks()) == 2)
+        tmux.gone("Bookmark this moment")
+        tmux.press("+", "+", "+", "+", "Space")
+        assert "16×" in tmux.see("■ end")
+        tmux.see("0:26.6 / 0:26.6")
+    assert not paths.control_socket.exists()
+
+
+async def test_a_long_session_shows_its_start_at_once_and_every_error_on_a_small_screen(paths):
+    async with recording(paths.recordings) as script:
+        for number in range(9):
+            script.computer(f"pc{number}")
+            script.finish(script.start(f"pc{number}"))
+        script.computer("unused")
+        for _ in range(FIRST_EVENTS):
+            script.wait(0.1)
+            script.finish(script.start("pc0"))
+        script.wait(8 * 3600)
+        script.finish(script.start("pc8", summary="\x1b]2;title\x07[red]x"), "error", "timeout: [b]late")
+        script.wait(10)
+        script.event(ev.Noticed("over"))
+    with Tmux([JUMPSEAT, "replay", "latest"], cols=80, rows=24) as tmux:
+        tmux.see("REPLAY")
+        tmux.press("e")
+        tmux.see("after pc8_compute_exec timeout: [b]late")
+        tmux.press("Home", "Right")
+        tmux.see("≈")
+        until(lambda: re.search(r"\n \+7 .*✗", tmux.screen()), tmux.screen)
+        assert tmux.value("pane_title") != "title"
+
+
+def test_the_list_opens_and_removes_sessions(old):
+    (old / "events.jsonl").write_bytes((old / "events.jsonl").read_bytes()[:-9])
+    with Tmux([JUMPSEAT, "replay"], cols=80, rows=24) as tmux:
+        assert re.search(r"Jun 2025 .* 26\.6 s +build, desk, spare +7 +1 +\d+\.\d kB", tmux.see("Jun 2025"))
+        tmux.press("Enter")
+        tmux.see("! 1 notice")
+        tmux.press("!")
+        tmux.see("Damaged or missing")
+        tmux.press("Escape")
+        tmux.gone("Damaged or missing")
+        tmux.press("Escape")
+        tmux.see("SESSIONS")
+        tmux.press("C-d")
+        tmux.see("Delete it?")
+        assert old.exists()
+        tmux.press("y")
+        tmux.see("Nothing is recorded yet")
+    assert not old.exists()
+
+
+def test_one_key_rewinds_the_live_session_and_one_returns(daemon):
+    daemon.run("computer", "add", "box", "--local")
+    with daemon.connect() as person, Tmux([JUMPSEAT, "watch", "box"], env=daemon.env) as tmux:
+        opening = {"op": "open", "command": "bash --norc", "wait_for": "[$#] $"}
+        shell = person.request(rq.CallTool("box_compute_shell", opening)).structured["session_id"]
+
+        def say(word):
+            chars = f"printf '\\033[H\\033[2J%s\\n' {word}-$((1+1))\n"
+            arguments = {"op": "write", "session_id": shell, "chars": chars, "wait_for": f"{word}-2"}
+            person.request(rq.CallTool("box_compute_shell", arguments))
+
+        say("earlier")
+        say("later")
+        tmux.see("later-2")
+        tmux.press("r")
+        tmux.see("REWIND")
+        tmux.see("later-2")
+        tmux.press(",", ",")
+        tmux.see("earlier-2")
+        say("meanwhile")
+        tmux.press("r")
+        assert "REWIND" not in tmux.see("meanwhile-2")
