@@ -1,5 +1,6 @@
 """A sandbox with a real desktop, and a page in its Chromium that reports what it receives."""
 
+import asyncio
 import base64
 import contextlib
 import io
@@ -34,6 +35,27 @@ addEventListener("keydown", e => { down.add(e.code); seen.push({type: e.type, ke
 addEventListener("keyup", e => down.delete(e.code));
 addEventListener("contextmenu", e => e.preventDefault());
 </script>"""
+# A window that fills the screen and writes down each event that it gets, for tests that need no browser.
+WITNESS = """
+import json, sys, tkinter
+log = open(sys.argv[1], "a", buffering=1)
+root = tkinter.Tk()
+root.geometry(f"{root.winfo_screenwidth()}x{root.winfo_screenheight()}+0+0")
+root.attributes("-fullscreen", True)
+root.configure(background="#00aa77")
+def note(kind, *facts):
+    print(json.dumps([kind, *facts]), file=log)
+root.bind("<ButtonPress>", lambda e: note("down", e.num, e.x_root, e.y_root))
+root.bind("<ButtonRelease>", lambda e: note("up", e.num, e.x_root, e.y_root))
+root.bind("<KeyPress>", lambda e: note("key", e.keysym))
+root.bind("<KeyRelease>", lambda e: note("keyup", e.keysym))
+root.bind("<F2>", lambda e: root.configure(background="#ff0000"))
+root.bind("<F3>", lambda e: root.configure(background="#0000ff"))
+root.bind("<FocusIn>", lambda e: note("ready"))
+root.after(100, root.focus_force)
+root.mainloop()
+"""
+RED, BLUE = (255, 0, 0), (0, 0, 255)  # what F2 and F3 turn it to
 GREEN = (0x00, 0xAA, 0x77)
 
 
@@ -63,6 +85,16 @@ async def shared_desk(**fields):
         shutil.rmtree(home, ignore_errors=True)
 
 
+async def _becomes(read, wanted):
+    last = [None]
+
+    async def holds():
+        last[0] = await read()
+        return last[0] == wanted or await asyncio.sleep(0.04)
+
+    await eventually(holds, lambda: f"it is {last[0]!r}, not {wanted!r}")
+
+
 class Desk:
     def __init__(self, computer):
         self.computer, self.hub = computer, computer.hub
@@ -84,6 +116,25 @@ class Desk:
         await target.write(f"~/{name}", text.encode())
         return f"{target.home}/{name}"
 
+    async def start_witness(self):
+        await self.sh(f"python3 {await self.write('witness.py', WITNESS)} ~/events >/dev/null 2>&1 &")
+        await eventually(lambda: self.witnessed("ready"))
+        await self.shows(GREEN)
+
+    async def witnessed(self, *kinds):
+        events = map(json.loads, (await self.sh("cat ~/events")).split("\n")[:-1])
+        return [event for event in events if event[0] in kinds]
+
+    async def expect_witnessed(self, kinds, wanted):
+        await _becomes(lambda: self.witnessed(*kinds.split()), wanted)
+
+    async def shows(self, colour):
+        async def corner():
+            return decode((await self.desktop.picture()).image).getpixel((5, 5))
+
+        await self.desktop.start()
+        await _becomes(corner, colour)
+
     async def open(self, url):
         need("chromium")
         return await self.agent.ok("compute_computer", action="open_url", url=url)
@@ -104,13 +155,7 @@ class Desk:
         return json.loads(answer["result"].get("value", "null"))
 
     async def expect(self, expression, wanted):
-        last = []
-
-        async def holds():
-            last[:] = [await self.evaluate(expression)]
-            return last == [wanted]
-
-        await eventually(holds, lambda: f"{expression} is {last[0]!r}, not {wanted!r}")
+        await _becomes(lambda: self.evaluate(expression), wanted)
 
     async def expect_events(self, type, fields, wanted):
         await self.expect(f"seen.filter(e => e.type == '{type}').map(e => {fields})", wanted)

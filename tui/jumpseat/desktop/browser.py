@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 from typing import TYPE_CHECKING
 
 from jumpseat.desktop import navigation
@@ -23,6 +24,9 @@ START_SECONDS = 60.0
 _CLOSE_SECONDS = 5.0
 # The locks name a process of an earlier life. The pipe is Chromium's descriptors 3 and 4.
 _SCRIPT = f"""
+settings="$HOME/{PROFILE}/Default/Preferences"
+[ -e "$settings" ] || {{ mkdir -p "${{settings%/*}}" && printf %s "$1" >"$settings"; }}
+shift
 for name in chromium chromium-browser google-chrome; do
     browser=$(command -v $name) || continue
     rm -f "$HOME/{PROFILE}"/Singleton*
@@ -30,18 +34,31 @@ for name in chromium chromium-browser google-chrome; do
 done
 exit 127
 """
+# Parts that are wanted on demand ignore --disable-component-update. Chromium refuses to connect to port 1.
 _FLAGS = """
     --no-first-run --no-default-browser-check --start-maximized --hide-crash-restore-bubble
-    --password-store=basic
+    --password-store=basic --component-updater=url-source=http://localhost:1
     --ozone-platform=x11 --disable-gpu --disable-smooth-scrolling --disable-search-engine-choice-screen
     --disable-background-networking --disable-component-update --disable-sync --disable-default-apps
     --disable-domain-reliability --disable-client-side-phishing-detection --disable-breakpad --no-pings
     --disable-component-extensions-with-background-pages --disable-field-trial-config
 """
+_WITHOUT_SANDBOX = ("--no-sandbox", "--test-type")  # the second hides a bar that would cover every page
 _FEATURES_OFF = """
     Translate OptimizationHints MediaRouter DialMediaRouteProvider AutofillServerCommunication
     NetworkTimeServiceQuerying CertificateTransparencyComponentUpdater
 """
+# A new profile's settings: those that would call out by themselves, and the offer to store a password.
+_PREFERENCES = {
+    "browser": {"enable_spellchecking": False},
+    "spellcheck": {"dictionaries": [], "dictionary": ""},
+    "search": {"suggest_enabled": False},
+    "net": {"network_prediction_options": 2},
+    "safebrowsing": {"enabled": False},
+    "alternate_error_pages": {"enabled": False},
+    "credentials_enable_service": False,
+    "newtab_page_location_override": "about:blank",
+}
 
 
 class Browser:
@@ -51,6 +68,7 @@ class Browser:
         self._starting: asyncio.Task[DevTools] | None = None
         self._watching: asyncio.Task[None] | None = None
         self._restarts = Restarts()
+        self._waived: tuple[str, ...] = ()
         self.tab: str | None = None
 
     @property
@@ -98,9 +116,24 @@ class Browser:
     async def _launch(self, restore: bool) -> DevTools:
         if self._running is not None:
             await self._running[0].stop()
-        spec = self._computer.spec
         page = "--restore-last-session" if restore else "about:blank"
-        program = await Program.start(self._target, _SCRIPT, *_flags(spec), page)
+        try:
+            program, devtools = await self._run(*self._waived, page)
+        except JumpseatError as error:
+            # An engine's system call filter, or its root user, can rule out a sandbox within the container.
+            if not self._computer.spec.image or self._waived or "sandbox" not in error.message:
+                raise
+            program, devtools = await self._run(*_WITHOUT_SANDBOX, page)
+            self._waived = _WITHOUT_SANDBOX
+            text = "Chromium cannot use its own sandbox in this container, which alone confines its pages."
+            self._computer.hub.publish(Noticed(text, "warning", self._computer.name))
+        self._running = (program, devtools)
+        self._watching = self._computer.hub.spawn(self._watch(program, devtools))
+        return devtools
+
+    async def _run(self, *words: str) -> tuple[Program, DevTools]:
+        spec = self._computer.spec
+        program = await Program.start(self._target, _SCRIPT, json.dumps(_PREFERENCES), *_flags(spec), *words)
         devtools = DevTools(program.process)
         try:
             try:
@@ -110,9 +143,7 @@ class Browser:
         except BaseException:
             await program.stop()
             raise
-        self._running = (program, devtools)
-        self._watching = self._computer.hub.spawn(self._watch(program, devtools))
-        return devtools
+        return program, devtools
 
     async def _watch(self, program: Program, devtools: DevTools) -> None:
         await asyncio.wait([devtools.reading])

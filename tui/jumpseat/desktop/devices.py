@@ -25,6 +25,7 @@ _QUERY_POINTER, _FAKE_INPUT, _GRAB_CONTROL = 38, 2, 3
 _CAPS_LOCKED = 2
 _KEYS_AHEAD = 32  # of what the program has read, which is all that a takeover cannot stop
 _STEP_SECONDS = 1 / 60
+_CLICK_SECONDS = 0.01  # Chromium takes two presses with one timestamp for the same press
 _THAW_SECONDS = 1.0
 
 
@@ -67,7 +68,10 @@ class Devices:
         await self.deliver()
 
     async def click(self, point: Point | None, button: Button, count: int = 1) -> None:
-        await self._tap_button(point, _BUTTONS[button], count)
+        for done in range(count):
+            if done:
+                await asyncio.sleep(_CLICK_SECONDS)
+            await self._tap_button(point, _BUTTONS[button], 1)
 
     async def scroll(self, point: Point | None, direction: Direction, amount: int = 1) -> None:
         await self._tap_button(point, _WHEEL[direction], amount)

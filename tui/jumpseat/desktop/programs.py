@@ -50,7 +50,7 @@ class Program:
             message = f"The desktop needs {name}, which is not installed."
             return JumpseatError("target_unavailable", message, hint=hint, retryable=False)
         lines = [line for line in self._said.decode(errors="replace").splitlines() if line.strip("(E) ")]
-        fatal = [line for line in lines if "FATAL" in line]
+        fatal = [line for line in lines if "FATAL" in line or "--no-sandbox" in line]
         how = "it hangs" if status is None else f"it ended with status {status}"
         said = one_line(" ".join((fatal or lines)[-2:]), 400).rstrip(".") or how
         hint = "`jumpseat doctor` checks what a desktop needs."

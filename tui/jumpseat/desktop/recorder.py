@@ -64,8 +64,8 @@ class Recorder:
     def after(self, call: str) -> None:
         if not self._computer.is_private:
             self._unfinished.append(call)
-            if self._timer is None:
-                self._timer = asyncio.get_running_loop().call_later(AFTER_SECONDS, self.now)
+            self._stop_timer()
+            self._timer = asyncio.get_running_loop().call_later(AFTER_SECONDS, self.now)
 
     def now(self) -> None:
         """Records the screen as it is."""

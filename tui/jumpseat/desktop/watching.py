@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
+from jumpseat.desktop.drivers.attached import Attached
 from jumpseat.desktop.part import OFF, Desktop
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
@@ -22,6 +23,8 @@ PRIVATE = "A person has private control, so the picture is hidden."
 def surface_of(computer: Computer) -> Surface:
     if computer.spec.kind == "sandbox":
         return computer.part(Desktop)
+    if computer.spec.kind == "mcp":
+        return computer.part(Attached)
     message = f"The computer {computer.name!r} has no desktop."
     raise JumpseatError(
         "unsupported", message, hint="A sandbox has one: `jumpseat computer add NAME --sandbox`."
@@ -42,7 +45,7 @@ async def watch(hub: Hub, name: str, *, is_person: bool) -> AsyncGenerator[Frame
                 await asyncio.sleep(due - time.monotonic())
                 await surface.changes.after(seen)
             continue
-        if info is None or info.desktop == "none":
+        if info is None or info.kind in ("local", "ssh"):
             notice = "This computer was removed." if info is None else "This computer has no desktop."
         else:
             notice = OFF if info.kind == "sandbox" else "This computer is not connected."

@@ -1,0 +1,55 @@
+"""Bad arguments are refused with their cause, before anything is started."""
+
+import pytest
+
+from jumpseat.desktop.keys import loose_chord
+from jumpseat.desktop.navigation import check_url
+from jumpseat.gateway.definitions import definition
+from jumpseat.tools import registry
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "said"),
+    [
+        ("computer_key", {"keys": ["ctrl", "s"]}, "'Control'"),
+        ("computer_key", {"keys": ["Control+s"]}, "by itself"),
+        ("computer_key", {"keys": []}, "at least 1"),
+        ("computer_type", {"text": "a\x1bb"}, "U+001B"),
+        ("computer_type", {"text": "a" * 20_001}, "20000"),
+        ("computer_click", {"x": 1}, "both x and y"),
+        ("computer_click", {"x": 1, "y": 1, "count": 4}, "3"),
+        ("computer_drag", {"path": [[1, 1]]}, "at least 2"),
+        ("computer_screenshot", {"quality": 50}, "jpeg"),
+        ("computer_wait", {"ms": 60_001}, "60000"),
+        ("compute_computer", {"action": "click"}, "needs x and y"),
+        ("compute_computer", {"action": "hotkey"}, "needs keys"),
+        ("compute_computer", {"action": "open_url", "url": "javascript:alert(1)"}, "not the URL of a page"),
+        ("compute_computer", {"action": "open_url", "url": "--no-sandbox"}, "not the URL of a page"),
+    ],
+)
+async def test_the_cause_is_named(hub, agent, tool, arguments, said):
+    result = await agent.call(f"sandbox_{tool}", **arguments)
+    assert result.structured["code"] == "invalid_argument"
+    assert said in result.content[0]["text"]
+    assert hub.computers.get("sandbox").info.status == "stopped"
+
+
+def test_the_usual_spellings_of_chords_and_addresses():
+    assert loose_chord(["Ctrl+Shift+T"]) == ("Control", "Shift", "t")
+    assert loose_chord(["ctrl++"]) == ("Control", "+")
+    assert loose_chord(["A"]) == ("A",)
+    assert check_url("localhost:3000/a") == "http://localhost:3000/a"
+    assert check_url("example.test") == "https://example.test"
+    assert check_url("/tmp/a.html") == "file:///tmp/a.html"
+
+
+async def test_the_default_space_shows_in_the_point_tools_descriptions(hub):
+    computer, tools = hub.computers.get("sandbox"), registry.built_in()
+
+    def described(name):
+        return definition(f"sandbox_{name}", computer, tools[name])["description"]
+
+    assert "frame space" in described("computer_click")
+    await hub.computers.redefine(computer, space="norm")
+    assert "norm space: 0 to 1000" in described("computer_click")
+    assert "space" not in described("computer_type")
