@@ -89,6 +89,13 @@ def test_the_hosts_loopback_and_sockets_are_out_of_reach(world):
     assert "FileNotFoundError" in world.box.run(CONNECT.format(1, str(world.paths.control_socket)))
 
 
+def test_the_kernels_settings_cannot_be_changed(world):
+    names = "sys/kernel/core_pattern sys/kernel/modprobe sys/vm/swappiness sys/fs/file-max sysrq-trigger"
+    assert (
+        world.box.run(f"cd /proc; for name in {names}; do [ -f $name -a -w $name ] && echo $name; done") == ""
+    )
+
+
 def test_the_guest_cannot_be_killed_or_spoken_for_from_inside(world):
     world.box.run("for signal in INT TERM STOP KILL; do kill -s $signal 1; done")
     assert "Permission denied" in world.box.run("readlink -v /proc/1/fd/1")

@@ -7,6 +7,7 @@ import glob
 import os
 import re
 import shutil
+import stat
 import sys
 from pathlib import Path
 
@@ -68,6 +69,7 @@ class BubblewrapTarget(HostedTarget):
         argv += ["--ro-bind-try", *["/etc/resolv.conf"] * 2] if spec.network == "host" else ["--unshare-net"]
         argv += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/run"]
         argv += ["--tmpfs", "/tmp", "--dir", "/tmp/.X11-unix", "--tmpfs", "/var/tmp"]
+        argv += _proc_covers() if os.getuid() == 0 else []
         argv += _system_mounts(python_mount, self._folder)
         for name, text in _etc(hostname).items():
             file = self._folder / "etc" / name
@@ -141,6 +143,20 @@ def _python() -> tuple[str, str | None]:
             "A sandbox needs the system's python3.", f"{packages.advice('python')} {OTHERWISE}"
         )
     return own, prefix
+
+
+def _proc_covers() -> list[str]:
+    """The kernel's settings heed the owner's uid alone, so root's sandbox could change the host's."""
+    argv = ["--ro-bind", "/proc/sys", "/proc/sys"]
+    for folder in ("acpi", "asound", "driver", "dynamic_debug", "fs", "scsi", "tty"):
+        if os.path.isdir(f"/proc/{folder}"):
+            argv += ["--tmpfs", f"/proc/{folder}"]
+    for entry in os.scandir("/proc"):
+        if entry.is_file(follow_symlinks=False):
+            mode = entry.stat().st_mode
+            if mode & stat.S_IWUSR or not mode & stat.S_IROTH or entry.name == "keys":
+                argv += ["--ro-bind", os.devnull, entry.path]
+    return argv
 
 
 def _system_mounts(python_mount: str | None, folder: Path) -> list[str]:
