@@ -2,8 +2,10 @@
 
 import io
 import os
+import signal
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +50,9 @@ def podman_settings(tmp_path_factory):
     podman(settings, "import", "--change", "ENV FROM_IMAGE=yes", "-", IMAGE, input=_skeleton())
     yield settings
     podman(settings, "rm", "--all", "--force", "--time", "0")
+    # Without root, podman keeps a process that holds this store's namespaces.
+    for file in Path(run).rglob("pause.pid"):
+        os.kill(int(file.read_text()), signal.SIGKILL)
     subprocess.run(["rm", "-rf", run], check=False)
 
 
