@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -70,13 +71,19 @@ def test_after_a_kill_computers_return_shells_are_lost_and_nothing_is_orphaned(s
         assert person.request(rq.OpenShell("jail")).id not in state.shells
 
 
+def test_a_daemon_whose_home_is_deleted_ends(daemon):
+    processes = family(daemon.json("daemon", "status")["pid"])
+    shutil.rmtree(daemon.paths.state)
+    until_gone(processes)
+
+
 def test_a_home_too_long_for_a_sockets_address_works(home):
     cli = Cli(home / ("long-" * 40))
     try:
         assert cli.run("exec", "sandbox", "--", "echo hi").stdout == "hi\n"
     finally:
         cli.stop()
-        subprocess.run(["rm", "-r", cli.paths.sockets])
+        shutil.rmtree(cli.paths.sockets)
 
 
 def inside(*mount, script, cli):

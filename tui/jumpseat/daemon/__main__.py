@@ -19,6 +19,7 @@ from jumpseat.paths import Paths, private_folder
 from jumpseat.protocol.launch import READY
 
 _WANTED_DESCRIPTORS = 8192
+_HOME_POLL_SECONDS = 2
 _LOG_BYTES = 4 * 1024 * 1024
 
 
@@ -58,7 +59,10 @@ async def _run(paths: Paths) -> None:
     async with serving(paths):
         gc.freeze()
         _report(READY)
-        await stop.wait()
+        # With its home deleted, no command could reach this daemon again, not even to stop it.
+        while not stop.is_set() and await asyncio.to_thread(paths.state.exists):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), _HOME_POLL_SECONDS)
 
 
 def _report(message: bytes) -> None:

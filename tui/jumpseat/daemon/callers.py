@@ -91,8 +91,11 @@ class Callers:
         self._publish()
 
     def tell_users_of(self, computer: str, text: str) -> None:
-        """Tells each agent that has used the computer, and any other once it does."""
+        """Tells each agent that has used the computer. Any other gets the latest news once it does."""
         for agent in self._agents.values():
+            if computer not in agent.used:
+                for stale in [notice for notice in agent.notices if notice.computer == computer]:
+                    agent.notices.remove(stale)
             if agent.sees(computer):
                 agent.tell(text, computer)
 
