@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import json
 import os
 import random
@@ -28,10 +29,11 @@ def run(report: Report) -> None:
         generate(hour := home / "hour", 1)
         firsts = [_first_picture(hour, home) for _ in range(report.rounds(5))]
         report.measure("first picture, not indexed", statistics.median(firsts), at_most=1)
-        one = _measured(hour, report.rounds(300))
+        one = _measured(hour, report.rounds(200))
         report.measure("indexing, in the background", one["indexing"])
         report.measure("seek and repaint, median", one["median"])
         report.measure("seek and repaint, 95th percentile", one["p95"], at_most=0.1)
+        report.measure("the same, turning to the agent's shell", one["turning"], at_most=0.1)
         report.measure("search of all calls and output", one["search"])
         report.measure("peak memory, with the indexer", one["memory"], unit="B", at_most=300e6)
         report.measure("index on disk", sum(f.stat().st_size for f in hour.glob("cache/*/*")), unit="B")
@@ -39,7 +41,7 @@ def run(report: Report) -> None:
         if report.quick:
             return
         generate(night := home / "night", 10)
-        ten = _measured(night, 300)
+        ten = _measured(night, 200)
         report.compare("ten times the size: seek, 95th", ten["p95"], one["p95"], peer="one hour", at_most=2)
         report.compare(
             "ten times the size: memory", ten["memory"], one["memory"], peer="one hour", unit="B", at_most=2
@@ -85,6 +87,7 @@ async def _drive(folder: Path, seeks: int) -> dict[str, float]:
     from jumpseat.ui.app import JumpseatApp
     from jumpseat.ui.replay.screen import ReplayScreen
 
+    gc.freeze()  # as the command does
     screen = ReplayScreen(folder)
     async with JumpseatApp(lambda: screen, Paths.find(folder.parent)).run_test(size=SIZE):
         start, indexer = time.perf_counter(), 0
@@ -96,26 +99,21 @@ async def _drive(folder: Path, seeks: int) -> dict[str, float]:
                 continue
         indexing, source, chance = time.perf_counter() - start, screen.source, random.Random(2)
 
-        async def painted() -> None:
-            done = asyncio.Event()
-            screen.workspace.call_after_refresh(done.set)
-            await done.wait()
+        async def seek_times() -> list[float]:
+            times = []
+            for _ in range(seeks):
+                await asyncio.sleep(0.15)
+                to = chance.uniform(source.recording.start, source.recording.end)
+                start = time.perf_counter()
+                screen.action_skip(to - source.now())
+                await screen.painted()
+                times.append(time.perf_counter() - start)
+            return times
 
-        times = []
-        for _ in range(seeks):
-            await asyncio.sleep(0.15)
-            to = chance.uniform(source.recording.start, source.recording.end)
-            start = time.perf_counter()
-            screen.action_skip(to - source.now())
-            # The seek may turn to another shell, whose pane asks for its screen once it is mounted.
-            await asyncio.sleep(0)
-            screen.workspace.redraw()
-            for frame in (screen.workspace.stage.main, screen.workspace.stage.side):
-                if frame.mounting is not None:
-                    await frame.mounting
-            await source.settled()
-            await painted()
-            times.append(time.perf_counter() - start)
+        # Following the agent, most seeks also exchange the panes for those of another shell or computer.
+        turning = await seek_times()
+        screen.workspace.pick("desk")
+        times = await seek_times()
         start = time.perf_counter()
         assert not list(Finder(source.recording, "a text that is nowhere"))
         search = time.perf_counter() - start
@@ -124,6 +122,7 @@ async def _drive(folder: Path, seeks: int) -> dict[str, float]:
         "indexing": indexing,
         "median": statistics.median(times),
         "p95": statistics.quantiles(times, n=20)[-1],
+        "turning": statistics.quantiles(turning, n=20)[-1],
         "search": search,
         "memory": own + indexer,
     }

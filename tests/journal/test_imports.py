@@ -220,6 +220,11 @@ def test_a_trajectory_brings_its_calls_and_screenshots(load, form):
     assert (blobs.get(recording.folder, frame.blob), frame.mark.points) == (png("red"), ((32, 10),))
 
 
+def test_a_failure_that_says_nothing_is_still_a_failure(load):
+    recording, _ = load(lines(*trajectory(png("red"))).replace("stale_frame: é", ""))
+    assert recording.log["c-2"].outcome == "error"
+
+
 def test_a_screenshot_of_absurd_dimensions_is_not_shown(load):
     recording, notices = load(lines(*trajectory(b"GIF89a" + struct.pack("<HH", 65535, 65535) + bytes(30))))
     assert not recording.desktops and "too large" in notices[0]

@@ -85,7 +85,7 @@ def convert(path: Path, folder: Path) -> list[str]:
 
 def _convert_text(file: IO[bytes], path: Path, folder: Path) -> list[str]:
     source = JsonValues(file)
-    values = iter(source)
+    values: Iterator[Any] = iter(source)
     first: list[Any] = list(islice(values, 1))
     if not first:
         raise refusal("it holds no JSON" if source.skipped else "it is empty", _KINDS)
@@ -93,13 +93,13 @@ def _convert_text(file: IO[bytes], path: Path, folder: Path) -> list[str]:
     if isinstance(head, dict) and head.get("format") == layout.FORMAT:
         reader.check_header(layout.encode_line({key: head.get(key) for key in ("format", "version")}))
         raise refusal("it is only one file of a session", "Give the session's folder, or a zip of it.")
+    if isinstance(head, list) and head and isinstance(head[0], dict):  # all lines in one array
+        head, values = head[0], chain(head[1:], values)
     with Builder(folder) as builder:
         if isinstance(head, dict) and "version" in head and "event_type" not in head:
             asciicast.convert(head, values, source, builder, path)
             return source.notices
-        if isinstance(head, list) and any(map(trajectory.is_event, head[:_LOOK_AHEAD])):
-            first = head
-        first += islice(values, _LOOK_AHEAD)
+        first = [head, *islice(values, _LOOK_AHEAD)]
         if any(map(trajectory.is_event, first)):
             trajectory.convert(chain(first, values), source, builder, path)
             return source.notices

@@ -117,7 +117,9 @@ class _Importer:
                     self._emit(ev.ComputerChanged(replace(self._computer, desktop="images")))
                 self._frame, pictures["after"] = frame, frame.blob
                 self._emit(replace(frame, mark=call.mark))
-        texts = (block["text"] for block in result.content if isinstance(block.get("text"), str))
+        texts = (
+            block["text"] for block in result.content if block.get("text") and isinstance(block["text"], str)
+        )
         error = one_line(next(texts, "The call failed."), 500) if result.is_error else None
         took = round((self._time - call.time) * 1000, 3)
         self._emit(

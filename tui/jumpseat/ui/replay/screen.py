@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
+from textual.worker import Worker
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.overview import went_wrong
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
 FIRST_EVENTS = 1000
+MAX_HELD_SECONDS = 0.2
 
 
 class ReplayScreen(Screen[None]):
@@ -138,6 +141,7 @@ class ReplayScreen(Screen[None]):
         self._facts = Content()
         self._cause = ""  # what the selected call's command last said, if it failed
         self._told = 0
+        self._seeking: Worker[None] | None = None
         self._early_keys: list[str] = []
 
     def compose(self) -> ComposeResult:
@@ -170,7 +174,7 @@ class ReplayScreen(Screen[None]):
         source.seek(self._opening())
         await self._build()
         if source.recording.partial:
-            await self._painted()
+            await self.painted()
             await source.read_rest(progress)
         for notice in self._imported:
             source.recording.note(notice)
@@ -182,7 +186,7 @@ class ReplayScreen(Screen[None]):
             source.play()  # a recording of just a terminal plays, as it would anywhere
         for key in self._early_keys:
             self.app.simulate_key(key)
-        await self._painted()
+        await self.painted()
         source.start_indexing()
 
     async def _build(self) -> None:
@@ -206,10 +210,17 @@ class ReplayScreen(Screen[None]):
         others = (screen for screen in self.app.screen_stack if screen is not self)
         return next((found for screen in others for found in screen.query(Workspace)), None)
 
-    async def _painted(self) -> None:
-        if (mounting := self.workspace.stage.main.mounting) is not None:
-            await mounting
+    async def _caught_up(self) -> None:
+        for frame in (self.workspace.stage.main, self.workspace.stage.side):
+            if frame.mounting is not None:
+                await asyncio.shield(frame.mounting())
         await self.source.settled()
+
+    async def painted(self) -> None:
+        """Returns once the terminal has been sent the current moment."""
+        if self._seeking is not None:
+            await self._seeking.wait()
+        await self._caught_up()
         await self.workspace.wait_for_refresh()
 
     def _read_up_to(self, share: float) -> None:
@@ -295,7 +306,7 @@ class ReplayScreen(Screen[None]):
         recording = self.source.recording
         self._entry, self._cause = id, ""
         self.source.pause()
-        self.source.seek(recording.before(id) if self._before else recording.after(id))
+        self._seek(recording.before(id) if self._before else recording.after(id))
         entry = recording.log[id]
         self.workspace.show(
             entry.computer if entry.computer in self.source.state.computers else None, call=id
@@ -317,7 +328,19 @@ class ReplayScreen(Screen[None]):
 
     def _go(self, time: float) -> None:
         self._unselect()
-        self.source.seek(self.source.recording.at(time))
+        self._seek(self.source.recording.at(time))
+
+    def _seek(self, moment: Moment) -> None:
+        self.source.seek(moment)
+        if self._seeking is None or self._seeking.is_finished:
+            self._seeking = self.run_worker(self._paint_once(), group="seek")
+
+    async def _paint_once(self) -> None:
+        """Holds the picture until the panes have caught up: each step on the way would cost a repaint."""
+        with self.app.batch_update(), contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(MAX_HELD_SECONDS):
+                self.workspace.redraw()
+                await self._caught_up()
 
     def action_back(self) -> None:
         self.dismiss()
@@ -402,12 +425,9 @@ class ReplayScreen(Screen[None]):
     async def _highlight(self, text: str) -> None:
         from jumpseat.ui.terminal.pane import TerminalPane
 
-        frame = self.workspace.stage.main
-        if frame.mounting is not None:
-            await frame.mounting
-        await self.source.settled()
-        if isinstance(frame.pane, TerminalPane):
-            await frame.pane.find(text)
+        await self._caught_up()
+        if isinstance(pane := self.workspace.stage.main.pane, TerminalPane):
+            await pane.find(text)
 
     def action_bookmark(self) -> None:
         from jumpseat.ui.dialogs import Prompt
