@@ -144,5 +144,6 @@ def _codex(server: dict[str, Any]) -> str:
     import tomlkit
 
     table = {"http_headers" if key == "headers" else key: value for key, value in server.items()}
-    # Codex gives up on a call after 60 s, which a wait for a person can pass.
-    return tomlkit.dumps({"mcp_servers": {"jumpseat": {"tool_timeout_sec": 600, **table}}}).rstrip()
+    # Codex starts without a server that is not required, and by default gives up on a call that waits long.
+    patience = {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 600}
+    return tomlkit.dumps({"mcp_servers": {"jumpseat": {**patience, **table}}}).rstrip()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jumpseat.gateway.forward.tools import ForwardedTool
+from jumpseat.gateway.relayed import ForwardedTool
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.tools.base import Tool
 
@@ -21,7 +21,7 @@ def definition(name: str, computer: Computer | None, tool: Tool) -> Json:
     """`tool` under its served name. One of the gateway's own comes without a computer."""
     if isinstance(tool, ForwardedTool):
         return {**tool.declared, "name": name}
-    description, schema = tool.description, tool.schema
+    description, schema = tool.describe(computer.spec if computer else None), tool.schema
     if computer is not None:
         description, schema = (
             _rewritten(description, computer),

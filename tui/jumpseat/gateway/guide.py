@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jumpseat.daemon import policy
 from jumpseat.gateway.definitions import clip, gist
-from jumpseat.gateway.forward.declared import declared_by
+from jumpseat.gateway.relayed import declared_by
 from jumpseat.gateway.skills import Skill
 from jumpseat.tools.base import Tool
 
@@ -95,7 +95,7 @@ def skill_of(computer: Computer) -> Skill:
 def skill_text(computer: Computer) -> str:
     lines = [
         f"- {computer.prefix.serve(name)}: "
-        + gist(tool.description if tool.forwarded else computer.rewrite(tool.description))
+        + gist(tool.description if tool.forwarded else computer.rewrite(tool.describe(computer.spec)))
         for name, tool in allowed(computer).items()
     ]
     how = (

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
+from jumpseat.gateway.relayed import ForwardedTool
 from jumpseat.protocol.inspect import Scope
 from jumpseat.protocol.records import Placement
 from jumpseat.settings import Settings
@@ -71,6 +72,8 @@ class Placements:
         """Where a served name goes, and what says so. `unprefixed` is whether a computer has no prefix."""
         if computer is None and name == TOOLBOX:
             return "direct", "default"
+        if isinstance(tool, ForwardedTool) and tool.fault:
+            return "toolbox", "an invalid schema"
         # By its own name, `compute_exec = "direct"` would also list every computer's copy of it.
         is_copy = tool.scope == "both" and not self._prefixed
         for source, table in self._layers:

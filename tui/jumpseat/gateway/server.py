@@ -19,7 +19,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.gateway import tasks
 from jumpseat.gateway.connection import Connection
 from jumpseat.gateway.definitions import wire_result
-from jumpseat.gateway.forward.tools import RPC_ERROR
+from jumpseat.gateway.relayed import RPC_ERROR
 from jumpseat.protocol.records import Json
 from jumpseat.version import VERSION
 

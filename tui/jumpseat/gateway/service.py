@@ -6,8 +6,10 @@ import asyncio
 import contextlib
 
 from jumpseat.daemon.hub import Hub, Service
+from jumpseat.gateway import agentenv
 from jumpseat.gateway.agent import Agents
 from jumpseat.gateway.door import Door
+from jumpseat.gateway.forward import restore
 from jumpseat.gateway.lazy import preload
 
 # The SDK takes a second to import. The command that started the daemon goes first, unless an agent waits.
@@ -23,11 +25,13 @@ class Gateway(Service):
 
     async def start(self) -> None:
         """Listens for agents."""
+        await restore(self.hub)
         self.hub.service(Agents)
         self._server = await asyncio.start_unix_server(
             self._accept, self.hub.paths.agent_socket, limit=1024 * 1024, backlog=256
         )
         await self.hub.service(Door).reopen()
+        self.hub.spawn(agentenv.resume(self.hub))
         self.hub.spawn(self._warm_up())
 
     async def close(self) -> None:

@@ -2,11 +2,108 @@
 
 from __future__ import annotations
 
+import asyncio
+import copy
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from jumpseat.daemon.computer import Computer
 from jumpseat.daemon.control import Peer, handles
+from jumpseat.daemon.hub import Hub
+from jumpseat.errors import JumpseatError
+from jumpseat.gateway import guide, relayed
+from jumpseat.gateway.agent import Agents
+from jumpseat.gateway.definitions import size
 from jumpseat.gateway.door import Door
+from jumpseat.gateway.lazy import preload
+from jumpseat.gateway.offer import Entry, Offer
+from jumpseat.gateway.placement import Workspace
+from jumpseat.gateway.skills import Skills
+from jumpseat.prefix import Prefix
 from jumpseat.protocol import inspect as rq
 
 
 @handles(rq.OpenHttp)
 async def _open_http(peer: Peer, request: rq.OpenHttp) -> rq.HttpEndpoint:
     return await peer.hub.service(Door).open(new_token=request.new_token)
+
+
+@handles(rq.Inspect)
+async def _inspect(peer: Peer, request: rq.Inspect) -> rq.Inspection:
+    await preload("jumpseat.gateway.checks")
+    from jumpseat.gateway import checks
+
+    hub, agents = peer.hub, peer.hub.service(Agents)
+    workspace = await agents.prepare(request.scope)
+    tried = {name: _with_prefix(hub.computers.get(name), text) for name, text in request.prefixes.items()}
+    computers = [tried.get(computer.name, computer) for computer in agents.computers(request.scope)]
+    offer = Offer(hub, computers, request.scope, workspace)
+    guides = tuple(
+        rq.Guide(c.name, c.prefix.text, guide.instructions(c), guide.skill_of(c).name, guide.skill_text(c))
+        for c in computers
+    )
+    general = list(_general_findings(hub, offer, workspace, list(tried.values())))
+    tools = await asyncio.to_thread(lambda: tuple(map(_info, offer.entries)))
+    findings = general + await asyncio.to_thread(checks.check, offer.entries, request.server)
+    findings.sort(key=lambda finding: finding.severity)
+    listed = size({"tools": offer.tools})
+    return rq.Inspection(tools, offer.instructions, offer.menu, guides, tuple(findings), listed)
+
+
+@handles(rq.GuessTool)
+async def _guess(peer: Peer, request: rq.GuessTool) -> list[rq.Guess]:
+    await preload("jumpseat.gateway.checks")
+    from jumpseat.gateway import checks
+
+    offer = Offer(peer.hub, list(peer.hub.computers), rq.Scope(), Workspace())
+    return await asyncio.to_thread(checks.guess, offer.entries, request.name, request.arguments)
+
+
+def _with_prefix(computer: Computer, prefix: str) -> Computer:
+    """A stand-in that is only looked at."""
+    trial = copy.copy(computer)
+    trial.define(replace(computer.spec, prefix=prefix))
+    relayed.remember(trial, relayed.declared_by(computer))
+    return trial
+
+
+def _general_findings(
+    hub: Hub, offer: Offer, workspace: Workspace, tried: list[Computer]
+) -> Iterator[rq.Finding]:
+    for computer in tried:
+        try:
+            hub.computers.check_names(computer.spec, computer.forwarded)
+        except JumpseatError as error:
+            yield rq.Finding("collision", "error", error.message, computer=computer.name)
+    if offer.menu.shortened or offer.menu.left_out:
+        cut = f"{offer.menu.shortened} descriptions shortened, {offer.menu.left_out} entries left out"
+        yield rq.Finding("menu", "warning", f"The menu was cut to fit skill_catalog_bytes: {cut}.")
+    if workspace.warning:
+        yield rq.Finding("workspace", "warning", workspace.warning)
+    for problem in hub.service(Skills).problems:
+        yield rq.Finding("skill", "warning", problem)
+
+
+def _info(entry: Entry) -> rq.ToolInfo:
+    computer, tool = entry.computer, entry.tool
+    rewritten: rq.Spans = ()
+    if computer is not None and computer.prefix.text and not tool.forwarded:
+        own = [name for name, other in computer.tools.items() if not other.forwarded]
+        shift = len(computer.prefix.text)
+        mentions = enumerate(Prefix.mentions(tool.describe(computer.spec), own))
+        rewritten = tuple((start + n * shift, end + (n + 1) * shift) for n, (start, end) in mentions)
+    return rq.ToolInfo(
+        entry.name,
+        tool.name,
+        computer.name if computer else None,
+        "forwarded" if tool.forwarded else "built-in",
+        entry.placement,
+        entry.access,
+        size(entry.definition),
+        entry.definition,
+        tool.read_only,
+        rewritten,
+        entry.placed_by,
+        entry.access_key,
+    )

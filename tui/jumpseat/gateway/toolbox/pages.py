@@ -1,0 +1,45 @@
+"""Reads a skill's files a page at a time, and nothing outside its folder."""
+
+from __future__ import annotations
+
+import codecs
+import itertools
+import os
+from pathlib import Path
+
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.records import Json
+
+PAGE_BYTES = 24 * 1024
+MAX_LISTED = 200
+
+
+def page(data: bytes, offset: int) -> Json:
+    """`data` starts at `offset`, and is longer than a page if there is more. No character is split."""
+    if b"\0" in data:
+        raise JumpseatError("unsupported", "That file is binary.", hint="Only text can be opened.")
+    more = len(data) > PAGE_BYTES
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    content = decoder.decode(data[:PAGE_BYTES], final=not more)
+    following = {"next_offset": offset + PAGE_BYTES - len(decoder.getstate()[0])} if more else {}
+    return {"content": content, **following}
+
+
+def read(folder: Path, resource: str, offset: int) -> Json:
+    """This blocks."""
+    root = folder.resolve()
+    path = Path(os.path.realpath(root / resource.replace("\0", "")))
+    if not path.is_relative_to(root) or not os.path.isfile(path):
+        raise unknown("resource", resource, resources(folder))
+    with path.open("rb") as file:
+        file.seek(offset)
+        return page(file.read(PAGE_BYTES + 1), offset)
+
+
+def resources(folder: Path) -> list[str]:
+    """This blocks."""
+    found = []
+    for parent, folders, files in itertools.islice(os.walk(folder), MAX_LISTED):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += [os.path.relpath(os.path.join(parent, name), folder) for name in sorted(files)]
+    return [name for name in found if name.isprintable()][:MAX_LISTED]
