@@ -322,3 +322,14 @@ def test_a_snapshot_of_the_first_version_is_read():
 def test_lone_surrogates_from_an_imported_recording_are_dropped():
     emulator = fed("a\ud800b\x1b]8;;\udfff\x07\r\n" * 200)
     assert {row.text for row in Emulator.restore(emulator.snapshot()).lines(0, 200).rows} == {"ab"}
+
+
+@pytest.mark.parametrize("line", ["✔\ufe0f" + "x" * 200, "50%\r" * 500], ids=["emoji", "overwrites"])
+def test_lines_that_must_be_emulated_are_not_taken_in_one_step(line):
+    taken, _ = next(Emulator(20, 4).steps((line + "\r\n") * (200_000 // len(line))))
+    assert taken < 5000
+
+
+def test_a_full_cell_that_ends_in_a_joiner_takes_no_more_emoji():
+    emulator = fed("💻\u200d" * 8 + "\0" + "💻" * 1500)
+    assert emulator.text()[0] == "💻" * 10

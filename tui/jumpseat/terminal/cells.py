@@ -71,9 +71,9 @@ def spread(text: str, form: str) -> list[str]:
     return ["" if half == ">" else take() for half in form]
 
 
-def joins(cell: str, char: str) -> bool:
-    """Whether `char` becomes part of the `cell` before it."""
-    return SHAPES[ord(char)] == MARK or (cell[-1] == JOINER and _PICTURE.match(char) is not None)
+def is_picture(char: str) -> bool:
+    """Whether a joiner before `char` makes it part of the emoji before that."""
+    return _PICTURE.match(char) is not None
 
 
 def widens(cell: str, char: str) -> bool:

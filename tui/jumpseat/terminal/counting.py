@@ -39,10 +39,10 @@ def flowing_until(text: str, start: int, limit: int) -> int:
     return match.end() if match else start
 
 
-def count_rows(text: str, columns: int, emulate: Callable[[str], int]) -> int | None:
+def count_rows(text: str, columns: int, emulate: Callable[[str], int | None]) -> int | None:
     """The rows that these whole lines take, or None if they do more than write line after line.
 
-    `emulate` gives the rows of one line, for the rare one that cannot be measured.
+    `emulate` gives the rows of one line, for the rare one that cannot be measured, or None to give up.
     """
     bare = _strip("", text) if "\x1b" in text else text
     outline = _outline(bare)
@@ -65,6 +65,8 @@ def count_rows(text: str, columns: int, emulate: Callable[[str], int]) -> int | 
             originals = originals or text.split("\n")
             if rows is None or JOINER in originals[index] or EMOJI_STYLE in originals[index]:
                 rows = emulate(originals[index] + "\n")
+        if rows is None:
+            return None
         count += rows - 1
     return count
 

@@ -7,6 +7,7 @@ The result is the same as emulating them, down to the line numbers.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from pyte.charsets import VT100_MAP
 from pyte.modes import DECAWM, IRM
@@ -22,12 +23,14 @@ from jumpseat.terminal.screen import Screen
 _PAGE = 16 * 1024  # characters
 LEAST = 64  # characters; skipping fewer saves nothing
 _DENSEST = 8  # characters kept for each cell; past that, rows are the smaller form
+_MOST_AT_THE_ENDS = 64 * 1024  # characters in the lines around a skip, which are emulated
+_MOST_EMULATED = 4096  # characters in one skip, of lines that cannot be measured
 
 _styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
 
 
 def skip(screen: Screen, text: str, start: int, limit: int) -> int:
-    """Applies `text` from `start` to the last line end before `limit`, and returns how far that is.
+    """Applies `text` from `start` to some line's end before `limit`, and returns how far that is.
 
     The screen must scroll plainly. Nothing is done, and `start` is returned, when the text does more than
     write line after line or there is too little to gain.
@@ -47,11 +50,14 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
         last = text.rfind("\n", first, max(last - 1, 0)) + 1
     if (
         last - first < LEAST
+        or (first - start) + (end - last) > _MOST_AT_THE_ENDS
         or flowing_until(text, probe, first) < first
         or flowing_until(text, last, end) < end
-        or (pages := _pages(text, first, last, columns)) is None
     ):
         return start
+    pages = list(_pages(text, first, last, columns))
+    if (reached := first + sum(len(content) for _, content in pages)) < last:
+        return skip(screen, text, start, reached)
 
     parse(screen, text[start:first])
     history = screen.history
@@ -60,10 +66,7 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
         history.recent += screen.frozen()[:-1]
     for count, content in pages:
         if keeps:
-            page = Page(count, Unread(content, screen.pen, columns))
-            if len(content) > _DENSEST * count * columns:
-                history.read(page)
-            history.add(page)
+            history.add(Page(count, Unread(content, screen.pen, columns)))
         screen.pen = _pen_after(content, screen.pen)
 
     screen.grid[:] = [*[EMPTY] * (lines - 1), blank(columns, screen.pen & BACKGROUND)]
@@ -73,18 +76,23 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
     return end
 
 
-def _pages(text: str, start: int, end: int, columns: int) -> list[tuple[int, str]] | None:
-    """Runs of whole lines, each with the rows that it takes."""
-    pages = []
+def _pages(text: str, start: int, end: int, columns: int) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with the rows that it takes, for as long as counting them is cheap."""
+    allowance = _MOST_EMULATED
+
+    def emulate(line: str) -> int | None:
+        nonlocal allowance
+        allowance -= len(line)
+        return len(lay_out(Unread(line, 0, columns))) if allowance >= 0 else None
+
     while start < end:
         stop = text.index("\n", min(start + _PAGE, end - 1)) + 1
         content = text[start:stop]
-        count = count_rows(content, columns, lambda line: len(lay_out(Unread(line, 0, columns))))
-        if count is None:
-            return None
-        pages.append((count, content))
+        count = count_rows(content, columns, emulate)
+        if count is None or len(content) > _DENSEST * count * columns:
+            return
+        yield count, content
         start = stop
-    return pages
 
 
 def lay_out(unread: Unread) -> list[Row]:

@@ -12,7 +12,17 @@ from pyte.modes import DECAWM, IRM
 from pyte.screens import Margins
 
 from jumpseat.protocol.screen import Row, Span
-from jumpseat.terminal.cells import JOINER, MARK, MAX_CLUSTER, joins, shape, spread, visible, widens
+from jumpseat.terminal.cells import (
+    JOINER,
+    MARK,
+    MAX_CLUSTER,
+    WIDE,
+    is_picture,
+    shape,
+    spread,
+    visible,
+    widens,
+)
 from jumpseat.terminal.history import History
 from jumpseat.terminal.line import EMPTY, Line, blank, freeze, thaw
 from jumpseat.terminal.pen import BACKGROUND
@@ -93,18 +103,30 @@ class Grid(pyte.Screen):
         if not text.isprintable():
             text = visible(text)
         form = shape(text)
-        if MARK in form:
-            for char in text:
-                self._draw_character(char)
-        elif text:
-            if self._cell_before()[1].endswith(JOINER) and self._join(text[0]):
-                self._draw_unicode(text[1:])
-            else:
-                self._put(spread(text, form))
+        if MARK not in form:
+            self._draw_run(text, form)
+            return
+        start = 0
+        for run in form.split(MARK):
+            end = start + len(run) - run.count(WIDE)
+            self._draw_run(text[start:end], run)
+            if end < len(text):
+                self._join(text[end])
+            start = end + 1
 
-    def _draw_character(self, char: str) -> None:
-        if (char.isascii() or not self._join(char)) and (form := shape(char)) != MARK:
-            self._put(spread(char, form))
+    def _draw_run(self, text: str, form: str) -> None:
+        """Writes characters that each take cells, unless the first one continues a joined emoji."""
+        if text and is_picture(text[0]) and self._continues_emoji():
+            self._join(text[0])
+            text, form = text[1:], form[len(shape(text[0])) :]
+        if text:
+            self._put(spread(text, form))
+
+    def _continues_emoji(self) -> bool:
+        if self.cursor.x == self.columns - 1 and DECAWM not in self.mode:
+            return False  # the cursor is on the last character written, not after it
+        cell = self._cell_before()[1]
+        return cell.endswith(JOINER) and len(cell) < MAX_CLUSTER and self.columns > 1
 
     def _cell_before(self) -> tuple[int, str]:
         """Where the character left of the cursor starts, and its cell: empty at the left edge."""
@@ -116,11 +138,11 @@ class Grid(pyte.Screen):
             return x, " "
         return (x, cells[x]) if cells[x] else (x - 1, cells[x - 1])
 
-    def _join(self, char: str) -> bool:
-        """Adds `char` to the cell before the cursor if it belongs there."""
+    def _join(self, char: str) -> None:
+        """Adds `char` to the cell before the cursor, if there is one."""
         x, cell = self._cell_before()
-        if not cell or not joins(cell, char):
-            return False
+        if not cell:
+            return
         line = self.edit(self.cursor.y)
         line.pad(x + 1)
         if widens(cell, char) and line.cells[x + 1 : x + 2] != [""]:
@@ -132,7 +154,6 @@ class Grid(pyte.Screen):
             self._put([cell + char, ""])
         elif len(cell) < MAX_CLUSTER:
             line.cells[x] = cell + char
-        return True
 
     def _put(self, cells: str | list[str]) -> None:
         """Writes cells at the cursor, over as many rows as they need."""
