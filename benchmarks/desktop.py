@@ -1,4 +1,4 @@
-"""Screenshots and clicks over MCP, on a page that never stops changing, against the usual ways to get them."""
+"""Screenshots and clicks over MCP, on a changing page, against the usual ways to get them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ PAGE = """<!doctype html><title>Changing</title><body style="margin:0;font:16px 
 let tick = 0;
 setInterval(() => rows.innerHTML = Array.from({length: 26}, (_, row) =>
   `<div style="padding:4px;background:hsl(${(row + tick) * 13 % 360} 70% 88%)">` +
-  `Row ${row + tick}: ${"the quick brown fox jumps over the lazy dog. ".repeat(3)}</div>`, tick++).join(""), 100);
+  `Row ${row + tick}: ${"the quick brown fox jumps over the lazy dog. ".repeat(3)}</div>`
+).join("") + tick++, 100);
 </script>"""
 # The peers run in the sandbox, on the same screen, and are timed there.
 TIMER = """
@@ -36,15 +37,14 @@ _PAUSE = 0.17  # so that each call meets a changed screen, and gets pictures of 
 
 
 def run(report: Report) -> None:
-    report.section("desktop")
     for program in ("Xvfb", "openbox", "chromium", "scrot", "convert", "xdotool"):
         need(program)
     with daemon() as home:
         # The host's network lets this process reach the reference driver, which runs in the sandbox too.
         home.run("computer", "add", "desk", "--sandbox", "--prefix", "", "--network", "host", *_peer_mounts())
         with home.mcp("--prefixed") as agent:
-            agent.call("compute_write_file", path="page.html", content=PAGE)
-            agent.call("compute_write_file", path="timer.py", content=TIMER)
+            agent.call("compute_write_file", path="~/page.html", content=PAGE)
+            agent.call("compute_write_file", path="~/timer.py", content=TIMER)
             agent.call("compute_computer", action="open_url", url="/home/agent/page.html")
             if report.wants("screenshot"):
                 _screenshots(report, home, agent)
@@ -92,10 +92,10 @@ def _still(report: Report, home: Home, agent: McpClient) -> None:
     from jumpseat.protocol.client import Connection
 
     agent.call("compute_computer", action="open_url", url="data:text/html,<h1>Still</h1>")
-    top, seconds = psutil.Process(home.pid), report.rounds(15)
+    top, seconds = psutil.Process(home.pid), report.rounds(30)
     with Connection.open(Paths.find(home.path)) as viewer:
         viewer.request(rq.WatchDesktop(100, "desk"))
-        time.sleep(5)
+        time.sleep(report.rounds(20))  # Chromium has chores of its own after a page loads.
         processes = [top, *top.children(recursive=True)]
         before = [_cpu(process) for process in processes]
         time.sleep(seconds)

@@ -43,7 +43,9 @@ async def shared():
 
 @pytest_asyncio.fixture(loop_scope="module")
 async def desk(shared):
-    if shared.desktop.display is None or await shared.evaluate("document.title") != "Test page":
+    if shared.desktop.display is None or not shared.desktop.display.browser.is_running:
+        await shared.show()
+    if await shared.evaluate("document.title") != "Test page":
         await shared.show()
     await shared.agent.ok("computer_screenshot")
     await shared.clear()
@@ -221,3 +223,16 @@ async def test_the_profile_lasts_and_only_pages_use_the_proxy(desk):
     asked = (await desk.sh("cat asked")).split()
     assert "http://site.test/second" in asked
     assert [url for url in asked if "site.test" not in url] == []
+
+
+async def test_the_empty_desktops_menu_opens_the_browser(desk):
+    await desk.desktop.display.browser.close()
+    await desk.agent.ok("compute_computer", action="click", x=600, y=200, button="right")
+
+    async def has_menu():
+        return picture_of(await desk.agent.call("computer_screenshot")).getpixel((606, 206))[0] > 128
+
+    await eventually(has_menu)
+    await desk.agent.ok("compute_computer", action="key", key="Down")
+    await desk.agent.ok("compute_computer", action="key", key="Enter")
+    await eventually(lambda: desk.desktop.display.browser.is_running)

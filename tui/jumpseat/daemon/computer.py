@@ -161,6 +161,7 @@ class Computer:
     async def _bring_up(self) -> None:
         if self.spec.kind != "mcp":
             host = _Host(self)
+            await factory.load(self.spec)
             self._target = host.target = factory.make_target(self.spec, self.folder, host, self.hub.settings)
             await self._target.start()
             if self.spec.kind == "sandbox":

@@ -96,6 +96,7 @@ class Devices:
     async def press(self, names: Sequence[str]) -> None:
         """Puts keys down, until `release`."""
         if names:
+            await self.deliver()
             await self._keymap.refresh()
         for name in names:
             if name not in self._held:
@@ -127,7 +128,7 @@ class Devices:
         await self._query()
 
     async def type(self, text: str, delay: float = 0) -> None:
-        await self._query()
+        await self.deliver()
         await self._keymap.refresh()
         caps_lock = self._keymap.find(keysym("CapsLock")) if self._locks & _CAPS_LOCKED else None
         if caps_lock:
@@ -178,12 +179,13 @@ class Devices:
         for _ in range(count):
             self._button(button, True)
             self._button(button, False)
-        await self.deliver()
+        # Only keys can overtake a click, so without any the wait is left to the next keys.
+        await (self.deliver() if self._keys else self._query())
 
     async def _query(self) -> int:
         reply = await self._x.ask(_QUERY_POINTER, 0, struct.pack("<I", self._x.root))
-        x, y, self._locks = struct.unpack_from("<hh4xH", reply, 16)
-        self.pointer = (x, y)
+        self.pointer = struct.unpack_from("<hh", reply, 16)
+        self._locks = int.from_bytes(reply[24:26], "little")
         return self._locks
 
     def _tap(self, key: Key) -> None:

@@ -42,7 +42,7 @@ class DevTools:
         answer = self._waiting[id] = asyncio.get_running_loop().create_future()
         try:
             await self._send(id, method, session, params)
-            await asyncio.wait([answer, self.reading], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+            await asyncio.wait([answer, self.reading], return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._waiting[id]
         if not answer.done():

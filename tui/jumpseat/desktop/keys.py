@@ -22,7 +22,7 @@ _TABLE = """
     BrightnessUp 1008ff02 BrightnessDown 1008ff03 Power 1008ff2a PowerOff 1008ff2a Standby 1008ff10
     Hibernate 1008ffa8 WakeUp 1008ff2b
 """
-NAMED = {name: int(code, 16) for name, code in re.findall(r"(\w+) (\w+)", _TABLE)}
+NAMED: dict[str, int] = {name: int(code, 16) for name, code in re.findall(r"(\w+) (\w+)", _TABLE)}
 NAMED |= {f"F{number}": 0xFFBD + number for number in range(1, 25)}
 _BY_FOLDED = {name.casefold(): name for name in NAMED}
 _USUAL = {

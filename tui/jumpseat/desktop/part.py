@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from jumpseat.targets.base import Target
 
 TURN_SECONDS = 30.0
+_AFTER_LOOK_SECONDS = 0.1
 OFF = "The desktop is off. It starts at first use."
 
 
@@ -94,6 +95,17 @@ class Desktop(Surface):
                 self.turn.release()
                 self.recorder.after(call.id)
                 self.changes.beat()
+
+    async def look(self) -> Shot:
+        """A screenshot for a caller."""
+        display, was_private = await self.start(), self.computer.is_private
+        shot, pointer, mark = await display.screen.capture(), display.devices.pointer, self.mark
+        if not was_private:
+            # The pause lets the caller's own picture be encoded and sent first.
+            self.recorder.looked(
+                lambda: self._develop(asyncio.sleep(_AFTER_LOOK_SECONDS, shot), pointer, mark)
+            )
+        return shot
 
     def held_by(self, caller: Caller) -> list[str]:
         return self._holds[caller][0] if caller in self._holds else []

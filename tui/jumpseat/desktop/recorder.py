@@ -77,10 +77,11 @@ class Recorder:
         elif self._unfinished:
             self._timer = asyncio.get_running_loop().call_later(AFTER_SECONDS, self.now)
 
-    def looked(self) -> None:
-        """A caller took a screenshot, which replay should show too."""
-        if time.monotonic() - self._frozen_at >= CALL_SECONDS and self._seen != self._surface.changes.count:
-            self.now()
+    def looked(self, develop: Callable[[], Awaitable[Frame]]) -> None:
+        """A caller took a screenshot, which replay should show too, unless a newer picture is on its way."""
+        is_due = time.monotonic() - self._frozen_at >= CALL_SECONDS and not self._stills
+        if is_due and not self._computer.is_private:
+            self._queue(_Still(develop))
 
     async def follow(self) -> None:
         """Records what changes between calls, at a rate that is bounded in frames and in bytes."""

@@ -13,6 +13,7 @@ from jumpseat.desktop.shot import BAND_ROWS, Band, Shot
 
 _MAX_UNFETCHED = 3  # copies of the screen that wait in the server
 _FETCH_BYTES = 512 * 1024  # input shares the connection, and waits behind one piece at most
+_LATER_SECONDS = 0.04  # a copy that no one waits for is fetched once the input after it has been answered
 _COPY_AREA, _GET_IMAGE = 62, 73
 _DAMAGE_VERSION, _DAMAGE_CREATE, _DAMAGE_SUBTRACT, _BOUNDING_BOX = 0, 1, 3, 2
 _WITH_WINDOWS_AND_NO_EVENTS = (0x8000 | 0x10000, 1, 0)
@@ -22,7 +23,8 @@ _WITH_WINDOWS_AND_NO_EVENTS = (0x8000 | 0x10000, 1, 0)
 class _Copy:
     pixmap: int
     request: int  # damage that was reported before this request is this copy's
-    bands: set[int] = field(default_factory=set)
+    bands: set[int]
+    due: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Screen:
@@ -56,7 +58,10 @@ class Screen:
             await self._x.focus()  # A report of damage may be on its way.
         while self._latest is not None and len(self._copies) >= _MAX_UNFETCHED:
             await asyncio.wait([self._latest])
-        return await asyncio.shield(self.freeze())
+        frozen = self.freeze()
+        for copy in self._copies:
+            copy.due.set()
+        return await asyncio.shield(frozen)
 
     def freeze(self) -> asyncio.Task[Shot]:
         """The screen before any later input. The server copies it now, and it is fetched afterwards."""
@@ -67,6 +72,7 @@ class Screen:
             copy, self._drawn = _Copy(pixmap, x.sent, self._drawn), set()
             x.send(_COPY_AREA, 0, struct.pack("<3I4h2H", x.root, pixmap, self._context, 0, 0, 0, 0, *x.size))
             self._copies.append(copy)
+            asyncio.get_running_loop().call_later(_LATER_SECONDS, copy.due.set)
             self._latest = asyncio.create_task(self._fetch(copy, self._latest))
             self._latest.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._latest
@@ -95,6 +101,7 @@ class Screen:
 
     async def _fetch(self, copy: _Copy, earlier: asyncio.Task[Shot] | None) -> Shot:
         try:
+            await copy.due.wait()
             previous = await earlier if earlier is not None else None
             await self._x.focus()
             step = max(_FETCH_BYTES // (self._x.size[0] * 4 * BAND_ROWS), 1)

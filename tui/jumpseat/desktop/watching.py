@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
-from jumpseat.desktop.drivers.attached import Attached
+from jumpseat.desktop.drivers.surface import Attached
 from jumpseat.desktop.part import OFF, Desktop
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError

@@ -171,11 +171,14 @@ class Connection:
     def set_root_attribute(self, mask: int, value: int) -> None:
         self.send(_CHANGE_WINDOW_ATTRIBUTES, 0, struct.pack("<3I", self.root, mask, value))
 
-    async def _take(self, count: int) -> bytes:
+    async def _expect(self, count: int) -> None:
         while len(self._received) < count:
             if not (data := await self._stream.read(MAX_REPLY)):
                 raise EOFError
             self._received += data
+
+    async def _take(self, count: int) -> bytes:
+        await self._expect(count)
         taken = bytes(memoryview(self._received)[:count])
         del self._received[:count]
         return taken
@@ -188,14 +191,13 @@ class Connection:
                 if events > _FLOOD_EVENTS:
                     events = 0
                     await asyncio.sleep(0.02)
-                message = await self._take(32)
-                if message[0] in (_REPLY, _GENERIC_EVENT):
-                    more = 4 * int.from_bytes(message[4:8], "little")
-                    if more > MAX_REPLY:
-                        self.close("sent more than it was asked for")
-                        return
-                    message += await self._take(more)
-                self._deliver(message)
+                await self._expect(32)
+                is_long = self._received[0] in (_REPLY, _GENERIC_EVENT)
+                more = 4 * int.from_bytes(self._received[4:8], "little") if is_long else 0
+                if more > MAX_REPLY:
+                    self.close("sent more than it was asked for")
+                    return
+                self._deliver(await self._take(32 + more))
         self.close()
 
     def _deliver(self, message: bytes) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import TYPE_CHECKING
 
 from jumpseat.desktop.drivers.agentenv import AgentEnv
-from jumpseat.desktop.drivers.attached import Attached
 from jumpseat.desktop.drivers.dialects import Ask, Cua, Dialect
+from jumpseat.desktop.drivers.surface import Attached
 from jumpseat.desktop.part import Desktop
 from jumpseat.protocol.records import Json, ToolResult
 

@@ -80,7 +80,8 @@ class Drivers(Service):
         await self._store.write(_Kept(self._server.port, setups))
 
     def _on_event(self, event: ev.AnyEvent) -> None:
-        if isinstance(event, ev.ComputerRemoved) and self._drivers.pop(event.name, None):
+        if isinstance(event, ev.ComputerRemoved) and event.name in self._drivers:
+            del self._drivers[event.name]
             self.hub.spawn(self._save())
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -131,10 +131,9 @@ async def look(
 ) -> tuple[Frame, bytes]:
     """A new frame for the caller, and its picture."""
     desktop = call.computer.part(Desktop)
-    shot = await (await desktop.start()).screen.capture()
+    shot = await desktop.look()
     frame = desktop.frames.add(call.caller, shot, max_width)
     image = await asyncio.to_thread(frame.encode, shot, format, quality)
-    desktop.recorder.looked()
     return frame, image
 
 

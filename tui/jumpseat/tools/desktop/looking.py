@@ -82,7 +82,9 @@ class PositionParams(DesktopParams):
 async def pointer_position(call: Call, params: PositionParams) -> ToolResult:
     """Where the pointer is, on the screen and in a frame's pixels."""
     desktop = call.computer.part(Desktop)
-    x, y = await (await desktop.start()).devices.locate()
+    devices = (await desktop.start()).devices
+    await devices.deliver()
+    x, y = devices.pointer
     summary, data = f"The pointer is at ({x}, {y}) on the screen", {"screen": {"x": x, "y": y}}
     if params.frame_id is None and desktop.frames.latest(call.caller) is None:
         return await base.answer(call, summary, data)
