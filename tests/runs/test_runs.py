@@ -155,6 +155,11 @@ async def test_mistakes_are_named_with_the_next_step(agent, local, start, config
     assert "no run" in (await agent.error("box_computer_run_status", run_id="run-0"))["message"]
 
 
+async def test_a_harness_with_no_key_points_to_the_setting(hub, agent, local, start):
+    await ended(hub, await start("echo Not logged in >&2; exit 1"))
+    assert "pass_env.box" in turns(await agent.notices())[0]["note"]
+
+
 @pytest.mark.parametrize("spec", ["ssh"], indirect=True)
 async def test_a_missing_harness_comes_with_how_to_install_it(agent, box):
     if (await sh(await box.target(), "command -v codex")).out:

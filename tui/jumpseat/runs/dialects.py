@@ -38,6 +38,8 @@ def _claude(event: Json) -> Iterator[Said]:
             yield Said("session", session)
         case {"type": "system", "subtype": "api_retry"}:
             yield Said("error", f"The model's API failed ({event.get('error')}); trying again.")
+        case {"type": "assistant", "error": str()}:
+            pass  # The result repeats it.
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             for block in blocks:
                 match block:
@@ -59,10 +61,10 @@ def _codex(event: Json) -> Iterator[Said]:
             yield Said("session", session)
         case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
             yield Said("tool_use", f"shell: {command}")
-        case {"type": "item.started", "item": {"type": "mcp_tool_call", "tool": str(name), **item}}:
-            yield Said("tool_use", _use(name, item.get("arguments")))
-        case {"type": "item.completed", "item": dict(item)}:
-            yield from _codex_item(item)
+        case {"type": "item.started", "item": {"type": "mcp_tool_call", "tool": str(name)}}:
+            yield Said("tool_use", _use(name, event["item"].get("arguments")))
+        case {"type": "item.completed", "item": dict()}:
+            yield from _codex_item(event["item"])
         case {"type": "turn.failed", "error": {"message": str(text)}}:
             yield Said("failure", text)
         case {"type": "error", "message": str(text)}:

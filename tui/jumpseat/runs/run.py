@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 import uuid
 from collections import deque
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from jumpseat.daemon.computer import Computer
 
 MAX_QUEUED = 32
+_NO_KEY = re.compile(r"not logged in|api.key|unauthori[sz]ed", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Run:
         return self.info.turns + len(self._queue)
 
     def status(self) -> Json:
-        return {
+        status: Json = {
             "run_id": self.info.id,
             "status": self.info.status,
             "turns": self.info.turns,
@@ -70,6 +72,12 @@ class Run:
             "exit_code": self._latest.exit_code if self._latest else None,
             "output": self._latest.output if self._latest else "",
         }
+        if status["exit_code"] and _NO_KEY.search(status["output"]):
+            status["note"] = (
+                "A person signs the harness in on this computer, or lists its key's variable in the setting "
+                f"pass_env.{self.computer.name}."
+            )
+        return status
 
     async def stop(self, reason: str) -> None:
         """Ends the turn and all that it started, and drops those that wait."""

@@ -13,7 +13,7 @@ from jumpseat.tools.base import tool
 from jumpseat.tools.edit.matching import Match, match
 from jumpseat.tools.files import PathParams, diff
 from jumpseat.tools.files.access import changing, read_whole
-from jumpseat.tools.files.content import Encoding
+from jumpseat.tools.files.content import Encoding, shown
 
 if TYPE_CHECKING:
     from jumpseat.daemon.calls import Call
@@ -82,7 +82,12 @@ async def compute_edit(call: Call, params: EditParams) -> Json:
         if edited.diff:
             await (await call.target()).write(real, edited.data)
     count = len(edited.match.replacements)
-    return {"path": real, "replacements": count, "strategy": edited.match.strategy, "diff": edited.diff}
+    return {
+        "path": shown(real),
+        "replacements": count,
+        "strategy": edited.match.strategy,
+        "diff": edited.diff,
+    }
 
 
 TOOLS = (compute_edit,)

@@ -14,7 +14,7 @@ from jumpseat.tools.base import Params, tool
 from jumpseat.tools.fields import PathText
 from jumpseat.tools.files import diff
 from jumpseat.tools.files.access import changing, refuse_special
-from jumpseat.tools.files.content import Encoding
+from jumpseat.tools.files.content import Encoding, shown
 from jumpseat.tools.files.lines import read_lines
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ async def compute_write_file(call: Call, params: WriteParams) -> Json:
                     message = f"{params.path} cannot be made, since a part of that path is a file."
                     raise JumpseatError("invalid_argument", message, hint="Give another path.") from None
             raise
-    return {"path": real, "bytes": len(data)}
+    return {"path": shown(real), "bytes": len(data)}
 
 
 TOOLS = (compute_read_file, compute_write_file)
