@@ -20,7 +20,7 @@ NARROW, WIDE, MARK, HIDDEN = "n", "<>", "m", ""
 _TABLE_SIZE = 50_000
 # Controls and direction overrides would act on the terminal of whoever watches.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PICTURE = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
+_PICTURE = re.compile("[\u2194-\u21aa\u2600-\u2bff\U0001f000-\U0001faff]")
 
 
 class _Table(dict[int, str]):
