@@ -45,11 +45,13 @@ def times_to(texts: Sequence[str], argv: Sequence[str], env: Mapping[str, str]) 
 
 def run(report: Report) -> None:
     with daemon() as home:
+        # Both start from cached bytecode, as installed programs do, whatever this environment says.
+        env = home.env | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(home.path / "bytecode")}
         # In turns, so that a change in the machine's load falls on both. The first round warms caches.
         rounds = [
             (
-                *times_to(["nothing here"], [sys.executable, "-c", EMPTY_APP], home.env),
-                *times_to(["No calls yet", "No agent is connected"], [JUMPSEAT], home.env),
+                *times_to(["nothing here"], [sys.executable, "-c", EMPTY_APP], env),
+                *times_to(["No calls yet", "No agent is connected"], [JUMPSEAT], env),
             )
             for _ in range(1 + report.rounds(15))
         ][1:]

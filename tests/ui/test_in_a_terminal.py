@@ -29,7 +29,8 @@ def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cl
         tmux.press("Escape")
         tmux.gone("Take this computer")
         tmux.press("q")
-        until(lambda: tmux.value("pane_dead_status") == "0")
+        until(lambda: tmux.value("pane_dead") == "1", tmux.screen)
+        assert "failed" not in tmux.screen()
     assert cli.json("daemon", "status")["shells"] == 1
 
 

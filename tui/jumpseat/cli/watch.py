@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -17,6 +18,7 @@ def watch(name: str | None = None) -> None:
 
     With NAME, begin on that computer's newest shell. Quitting ends nothing.
     """
+    gc.disable()  # starting makes little garbage; the application enables it after the first picture
     from jumpseat.ui.app import run_live
 
     if run_live(Paths.find(), name) == "demo":

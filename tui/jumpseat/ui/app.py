@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
@@ -70,6 +71,9 @@ class JumpseatApp(App[str], inherit_bindings=False):
 
     def on_ready(self) -> None:
         """Runs after the first picture, since checking the names of actions may import every screen."""
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         self.rebound, mistakes = read_keymap(self.settings.keys)
         if self.rebound:
             self.set_keymap(self.rebound)

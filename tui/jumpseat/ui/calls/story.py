@@ -66,7 +66,7 @@ def _is_command(detail: CallDetail) -> bool:
 
 
 def _head(detail: CallDetail) -> Content:
-    entry = detail.entry
+    entry, status = detail.entry, _fields(detail).get("exit_code")
     sign, style = OUTCOMES[entry.outcome]
     facts = [f"by {entry.actor}", f"on {entry.computer}" if entry.computer else "", f"at {clock(entry.time)}"]
     if entry.duration_ms is not None:
@@ -74,6 +74,7 @@ def _head(detail: CallDetail) -> Content:
     return Content.assemble(
         (f"{sign} {entry.outcome} ", f"bold {style}"),
         (one_line(" ".join(filter(None, facts))), "$text-muted"),
+        (one_line(f"  exit status {status}"), "$error") if status else "",
         # A command is shown whole below.
         "\n" + one_line(entry.summary, 2000) if entry.summary and not _is_command(detail) else "",
         ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",
@@ -140,9 +141,9 @@ def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]
     elif tool == "exec" and "stdout" in result:
         cause = "" if result.get("cause", "ok") == "ok" else f" ({result['cause']})"
         status = one_line(f"{result.get('exit_code')}{cause}")
-        yield "Exit status", Content.styled(status, "$success" if result.get("exit_code") == 0 else "$error")
-        yield "Errors", _output(_string(result, "stderr"))
         yield "Output", _output(_string(result, "stdout"))
+        yield "Errors", _output(_string(result, "stderr"))
+        yield "Exit status", Content.styled(status, "$success" if result.get("exit_code") == 0 else "$error")
     elif tool == "edit" and "diff" in result:
         yield one_line(f"Diff ({result.get('strategy')} match)"), code(_string(result, "diff"), "diff")
     elif tool == "read_file" and "content" in result:

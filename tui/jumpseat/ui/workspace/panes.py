@@ -92,6 +92,15 @@ class Panes(Widget):
         within = self.screen.focused.ancestors_with_self if self.screen.focused else []
         return next((part for part, widget in self._parts().items() if widget in within), None)
 
+    def keep_focus(self) -> None:
+        """Hiding the focused pane leaves none with the focus, and then no key of the workspace works."""
+        if self.screen.focused is None and self.app.app_focus:
+            panes = (self.wall, self.details, self.log_frame.calls, self.stage.main.pane, self.computers)
+            shown = (
+                pane for pane in panes if pane and all(node.display for node in pane.ancestors_with_self)
+            )
+            self.screen.set_focus(next(shown, None), scroll_visible=False)
+
     def focus_stage(self) -> None:
         self.screen.set_focus(self.stage.frame_of(self.selection.tab).pane, scroll_visible=False)
 

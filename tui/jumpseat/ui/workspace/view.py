@@ -102,8 +102,6 @@ class Workspace(Panes):
         self.set_interval(TICK_SECONDS, self.redraw)
         self._replaced()
         self.redraw()
-        if self.screen.focused is None:
-            self.screen.set_focus(self.log_frame.calls)
 
     def on_unmount(self) -> None:
         self._cancel()
@@ -184,6 +182,7 @@ class Workspace(Panes):
             )
         if self.details is not None and self.call is not None:
             self.details.show(self.call.id)
+        self.keep_focus()
         self.post_message(self.Drawn())
 
     def _staged_call(self) -> LogEntry | None:
