@@ -30,8 +30,7 @@ def calls(hub):
 
 async def test_it_shows_what_is_sent_and_changes_access_and_placement(hub, local):
     async with seated(hub.paths, size=SIZE, computer="box") as seat:
-        await inspect(seat, "box_compute_shell")
-        await seat.press("G")
+        await inspect(seat, "shell")
         await seat.see(
             "Served as  box_compute_shell", "Own name   compute_shell", "use box_compute_exec", '"op"'
         )
@@ -66,8 +65,8 @@ async def test_a_prefix_is_tried_and_checked_before_it_is_applied(hub, local):
 async def test_the_form_validates_then_calls_and_shows_a_picture(hub, local, tmp_path):
     Image.new("RGB", (64, 64), "red").save(picture := tmp_path / "red.png")
     async with seated(hub.paths, size=SIZE, computer="box") as seat:
-        await inspect(seat, "box_compute_view")
-        await seat.press("G", "enter")
+        await inspect(seat, "view")
+        await seat.press("enter")
         await seat.see("Arguments", "path*")
         await seat.press("enter")
         await seat.see("This is required.")
@@ -83,7 +82,7 @@ async def test_a_logged_call_is_copied_edited_and_compared_under_another_prefix(
     await hub.computers.add(replace(local.spec, name="twin", prefix="twin_"))
     await agent.ok("box_compute_exec", command="echo '[b]one'")
     async with seated(hub.paths, size=SIZE, computer="box") as seat:
-        await seat.click("box_compute_exec")
+        await seat.click("✓ agent")
         await seat.press("i")
         await seat.see("CALL", "[b]one", "by agent")
         await seat.press("ctrl+y")

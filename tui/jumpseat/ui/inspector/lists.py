@@ -24,7 +24,7 @@ def _columns(width: int, served: Content, own: Content, *facts: Content) -> Cont
     names = max(0, width - _FACTS_WIDTH)
     origin, placement, access, size = facts
     return Content.assemble(
-        fit(served, (first := names * 11 // 20) - 1),
+        fit(served, (first := names * 13 // 20) - 1),
         " ",
         fit(own, names - first - 1),
         " ",

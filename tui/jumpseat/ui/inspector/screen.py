@@ -191,7 +191,8 @@ class InspectorScreen(Screen[None]):
         own = [tool for tool in inspection.tools if tool.computer == self._computer]
         self._list.flagged = frozenset(finding.tool for finding in inspection.findings)
         self._list.nothing = "No tool matches." if own else "It has no tools yet. Refreshing it reads them."
-        self._list.show([t for t in own if self._filter in f"{t.name} {t.description}".casefold()], own_name)
+        named = [tool for tool in own if self._filter in tool.name.casefold()]
+        self._list.show(named or [t for t in own if self._filter in t.description.casefold()], own_name)
         matching = f", {self._list.count} with {self._filter!r}" if self._filter else ""
         entitle(self._tools, Content(one_line(counted(len(own), "tool") + matching)))
         self._tools.display = self._view == "tools"
@@ -283,7 +284,9 @@ class InspectorScreen(Screen[None]):
             self._filter = self._filter if text is None else text.strip().casefold()
             self.action_view("tools")
 
-        self.app.push_screen(Prompt("Filter", "Text in a name or description.", self._filter), entered)
+        self.app.push_screen(
+            Prompt("Filter", "Text in a name or, failing that, in a description.", self._filter), entered
+        )
 
     async def action_prefixed(self) -> None:
         self._prefixed = not self._prefixed
