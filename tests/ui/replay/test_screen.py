@@ -1,6 +1,7 @@
 """The replay screen and the list of sessions, driven in a real terminal."""
 
 import re
+import resource
 
 import pytest
 
@@ -9,6 +10,7 @@ from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.ui.replay.screen import FIRST_EVENTS
 from support.fixtures import JUMPSEAT
+from support.mcp import Mcp
 from support.recordings import recording, version_1
 from support.tmux import Tmux
 from support.waiting import until
@@ -132,3 +134,20 @@ def test_one_key_rewinds_the_live_session_and_one_returns(daemon):
         say("meanwhile")
         tmux.press("r")
         assert "REWIND" not in tmux.see("meanwhile-2")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit another process")
+def test_while_the_journal_cannot_be_written_calls_are_refused_and_the_tui_says_why(daemon, tmp_path):
+    daemon.run("computer", "add", "box", "--local")
+    pid, unlimited = daemon.json("daemon", "status")["pid"], resource.getrlimit(resource.RLIMIT_FSIZE)
+    touch = {"command": f"touch {tmp_path}/ran"}
+    with Mcp(daemon.paths.config) as agent, Tmux([JUMPSEAT], env=daemon.env) as tmux:
+        tmux.see("recording since")
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, unlimited[1]))
+        assert "journal cannot be written" in agent.error("compute_exec", target="box", **touch)["message"]
+        tmux.see("The journal cannot be written: File too large")
+        assert not (tmp_path / "ran").exists()
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
+        tmux.see("recording since")
+        agent.ok("compute_exec", target="box", **touch)
+    assert [entry["outcome"] for entry in daemon.log() if entry["kind"] == "call"] == ["refused", "ok"]

@@ -152,8 +152,6 @@ def main() -> None:
         except BrokenPipeError:  # the replay that asked has ended
             os._exit(0)
 
-    with contextlib.suppress(OSError):
-        os.nice(5)
     run(msgspec.json.decode(sys.stdin.buffer.read(), type=Job), report)
 
 

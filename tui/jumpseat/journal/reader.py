@@ -126,7 +126,7 @@ def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
 def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, ev.CallFinished | None]:
     """Folds one call's events into its start, as a person may have edited it, and its end."""
     started, finished = None, None
-    pictures = {}
+    pictures: dict[str, str] = {}
     for event in events:
         if isinstance(event, ev.CallStarted):
             started = event

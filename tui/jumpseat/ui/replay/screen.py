@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,8 +26,9 @@ from jumpseat.protocol.records import LogEntry
 from jumpseat.text import one_line, printable
 from jumpseat.ui.frame import Hint
 from jumpseat.ui.keybar import KeyBar
-from jumpseat.ui.keys import bind, keys_of, offer
+from jumpseat.ui.keys import keys_of, offer
 from jumpseat.ui.marks import counted
+from jumpseat.ui.replay.bindings import TRANSPORT
 from jumpseat.ui.replay.heading import Heading, facts
 from jumpseat.ui.replay.timeline import Timeline
 from jumpseat.ui.workspace import CallSelected, Workspace
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
 FIRST_EVENTS = 1000
 MAX_HELD_SECONDS = 0.2
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 class ReplayScreen(Screen[None]):
@@ -49,72 +52,7 @@ class ReplayScreen(Screen[None]):
 
     AUTO_FOCUS = ""
     DEFAULT_CSS = "ReplayScreen > KeyBar { dock: bottom; }"
-    BINDINGS = [
-        bind("replay.back", "escape,r", "back", "back", "Return to the live view or the list.", first=True),
-        bind("replay.play", "space", "play", "play", "Play or pause.", first=True),
-        bind(
-            "replay.next_error",
-            "e",
-            "step('error', 1)",
-            "next error",
-            "Go to the next call that failed, or whose command did.",
-            first=True,
-        ),
-        bind("replay.previous_error", "E", "step('error', -1)", "previous error", "Go to the error before."),
-        bind(
-            "replay.previous_call",
-            "comma",
-            "step('call', -1)",
-            "previous",
-            "Go to the call before.",
-            first=True,
-        ),
-        bind(
-            "replay.next_call",
-            "full_stop",
-            "step('call', 1)",
-            "next call",
-            "Go to the next call.",
-            first=True,
-        ),
-        bind("replay.find", "f", "find", "find", "Search all calls and terminal text.", first=True),
-        bind(
-            "replay.side",
-            "x",
-            "side",
-            "before/after",
-            "Show every pane as the call began, or as it ended.",
-            first=True,
-        ),
-        bind("replay.next_hit", "n", "hit(1)", "next hit", "Go to the next hit of the search.", show=True),
-        bind("replay.previous_hit", "p", "hit(-1)", "previous hit", "Go to the hit before."),
-        bind("replay.next_mark", "m", "step('mark', 1)", "next mark", "Go to the next bookmark or takeover."),
-        bind(
-            "replay.previous_mark",
-            "M",
-            "step('mark', -1)",
-            "previous mark",
-            "Go to the bookmark or takeover before.",
-        ),
-        bind("replay.rewind", "left", "skip(-5)", "5 s back", "Go back by five seconds.", show=True),
-        bind("replay.forward", "right", "skip(5)", "5 s on", "Go on by five seconds.", show=True),
-        bind("replay.rewind_far", "shift+left", "skip(-60)", "1 min back", "Go back by a minute."),
-        bind("replay.forward_far", "shift+right", "skip(60)", "1 min on", "Go on by a minute."),
-        bind("replay.start", "home", "skip(-1e12)", "start", "Go to the start.", priority=True),
-        bind("replay.end", "end", "skip(1e12)", "end", "Go to the end.", priority=True),
-        bind("replay.faster", "plus,equals_sign,greater_than_sign", "speed(1)", "faster", "Play faster."),
-        bind("replay.slower", "minus,less_than_sign", "speed(-1)", "slower", "Play slower."),
-        bind("replay.skip_idle", "s", "skip_idle", "skip idle", "Shorten the pauses, or show them in full."),
-        bind("replay.zoom_in", "i", "zoom(2)", "timeline in", "Show a shorter stretch on the timeline."),
-        bind("replay.zoom_out", "o", "zoom(0.5)", "timeline out", "Show a longer stretch on the timeline."),
-        bind(
-            "replay.bookmark", "b", "bookmark", "bookmark", "Mark this moment for later replays.", show=True
-        ),
-        bind(
-            "replay.unmark", "B", "unmark", "remove bookmark", "Remove the bookmark under the log's cursor."
-        ),
-        bind("replay.notices", "exclamation_mark", "notices", "notices", "List what is damaged or missing."),
-    ]
+    BINDINGS = TRANSPORT
 
     source: ReplaySource
     workspace: Workspace
@@ -150,9 +88,13 @@ class ReplayScreen(Screen[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
+        # A repaint makes thousands of short-lived objects, and collecting that often makes seeks stutter.
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self.run_worker(self._open())
 
     async def on_unmount(self) -> None:
+        gc.set_threshold(*self._thresholds)
         if hasattr(self, "source"):
             await self.source.close()
 
