@@ -178,7 +178,8 @@ class Forwarded(Part):
                 ping.cancel()
 
     def _broke(self, upstream: Upstream) -> None:
-        if upstream is self._upstream:
+        # A sandbox that is lost takes its driver along, and has the better cause.
+        if upstream is self._upstream and self in self.computer.parts():
             cause = f"{self._noun} {upstream.ended.result().rstrip('.')}."
             if self.computer.spec.kind == "mcp":
                 self.computer.lose(cause, "error")

@@ -33,6 +33,7 @@ _ALIKE = (
     "search find grep",
     "edit replace change",
     "mouse cursor pointer",
+    "where position location",
     "list show enumerate",
     "dialog alert popup",
     "size resolution dimensions",
