@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TypeVar
 
 from textual import events
@@ -21,6 +22,7 @@ T = TypeVar("T")
 class Dialog(ModalScreen[T | None]):
     """A titled box around `body`. The bindings that it shows are its buttons; escape answers None."""
 
+    CSS_PATH = Path(__file__).with_name("dialogs.tcss")
     BINDINGS = [
         bind("dialog.cancel", "escape", "cancel", "cancel", "Close this and change nothing.", show=True),
         bind("app.help", "question_mark,f1", "app.help", "help", "Explain the keys of this screen."),
