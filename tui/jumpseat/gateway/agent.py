@@ -14,7 +14,7 @@ from jumpseat.daemon.hub import Hub, Service
 from jumpseat.errors import JumpseatError
 from jumpseat.gateway import guide
 from jumpseat.gateway.connection import Connection
-from jumpseat.gateway.definitions import definition, gist
+from jumpseat.gateway.definitions import gist
 from jumpseat.gateway.offer import Offer
 from jumpseat.gateway.placement import TOOLBOX, Workspace, read_workspace
 from jumpseat.gateway.skills import Skills
@@ -73,11 +73,6 @@ class Agents(Service):
     def changed(self) -> None:
         for connection in self.open:
             connection.catch_up()
-
-    def relist(self, computer: Computer) -> None:
-        """A person changed a computer's coordinate space, which its tools' descriptions name."""
-        for connection in self.open:
-            connection.redescribe(computer)
 
     def settings_changed(self, before: Settings) -> None:
         if before.approval != self.hub.settings.approval:
@@ -171,16 +166,6 @@ class AgentConnection(Connection):
             )
             if fresh.tools != stale.tools:
                 self.on_list_changed()
-
-    def redescribe(self, computer: Computer) -> None:
-        listed = self._offer.direct
-        fresh = [
-            definition(name, computer, entry.tool) if entry.computer is computer else sent
-            for (name, entry), sent in zip(listed.items(), self._offer.tools, strict=True)
-        ]
-        if fresh != self._offer.tools:
-            self._offer.tools = fresh
-            self.on_list_changed()
 
     def _make_offer(self) -> Offer:
         return Offer(self.hub, self._agents.computers(self._scope), self._scope, self._workspace)

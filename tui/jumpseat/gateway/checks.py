@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from typing import Any
 
 import jsonschema
 
@@ -107,9 +108,9 @@ def _schema_fault(schema: Json) -> str | None:
     if (key := repr(schema)) not in _schema_faults:
         fault = None
         try:
-            jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(
-                schema, format_checker=None
-            )
+            validator: Any = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+            # Patterns are JavaScript's, which Python's check of that format would wrongly refuse.
+            validator.check_schema(schema, format_checker=None)
         except jsonschema.SchemaError as error:
             fault = f"at {error.json_path}, {error.message:.200}"
         except (RecursionError, TypeError, AttributeError):

@@ -23,7 +23,9 @@ class Connection:
     ) -> None:
         self.hub = hub
         self.on_list_changed: Callable[[], None] = lambda: None
-        self._connect = lambda: hub.callers.connect(name, computers=computers, origin=origin)
+        self._connect: Callable[[], Caller] = lambda: hub.callers.connect(
+            name, computers=computers, origin=origin
+        )
         self._caller: Caller | None = None
 
     @property

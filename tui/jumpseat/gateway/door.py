@@ -78,8 +78,10 @@ class Door(Service):
 
     async def close(self) -> None:
         server, endpoint, self._server, self._endpoint = self._server, self._endpoint, None, None
-        for closing in filter(None, (server, endpoint)):
-            await closing.close()
+        if server is not None:
+            await server.close()
+        if endpoint is not None:
+            await endpoint.close()
 
     async def _serve(self, request: asgi.Scope, receive: asgi.Receive, send: asgi.Send) -> None:
         scheme, _, token = (header(request, "authorization") or "").partition(" ")

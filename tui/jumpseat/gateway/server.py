@@ -120,7 +120,7 @@ class McpServer:
         if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             raise MCPError(code=types.METHOD_NOT_FOUND, message="Method not found", data=ctx.method)
         if not _declares_tasks(ctx):
-            needed = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
+            needed: Json = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
             message = f"{ctx.method} needs the extension {tasks.EXTENSION}."
             raise MCPError(code=types.MISSING_REQUIRED_CLIENT_CAPABILITY, message=message, data=needed)
         own = (await self._agent(ctx)).tasks

@@ -25,7 +25,7 @@ from jumpseat.version import VERSION
 MAX_TOOLS = 2000
 MAX_LIST_BYTES = 8 * 1024 * 1024
 _CLOSE_SECONDS = 3
-_RAW = TypeAdapter(Json)
+_RAW: TypeAdapter[Any] = TypeAdapter(Json)
 _Request = types.Request[Json | None, str]
 
 
