@@ -31,6 +31,7 @@ def run(report: Report) -> None:
         report.measure("first picture, not indexed", statistics.median(firsts), at_most=1)
         one = _measured(hour, report.rounds(200))
         report.measure("indexing, in the background", one["indexing"])
+        report.measure("seek of all panes without painting, 95th", one["bare"], at_most=0.1)
         report.measure("seek and repaint, median", one["median"])
         report.measure("seek and repaint, 95th percentile", one["p95"], at_most=0.1)
         report.measure("the same, turning to the agent's shell", one["turning"], at_most=0.1)
@@ -124,8 +125,27 @@ async def _drive(folder: Path, seeks: int) -> dict[str, float]:
         "p95": statistics.quantiles(times, n=20)[-1],
         "turning": statistics.quantiles(turning, n=20)[-1],
         "search": search,
+        "bare": await _bare_seeks(folder, seeks),
         "memory": own + indexer,
     }
+
+
+async def _bare_seeks(folder: Path, seeks: int) -> float:
+    """Until every shell's screen and the desktop's picture have been handed to a watcher."""
+    from jumpseat.journal.source import ReplaySource
+
+    source, chance = await ReplaySource.open(folder), random.Random(3)
+    source.watch_desktop("desk", lambda _: None)
+    for shell in source.recording.shells:
+        source.watch_shell(shell, lambda _: None)
+    times = []
+    for _ in range(seeks):
+        start = time.perf_counter()
+        source.seek(source.recording.at(chance.uniform(source.recording.start, source.recording.end)))
+        await source.settled()
+        times.append(time.perf_counter() - start)
+    await source.close()
+    return statistics.quantiles(times, n=20)[-1]
 
 
 if __name__ == "__main__":
