@@ -230,7 +230,7 @@ async def test_the_empty_desktops_menu_opens_the_browser(desk):
     await desk.agent.ok("compute_computer", action="click", x=600, y=200, button="right")
 
     async def has_menu():
-        return picture_of(await desk.agent.call("computer_screenshot")).getpixel((606, 206))[0] > 128
+        return picture_of(await desk.agent.call("computer_screenshot")).getpixel((602, 202))[0] > 128
 
     await eventually(has_menu)
     await desk.agent.ok("compute_computer", action="key", key="Down")

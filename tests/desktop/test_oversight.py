@@ -45,7 +45,7 @@ async def test_a_call_shows_the_screen_before_and_after_and_equal_frames_are_sto
     for key, colour in (("F2", RED), ("F3", BLUE), ("F2", RED)):
         await desk.agent.ok("computer_key", keys=[key])
         await desk.shows(colour)
-    monkeypatch.undo()
+    monkeypatch.setattr(recorder, "AFTER_SECONDS", 0)
     await desk.agent.ok("compute_computer", action="click", x=30, y=40)
     calls = [entry.id for entry in desk.hub.state.log.values() if entry.kind == "call"]
     await eventually(lambda: calls[-1] in desk.recorded[-1].after)

@@ -107,13 +107,15 @@ async def test_role_rules_narrow_the_persons_and_never_widen_them(framework, con
     for name in ("box_compute_computer", "compute_computer"):
         refused = await framework.call(name, "blind", action="screenshot")
         assert refused["applied"] == "no"
+    refused = await framework.call("toolbox", "blind", run="box_computer_screenshot", arguments={})
+    assert refused["code"] == "permission_denied"
 
 
 async def test_no_other_computer_and_no_unlisted_tool_is_reachable(framework, hub):
     for name, arguments in (
         ("sandbox_compute_exec", {"command": "true"}),
         ("compute_exec", {"command": "true", "target": "sandbox"}),
-        ("toolbox", {"run": "box_compute_exec", "arguments": {"command": "true"}}),
+        ("toolbox", {"run": "sandbox_compute_exec", "arguments": {"command": "true"}}),
         ("box_agentenv_exec", {"argv": ["true"]}),
     ):
         assert (await framework.call(name, **arguments))["code"] == "invalid_argument"

@@ -70,6 +70,7 @@ class Display:
         self._manager = manager = await windows.start_manager(self._target)
         with contextlib.suppress(TimeoutError):
             if await asyncio.wait_for(manager.process.stdout.read(1), START_SECONDS):
+                self._computer.hub.spawn(windows.wake_manager(self.x))
                 await windows.focus_newest(self.x)
                 return manager
         raise await manager.failure("Openbox", "openbox", self._computer.spec)

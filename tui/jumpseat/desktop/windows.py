@@ -60,6 +60,13 @@ async def start_manager(target: Target) -> Program:
     return await Program.start(target, _SCRIPT, _SETTINGS, _MENU)
 
 
+async def wake_manager(x: x11.Connection) -> None:
+    """Openbox leaves a window that opens while it starts unseen, until some later event wakes it."""
+    for pause in (0, 0.1, 0.4, 1.5):
+        await asyncio.sleep(pause)
+        await x.message(x.root, x.root, "_JUMPSEAT_WAKE", 0, 0, 0)
+
+
 async def focus_newest(x: x11.Connection) -> None:
     """The window manager gives no focus to the windows that were there before it."""
     for window in (await x.numbers(x.root, "_NET_CLIENT_LIST"))[-1:]:
