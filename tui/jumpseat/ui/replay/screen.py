@@ -134,7 +134,8 @@ class ReplayScreen(Screen[None]):
     async def _build(self) -> None:
         self.workspace, self.timeline = Workspace(self.source), Timeline(self.source)
         # The timeline takes rows, and they come out of the log's share rather than the panes'.
-        self.workspace.sizes.calls_share, self.workspace.sizes.details_share = 0.25, 0.42
+        self.workspace.sizes.calls_share = 0.25 if self.source.recording.log else 0
+        self.workspace.sizes.details_share = 0.42
         self._waiting.display = False
         with self.app.batch_update():
             await self.mount(self.workspace, self.timeline, after=self._heading)
