@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gc
 import re
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +83,9 @@ def replay(session: str | None, at: float | None, dump: bool, shell: str | None,
 
             if shell not in (shells := Recording(folder).shells):
                 raise unknown("shell", shell, shells, otherwise="This recording has no shells.")
+        if temporary:  # the imported copy must go even if the terminal is closed
+            for number in (signal.SIGHUP, signal.SIGTERM):
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
         # What is imported all stays, and looking for garbage in it delays the first picture.
         gc.disable()
         from jumpseat.ui.app import run_screen

@@ -101,7 +101,8 @@ class Axis:
 
     def __init__(self, recording: Recording, *, squeeze: bool) -> None:
         length = max(recording.end - recording.start, 0.001)
-        self.idle = _idle(recording) if squeeze else []
+        surveyed = len(recording.surveys) == len(recording.shells)  # until then, output looks like idleness
+        self.idle = _idle(recording) if squeeze and surveyed else []
         each = max(length - sum(end - start for start, end in self.idle), 1) / 25
         self._times, self._places = [recording.start], [0.0]
         for start, end in self.idle:
