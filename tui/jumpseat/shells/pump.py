@@ -16,11 +16,11 @@ _SMALLEST_BATCH = 8 * 1024
 _LARGEST_BATCH = 256 * 1024
 _BATCH_SECONDS = 0.02
 # Once someone else has had to wait, batches stay small for a while: their next call or key is not far off.
-_SLICE = 32 * 1024
+_SLICE = 16 * 1024
 _CAREFUL_SECONDS = 10
 _TURN_SECONDS = 0.003
 _LONG_TURN_SECONDS = 0.0003
-_REST_PER_TURN = 3
+_REST_PER_TURN = 5
 _ROUNDS_BETWEEN_TURNS = 8
 
 

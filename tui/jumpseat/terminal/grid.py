@@ -86,13 +86,16 @@ class Grid(pyte.Screen):
         # Most output ends here, so this repeats `edit` and `Line.put` to save their calls.
         line = self.grid[cursor.y]
         if type(line) is not Line:
-            line = self.edit(cursor.y)
+            line = self.grid[cursor.y] = Line([], []) if line is EMPTY else self.edit(cursor.y)
         cells = line.cells
         used = len(cells)
         if x == used:
             cells += data
             line.pens += [self.pen] * count
-        elif x < used and cells[x] and (end >= used or cells[end]):
+        elif x > used:
+            cells += " " * (x - used) + data
+            line.pens += [0] * (x - used) + [self.pen] * count
+        elif cells[x] and (end >= used or cells[end]):
             cells[x:end] = data
             line.pens[x:end] = [self.pen] * count
         else:
