@@ -86,3 +86,24 @@ def test_an_added_rule_goes_first(paths):
     for rule in rules:
         settings_file.add_rule(paths, rule)
     assert list(settings_file.load(paths).approval_rules) == rules[::-1]
+
+
+@pytest.mark.parametrize(("key", "value", "words"), [("", "x", "no setting"), ("theme", "\udcff", "UTF-8")])
+def test_an_empty_key_or_a_stray_byte_is_explained(paths, key, value, words):
+    with pytest.raises(JumpseatError, match=words):
+        settings_file.set_value(paths, key, value)
+
+
+def test_a_list_can_be_typed_with_commas_and_spaces(paths):
+    settings_file.set_value(paths, "pass_env.dev", "ONE, TWO")
+    assert settings_file.load(paths).pass_env == {"dev": ("ONE", "TWO")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['approval_rules = [{access = "ask"}]\n', '[[approval_rules]]\naccess = "ask"\n\n[http]\nport = 1\n'],
+)
+def test_a_rule_can_go_last(paths, text):
+    paths.settings.write_text(text)
+    settings_file.add_rule(paths, Rule("allow"), last=True)
+    assert settings_file.load(paths).approval_rules == (Rule("ask"), Rule("allow"))

@@ -66,7 +66,8 @@ def set_value(paths: Paths, key: str, value: Any) -> None:
         try:
             value = tomllib.loads(f"value = {value}")["value"]
         except (tomllib.TOMLDecodeError, RecursionError):
-            value = value.split(",") if get_origin(_bare(kind)) is tuple else value
+            if get_origin(_bare(kind)) is tuple:
+                value = [item.strip() for item in value.split(",") if item.strip()]
 
     def change(document: Any) -> None:
         table, name = _holder(document, parts)
@@ -87,13 +88,13 @@ def unset_value(paths: Paths, key: str) -> None:
     _edit(paths, change)
 
 
-def add_rule(paths: Paths, rule: Rule) -> None:
-    """Puts an approval rule before all others."""
+def add_rule(paths: Paths, rule: Rule, *, last: bool = False) -> None:
+    """Puts an approval rule before all others, or after them."""
     fields = {key: value for key, value in msgspec.structs.asdict(rule).items() if value is not None}
 
     def change(document: Any) -> None:
         if document.get("approval_rules"):
-            document["approval_rules"].insert(0, fields)
+            document["approval_rules"].insert(len(document["approval_rules"]) if last else 0, fields)
         else:
             document.pop("approval_rules", None)
             document["approval_rules"] = [fields]
@@ -113,7 +114,10 @@ def _edit(paths: Paths, change: Callable[[Any], None]) -> None:
         change(document)
         text = tomlkit.dumps(document)
         _settings(text, paths.settings)
-        write_private(paths.settings, text.encode())
+        try:
+            write_private(paths.settings, text.encode())
+        except UnicodeEncodeError:
+            raise _mistake(paths.settings, "holds only UTF-8, which that is not.", "Type it again.") from None
 
 
 def _stored(table: Any, key: str) -> list[tuple[Any, str]]:
@@ -197,7 +201,7 @@ def _locate(key: str) -> tuple[list[str], Any]:
     parts: list[str] = []
     kind: Any = Settings
     rest = key
-    while rest:
+    while rest or not parts:
         name, _, after = rest.partition(".")
         if fields := _fields(_bare(kind)):
             if name not in fields:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from jumpseat.errors import JumpseatError
-from jumpseat.prefix import Prefix
+from jumpseat.prefix import MAX_LENGTH, Prefix
 from jumpseat.protocol.records import ComputerSpec, Mount
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
@@ -48,6 +48,9 @@ def make_spec(
     if len(kinds) != 1:
         hint = "Give exactly one of --local, --sandbox, --ssh, --mcp and --mcp-command."
         raise JumpseatError("invalid_argument", "A computer has one kind.", hint=hint)
+    if prefix is None and len(name) >= MAX_LENGTH:
+        message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
+        raise JumpseatError("invalid_argument", message, hint=f"Add --prefix {name[: MAX_LENGTH - 1]}_")
     fields = {
         "name": name,
         "kind": kinds[0],

@@ -57,7 +57,13 @@ def encode(value: object) -> bytes:
 
 
 def ask_line(request: Request[Any], id: int | None) -> bytes:
-    line = encode(Ask(type(request).__name__, msgspec.Raw(encode(request)), id)) + b"\n"
+    try:
+        params = msgspec.json.encode(request)
+    except UnicodeEncodeError:
+        # A question mark in its place would name another file, or be a wildcard in a command.
+        hint = "In a command, write such a byte as $'\\xe9'."
+        raise JumpseatError("invalid_argument", "An argument is not valid UTF-8.", hint=hint) from None
+    line = encode(Ask(type(request).__name__, msgspec.Raw(params), id)) + b"\n"
     if len(line) > MAX_LINE:
         raise JumpseatError("limit_exceeded", "The request is larger than 64 MiB.", hint="Send less at once.")
     return line
