@@ -7,6 +7,8 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from jumpseat import settings_file
 from jumpseat.daemon import policy
 from jumpseat.daemon.calls import Call
@@ -118,22 +120,32 @@ class Approvals:
     async def _remember(self, call: Call, verdict: policy.Verdict) -> None:
         """Allows this tool on this computer or, where its arguments held it, only these arguments."""
         paths = self._hub.paths
-        if verdict.on_arguments or call.place is None:
-            subjects = call.params.subjects() if verdict.on_arguments else {}
+        rule = Rule("allow", policy.literal(call.tool.name), call.place.name if call.place else "*")
+        if verdict.on_arguments:
+            subjects = call.params.subjects() or {"command": ""}
             command, path = subjects.get("command"), subjects.get("path")
             if path is not None and call.place is not None and call.place.spec.kind != "mcp":
                 path = await (await call.target()).realpath(path)
-            rule = Rule(
-                "allow",
-                policy.literal(call.tool.name),
-                call.place.name if call.place else "*",
-                None if command is None else policy.literal(command.strip()),
-                None if path is None else policy.literal(path),
+            rule = replace(
+                rule,
+                command=None if command is None else policy.literal(command.strip()),
+                path=None if path is None else policy.literal(path),
             )
             await asyncio.to_thread(settings_file.add_rule, paths, rule)
-        else:
+        elif self._has_own_key(call):
             await asyncio.to_thread(settings_file.set_value, paths, f"approval.{call.served_name}", "allow")
+        else:
+            await asyncio.to_thread(settings_file.add_rule, paths, rule, last=True)
         await self._hub.reload_settings()
+
+    def _has_own_key(self, call: Call) -> bool:
+        """Whether `approval.SERVED_NAME` would allow the call, and would not reach other computers."""
+        if call.tool.scope == "gateway":
+            return True
+        settings = self._hub.settings
+        settings = replace(settings, approval={**settings.approval, call.served_name: "allow"})
+        access, _ = policy.tool_access(settings, call.place, call.tool, call.params.operations())
+        return access == "allow" and call.served_name != call.tool.name
 
 
 async def _preview(call: Call) -> Preview:

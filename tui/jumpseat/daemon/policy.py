@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _STRICTNESS: tuple[Access, ...] = ("allow", "ask", "deny")
 _BETWEEN_COMMANDS = re.compile(r"[;|\n\r`()]|(?<![<>])&|\$(?=\()")
+_BEFORE_COMMAND = re.compile(r"(?:(?:do|then|else|elif|if|while|until|time|[!{]|\w+=\S*) )*")
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,20 @@ def _matches(rule: Rule, command: str | None, paths: list[str]) -> bool:
     if rule.command is None:
         return True
     if command is None:
-        return False
+        return rule.command == ""
     whole = command.strip()
-    parts = [part.strip() for part in _BETWEEN_COMMANDS.split(whole) if part.strip()] or [whole]
+    pieces = set(_BETWEEN_COMMANDS.split(whole.replace("\\\n", "")))
+    parts = {_spaced(piece) for piece in pieces if piece.strip()} or {whole}
+    pattern = _spaced(rule.command)
     if allows:
-        return rule.command == literal(whole) or all(fnmatchcase(part, rule.command) for part in parts)
-    return any(fnmatchcase(part, rule.command) for part in (whole, *parts))
+        return rule.command == literal(whole) or all(fnmatchcase(part, pattern) for part in parts)
+    bare = {_BEFORE_COMMAND.sub("", part, count=1) for part in parts}
+    return any(fnmatchcase(part, pattern) for part in (_spaced(whole), *parts, *bare))
+
+
+def _spaced(text: str) -> str:
+    """With one plain space between words, also where a pattern was copied with no-break ones."""
+    return " ".join(text.split())
 
 
 def literal(text: str) -> str:
