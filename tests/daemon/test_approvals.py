@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
@@ -153,3 +154,60 @@ async def test_a_cancelled_call_is_no_longer_held(hub, local, agent, configure):
 async def test_rules_do_not_hold_the_person(local, live, configure):
     await configure("approval.compute_exec", "deny")
     assert not (await live.request(rq.CallTool("compute_exec", {"command": "true"}))).is_error
+
+
+async def always(hub, agent, tool="compute_exec", **arguments):
+    call, held = await hold(hub, agent, tool, **arguments)
+    await hub.approvals.decide(rq.Decide(held.id, True, always=True))
+    await call
+
+
+async def test_always_for_a_listing_does_not_allow_ssh(hub, agent, configure):
+    await configure("approval.*", "ask")
+    await always(hub, agent, "compute_target", op="list")
+    assert await access(hub, agent, "compute_target", op="list") == "allow"
+    # The space makes it no address, so nothing is dialled even if the call gets through.
+    call, held = await hold(hub, agent, "compute_target", op="open", kind="ssh", host="not a host")
+    await hub.approvals.decide(rq.Decide(held.id, False))
+    assert (await call).is_error
+
+
+@pytest.mark.parametrize(("prefix", "key"), [("", "compute_exec"), ("box_", "box_computer_exec")])
+async def test_always_holds_for_that_computer_alone(hub, local, local_spec, agent, configure, prefix, key):
+    await hub.computers.redefine(local, prefix=prefix)
+    await hub.computers.add(replace(local_spec, name="other", prefix="other_"))
+    await configure("approval", {"compute_exec": "ask", key: "ask"})
+    await configure("approval_rules", [{"access": "ask", "command": "false"}])
+    await always(hub, agent, command="true")
+    assert await access(hub, agent, command="echo more") == "allow"
+    assert await access(hub, agent, command="false") == "ask"
+    assert await access(hub, agent, command="true", target="other") == "ask"
+
+
+async def test_always_for_a_call_with_no_command_allows_no_commands(hub, local, agent, configure):
+    await configure("approval_rules", [{"access": "ask", "computer": "box"}])
+    await always(hub, agent, "compute_shell", op="list")
+    assert await access(hub, agent, "compute_shell", op="list") == "allow"
+    assert await access(hub, agent, "compute_shell", op="open", command="true") == "ask"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "for x in a; do true danger $x; done",
+        "if true danger; then :; fi",
+        "A=1 true  danger",
+        "{ true \\\n  danger; }",
+    ],
+)
+async def test_a_denied_command_is_found_in_everyday_shell_code(hub, local, agent, configure, command):
+    await configure("approval_rules", [{"access": "deny", "command": "true\u00a0danger*"}])
+    assert await access(hub, agent, command=command) == "deny"
+
+
+async def test_removing_a_computer_ends_its_held_calls(hub, local, agent, live, configure):
+    await configure("approval.compute_exec", "ask")
+    call, _ = await hold(hub, agent, command="true")
+    await live.request(rq.ChangeComputer("box", "remove"))
+    await eventually(lambda: not hub.state.approvals, timeout=10)
+    assert "removed" in (await call).structured["message"]

@@ -118,3 +118,14 @@ async def test_a_limited_agent_finds_no_trace_of_other_computers(hub, local, age
         assert refusal["message"].startswith("There is no")
         assert "'box" not in refusal.get("hint", "")
     assert (await limited.ok("compute_target"))["count"] == 1
+
+
+async def test_the_default_computer_is_not_replaced_once_a_person_has_changed_it(hub, live, local_spec):
+    await live.request(rq.SetPrefix("sandbox", "mine_"))
+    with pytest.raises(JumpseatError, match="There is a computer named"):
+        await hub.computers.add(replace(local_spec, name="sandbox"))
+
+
+async def test_a_default_computer_that_does_not_exist_is_named(agent, configure):
+    await configure("default_computer", "sandbx")
+    assert "default_computer" in (await agent.error("compute_exec", command="true"))["message"]

@@ -96,3 +96,28 @@ async def test_a_broken_settings_file_leaves_the_last_good_rules_in_force(hub, l
     hub.paths.settings.write_text("[aproval]\n")
     assert "Did you mean 'approval'?" in await eventually(lambda: hub.state.problems.get("settings"))
     assert (await agent.error("compute_shell", op="list"))["code"] == "permission_denied"
+
+
+async def test_a_notice_outlives_a_call_that_is_cancelled_as_it_ends(hub, agent):
+    agent.caller.tell("News")
+    call = asyncio.create_task(agent.call("compute_target"))
+    stop = hub.subscribe(lambda event: isinstance(event, ev.CallFinished) and call.cancel())
+    await asyncio.wait([call])
+    stop()
+    assert call.cancelled()
+    assert await agent.notices() == ["News"]
+
+
+async def test_no_call_starts_while_the_daemon_stops(hub, local, agent):
+    await hub.pipeline.close()
+    assert "stopping" in (await agent.error("compute_exec", command="true"))["message"]
+
+
+async def test_the_log_has_a_failed_commands_status(hub, local, agent):
+    for tool, command in [
+        ("compute_exec", "true"),
+        ("compute_exec", "exit 3"),
+        ("box_computer_exec", "exit 4"),
+    ]:
+        await agent.ok(tool, command=command)
+    assert [(e.outcome, e.exit_code) for e in hub.state.log.values()] == [("ok", None), ("ok", 3), ("ok", 4)]

@@ -137,3 +137,45 @@ async def test_a_persons_own_shell_needs_no_takeover_and_is_hidden_from_agents(h
     assert (await agent.ok("compute_shell", op="list"))["sessions"] == []
     assert "no shell" in (await agent.error("compute_shell", op="peek", session_id=shell.id))["message"]
     await write(agent, await open_shell(agent), "echo still-$((1+2))\n", "still-3")
+
+
+async def test_a_persons_calls_during_a_private_takeover_stay_secret(hub, local, agent, live, tmp_path):
+    await live.request(rq.Take("box", private=True))
+    slow = f"until [ -e {tmp_path}/go ]; do sleep 0.02; done; echo slow-secret"
+    await live.request(rq.StartCall("compute_exec", {"command": slow}))
+    await live.request(rq.CallTool("compute_shell", {"op": "open", "command": "cat # title-secret"}))
+    assert (await live.request(rq.CallTool("compute_shell", {"op": "write", "char": "typo-secret"}))).is_error
+    await live.request(rq.Release("box"))
+    await live.request(rq.NewSession())
+    (tmp_path / "go").touch()
+    await eventually(lambda: not hub.pipeline.calls)
+    assert "-secret" not in str(await agent.ok("compute_shell", op="list"))
+    assert b"-secret" not in stored_bytes(hub.paths)
+
+
+async def test_a_session_that_starts_during_a_private_takeover_marks_the_gap(hub, local, agent, live):
+    await open_shell(agent)
+    await live.request(rq.Take("box", private=True))
+    await live.request(rq.NewSession())
+    await live.request(rq.FlushJournal())
+    (cast,) = hub.journal.folder.rglob("*.cast")
+    assert "private takeover" in cast.read_text()
+
+
+async def test_the_hand_back_counts_a_persons_calls_as_input(local, agent, live):
+    id = await open_shell(agent)
+    await live.request(rq.Take("box"))
+    await live.request(rq.CallTool("compute_shell", {"op": "write", "session_id": id, "chars": "true\n"}))
+    await live.request(rq.CallTool("compute_exec", {"command": "true"}))
+    await live.request(rq.CallTool("compute_grep", {"pattern": "only reads"}))
+    await live.request(rq.Release("box"))
+    (notice,) = await agent.notices()
+    assert f"gave input to {id}, compute_exec." in notice
+
+
+async def test_a_computer_that_comes_during_a_pause_is_paused_too(hub, agent, live, local_spec):
+    await live.request(rq.PauseAll(True))
+    await hub.computers.add(local_spec)
+    assert "paused" in (await agent.error("box_compute_exec", command="true"))["message"]
+    await live.request(rq.PauseAll(False))
+    await agent.ok("box_compute_exec", command="true")

@@ -12,7 +12,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Mark, ToolResult
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
+    from jumpseat.daemon.callers import Caller, Notice
     from jumpseat.daemon.computer import Computer
     from jumpseat.daemon.hub import Hub
     from jumpseat.targets.base import Target
@@ -44,6 +44,8 @@ class Call:
         # A person's stop cancels the handler, unless this ends the work so that the handler can report it.
         self.on_stop: Callable[[], None] | None = None
         self.interruption: JumpseatError | None = None
+        self.notices: list[Notice] = []  # those that went with its result
+        self.is_secret = False  # a person's call that is kept out of the journal
         self.has_begun = False
         self.is_giving_input = False
         self.may_outlast = False

@@ -109,7 +109,8 @@ class Catalog:
             if name in visible:
                 return visible[name]
         hint = f"Give a target: {', '.join(visible)}." if visible else "Add one with `jumpseat computer add`."
-        raise JumpseatError("invalid_argument", "There is no default computer.", hint=hint)
+        cause = ": the setting default_computer names none that is here" if chosen else ""
+        raise JumpseatError("invalid_argument", f"There is no default computer{cause}.", hint=hint)
 
     def _unknown_tool(self, caller: Caller, name: str) -> JumpseatError:
         served = {served: tool for served, _, tool in self.served(caller)}

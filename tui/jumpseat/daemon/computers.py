@@ -54,7 +54,7 @@ class Computers:
         stored = await self._store.read()
         self._kept = {spec.name for spec in stored.computers}
         self._default_removed = stored.default_removed
-        if DEFAULT_COMPUTER not in self._kept and not self._default_removed:
+        if DEFAULT_COMPUTER not in map(str.casefold, self._kept) and not self._default_removed:
             self._offered = self._insert(ComputerSpec(DEFAULT_COMPUTER, "sandbox", f"{DEFAULT_COMPUTER}_"))
         for spec in stored.computers:
             self._insert(spec)
@@ -65,7 +65,8 @@ class Computers:
         factory.check_spec(spec)
         # Names are folders too, and some file systems ignore case.
         twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
-        if twin is not None and (twin is not self._offered or twin.info.status == "provisioning"):
+        gives_way = twin is self._offered and DEFAULT_COMPUTER not in self._kept
+        if twin is not None and (not gives_way or twin.info.status == "provisioning"):
             hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
             raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
         if len(self._all) >= MAX_COMPUTERS:
@@ -86,7 +87,6 @@ class Computers:
         """Stores a computer that has started for the first time."""
         if computer.name not in self._kept:
             self._kept.add(computer.name)
-            self._offered = None if computer is self._offered else self._offered
             await self._save()
 
     async def reset(self, computer: Computer) -> None:
@@ -100,6 +100,10 @@ class Computers:
 
     async def remove(self, computer: Computer) -> None:
         computer.removed = True
+        for call in self._hub.pipeline.calls.values():
+            if call.place is computer and call.id in self._hub.state.approvals:
+                message = f"A person removed {computer.name!r}, so this call did not run."
+                call.interrupt(JumpseatError("target_unavailable", message, retryable=False))
         await computer.stop(erase=True)
         await self._hub.shells.forget(computer.name)
         self._drop(computer)
@@ -144,6 +148,8 @@ class Computers:
     def _insert(self, spec: ComputerSpec) -> Computer:
         computer = self._all[spec.name] = Computer(self._hub, spec)
         self._hub.publish(ComputerChanged(computer.info))
+        if self._hub.takeovers.is_paused:
+            self._hub.takeovers.take(computer, paused=True)
         return computer
 
     def _drop(self, computer: Computer) -> None:

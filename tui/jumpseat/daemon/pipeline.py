@@ -38,6 +38,7 @@ class Pipeline:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self.calls: dict[str, Call] = {}  # in flight
+        self._is_closing = False
         # The tag keeps an id from before a restart from naming another call.
         tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
         self._ids = (f"{tag}-{number}" for number in itertools.count(1))
@@ -78,6 +79,7 @@ class Pipeline:
         except asyncio.CancelledError:
             if not call.task.done():
                 call.interrupt(JumpseatError("cancelled", "The caller cancelled this call or disconnected."))
+            caller.notices.extendleft(reversed(call.notices))
             raise
         if not call.overdue.done():
             return call.task.result()
@@ -95,6 +97,7 @@ class Pipeline:
             call.interrupt(JumpseatError("cancelled", "A person stopped this call."))
 
     async def close(self) -> None:
+        self._is_closing = True
         calls = list(self.calls.values())
         for call in calls:
             call.interrupt(JumpseatError("cancelled", "The daemon stopped, so the outcome is unknown."))
@@ -107,7 +110,7 @@ class Pipeline:
         arguments = call.arguments
         if self._is_secret(call):
             summary, arguments = "(not recorded: private takeover)", {}
-        elif refusal is None:
+        elif refusal is None and hasattr(call, "params"):
             summary = call.params.summary()
         else:
             summary = " ".join(
@@ -124,6 +127,8 @@ class Pipeline:
             check_arguments(arguments)
             call.arguments = arguments
             self._hub.catalog.resolve(call)
+            if self._is_closing:
+                raise JumpseatError("target_unavailable", "The daemon is stopping, so this call did not run.")
             if call.caller.in_flight >= MAX_IN_FLIGHT:
                 hint = "Wait for some of them to end."
                 raise JumpseatError("limit_exceeded", f"You have {MAX_IN_FLIGHT} calls in flight.", hint=hint)
@@ -146,6 +151,7 @@ class Pipeline:
             await self._hub.approvals.obtain(call)
             # Starting the computer or waiting for a decision may have taken a while.
             self._hub.takeovers.check(call)
+            self._hub.takeovers.note(call)
             outcome = "error"
             answer = await call.tool.handler(call, call.params)
             await self._hub.takeovers.withhold(call)
@@ -175,7 +181,7 @@ class Pipeline:
         self._hub.takeovers.check(call)
 
     async def _ready(self, call: Call) -> None:
-        if call.place is not None and call.tool.scope != "gateway" and not call.params.only_waits():
+        if call.place is not None and call.tool.scope != "gateway" and call.params.starts_computer():
             await call.place.ready()
 
     async def _finish(self, call: Call, outcome: Outcome, result: ToolResult) -> ToolResult:
@@ -186,15 +192,20 @@ class Pipeline:
         # Nothing may cancel the rest: an answered call is always in the journal.
         call.interruption = call.interruption or JumpseatError("cancelled", "The call has ended.")
         if not call.overdue.done() and not abandoned:
-            result = _with_notices(result, call.caller.take_notices())
+            call.notices = call.caller.take_notices()
+            result = _with_notices(result, call.notices)
         duration = round((time.monotonic() - call.started) * 1000, 2)
         if self._is_secret(call):
             self._hub.publish(CallFinished(call.id, outcome, duration))
         else:
             said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
             error = one_line(said, 400) if result.is_error else None
+            ran = outcome == "ok" and "compute_exec" in (call.tool.name, call.tool.same_as)
+            status = (result.structured or {}).get("exit_code") if ran and not call.tool.forwarded else None
             self._hub.publish(
-                CallFinished(call.id, outcome, duration, error, result, call.pictures, call.mark)
+                CallFinished(
+                    call.id, outcome, duration, error, result, call.pictures, call.mark, status or None
+                )
             )
         try:
             await self._hub.journal.flush()
@@ -204,7 +215,11 @@ class Pipeline:
         return result
 
     def _is_secret(self, call: Call) -> bool:
-        return call.caller.role == "person" and call.place is not None and call.place.is_private
+        """Once secret, a call stays so. A mistyped one may have been meant for any computer."""
+        if call.caller.role == "person" and not call.is_secret:
+            places = [call.place] if call.place else [] if hasattr(call, "params") else self._hub.computers
+            call.is_secret = any(place.is_private for place in places)
+        return call.is_secret
 
     def _in_served_names(self, call: Call, error: JumpseatError) -> JumpseatError:
         if error.hint and call.place is not None and hasattr(call, "tool") and call.name != call.tool.name:

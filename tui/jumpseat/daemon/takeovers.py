@@ -38,6 +38,10 @@ class Takeovers:
     def get(self, computer: str) -> Takeover | None:
         return hold.takeover if (hold := self._holds.get(computer)) else None
 
+    @property
+    def is_paused(self) -> bool:
+        return any(hold.takeover.paused for hold in self._holds.values())
+
     def take(
         self, computer: Computer, *, private: bool = False, driver: int | None = None, paused: bool = False
     ) -> None:
@@ -111,6 +115,12 @@ class Takeovers:
         """Allows a person's input to a shell (by id) or "the desktop", and notes it for the hand-back."""
         self.require(computer)
         self._holds[computer].touched[where] = None
+
+    def note(self, call: Call) -> None:
+        """Counts a person's call that changes a held computer as their input."""
+        hold = self._holds.get(call.place.name) if call.place and call.caller.role == "person" else None
+        if hold and call.tool.scope != "gateway" and not call.tool.read_only and call.params.changes():
+            hold.touched[getattr(call.params, "session_id", None) or call.tool.name] = None
 
     def require(self, computer: str) -> None:
         if computer not in self._holds:

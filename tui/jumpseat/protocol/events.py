@@ -97,6 +97,7 @@ class CallFinished(Event, frozen=True, tag="call_finished"):
     result: ToolResult | None = None
     pictures: dict[str, str] = {}
     mark: Mark | None = None
+    exit_code: int | None = None  # a command's, unless it is 0
 
 
 class TakeoverChanged(Event, frozen=True, tag="takeover"):

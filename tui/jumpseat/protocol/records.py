@@ -143,6 +143,7 @@ class LogEntry(Record, frozen=True):
     own_name: str = ""  # the tool's name without a prefix; empty when the name did not resolve
     duration_ms: float | None = None
     error: str | None = None  # "code: message"
+    exit_code: int | None = None  # a command's, unless it is 0
 
 
 class ToolResult(Record, frozen=True):

@@ -170,7 +170,13 @@ class State(msgspec.Struct):
                     own_name=event.own_name,
                 )
             case ev.CallFinished() if call := self.in_flight.get(event.id):
-                return replace(call, outcome=event.outcome, duration_ms=event.duration_ms, error=event.error)
+                return replace(
+                    call,
+                    outcome=event.outcome,
+                    duration_ms=event.duration_ms,
+                    error=event.error,
+                    exit_code=event.exit_code,
+                )
             case ev.CallHeld() if call := self.in_flight.get(event.approval.id):
                 return replace(call, outcome="held")
             case ev.CallDecided() if call := self.in_flight.get(event.id):

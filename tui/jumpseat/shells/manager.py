@@ -100,7 +100,8 @@ class Shells:
         finally:
             self._opening[computer.name] -= 1
         self._last_number += 1
-        title = one_line(command or posixpath.basename(target.shell), 60)
+        shown = None if computer.is_private else command
+        title = one_line(shown or posixpath.basename(target.shell), 60)
         info = ShellInfo(
             f"sh-{self._last_number}", computer.name, title, caller.name, *size, personal=personal
         )

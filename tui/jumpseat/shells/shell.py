@@ -136,6 +136,8 @@ class Shell:
             self._recorder.close(None)
         self._start_recording()
         self._recorder.output(self._public.repaint())
+        if self.emulator is not self._public:
+            self._recorder.gap("private takeover")
         if self.life.done():
             self._recorder.close(self.info.exit_code)
 

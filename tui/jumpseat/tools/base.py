@@ -56,6 +56,10 @@ class Params(BaseModel):
         """Whether the call only collects the result of an earlier one, so that no rule holds it again."""
         return False
 
+    def starts_computer(self) -> bool:
+        """Whether the computer must be running for this call."""
+        return not self.only_waits()
+
     def stands_for(self) -> tuple[str, Json] | None:
         """The name and arguments of the call that this one only wraps."""
         return None

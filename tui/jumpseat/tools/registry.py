@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import importlib.util
 from collections.abc import Sequence
 
 from jumpseat.protocol.records import ComputerSpec
@@ -30,12 +29,7 @@ _FAMILIES = (
 @functools.cache
 def built_in() -> dict[str, Tool]:
     """Every built-in tool, by its own name."""
-    present = [family for family in _FAMILIES if importlib.util.find_spec(family)]
-    return {
-        tool.name: tool
-        for family in present
-        for tool in getattr(importlib.import_module(family), "TOOLS", ())
-    }
+    return {tool.name: tool for family in _FAMILIES for tool in importlib.import_module(family).TOOLS}
 
 
 @functools.cache
