@@ -156,3 +156,29 @@ async def test_what_a_person_types_unechoed_is_in_no_result_and_no_file(hub, loc
     assert "hunter2" not in result["output"]
     assert b"got 7" in stored_bytes(hub.paths)
     assert b"hunter2" not in stored_bytes(hub.paths)
+
+
+async def test_a_shell_ends_though_a_background_job_keeps_its_terminal(box, agent):
+    command = "trap '' HUP; sleep 20 & exit 3"
+    ended = await agent.ok("compute_shell", op="open", command=command, wait_for="never", wait_ms=10_000)
+    assert (ended["status"], ended.get("exit_code")) == ("closed", 3)
+
+
+async def test_a_lost_shell_is_read_without_starting_its_computer(hub, local, agent):
+    id = await open_shell(agent)
+    await run(agent, id, "echo last-$((1+1))")
+    await local.stop()
+    assert "last-2" in (await agent.ok("compute_shell", op="peek", session_id=id))["output"]
+    assert local.info.status == "stopped"
+
+
+@pytest.mark.parametrize("pattern", ["(" * 15 + "a" + ")+" * 15, "(" + "(a|b)" * 20 + "){999}", "a{99999}"])
+async def test_a_pattern_that_is_costly_to_compile_is_refused(local, agent, pattern):
+    refusal = await agent.error("compute_shell", op="open", wait_for=pattern, wait_ms=0)
+    assert refusal["code"] == "limit_exceeded"
+
+
+async def test_counted_repeats_in_a_row_are_not_too_large(local, agent):
+    pattern = r"^\d{8}-\d{4}-\d{4}-\d{4}-\d{12} (\d+\.){3}\d+ \w{7}$"
+    command = "echo 12345678-1234-1234-1234-123456789012 1.2.3.4 started"
+    assert (await agent.ok("compute_shell", op="open", command=command, wait_for=pattern))["matched"]

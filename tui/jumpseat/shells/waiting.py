@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import math
 import time
 
 import regex
@@ -15,7 +14,7 @@ from jumpseat.terminal.plain import plain_text
 
 MAX_PATTERN = 1000
 QUIET_SECONDS = 0.15
-_MAX_REPEATS = 10_000  # counted repeats multiplied together; the engine unrolls them as it compiles
+_MAX_UNROLLED = 20_000  # characters, with every repeat written out as the engine does when it compiles
 _MATCH_SECONDS = 1.0
 _QUICK_SECONDS = 0.002
 _QUICK_CHARACTERS = 16_000
@@ -24,9 +23,8 @@ _STEP = 256_000
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    counts = (int(count) for count in regex.findall(r"\{[\s]*0*(\d{1,12})", pattern))
-    if len(pattern) > MAX_PATTERN or math.prod(max(1, count) for count in counts) > _MAX_REPEATS:
-        hint = f"Use at most {MAX_PATTERN} characters, and counted repeats that multiply to {_MAX_REPEATS}."
+    if len(pattern) > MAX_PATTERN or _unrolled(pattern) > _MAX_UNROLLED:
+        hint = f"Use at most {MAX_PATTERN} characters, smaller counts, and fewer repeated groups."
         raise JumpseatError("limit_exceeded", "wait_for is too large a pattern.", hint=hint)
     try:
         compiled = None if regex.search(r"\(\?[a-zA-Z01]*x", pattern) else regex.compile(pattern, regex.M)
@@ -37,6 +35,15 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         # Spaces and comments inside a count would hide it from the limit above.
         raise JumpseatError("invalid_argument", "wait_for does not take the flag x.", hint="Leave it out.")
     return compiled
+
+
+def _unrolled(pattern: str) -> int:
+    """At least a pattern's unrolled size. A repeated group counts as all before it, which needs no parser."""
+    size = 0
+    for found in regex.finditer(r"\{\s*(\d+)|.", pattern, regex.S):
+        copies = int(found[1]) + 1 if found[1] else 2 if found[0] == "+" else 1
+        size = size * copies + 1 if pattern.endswith((")", "}"), 0, found.start()) else size + copies
+    return size
 
 
 async def until_match(shell: Shell, pattern: regex.Pattern[str], start: int, seconds: float) -> bool:

@@ -66,6 +66,10 @@ class ShellParams(Params):
     def changes(self) -> bool:
         return self.op in ("open", "write", "kill")
 
+    def starts_computer(self) -> bool:
+        # The last output of a lost shell can be read while its computer is still out of reach.
+        return self.op in ("open", "list")
+
     def subjects(self) -> dict[str, str]:
         text = "\n".join(filter(None, [self.command, self.chars]))
         return {"command": text} if text else {}
