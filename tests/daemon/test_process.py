@@ -152,3 +152,16 @@ def test_a_client_newer_than_the_daemon_is_told_what_to_do(daemon, monkeypatch):
     assert daemon.json("daemon", "status")["pid"] == json.loads(welcome)["pid"]
     daemon.stop()
     daemon.run("daemon", "status", status=1)
+
+
+def test_a_daemon_that_hangs_can_be_stopped(daemon, monkeypatch):
+    monkeypatch.setattr("jumpseat.cli.daemon._STOP_SECONDS", 0.1)
+    os.kill(daemon.json("daemon", "status")["pid"], signal.SIGSTOP)
+    daemon.stop()
+    until(lambda: daemon.run("daemon", "status", status=None).returncode == 1)
+
+
+def test_a_command_that_is_not_utf_8_is_refused_not_changed(daemon):
+    refusal = daemon.run("call", "compute_exec", '{"command": "echo caf\udce9"}', status=1)
+    assert "not valid UTF-8" in refusal.stderr
+    assert daemon.log() == []

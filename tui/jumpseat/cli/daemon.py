@@ -7,12 +7,12 @@ import fcntl
 import os
 import signal
 import time
+from typing import TextIO
 
 import click
 
 from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say, whole
-from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import GetStatus
@@ -52,25 +52,38 @@ def stop() -> None:
 
 
 def stop_daemon(paths: Paths) -> bool:
-    """Returns once the daemon has gone. It uses no request, so it stops one of any version."""
-    try:
-        connection = Connection.existing(paths)
-    except JumpseatError:
-        connection = None
-    if connection is None:
-        return False
-    with connection, open(paths.sockets / "daemon.lock") as lock:
-        pid, deadline = connection.welcome.pid, time.monotonic() + _STOP_SECONDS
+    """Returns once the daemon has gone. It uses no request, so it also stops a hung or newer one."""
+    with (
+        contextlib.suppress(FileNotFoundError, NotADirectoryError),
+        open(paths.sockets / "daemon.lock") as lock,
+    ):
+        is_own = os.fstat(lock.fileno()).st_uid == os.getuid()
+        if not is_own or _is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
+            return False
+        deadline = time.monotonic() + _STOP_SECONDS
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
-            while time.monotonic() < deadline:
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                    return True
+            # The next daemon may take the lock at once, and then writes another pid.
+            while not _is_free(lock) and os.pread(lock.fileno(), 32, 0) in (b"", b"%d" % pid):
+                os.kill(pid, 0 if time.monotonic() < deadline else signal.SIGKILL)
                 time.sleep(0.01)
-                os.kill(pid, 0)
-            os.kill(pid, signal.SIGKILL)
+        return True
+    return False
+
+
+def _is_free(lock: TextIO) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
     return True
+
+
+def _ask_pid(paths: Paths) -> int:
+    if (connection := Connection.existing(paths)) is None:
+        return 0
+    with connection:
+        return connection.welcome.pid
 
 
 def _report(connection: Connection, as_json: bool) -> None:

@@ -42,6 +42,9 @@ def main() -> None:
         # Held until the process ends: a daemon that is still stopping is waited for, not raced.
         lock = os.open(private_folder(paths.sockets) / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(lock, fcntl.LOCK_EX)
+        os.ftruncate(lock, 0)
+        with contextlib.suppress(OSError):  # on a full disk, the handshake still gives the pid
+            os.write(lock, str(os.getpid()).encode())
         asyncio.run(_run(paths))
     except Exception as error:
         _report(json.dumps(explain(error).as_dict()).encode())
