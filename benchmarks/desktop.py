@@ -95,7 +95,7 @@ def _still(report: Report, home: Home, agent: McpClient) -> None:
     top, seconds = psutil.Process(home.pid), report.rounds(30)
     with Connection.open(Paths.find(home.path)) as viewer:
         viewer.request(rq.WatchDesktop(100, "desk"))
-        time.sleep(report.rounds(20))  # Chromium has chores of its own after a page loads.
+        time.sleep(20)  # Chromium has chores of its own after a page loads.
         processes = [top, *top.children(recursive=True)]
         before = [_cpu(process) for process in processes]
         time.sleep(seconds)
