@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from jumpseat.daemon import policy
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 DEFAULT_COMPUTER = "sandbox"
 
 
+def listed(computers: Iterable[Computer]) -> list[tuple[str, Computer | None, Tool]]:
+    """Each listed tool by served name: the gateway's own, then each computer's."""
+    bare = registry.bare_tools()
+    offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
+    for computer in computers:
+        offered += [
+            (name, computer, tool) for name, tool in computer.served().items() if bare.get(name) is not tool
+        ]
+    return [(name, place, tool) for name, place, tool in offered if tool.listed]
+
+
 class Catalog:
     """What a caller cannot see does not exist for it: no error or suggestion gives it away."""
 
@@ -29,18 +40,13 @@ class Catalog:
         return [computer for computer in self._hub.computers if caller.sees(computer.name)]
 
     def served(self, caller: Caller) -> Iterator[tuple[str, Computer | None, Tool]]:
-        """Each listed tool that `caller` may use, by served name: the gateway's own, then each computer's."""
+        """Each listed tool that `caller` may use."""
         bare = registry.bare_tools()
-        offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
-        for computer in self.computers(caller):
-            offered += [
-                (name, computer, tool) for name, tool in computer.served().items() if name not in bare
-            ]
-        for name, place, tool in offered:
+        for name, place, tool in listed(self.computers(caller)):
             hidden = (
                 caller.role == "agent" and policy.tool_access(self._hub.settings, place, tool)[0] == "deny"
             )
-            if tool.listed and not hidden:
+            if not hidden and (place is None or name not in bare):
                 yield name, place, tool
 
     def find(self, caller: Caller, name: str) -> tuple[Computer | None, Tool]:

@@ -96,8 +96,13 @@ def _names(computer: Computer | None, tool: Tool, also: Iterable[str]) -> tuple[
     return own, [computer.prefix.serve(name) for name in own] if computer and prefixed else []
 
 
+def fixed_length(pattern: str) -> int:
+    """How much of a glob is plain text."""
+    return len(re.sub(r"\[.*?\]|[*?]", "", pattern))
+
+
 def _specificity(key: str, own: list[str]) -> tuple[int, int]:
-    fixed = len(re.sub(r"\[.*?\]|[*?]", "", key))
+    fixed = fixed_length(key)
     if fixed < len(key):
         return 0, fixed
     return (1 if key in own else 2), 0
