@@ -1,5 +1,6 @@
 """Computers: their names, prefixes, lives and definitions."""
 
+import asyncio
 import shutil
 
 import pytest
@@ -129,3 +130,22 @@ async def test_the_default_computer_is_not_replaced_once_a_person_has_changed_it
 async def test_a_default_computer_that_does_not_exist_is_named(agent, configure):
     await configure("default_computer", "sandbx")
     assert "default_computer" in (await agent.error("compute_exec", command="true"))["message"]
+
+
+async def test_a_computer_is_erased_by_one_removal_only(hub, local):
+    computers = hub.computers
+    changes = (computers.remove(local), computers.remove(local), computers.reset(local))
+    first, *others = await asyncio.gather(*changes, return_exceptions=True)
+    assert first is None
+    assert all("being removed" in str(other) for other in others)
+
+
+async def test_a_computer_whose_removal_fails_can_still_be_used(hub, local, agent, monkeypatch):
+    async def erase(*_):
+        raise JumpseatError("permission_denied", "Cannot delete its files.")
+
+    monkeypatch.setattr("jumpseat.targets.factory.erase", erase)
+    with pytest.raises(JumpseatError, match="Cannot delete"):
+        await hub.computers.remove(local)
+    assert hub.state.computers["box"].status == "stopped"
+    await agent.ok("compute_exec", command="true")

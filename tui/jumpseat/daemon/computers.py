@@ -91,6 +91,7 @@ class Computers:
 
     async def reset(self, computer: Computer) -> None:
         """Ends everything on a computer, erases a sandbox's home, and starts it again."""
+        _check_stays(computer)
         await computer.stop(erase=True)
         await self._hub.shells.forget(computer.name)
         text = f"A person reset {computer.name!r}: its shells and programs have ended"
@@ -99,12 +100,18 @@ class Computers:
         await computer.ready()
 
     async def remove(self, computer: Computer) -> None:
+        _check_stays(computer)
+        computer.update(status="stopped", cause=None)
         computer.removed = True
         for call in self._hub.pipeline.calls.values():
             if call.place is computer and call.id in self._hub.state.approvals:
                 message = f"A person removed {computer.name!r}, so this call did not run."
                 call.interrupt(JumpseatError("target_unavailable", message, retryable=False))
-        await computer.stop(erase=True)
+        try:
+            await computer.stop(erase=True)
+        except Exception:
+            computer.removed = False
+            raise
         await self._hub.shells.forget(computer.name)
         self._drop(computer)
         self._default_removed |= computer.name == DEFAULT_COMPUTER
@@ -162,6 +169,8 @@ class Computers:
             self._hub.publish(ComputerRemoved(computer.name))
 
     async def _undo(self, computer: Computer, twin: Computer | None) -> None:
+        if computer.removed:
+            return
         computer.removed = True
         with contextlib.suppress(JumpseatError):
             await computer.stop(erase=True)
@@ -172,3 +181,9 @@ class Computers:
     async def _save(self) -> None:
         specs = tuple(computer.spec for computer in self if computer.name in self._kept)
         await self._store.write(_Definitions(specs, self._default_removed))
+
+
+def _check_stays(computer: Computer) -> None:
+    """A second erasure could go on after the name is free, in the folder of the next computer."""
+    if computer.removed:
+        raise JumpseatError("target_unavailable", f"The computer {computer.name!r} is being removed.")

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
+from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol import launch, wire
 from jumpseat.protocol.events import AnyEvent, QuestionAsked
@@ -70,7 +71,11 @@ class Connection:
         """The state, then each event. The state comes again after falling behind."""
         self.request(Subscribe(answers_questions=False, viewer=False))
         while True:
-            message = self._pushes.popleft() if self._pushes else self._receive()
+            try:
+                message = self._pushes.popleft() if self._pushes else self._receive()
+            except JumpseatError:
+                hint = "Any jumpseat command starts it again, in a new session."
+                raise JumpseatError("target_unavailable", "The daemon has stopped.", hint=hint) from None
             if message.stream is not None:
                 yield _push(message)
 
