@@ -67,7 +67,7 @@ async def test_one_preview_opens_no_other(preview, browser):
 
 
 async def test_a_stream_flows_until_a_private_takeover_and_a_stop_ends_the_link(
-    hub, sandbox, preview, browser
+    hub, sandbox, preview, browser, caplog
 ):
     url = await preview(path="/stream")
     async with browser.stream("GET", url) as response:
@@ -84,6 +84,7 @@ async def test_a_stream_flows_until_a_private_takeover_and_a_stop_ends_the_link(
     await sandbox.stop()
     assert (await browser.get(url)).status_code == 410
     assert not list(hub.paths.sockets.glob("p*.sock"))
+    assert not [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
 
 
 async def test_a_port_with_no_server_is_explained(agent, sandbox, browser):

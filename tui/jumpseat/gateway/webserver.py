@@ -22,6 +22,11 @@ MAX_CONNECTIONS = 1024
 MAX_WEBSOCKET_MESSAGE = 16 * 1024 * 1024
 _KEEP_ALIVE_SECONDS = 120
 
+# In ASGI the only way to cut a response is to leave it unfinished, which uvicorn logs as a fault.
+logging.getLogger("uvicorn.error").addFilter(
+    lambda record: "without completing response" not in str(record.msg)
+)
+
 
 class WebServer:
     """Serves an ASGI application, without lifespan events.
