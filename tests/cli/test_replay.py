@@ -73,6 +73,32 @@ def test_sessions_are_listed_and_removed_only_when_asked_and_over(cli, old):
     assert [each["id"] for each in json.loads(cli.run("sessions", "list", "--json").stdout)] == [second]
 
 
+def test_only_a_session_can_be_removed(cli, old):
+    assert "not one of" in cli.run("sessions", "remove", cli.paths.recordings / "..", "-y", status=1).stderr
+    assert old.exists()
+
+
+@pytest.mark.parametrize("format", ["cast", "jsonl"])
+async def test_an_export_to_a_terminal_holds_no_control_character(cli, format):
+    text = "a\x9b2J\x7f\u202eb"
+    async with recording(cli.paths.recordings) as script:
+        script.shell("sh-1", "box")
+        script.output("sh-1", text)
+        script.finish(script.start("box", command=text))
+    words = ("export", "latest", "--format", format, "-o", "-")
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as screen, open(terminal, "wb") as terminal:
+        cli.run(*words, capture_output=False, stdout=terminal)
+        terminal.write(b"end")
+        terminal.flush()
+        shown = b""
+        while not shown.endswith(b"end"):
+            shown += screen.read(4096)
+    lines = shown.decode().splitlines()[:-1]
+    assert all(line.isprintable() for line in lines)
+    assert list(map(json.loads, lines)) == list(map(json.loads, cli.run(*words).stdout.splitlines()))
+
+
 async def test_retention_needs_a_rule_and_spares_a_live_session(tmp_path):
     old = version_1(tmp_path)
     async with recording(tmp_path) as script:

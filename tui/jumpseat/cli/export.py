@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import click
 
-from jumpseat.cli.output import say
+from jumpseat.cli.output import print_json, say
 from jumpseat.cli.replay import Seconds, locate, warn
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
@@ -68,7 +70,7 @@ def export(
         message = f"{output} is the recording that is being exported, or a part of it."
         raise JumpseatError("invalid_argument", message, hint="Give another place with -o.")
     options = exports.Options(format, computer, shell, start, end, redact, not no_pictures)
-    writing = contextlib.nullcontext(sys.stdout.buffer) if output == "-" else exports.replacing(target)
+    writing = _standard_output() if output == "-" else exports.replacing(target)
     with imports.opened(source) as opened, writing as file:
         report = exports.export(opened.folder, file, options)
     warn([*opened.notices, *report.notices])
@@ -83,3 +85,18 @@ def export(
         say(f"{held}: the text may be visible there. --no-pictures leaves them out.", err=True)
     elif redact:
         say("Pictures are not searched; this file holds none from a desktop or a tool.", err=True)
+
+
+@contextlib.contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    """JSON may hold C1 controls as they are, which a terminal would obey, so there each line is respelt."""
+    if not sys.stdout.isatty():
+        yield sys.stdout.buffer
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        for line in file:
+            print_json(json.loads(line), line=True)

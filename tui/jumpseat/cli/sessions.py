@@ -86,12 +86,13 @@ def import_(file: Path, as_json: bool) -> None:
 @yes_option
 def remove(names: tuple[str, ...], yes: bool) -> None:
     """Delete sessions for good."""
+    from jumpseat.journal.layout import EVENTS
     from jumpseat.journal.sessions import find
 
     root = Paths.find().recordings
     folders = list(dict.fromkeys(find(root, name) for name in names))
     for folder in folders:
-        if folder.parent != root:
+        if folder.parent != root or not (folder / EVENTS).is_file():
             message = f"{folder} is not one of the recorded sessions."
             raise JumpseatError("invalid_argument", message, hint="`jumpseat sessions` lists their ids.")
     _remove(folders, yes)
