@@ -52,3 +52,10 @@ def test_a_script_is_an_agent_and_its_recording_reads_back(local_spec, cli, tmp_
     assert (view.actor, view.computer, view.arguments) == ("grader", "lap", {"path": str(picture)})
     assert view.result.images[0].data == picture.read_bytes()
     assert (refusal.outcome, refusal.result.text) == ("refused", refused.text)
+
+
+def test_a_script_connects_from_a_folder_that_is_gone(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    with jumpseat.connect() as client:
+        assert client.call("compute_target", op="list").data["count"] == 1

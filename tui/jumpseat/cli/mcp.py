@@ -60,14 +60,6 @@ def scope_options(command: F) -> F:
     return command
 
 
-def working_folder() -> str | None:
-    """The folder that a workspace file is looked for in, unless it is gone or its name is not text."""
-    try:
-        return os.getcwd().encode().decode()
-    except (OSError, UnicodeError):
-        return None
-
-
 _name_option = click.option("--name", help="The agent's name in the log; by default its client's own.")
 
 
@@ -76,7 +68,7 @@ _name_option = click.option("--name", help="The agent's name in the log; by defa
 @_name_option
 def mcp(**scope: Any) -> None:
     """Serve MCP over stdio, for an agent."""
-    from jumpseat.gateway.relay import Relay
+    from jumpseat.gateway.relay import Relay, working_folder
 
     if sys.stdin.isatty():
         click.echo("This speaks MCP, for an agent to start: see `jumpseat mcp-config claude`.", err=True)

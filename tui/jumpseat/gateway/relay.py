@@ -39,6 +39,14 @@ class _Request(NamedTuple):
     line: bytes
 
 
+def working_folder() -> str | None:
+    """The folder that a workspace file is looked for in, unless it is gone or its name is not text."""
+    try:
+        return os.getcwd().encode().decode()
+    except (OSError, UnicodeError):
+        return None
+
+
 def error_line(id: str | int | None, code: int, message: str) -> bytes:
     return _line({"id": id, "error": {"code": code, "message": message}})
 

@@ -109,5 +109,9 @@ def connect(
         hint = "Pass a list such as ['dev'], or None for all of them."
         raise JumpseatError("invalid_argument", "computers must list at least one name.", hint=hint)
     paths = Paths.find(home)
-    scope = {"computers": computers and list(computers), "prefixed": prefixed, "folder": os.getcwd()}
+    scope = {
+        "computers": computers and list(computers),
+        "prefixed": prefixed,
+        "folder": relay.working_folder(),
+    }
     return Client(launch.dial(paths, paths.agent_socket), name, {k: v for k, v in scope.items() if v})
