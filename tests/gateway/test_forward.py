@@ -187,3 +187,14 @@ async def test_server_everything_over_http_returns_images_and_structured_results
             assert "temperature" in await agent.ok("all_get-structured-content", location="Chicago")
         finally:
             server.kill()
+
+
+async def test_a_card_with_a_broken_address_is_explained(hub):
+    card = {"name": "env", "additionalInterfaces": [{"url": "http://[", "transport": "mcp"}]}
+    server = WebServer(lambda scope, receive, send: refuse(scope, send, 200, json.dumps(card)))
+    await server.start()
+    try:
+        with pytest.raises(JumpseatError, match="card's MCP address"):
+            await hub.computers.add(ComputerSpec("far", "mcp", "far_", mcp_url=server.url))
+    finally:
+        await server.close()

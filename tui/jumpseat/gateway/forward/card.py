@@ -56,7 +56,11 @@ def _mcp_path(card: Json, root: str) -> str:
     interfaces = card.get("additionalInterfaces")
     for interface in interfaces if isinstance(interfaces, list) else ():
         if isinstance(interface, dict) and interface.get("transport") == "mcp" and interface.get("url"):
-            given = urlsplit(str(interface["url"]))
+            try:
+                given = urlsplit(str(interface["url"]))
+            except ValueError:
+                message, hint = "The card's MCP address is not a URL.", "Give the server's /mcp URL itself."
+                raise JumpseatError("target_unavailable", message, hint=hint) from None
             return given.path if given.netloc else f"{root}/{given.path.lstrip('/')}"
     return f"{root}/mcp"
 
