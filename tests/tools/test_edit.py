@@ -162,3 +162,13 @@ async def test_an_edit_waits_only_for_its_own_file(hub, agent, local):
         await agent.ok("compute_edit", path="two", old_string="a", new_string="b")
         assert not waiting.done()
     assert (await waiting)["replacements"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_working_in_pieces_changes_no_result(monkeypatch, encoding, size):
+    cases = [(data, old, new) for data, old, new, *_ in EDITS]
+    cases.append(("é😀\r\n\r\n目标 \r\nend".encode(encoding), "目标\nend", "😀\nend"))
+    whole = [edit(data, "f", old, new) for data, old, new in cases]
+    monkeypatch.setattr("jumpseat.tools.files.content._PIECE", size)
+    assert [edit(data, "f", old, new) for data, old, new in cases] == whole

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import itertools
 import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -13,8 +12,8 @@ from typing import Literal, NamedTuple
 from jumpseat.errors import JumpseatError
 from jumpseat.tools.edit.closest import likeness, not_found, tokens
 from jumpseat.tools.edit.reindent import indentation, reindent
-from jumpseat.tools.files.content import shown
-from jumpseat.tools.files.diff import Replacement, split_lines
+from jumpseat.tools.files.content import runs_of_lines, shown
+from jumpseat.tools.files.diff import Replacement, line_starts, split_lines
 
 MAX_REPLACEMENTS = 100_000
 MAX_ADDED = 16 * 1024 * 1024  # characters
@@ -48,7 +47,7 @@ def _ending_near(text: str, at: int) -> str | None:
 def _literally(text: str, old: str, new: str, everywhere: bool) -> Match | None:
     """Matches character for character or, failing that, with either line ending standing for the other."""
     is_explicit = "\r" in old and old in text
-    plain, wanted = (text, old) if is_explicit else (text.replace("\r\n", "\n"), old.replace("\r\n", "\n"))
+    plain, wanted = (text, old) if is_explicit else (_with_newlines(text), _with_newlines(old))
     if not (spans := _occurrences(plain, wanted, overlapping=not everywhere)):
         return None
     if len(plain) < len(text):
@@ -64,6 +63,10 @@ def _literally(text: str, old: str, new: str, everywhere: bool) -> Match | None:
         return Match(strategy, [Replacement(start, end, new) for start, end in spans])
     forms = {None: new} | {each: new.replace("\r\n", "\n").replace("\n", each) for each in ("\n", "\r\n")}
     return Match(strategy, [Replacement(a, b, forms[_ending_near(text, a)]) for a, b in spans])
+
+
+def _with_newlines(text: str) -> str:
+    return "".join(run.replace("\r\n", "\n") for run in runs_of_lines(text)) if "\r" in text else text
 
 
 def _occurrences(text: str, wanted: str, *, overlapping: bool) -> list[tuple[int, int]]:
@@ -101,7 +104,7 @@ class _Loose:
     def __init__(self, text: str, old: str, new: str) -> None:
         self._text = text
         lines = split_lines(text)
-        self._starts = [0, *itertools.accumulate(map(len, lines))]
+        self._starts = line_starts(lines)
         self._lines = [line.removesuffix("\n").removesuffix("\r") for line in lines]
         self._bare = [line.strip() for line in split_lines(shown(text))]
         self._old = old.replace("\r\n", "\n").split("\n")

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import AnyStr
 
 from jumpseat.errors import JumpseatError
 from jumpseat.text import human_size
 
 SNIFFED = 8192
+# One string operation keeps the event loop waiting even from a thread, so long texts are worked in pieces.
+_PIECE = 256 * 1024
 _IMAGES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -33,7 +37,20 @@ def image_type(data: bytes) -> str | None:
 
 def shown(text: str) -> str:
     """`text` as it can be sent: each byte that was not valid in its encoding is U+FFFD."""
-    return _SURROGATES.sub("\ufffd", text)
+    return text if text.isascii() else "".join(_SURROGATES.sub("\ufffd", piece) for piece in _pieces(text))
+
+
+def runs_of_lines(text: str) -> Iterator[str]:
+    """`text` in pieces that end with a newline, where it has one."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _pieces(whole: AnyStr, start: int = 0) -> Iterator[AnyStr]:
+    return (whole[at : at + _PIECE] for at in range(start, len(whole), _PIECE))
 
 
 @dataclass(frozen=True)
@@ -63,7 +80,7 @@ class Encoding:
         return "surrogateescape" if self.name == "utf-8" else "surrogatepass"
 
     def decode(self, data: bytes) -> str:
-        return data[len(self.mark) :].decode(self.name, self._errors)
+        return "".join(codecs.iterdecode(_pieces(data, len(self.mark)), self.name, self._errors))
 
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.name, self._errors)
+        return b"".join([self.mark, *(piece.encode(self.name, self._errors) for piece in _pieces(text))])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from jumpseat.tools.files.content import shown
+from jumpseat.tools.files.content import runs_of_lines, shown
 
 MAX_DIFF = 16_000  # characters
 CONTEXT = 3
@@ -31,9 +31,17 @@ class _Change(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. Only a newline ends one, as for diff and grep."""
-    lines = [f"{line}\n" for line in text.split("\n")]
-    lines[-1] = lines[-1][:-1]
-    return lines if lines[-1] else lines[:-1]
+    lines: list[str] = []
+    for run in runs_of_lines(text):
+        *ended, last = run.split("\n")
+        lines += [f"{line}\n" for line in ended] + [last] * bool(last)
+    return lines
+
+
+def line_starts(lines: Iterable[str]) -> list[int]:
+    """Where each line starts, and then where the last one ends."""
+    # Not `map`, with which the whole sum would be one operation that holds up the event loop.
+    return [0, *itertools.accumulate(len(line) for line in lines)]
 
 
 def apply(text: str, replacements: Iterable[Replacement], start: int = 0, end: int | None = None) -> str:
@@ -59,7 +67,7 @@ def unified(path: str, text: str, replacements: Sequence[Replacement]) -> str:
 
 
 def _changes(text: str, lines: list[str], replacements: Sequence[Replacement]) -> Iterator[_Change]:
-    starts = [0, *itertools.accumulate(map(len, lines))]
+    starts = line_starts(lines)
     group: list[Replacement] = []
     first = last = 0
     for replacement in (*replacements, None):
