@@ -42,6 +42,7 @@ def test_a_computers_life_from_the_command_line(local_spec, cli):
         (["computer", "add", "x", "--local", "--prefix", "a.b"], 1, "Try 'a_b_'"),
         (["computer", "add", "x", "--sandbox", "--screen", "big"], 1, "WIDTHxHEIGHT"),
         (["call", "compute_exec", "{oops"], 2, "not valid JSON"),
+        (["config", "set", "approval.compute_exce", "ask"], 0, "Did you mean 'compute_exec'?"),
         (["config", "set", "aproval.x", "ask"], 1, "Did you mean 'approval.x'?"),
     ],
 )
@@ -82,7 +83,8 @@ def test_escape_sequences_from_calls_reach_a_terminal_as_text(local_spec, cli):
 def test_a_held_call_is_listed_followed_and_decided(local_spec, cli):
     cli.run("computer", "add", "lap", "--local")
     cli.run("config", "set", "approval_wait_seconds", "0")
-    cli.run("config", "set", "approval.lap_compute_exec", "ask")
+    assert cli.run("config", "set", "approval.lap_compute_exec", "ask").stderr == ""
+    assert "matches no tool" in cli.run("config", "set", "approval.lpa_*", "deny").stderr
     assert cli.run("config", "get", "approval.lap_compute_exec").stdout == "ask\n"
     follow = subprocess.Popen([JUMPSEAT, "log", "--follow", "--json"], env=cli.env, stdout=subprocess.PIPE)
     with follow, jumpseat.connect(prefixed=True) as agent:

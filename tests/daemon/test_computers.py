@@ -63,6 +63,7 @@ async def test_settings_and_definitions_of_format_1_open_whole(paths):
             True,
         )
         assert (prod.kind, prod.ssh) == ("ssh", "deploy@prod.example.com:2222")
+        assert [(s.id, s.status) for s in hub.state.shells.values()] == [("sh-7", "lost")]
         settings = hub.settings
     assert settings.default_computer == "dev"
     assert settings.approval == {"prod_*": "ask"}

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 import click
 
 from jumpseat import settings_file
 from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.errors import nearest
 from jumpseat.paths import Paths
 from jumpseat.protocol.client import Connection
+from jumpseat.protocol.inspect import Inspect
 from jumpseat.protocol.requests import ReloadSettings
 
 
@@ -52,6 +55,9 @@ def set_(key: str, value: str) -> None:
     """Store a value. Lists and tables are written as in TOML."""
     settings_file.set_value(Paths.find(), key, value)
     _tell_daemon()
+    table, _, pattern = key.partition(".")
+    if table in ("approval", "tool_placement") and pattern:
+        _warn_if_unmatched(pattern)
 
 
 @config.command()
@@ -74,6 +80,22 @@ def _lines(table: dict[str, object], start: str) -> Iterator[str]:
             yield from _lines(value, f"{start}{key}.")
         elif value is not None:
             yield f"{start}{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _warn_if_unmatched(pattern: str) -> None:
+    """A misspelt rule would guard nothing. It is kept, since its computer may be added later."""
+    from jumpseat.tools import registry
+
+    names = set(registry.built_in())
+    if connection := Connection.existing(Paths.find()):
+        with connection:
+            tools = connection.request(Inspect()).tools
+        names.update(name for tool in tools for name in (tool.name, tool.own_name))
+    elif any(sign in pattern for sign in "*?[") or pattern.endswith(tuple(names)):
+        return
+    if not any(fnmatchcase(name, pattern) for name in names):
+        guess = nearest(pattern, names)
+        say(f"Saved, but {pattern!r} matches no tool that is known yet. Did you mean {guess!r}?", err=True)
 
 
 def _tell_daemon() -> None:
