@@ -123,6 +123,39 @@ async def test_denied_screenshots_come_by_no_other_way(desk, configure):
     assert [block["type"] for block in result.content] == ["text"]
 
 
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("approval.computer_screenshot", "ask"),
+        ("approval_rules", [{"tool": "computer_screenshot", "access": "deny"}]),
+    ],
+)
+async def test_an_action_brings_no_screenshot_that_a_rule_would_hold(desk, configure, key, value):
+    await configure(key, value)
+    result = await desk.agent.call("computer_wait", ms=0, screenshot=True)
+    assert [block["type"] for block in result.content] == ["text"]
+    assert "the person's" in result.structured["summary"]
+
+
+async def test_a_held_action_shows_all_its_text_and_once_approved_brings_its_screenshot(
+    desk, live, configure
+):
+    await configure("approval.computer_*", "ask")
+    text = "a" * 200 + " and the rest"
+    calling = asyncio.create_task(desk.agent.call("computer_type", text=text, screenshot=True))
+    [held] = (await eventually(lambda: desk.hub.state.approvals)).values()
+    assert text in held.preview.text
+    await live.request(rq.Decide(held.id, approve=True))
+    assert [block["type"] for block in (await calling).content] == ["text", "image"]
+
+
+async def test_a_wait_that_ends_in_a_private_takeover_brings_no_screenshot(desk):
+    calling = asyncio.create_task(desk.agent.call("computer_wait", ms=300, screenshot=True))
+    await eventually(lambda: desk.hub.state.in_flight)
+    desk.hub.takeovers.take(desk.computer, private=True)
+    assert [block["type"] for block in (await calling).content if block["type"] != "text"] == []
+
+
 async def test_each_caller_has_its_own_latest_frame(desk):
     other = Agent(desk.hub, "other")
     await desk.agent.ok("computer_screenshot")

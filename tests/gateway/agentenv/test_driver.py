@@ -107,6 +107,8 @@ async def test_role_rules_narrow_the_persons_and_never_widen_them(framework, con
     for name in ("box_compute_computer", "compute_computer"):
         refused = await framework.call(name, "blind", action="screenshot")
         assert refused["applied"] == "no"
+    refused = await framework.call("box_computer_wait", "blind", ms=0, screenshot=True)
+    assert refused.get("code") == "permission_denied"
     refused = await framework.call("toolbox", "blind", run="box_computer_screenshot", arguments={})
     assert refused["code"] == "permission_denied"
 
@@ -132,6 +134,18 @@ async def test_exec_waits_for_approval_and_is_refused_during_a_takeover(framewor
     [held] = await eventually(lambda: desk.hub.state.approvals)
     await live.request(rq.Decide(held, approve=True))
     assert (await running)["stdout"] == "hi\n"
+
+
+async def test_rules_on_a_command_see_its_variables_too(framework, configure):
+    await configure("approval.compute_exec", "ask")
+    rules = [{"command": "echo *", "access": "allow"}, {"command": "rm *", "access": "deny"}]
+    await configure("approval_rules", rules)
+    assert (await framework.post(RUN, argv=["echo", "hi"], request_id="1"))["stdout"] == "hi\n"
+    refused = await framework.post(RUN, argv=["rm", "x"], env={"A": "b c"}, request_id="2")
+    assert refused["error"]["code"] == "permission_denied"
+    await configure("approval_rules", [rules[0], {"command": "PATH=*", "access": "deny"}])
+    refused = await framework.post(RUN, argv=["echo", "hi"], env={"PATH": "/bin"}, request_id="3")
+    assert refused.get("error", {}).get("code") == "permission_denied"
 
 
 async def test_the_default_space_holds_for_this_url_only(framework, desk):

@@ -17,7 +17,7 @@ from jumpseat.gateway.definitions import definition
 from jumpseat.protocol.records import ComputerSpec, Json, Record, ToolResult
 from jumpseat.tools import registry
 from jumpseat.tools.base import Tool
-from jumpseat.tools.desktop.base import DesktopTool, Pointing
+from jumpseat.tools.desktop.base import Acting, DesktopTool, Pointing
 from jumpseat.tools.desktop.keyboard import PACES
 
 if TYPE_CHECKING:
@@ -114,6 +114,11 @@ class DriverConnection(Connection):
         if self._driver.disables(self._role, call.tool, call.name, also):
             message = f"The tool {call.name} is disabled for the role {self._role!r}."
             raise JumpseatError("permission_denied", message)
+        if isinstance(call.params, Acting) and call.params.screenshot:
+            screenshot = call.computer.tools["computer_screenshot"]
+            if self._driver.disables(self._role, screenshot, call.computer.prefix.serve(screenshot.name)):
+                message = f"Screenshots are disabled for the role {self._role!r}."
+                raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
 
     async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
         setup, tool = self._driver.setup, self._driver.offered().get(name)

@@ -42,16 +42,23 @@ class RunParams(Params):
         return shlex.join(self.argv)
 
     def subjects(self) -> dict[str, str]:
-        """A shell's script is the command, as it is for `compute_exec`."""
+        """A shell's script is the command, as it is for `compute_exec`.
+
+        Variables can change what a program does, so each is a part that an allowing rule must cover.
+        """
         program, *rest = self.argv
         is_script = (
             program.rpartition("/")[2] in ("sh", "bash") and len(rest) == 2 and rest[0] in ("-c", "-lc")
         )
-        return {"command": rest[1] if is_script else self.summary()}
+        return {"command": "\n".join([*self._assignments(), rest[1] if is_script else self.summary()])}
 
     async def preview(self, call: Call) -> Preview:
-        settings = [f"{name}={shlex.quote(value)}" for name, value in (self.env or {}).items()]
-        return Preview(f"# in {self.cwd or '~'!r}\n{' '.join([*settings, self.summary()])}", "bash")
+        return Preview(
+            f"# in {self.cwd or '~'!r}\n{' '.join([*self._assignments(), self.summary()])}", "bash"
+        )
+
+    def _assignments(self) -> list[str]:
+        return [f"{name}={shlex.quote(value)}" for name, value in (self.env or {}).items()]
 
 
 @tool("agentenv_exec", RunParams, listed=False, same_as="compute_exec")

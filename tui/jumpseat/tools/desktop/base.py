@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import copy
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -146,8 +147,8 @@ async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
 
 
 async def answer(call: Call, summary: str, data: Json, screenshot: bool = False) -> ToolResult:
-    if screenshot and _may_not_look(call):
-        summary = f"{summary}, but the person's rules deny screenshots"
+    if screenshot and (reason := await _why_not_look(call)):
+        summary = f"{summary}, but {reason}"
     elif screenshot:
         try:
             if not call.tool.read_only:
@@ -159,10 +160,19 @@ async def answer(call: Call, summary: str, data: Json, screenshot: bool = False)
     return ToolResult([text_block(summary)], {"summary": summary, **data})
 
 
-def _may_not_look(call: Call) -> bool:
-    screenshot = call.computer.tools["computer_screenshot"]
-    access, _ = policy.tool_access(call.hub.settings, call.computer, screenshot)
-    return call.caller.role == "agent" and access == "deny"
+async def _why_not_look(call: Call) -> str | None:
+    """An action's picture meets the rules on screenshots. Approving the action approves it too."""
+    if call.caller.role != "agent":
+        return None
+    looking = copy.copy(call)
+    looking.tool = call.computer.tools["computer_screenshot"]
+    looking.params = looking.tool.parse({})
+    access = (await policy.judge(looking)).access
+    if "deny" in (access, policy.tool_access(call.hub.settings, call.computer, looking.tool)[0]):
+        return "the person's rules deny screenshots"
+    if access == "ask" and (await policy.judge(call)).access != "ask":
+        return f"a screenshot needs the person's approval: call {looking.served_name}"
+    return None
 
 
 def pictured(summary: str, data: Json, image: bytes, format: str = "png") -> ToolResult:

@@ -12,8 +12,8 @@ from jumpseat.desktop import keys
 from jumpseat.desktop.part import Desktop, Pace
 from jumpseat.desktop.surface import MAX_TEXT
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ToolResult
-from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool
+from jumpseat.protocol.records import Preview, ToolResult
+from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool, preview
 
 if TYPE_CHECKING:
     from jumpseat.daemon.callers import Caller
@@ -51,6 +51,9 @@ class TypeParams(Acting):
 
     def summary(self) -> str:
         return f'"{self.text[:200]}"'
+
+    async def preview(self, call: Call) -> Preview:
+        return await preview(call, f'"{self.text}"', None)
 
 
 @desktop_tool("computer_type", TypeParams)
