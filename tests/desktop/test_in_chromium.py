@@ -150,7 +150,7 @@ async def test_a_takeover_stops_input_and_leaves_nothing_down(desk, tool, argume
     assert (await acting)["code"] == "input_busy"
     desk.desktop.give(PointerMove(1000, 700))
     await desk.expect("seen.filter(e => e.at?.[0] == 1000).map(e => [e.buttons, e.held])[0]", [0, ""])
-    await desk.expect("[down.size, field.value.length < 20000]", [0, True])
+    await desk.expect("[down.size, field.value.length < 2000]", [0, True])
 
 
 async def test_a_takeover_lets_go_of_what_earlier_calls_hold(desk):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from jumpseat.desktop import navigation
 from jumpseat.desktop.devtools import DevTools
-from jumpseat.desktop.programs import Program, Restarts
+from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import Noticed
 from jumpseat.protocol.records import ComputerSpec
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
 START_SECONDS = 60.0
 _CLOSE_SECONDS = 5.0
+_PAGE_SECONDS = 5.0
 # The locks name a process of an earlier life. The pipe is Chromium's descriptors 3 and 4.
 _SCRIPT = f"""
 settings="$HOME/{PROFILE}/Default/Preferences"
@@ -99,6 +100,26 @@ class Browser:
         self.tab = page.tab
         return page
 
+    async def catch_up(self) -> bool:
+        """Waits until the page has handled the keys so far. False if there is none, or it does not answer.
+
+        Chromium reads keys at once and queues them for the page without limit, where no takeover could
+        stop them. A page handles its input before it runs a script, so an empty one marks the queue's end.
+        """
+        if self._running is None or self.tab is None:
+            return False
+        devtools = self._running[1]
+        with contextlib.suppress(JumpseatError, TimeoutError):
+            async with asyncio.timeout(_PAGE_SECONDS):
+                attached = await devtools.ask(dict, "Target.attachToTarget", targetId=self.tab, flatten=True)
+                session = attached.get("sessionId")
+                try:
+                    await devtools.ask(dict, "Runtime.evaluate", session, expression="0")
+                finally:
+                    await devtools.tell("Target.detachFromTarget", sessionId=session)
+            return True
+        return False
+
     async def close(self) -> None:
         """Lets Chromium save its cookies, which it otherwise does only twice a minute."""
         tasks = [task for task in (self._starting, self._watching) if task is not None]
@@ -160,8 +181,7 @@ class Browser:
             text = "The browser crashed, and " + (
                 "is starting again." if again else "starts at its next use."
             )
-            self._computer.hub.publish(Noticed(text, "warning", self._computer.name))
-            self._computer.hub.callers.tell_users_of(self._computer.name, f"{self._computer.name}: {text}")
+            warn(self._computer, text)
             if again:
                 await self.start(restore=True)
 

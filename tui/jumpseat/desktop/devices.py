@@ -7,7 +7,7 @@ import contextlib
 import itertools
 import math
 import struct
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Literal
 
 from jumpseat.desktop import x11
@@ -32,10 +32,13 @@ _THAW_SECONDS = 1.0
 class Devices:
     """One task at a time gives input. `release_all` is safe at any moment."""
 
-    def __init__(self, x: x11.Connection, xtest: x11.Extension) -> None:
+    def __init__(
+        self, x: x11.Connection, xtest: x11.Extension, page_catches_up: Callable[[], Awaitable[bool]]
+    ) -> None:
         self.pointer: Point = (x.size[0] // 2, x.size[1] // 2)
         self._x, self._opcode = x, xtest.opcode
         self._keymap = Keymap(x)
+        self._page_catches_up = page_catches_up
         self._keys: dict[int, None] = {}  # keycodes that are down, in order
         self._buttons: set[int] = set()
         self._held: dict[str, list[int]] = {}  # the keycodes that each key of `press` put down
@@ -134,13 +137,14 @@ class Devices:
         if caps_lock:
             self._tap(caps_lock)
         try:
-            typed = 0
+            typed, has_page = 0, True
             while True:
                 typed += await self._type_some(text[typed : typed + (1 if delay else _KEYS_AHEAD)])
                 if typed == len(text):
                     break
                 await asyncio.sleep(delay)
                 await self._keymap.catch_up()
+                has_page = has_page and await self._page_catches_up()
         finally:
             if caps_lock:
                 self._tap(caps_lock)

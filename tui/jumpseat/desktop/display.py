@@ -44,7 +44,7 @@ class Display:
         if self.x.size != spec.screen:
             raise x11.stopped("has another size than it was given")
         self.screen = await Screen.open(self.x, changed)
-        self.devices = Devices(self.x, await self.x.extension("XTEST"))
+        self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
         await self._start_manager()
         await windows.paint_backdrop(self.x)
         self.mend()
