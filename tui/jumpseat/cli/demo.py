@@ -19,9 +19,10 @@ from jumpseat.cli.daemon import stop_daemon
 from jumpseat.cli.log import log
 from jumpseat.cli.output import say
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import sessions
 from jumpseat.paths import Paths
 from jumpseat.protocol.client import Connection
-from jumpseat.protocol.requests import AddComputer, ChangeComputer
+from jumpseat.protocol.requests import AddComputer, ChangeComputer, GetStatus, NewSession
 from jumpseat.specs import make_spec
 
 _LOOKS = ("theme", "keys", "graphics")
@@ -39,13 +40,15 @@ def demo(ctx: click.Context, local: bool, pause: float, keep: bool) -> None:
     """
     watched = sys.stdin.isatty() and sys.stdout.isatty()
     with _throwaway_home(keep) as paths, tempfile.TemporaryDirectory(prefix="jumpseat-work-") as work:
-        say("Starting two computers…", err=True)
+        say("Starting two computers and an agent…", err=True)
         _add_computers(paths, local)
         words = [str(pause if watched else 0), work if local else ".", "invite" if watched else "end"]
         with _agent(paths, words) as agent:
             if watched:
                 from jumpseat.ui.app import run_live
 
+                assert agent.stdout is not None
+                agent.stdout.readline()  # or the screen would begin by saying how to connect an agent
                 run_live(paths)
                 return
             status = agent.wait()
@@ -85,15 +88,19 @@ def _add_computers(paths: Paths, local: bool) -> None:
             except JumpseatError as error:
                 hint = "`jumpseat doctor` says what is missing. `jumpseat demo --local` needs no sandbox."
                 raise JumpseatError(error.code, error.message, hint=hint) from None
+        # The recording begins here, so that a replay has only the two.
+        setup = daemon.request(GetStatus()).session
+        daemon.request(NewSession())
+    sessions.remove(paths.recordings / setup)
 
 
 @contextlib.contextmanager
 def _agent(paths: Paths, words: list[str]) -> Iterator[subprocess.Popen[bytes]]:
     command = [sys.executable, "-P", "-m", "jumpseat.demo.agent", *words]
     with open(paths.state / "demo.log", "wb") as output:
-        agent = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
-        yield agent
-    finally:
-        agent.kill()
-        agent.wait()
+        agent = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=output)
+    with agent:
+        try:
+            yield agent
+        finally:
+            agent.kill()

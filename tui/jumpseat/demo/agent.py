@@ -18,8 +18,8 @@ from jumpseat.protocol.records import Json
 from jumpseat.protocol.requests import Announce
 from jumpseat.version import VERSION
 
-_SERVE = "python3 -u -m http.server 0 --bind 127.0.0.1\n"
 _PATIENCE_MS = 60_000
+_COLUMNS = 53  # what an 80-column terminal has room for
 
 
 class Script:
@@ -27,7 +27,7 @@ class Script:
         self._client, self._person, self._pause, self._folder = client, person, pause, folder
 
     async def fix_a_bug(self) -> None:
-        self._announce("The agent fixes a failing test on build. Enter on a call shows its details.")
+        self._announce("The agent fixes a test on build. Enter shows what a call did.")
         await self._call("compute_target", op="list")
         shell = await self._open("build")
         for name, content in (("prices.py", files.PRICES), ("test_prices.py", files.TEST_PRICES)):
@@ -43,14 +43,18 @@ class Script:
         await self._type("build", shell, "python3 test_prices.py\n", r"(PASS.*\n){3}")
         await self._call("build_compute_exec", command="wc -l *.py", workdir=self._folder)
         # A wrong prefix on purpose, so that the log has a failure to look into.
+        await asyncio.sleep(self._pause)
         await self._client.call_tool("bild_compute_exec", {"command": "ls"})
+        await asyncio.sleep(2 * self._pause)
 
     async def fill_in_a_form(self) -> str:
         """Returns the shell that serves the page."""
         self._announce("Next, on desk: it builds a page, serves it and fills in its form.")
         shell = await self._open("desk")
-        await self._type("desk", shell, f"cat > index.html <<'END'\n{files.PAGE}END\n", r"END\n.*\S $")
-        said = await self._type("desk", shell, _SERVE, r"port \d+ ")
+        for name, content in (("index.html", files.PAGE), ("serve.py", files.SERVE)):
+            await self._call("desk_compute_write_file", path=f"{self._folder}/{name}", content=content)
+        await self._type("desk", shell, "wc -l *\n", "total")
+        said = await self._type("desk", shell, "python3 serve.py\n", r"port \d+ ")
         url = f"http://127.0.0.1:{said.rpartition(' port ')[2].split()[0]}/"
         try:
             await self._call("desk_compute_computer", action="open_url", url=url)
@@ -62,23 +66,23 @@ class Script:
             await self._call("desk_computer_screenshot")
             await self._call("desk_computer_click", x=500, y=480, space="norm")
             await self._call("desk_computer_type", text="Agent")
-            await self._call("desk_computer_click", x=500, y=800, space="norm")
+            await self._call("desk_computer_click", x=850, y=850, space="norm")
         await self._shell("desk", op="read", session_id=shell, wait_for="name=Agent")
         return shell
 
     async def invite(self, shell: str) -> None:
         await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
-        reason = "Your turn: press t to take over, type anything, and hand back with ctrl+]."
+        reason = "Your turn: take over, type anything, and hand back with ctrl+]."
         await self._call("compute_target", op="ask", target="desk", reason=reason)
         while (await self._call("compute_target", op="wait", target="desk"))["status"] != "ready":
             pass
         await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
-        await self._type("desk", shell, "echo 'Thanks. I was told that you had control.'\n", "^Thanks")
-        self._announce("That is the demo. Press r to replay it, i to inspect a prefix, and q to quit.")
+        await self._type("desk", shell, "echo 'Thanks, I will go on.'\n", "^Thanks")
+        self._announce("That is the demo. Press r to replay it, i to inspect, q to quit.")
 
     async def _open(self, computer: str) -> str:
         opened = await self._shell(
-            computer, op="open", workdir=self._folder, cols=72, rows=20, wait_for=r"\S"
+            computer, op="open", workdir=self._folder, cols=_COLUMNS, rows=20, wait_for=r"\S"
         )
         return str(opened["session_id"])
 
@@ -116,6 +120,8 @@ async def perform(pause: float, folder: str, invite: bool) -> bool:
     server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
     with Connection.open(Paths.find()) as person:
         async with Client(server, client_info=Implementation(name="demo", version=VERSION)) as client:
+            print("connected", flush=True)
+            await asyncio.sleep(pause)
             script = Script(client, person, pause, folder)
             try:
                 await script.fix_a_bug()
