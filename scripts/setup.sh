@@ -55,8 +55,9 @@ install_project() {
     stamp="$venv/installed-${1:-app}"
     wanted="$root $(cksum <"$root/pyproject.toml")"
     [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && [ -x "$venv/bin/python" ] && return
+    say "Installing Jumpseat in $venv. This happens once, and can take a minute."
     "$venv/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
-    say "Installing Jumpseat in $venv"
+    say "Fetching its dependencies..."
     project="$root${1:+[$1]}"
     # uv is ten times as quick, but does not read pip's settings, so pip has the last word.
     {
@@ -64,5 +65,7 @@ install_project() {
             "$venv/bin/uv" pip install -q --compile-bytecode --python "$venv/bin/python" -e "$project" ||
             "$venv/bin/python" -m pip install -q -e "$project"
     } </dev/null >&2
+    # An editable install leaves this to the first start, which then seems slow.
+    "$venv/bin/python" -m compileall -q "$root/tui" >&2 || true
     printf '%s\n' "$wanted" >"$stamp"
 }
