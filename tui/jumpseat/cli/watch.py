@@ -11,13 +11,32 @@ import click
 from jumpseat.paths import Paths
 
 
+def _complete(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    from jumpseat.cli.connect import complete_computer
+
+    return complete_computer(ctx, param, start)
+
+
+def _check_exists(name: str) -> None:
+    from jumpseat.cli.connect import connect
+    from jumpseat.errors import unknown
+    from jumpseat.protocol.requests import GetState
+
+    with connect() as daemon:
+        computers = daemon.request(GetState()).computers
+    if name not in computers:
+        raise unknown("computer", name, computers, otherwise="Add one with `jumpseat computer add`.")
+
+
 @click.command(epilog="\b\nExamples:\n  jumpseat\n  jumpseat watch build")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=_complete)
 def watch(name: str | None = None) -> None:
     """Watch the computers, and take over.
 
     With NAME, begin on that computer's newest shell. Quitting ends nothing.
     """
+    if name is not None:
+        _check_exists(name)
     gc.disable()  # starting makes little garbage; the application enables it after the first picture
     from jumpseat.ui.app import run_live
 
