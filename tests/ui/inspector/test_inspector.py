@@ -110,7 +110,7 @@ async def test_a_logged_call_is_copied_edited_and_compared_under_another_prefix(
 async def test_a_call_of_an_unknown_name_shows_what_was_meant(hub, local, agent):
     await agent.error("box_box_compute_exec", command="echo meant")
     async with seated(hub.paths, size=(80, 24)) as seat:
-        await seat.click("box_box_compute_exec")
+        await seat.see("There is no tool named", "i inspects this failure")
         await seat.press("i")
         await seat.see("probably meant", "box_compute_exec: ", "echo meant")
         await seat.press("enter")

@@ -117,3 +117,19 @@ async def test_one_key_pauses_and_resumes_every_computer(hub, agent, shell):
         assert hub.state.takeovers.keys() == hub.state.computers.keys()
         await seat.press("p")
         await eventually(lambda: not hub.state.takeovers)
+
+
+async def test_taking_over_goes_to_the_shell_that_waits_and_following_resumes(hub, local, agent):
+    script = "read -sp Password: x; echo got ${#x}; cat"
+    await agent.ok("box_compute_shell", op="open", command=script, wait_for="Password")
+    await agent.ok("box_compute_shell", op="open", command="echo other; cat", wait_for="other")
+    async with seated(hub.paths) as seat:
+        await seat.see("sh-1 waits for a password")
+        await agent.ok("box_compute_shell", op="peek", session_id="sh-2")
+        await seat.see("│other")
+        await seat.press("t")
+        await seat.typing()
+        await seat.type("pw\n")
+        await seat.see("got 2")
+        await seat.press(BACK)
+        await seat.see("F following")

@@ -178,3 +178,21 @@ async def test_without_controls_it_only_shows_and_copes_with_a_seek(paths):
             listener(None, None)
         assert "HELD" not in await seat.see("desk_  call")
         assert seat.workspace.call.id == "c-2"
+
+
+async def test_a_call_for_a_person_leaves_the_desktop_in_view(paths):
+    scene = busy_day(desktop="live")
+    async with seated(paths, scene, size=(80, 24)) as seat:
+        scene.called("desk", "computer_click", "(1, 2)")
+        scene.called("desk", "compute_target", 'ask "Sign in"')
+        await seat.see('ask "Sign in"')
+        assert seat.workspace.tab.kind == "desktop"
+
+
+async def test_a_command_that_failed_shows_its_status_and_counts_as_failed(paths):
+    scene = busy_day()
+    id = scene.called("desk", "compute_exec", "make", "running")
+    scene.play(ev.CallFinished(id, "ok", 8.0, exit_code=2))
+    async with seated(paths, scene) as seat:
+        await seat.press("slash", *"failed")
+        await seat.see("2 of 7", "! claude desk_compute_exec", "exit 2")

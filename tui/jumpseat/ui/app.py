@@ -43,7 +43,7 @@ class JumpseatApp(App[str], inherit_bindings=False):
         bind("app.help", "question_mark,f1", "help", "help", "Explain the keys of this screen.", show=True),
         bind("app.palette", "ctrl+p", "palette", "palette", "Find any action by name, and run it."),
         bind("app.theme", "ctrl+t", "pick_theme", "theme", "Try the themes, and keep one."),
-        bind("app.quit", "q", "quit", "quit", "Leave. Computers, shells and agents go on."),
+        bind("app.quit", "q", "quit", "quit", "Leave. Computers, shells and agents go on.", show=True),
     ]
 
     def __init__(self, factory: Callable[[], Screen[Any]], paths: Paths) -> None:
@@ -204,6 +204,9 @@ def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:
     if not (os.isatty(0) and os.isatty(2)):
         hint = "Run it in one, or use `jumpseat log --follow` or `jumpseat replay --dump`."
         raise JumpseatError("unsupported", "The interface needs a terminal.", hint=hint)
+    # Textual would believe these rather than the terminal, and they do not follow a resize.
+    for name in ("COLUMNS", "LINES"):
+        os.environ.pop(name, None)
     app = JumpseatApp(factory, paths)
     result = app.run()
     if app.return_code:

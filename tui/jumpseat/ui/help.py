@@ -31,7 +31,7 @@ class Help(Dialog[None]):
         table.add_column(no_wrap=True)
         table.add_column(ratio=1)
         table.add_column(no_wrap=True)
-        for area, actions in self._areas.items():
+        for area, actions in sorted(self._areas.items(), key=lambda area: not any(on for _, on in area[1])):
             if table.row_count:
                 table.add_row()
             table.add_row(Text(area.replace("_", " ").upper(), "bold blue"))

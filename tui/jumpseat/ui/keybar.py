@@ -35,7 +35,7 @@ class KeyBar(Widget):
         if self.only is not None:
             shown = {name: binding for name, binding in shown.items() if name in self.only}
         if self._wrap:
-            shown.pop("app.help", None)
+            shown = {name: binding for name, binding in shown.items() if not name.startswith("app.")}
         ordered = sorted(shown, key=lambda name: (shown[name].group is not FIRST, name == "app.help"))
         offers = {name: offer(self, name, shown[name].description) for name in ordered}
         if list(offers.items()) != list(self._offers.items()):

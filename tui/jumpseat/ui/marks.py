@@ -6,7 +6,7 @@ import time
 
 from textual.content import Content
 
-from jumpseat.protocol.records import Outcome
+from jumpseat.protocol.records import LogEntry, Outcome
 from jumpseat.protocol.state import State
 
 OUTCOMES: dict[Outcome, tuple[str, str]] = {
@@ -32,6 +32,21 @@ _CONDITIONS = {
     "private": ("▶", "bold $error"),
     "paused": ("■", "bold $accent"),
 }
+
+_ASIDES = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
+
+
+def sign_of(entry: LogEntry) -> tuple[str, str]:
+    """The sign and style of an entry of the log. A command that failed is a call that worked."""
+    if entry.outcome != "ok":
+        return OUTCOMES[entry.outcome]
+    return ("!", "bold $warning") if entry.exit_code else _ASIDES.get(entry.kind, OUTCOMES["ok"])
+
+
+def reason_of(entry: LogEntry) -> str:
+    """Why a call failed, without the code in front, which would fill a narrow line."""
+    code, _, message = (entry.error or "").partition(": ")
+    return message if message and code.isidentifier() else entry.error or ""
 
 
 def condition(state: State, computer: str, now: float) -> Content:

@@ -20,9 +20,9 @@ from jumpseat.ui.keys import offer
 class CallsFrame(Widget):
     DEFAULT_CLASSES = "frame"
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, live: bool) -> None:
         super().__init__()
-        self.source = source
+        self.source, self._live = source, live
         self.calls = CallLog(source)
         self.text = ""
         self._computer: str | None = None
@@ -57,6 +57,8 @@ class CallsFrame(Widget):
             f"{len(index.ids):,} of {total}" if total and (computer or self.text) else "",
         ]
         words = [Content(fact) for fact in facts if fact]
+        if self._live and self.calls.failure:
+            words.append(offer(self, "app.inspect", "inspects this failure"))
         if self.calls.cursor < self.calls.count - 1 and self.calls.pinned:
             words.append(offer(self, "calls.newest", f"↓ {self.calls.count - 1 - self.calls.cursor:,} newer"))
         entitle(self, title, Content(" · ").join(words))

@@ -14,7 +14,7 @@ _FAILED = ("error", "refused", "cancelled", "interrupted")
 class LogIndex:
     """The ids, oldest first, of the entries that are on `computer` and hold every word of `text`.
 
-    A word with `!` before it must be absent. "failed" stands for every outcome that went wrong.
+    A word with `!` before it must be absent. "failed" stands for every call or command that went wrong.
     """
 
     def __init__(self) -> None:
@@ -110,7 +110,7 @@ class LogIndex:
             return False
         if not self._words:
             return True
-        failed = "failed" if entry.outcome in _FAILED else ""
+        failed = "failed" if entry.outcome in _FAILED or entry.exit_code else ""
         text = (
             f"{entry.computer or ''} {entry.actor} {entry.tool} {entry.summary} {entry.outcome} {failed} "
             f"{entry.error or ''}"

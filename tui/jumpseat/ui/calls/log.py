@@ -14,10 +14,8 @@ from jumpseat.protocol.source import Source
 from jumpseat.text import human_duration, one_line
 from jumpseat.ui.calls.index import LogIndex
 from jumpseat.ui.keys import bind, offer
-from jumpseat.ui.marks import OUTCOMES, clock, fit
+from jumpseat.ui.marks import clock, fit, reason_of, sign_of
 from jumpseat.ui.rows import Rows
-
-_ASIDES = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
 
 
 @dataclass
@@ -48,6 +46,13 @@ class CallLog(Rows):
     @property
     def entry(self) -> LogEntry | None:
         return self.index.entry(self.cursor)
+
+    @property
+    def failure(self) -> LogEntry | None:
+        """The call under the cursor, if it is an agent's that failed or was refused."""
+        entry = self.entry
+        called = entry is not None and entry.kind == "call" and entry.role == "agent"
+        return entry if entry and called and entry.outcome in ("error", "refused") else None
 
     def sync(self) -> None:
         """Catches up with the index."""
@@ -131,9 +136,7 @@ class CallLog(Rows):
         if self.index.computer:
             text = f" No calls on {one_line(self.index.computer)} yet. "
             return Content.assemble((text, "$text-muted"), offer(self, "calls.scope", "shows all computers"))
-        return Content.styled(
-            " No calls yet. Each call of an agent's appears here as it is made.", "$text-muted"
-        )
+        return Content.styled(" No calls yet. Each one appears here as an agent makes it.", "$text-muted")
 
     def row_key(self, index: int) -> Hashable:
         entry, state = self.index.entry(index), self.source.state
@@ -147,7 +150,31 @@ class CallLog(Rows):
             return Content()
         state, now = self.source.state, self.source.now()
         entry = state.in_flight.get(entry.id, entry)
-        info = state.computers.get(entry.computer or "")
+        sign, style = sign_of(entry)
+        start = Content.assemble(
+            ("▸" if index == self.cursor else " ", "$accent"),
+            (clock(entry.time), "$text-muted"),
+            " ",
+            (sign, style),
+            " ",
+            "" if entry.kind == "notice" and not entry.computer else self._who_and_what(entry, width),
+        )
+        ending = _ending(entry, now)
+        room = width - start.cell_length - len(ending)
+        summary = Content(one_line(entry.summary, width))
+        if reason := Content.styled(one_line(reason_of(entry), width), style):
+            # Where both do not fit, why it failed matters more than what it was asked.
+            kept = min(summary.cell_length, max(room // 4, room - reason.cell_length - 2))
+            legible = kept >= min(summary.cell_length, 12)
+            summary = Content("  ").join([fit(summary, kept), reason] if kept and legible else [reason])
+        plain = entry.outcome in ("ok", "error") and not entry.exit_code
+        line = Content.assemble(start, fit(summary, room), (ending, "$text-muted" if plain else style))
+        if entry.time > max(now, state.time):
+            return Content.styled(line.plain, "$text-muted")
+        return line
+
+    def _who_and_what(self, entry: LogEntry, width: int) -> Content:
+        info = self.source.state.computers.get(entry.computer or "")
         # A prefixed name says where the call went; any other needs the computer beside it.
         named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
         where = "" if named or not entry.computer else one_line(entry.computer, 24) + " "
@@ -155,33 +182,12 @@ class CallLog(Rows):
         actor_width, tool_width = self._widths(len(actor), len(where + tool), width)
         if len(where + tool) > tool_width:  # what sets it apart is at its two ends
             tool = re.sub("computer?_", "…", tool, count=1)
-        sign, style = OUTCOMES[entry.outcome]
-        if entry.outcome == "ok" and entry.kind in _ASIDES:
-            sign, style = _ASIDES[entry.kind]
-        summary = Content.assemble(
-            one_line(entry.summary, width),
-            "  " if entry.summary else "",
-            (one_line(entry.error or "", width), OUTCOMES[entry.outcome][1]),
-        )
-        ending = _ending(entry, now)
-        start = Content.assemble(
-            ("▸" if index == self.cursor else " ", "$accent"),
-            (clock(entry.time), "$text-muted"),
-            " ",
-            (sign, style),
-            " ",
+        return Content.assemble(
             fit(actor, actor_width, "$accent" if entry.role == "person" else "$text-muted"),
             " " if actor_width else "",
             fit(Content.assemble((where, "$text-muted"), (tool, "$primary")), tool_width),
             " ",
         )
-        ending_style = "$text-muted" if entry.outcome in ("ok", "error") else style
-        line = Content.assemble(
-            start, fit(summary, width - start.cell_length - len(ending)), (ending, ending_style)
-        )
-        if entry.time > max(now, state.time):
-            return Content.styled(line.plain, "$text-muted")
-        return line
 
     def _widths(self, actor: int, tool: int, width: int) -> tuple[int, int]:
         """Columns grow to the longest that has been drawn, so that they do not jump while scrolling."""
@@ -198,4 +204,6 @@ def _ending(entry: LogEntry, now: float) -> str:
         return f" {entry.outcome} {max(0, now - entry.time):.0f} s "
     if entry.outcome not in ("ok", "error"):
         return f" {entry.outcome} "
+    if entry.exit_code:
+        return f" exit {entry.exit_code} "
     return "" if entry.duration_ms is None else f" {human_duration(entry.duration_ms / 1000)} "

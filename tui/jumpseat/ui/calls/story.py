@@ -12,7 +12,7 @@ from textual.content import Content
 from jumpseat.protocol.records import UNFINISHED, CallDetail, Json, Mark
 from jumpseat.text import human_duration, one_line, printable
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
-from jumpseat.ui.marks import OUTCOMES, clock
+from jumpseat.ui.marks import clock, sign_of
 
 MAX_PICTURES = 4
 MAX_LIVE_LINES = 400
@@ -67,14 +67,14 @@ def _is_command(detail: CallDetail) -> bool:
 
 def _head(detail: CallDetail) -> Content:
     entry, status = detail.entry, _fields(detail).get("exit_code")
-    sign, style = OUTCOMES[entry.outcome]
+    sign, style = sign_of(entry)
     facts = [f"by {entry.actor}", f"on {entry.computer}" if entry.computer else "", f"at {clock(entry.time)}"]
     if entry.duration_ms is not None:
         facts.insert(0, f"in {human_duration(entry.duration_ms / 1000)}")
     return Content.assemble(
-        (f"{sign} {entry.outcome} ", f"bold {style}"),
+        (f"{sign} {f'exit {entry.exit_code}' if entry.exit_code else entry.outcome} ", f"bold {style}"),
         (one_line(" ".join(filter(None, facts))), "$text-muted"),
-        (one_line(f"  exit status {status}"), "$error") if status else "",
+        (one_line(f"  exit status {status}"), "$error") if status and not entry.exit_code else "",
         # A command is shown whole below.
         "\n" + one_line(entry.summary, 2000) if entry.summary and not _is_command(detail) else "",
         ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",

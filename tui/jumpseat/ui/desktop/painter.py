@@ -21,6 +21,7 @@ MARK_COLOUR, POINTER_COLOUR, OUTLINE_COLOUR = (255, 0, 170), (255, 214, 0), (0, 
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _ARROW = ((0, 0), (0, 16), (4, 12), (7, 18), (10, 17), (7, 11), (12, 11))
+_TINY_PIXELS = 80  # in a picture narrower than this, an arrow would hide a whole button
 _FAR = 100_000  # a point this far from the picture is as good as any further one, and cheap to draw to
 
 
@@ -126,10 +127,11 @@ def _draw_marks(image: Image.Image, scene: Scene) -> None:
 
     pen = ImageDraw.Draw(image)
     coarse = scene.graphics.method == "blocks"
+    tiny = coarse and image.width < _TINY_PIXELS
     unit = scene.graphics.cell[1] / 18
     if scene.mark is not None and scene.mark.points:
         path = [place(point) for point in scene.mark.points[-MAX_MARK_POINTS:]]
-        radius, thickness = (3, 1) if coarse else (round(13 * unit), max(2, round(3 * unit)))
+        radius, thickness = (2 if tiny else 3, 1) if coarse else (round(13 * unit), max(2, round(3 * unit)))
         x, y = path[-1]
         if not coarse:  # an edge keeps it visible on any colour
             edge = radius + 1
@@ -139,7 +141,9 @@ def _draw_marks(image: Image.Image, scene: Scene) -> None:
         pen.ellipse((x - radius, y - radius, x + radius, y + radius), None, MARK_COLOUR, thickness)
     if scene.pointer is not None:
         x, y = place(scene.pointer)
-        if coarse:
+        if tiny:
+            pen.rectangle((x - 1, y - 1, x + 1, y + 1), POINTER_COLOUR, OUTLINE_COLOUR)
+        elif coarse:
             pen.polygon([(x - 1, y - 2), (x - 1, y + 3), (x + 4, y + 3)], OUTLINE_COLOUR)
             pen.polygon([(x, y), (x, y + 2), (x + 2, y + 2)], POINTER_COLOUR)
         else:

@@ -96,7 +96,8 @@ class Form(Vertical):
         for name, field in self._fields.items():
             field.value = args.to_text(value[name], self._schemas[name]) if name in value else ""
         self._say({})
-        (self._editor if raw else next(iter(self._fields.values()), self)).focus()
+        (self._editor if raw else next(iter(self._fields.values()), self)).focus(scroll_visible=False)
+        self._sheet.scroll_home(animate=False)
         self.refresh_bindings()
 
     def _say(self, found: dict[str, str]) -> None:

@@ -21,13 +21,13 @@ from jumpseat.text import one_line
 from jumpseat.ui.app import jumpseat
 from jumpseat.ui.dialogs import Prompt
 from jumpseat.ui.frame import entitle
+from jumpseat.ui.heading import Heading
 from jumpseat.ui.inspector import pages
 from jumpseat.ui.inspector.lists import Choose, Titles, ToolList
 from jumpseat.ui.inspector.workbench import Workbench
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, offer
 from jumpseat.ui.marks import counted
-from jumpseat.ui.replay.heading import Heading
 
 _VIEWS = ("tools", "text", "checks", "compare")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
@@ -173,10 +173,11 @@ class InspectorScreen(Screen[None]):
         place = (
             f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else "the gateway's own tools"
         )
-        views = (offer(self, f"inspector.{view}", view) for view in _VIEWS)
         tabs = [
-            tab.stylize("reverse") if view == self._view else tab
-            for view, tab in zip(_VIEWS, views, strict=True)
+            offer(self, f"inspector.{view}", view, "bold").stylize("reverse")
+            if view == self._view
+            else offer(self, f"inspector.{view}", view)
+            for view in _VIEWS
         ]
         self._tabs.update(Content("  ").join([*tabs, offer(self, "inspector.pick", place).stylize("bold")]))
         self._banner.display = bool(self._trial)

@@ -20,6 +20,7 @@ from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.details import CallDetails
 from jumpseat.ui.frame import entitle
+from jumpseat.ui.heading import Heading
 from jumpseat.ui.highlight import code
 from jumpseat.ui.inspector.arguments import as_command
 from jumpseat.ui.inspector.form import Form
@@ -27,7 +28,6 @@ from jumpseat.ui.inspector.lists import Choose
 from jumpseat.ui.inspector.pages import difference
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
-from jumpseat.ui.replay.heading import Heading
 
 
 class Workbench(Screen[None]):
@@ -37,8 +37,8 @@ class Workbench(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-roomy")]
     DEFAULT_CSS = """
     Workbench > Container { layout: horizontal; }
-    Workbench Form.frame { width: 2fr; max-width: 70; }
-    Workbench #outcome { width: 3fr; }
+    Workbench Form { max-width: 70; }
+    Workbench #outcome { width: 1.5fr; }
     Workbench.-roomy #results { layout: horizontal; }
     Workbench #results { height: 1fr; }
     Workbench #difference { height: auto; max-height: 35%; padding: 0 1; }
@@ -98,7 +98,8 @@ class Workbench(Screen[None]):
     def compose(self) -> ComposeResult:
         yield self._heading
         if self._logged and self._guesses:
-            meant = (f"\n  {one_line(guess.name)}: {one_line(guess.reason)}" for guess in self._guesses[:3])
+            likeliest = self._guesses[: 3 if self.app.size.height >= 30 else 1]
+            meant = (f"\n  {one_line(guess.name)}: {one_line(guess.reason)}" for guess in likeliest)
             said = f"No tool is named {one_line(self._logged.entry.tool)}. The agent probably meant:"
             yield Static(Content.assemble((said, "bold $warning"), *meant), id="guesses")
         with Container():
@@ -179,7 +180,8 @@ class Workbench(Screen[None]):
             await self.source.call(self._earlier.shown),
             await self.source.call(self._latest.shown),
         )
-        if before.result and after.result:
+        # Where only one of them failed, every line differs, and the results need the room.
+        if before.result and after.result and before.result.is_error == after.result.is_error:
             names = before.entry.tool, after.entry.tool
             diff = await asyncio.to_thread(difference, _compared(before), _compared(after), *names)
             self._verdict.update(

@@ -67,7 +67,7 @@ class LiveScreen(Screen[None]):
         bind(
             "computer.remove", "ctrl+d", "change('remove')", "remove", "Remove this computer, after asking."
         ),
-        bind("app.inspect", "i", "inspect", "inspect", "See and try the tools that agents get.", show=True),
+        bind("app.inspect", "i", "inspect", "inspect", "See and try tools, or a failed call.", show=True),
         bind("session.replay", "r", "replay", "replay", "Rewind this session while it goes on.", show=True),
         bind("session.list", "R", "sessions", "sessions", "Choose a recorded session to replay."),
         bind("session.bookmark", "b", "bookmark", "bookmark", "Mark this moment for the replay."),
@@ -227,7 +227,7 @@ class LiveScreen(Screen[None]):
         from jumpseat.ui.inspector.screen import InspectorScreen
 
         calls, entry = self.workspace.log_frame.calls, self.workspace.call
-        call = entry.id if entry and entry.kind == "call" and calls.pinned else None
+        call = entry.id if entry and entry.kind == "call" and (calls.pinned or calls.failure) else None
         self.app.push_screen(
             InspectorScreen(self.live, self.live, computer=self.workspace.computer, call=call)
         )
@@ -236,6 +236,7 @@ class LiveScreen(Screen[None]):
         from jumpseat.ui.replay.screen import ReplayScreen
 
         await self.live.request(rq.FlushJournal())
+        self.app.clear_notifications()
         self.app.push_screen(
             ReplayScreen(jumpseat(self).paths.recordings / self.live.state.session, live=True)
         )

@@ -30,6 +30,7 @@ class Seat:
         self._pane: LivePane | None = None
         self._by_takeover = False
         self._zoomed = False
+        self._followed = False  # before the takeover, and so again after it
 
     @property
     def state(self) -> State:
@@ -61,10 +62,20 @@ class Seat:
         """A desktop that is off starts when it is typed in, which only choosing its tab asks for."""
         return tab.kind == "desktop" and self.state.computers[tab.id].desktop == "off"
 
+    def _awaited(self, computer: str) -> Tab | None:
+        """The tab in view, unless it is another shell than the one that the banner says is waiting."""
+        tab = self.workspace.tab
+        waiting = [Tab("shell", shell.id) for shell in self.state.shells_of(computer) if shell.needs_input]
+        in_use = tab is not None and tab.kind == "desktop" and not self._is_off(tab)
+        return (
+            tab if not waiting or tab in waiting or (in_use and computer in self.state.asks) else waiting[0]
+        )
+
     async def take(self, computer: str, private: bool) -> None:
         """The caller has held the keys back, so that what is typed meanwhile reaches the computer."""
         before = self.state.takeovers.get(computer)
-        tab = self.workspace.tab
+        self._followed = self.workspace.selection.following or (self._followed and before is not None)
+        tab = self.workspace.tab if self.workspace.selection.tab_kept else self._awaited(computer)
         self.workspace.pick(computer)
         with self._held_keys():
             await self.controls.request(
@@ -186,6 +197,8 @@ class Seat:
                 await self.type_in(takeover.computer, tab)
             return
         await self.controls.request(rq.Release(takeover.computer, parting.note, parting.keep_screen))
+        self.workspace.selection.following |= self._followed
+        self._followed = False
         more = "" if parting.note else f" {key_label(app, 'takeover.note')} leaves the agent a note."
         app.notify(f"Handed back {takeover.computer}.{more}", timeout=4)
 

@@ -25,11 +25,12 @@ from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
 from jumpseat.text import one_line, printable
 from jumpseat.ui.frame import Hint
+from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import keys_of, offer
-from jumpseat.ui.marks import counted
+from jumpseat.ui.marks import counted, reason_of
 from jumpseat.ui.replay.bindings import TRANSPORT
-from jumpseat.ui.replay.heading import Heading, facts
+from jumpseat.ui.replay.facts import facts
 from jumpseat.ui.replay.timeline import Timeline
 from jumpseat.ui.workspace import CallSelected, Workspace
 
@@ -225,7 +226,7 @@ class ReplayScreen(Screen[None]):
             return self._facts
         side = Content.assemble(("before " if self._before else "after ", "bold"), one_line(entry.tool), " ")
         if entry.error or entry.id in recording.nonzero:
-            words = entry.error or f"exit {recording.nonzero[entry.id]}{self._cause}"
+            words = reason_of(entry) or f"exit {recording.nonzero[entry.id]}{self._cause}"
             return side + Content.styled(one_line(words, 400), "$error" if entry.error else "$warning")
         return side + Content.styled(one_line(entry.summary), "$text-muted")
 

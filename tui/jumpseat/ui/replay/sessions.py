@@ -16,10 +16,11 @@ from jumpseat.journal.sessions import Summary
 from jumpseat.paths import Paths
 from jumpseat.text import human_duration, human_size, one_line
 from jumpseat.ui.dialogs import Confirm
+from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
 from jumpseat.ui.marks import counted, fit
-from jumpseat.ui.replay.heading import Heading, day
+from jumpseat.ui.replay.facts import day
 from jumpseat.ui.rows import Rows
 
 _ID_FROM_COLUMNS = 110

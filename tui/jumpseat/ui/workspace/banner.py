@@ -64,7 +64,11 @@ class Banner(Widget):
         if takeover:
             return self._held(takeover, typing)
         if ask := state.asks.get(computer):
-            offers = (("takeover.take", "take over"), ("takeover.note", "reply"))
+            offers = (
+                ("takeover.take", "take over"),
+                ("takeover.take_private", "privately"),
+                ("takeover.note", "reply"),
+            )
             return Line("warning", f"? {ask.actor} ASKS: {ask.reason}", offers)
         for shell in state.shells_of(computer):
             if shell.needs_input == "password":

@@ -15,6 +15,7 @@ from jumpseat.ui.marks import apart, condition
 from jumpseat.ui.rows import Rows
 
 _CONDITION_WIDTH = len("! needs input")
+_MAX_WIDTH_FOR_A_LABEL = 25
 
 
 @dataclass
@@ -42,12 +43,10 @@ class ComputerList(Rows):
 
     @property
     def natural_width(self) -> int:
-        return (
-            max((name.cell_length for name, _ in self._lines), default=7)
-            + _CONDITION_WIDTH
-            + 4
-            + self.scrollbar_size_vertical
-        )
+        name = max((name.cell_length for name, _ in self._lines), default=7)
+        label = max((len(info.label) for info in self.source.state.computers.values()), default=0)
+        rows = name + _CONDITION_WIDTH + 4 + self.scrollbar_size_vertical
+        return max(rows, min(label + 6, _MAX_WIDTH_FOR_A_LABEL))
 
     def sync(self, selected: str | None) -> None:
         state, now = self.source.state, self.source.now()

@@ -48,7 +48,7 @@ class Panes(Widget):
         self.banner = Banner(source, controls)
         self.computers = ComputerList(source)
         self.stage = Stage(source, controls)
-        self.log_frame = CallsFrame(source)
+        self.log_frame = CallsFrame(source, live=controls is not None)
         self.details: CallDetails | None = None
         self.wall: Wall | None = None
         self._upper = Horizontal(self.computers, self.stage, id="upper")

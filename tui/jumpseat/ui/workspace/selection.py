@@ -90,6 +90,8 @@ class Selection:
         if leave:
             self.choose(computer)
         tabs, current = tabs_of(state, computer), self._tabs.get(computer)
+        if entry.own_name == "compute_target" and current is not None:
+            return  # a call for a person is about what the agent last had in front of it
         if entry.own_name == "compute_shell":
             words = entry.summary.split()
             named = [tab for tab in tabs if tab.kind == "shell" and tab.id in words]

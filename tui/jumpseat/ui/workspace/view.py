@@ -18,6 +18,7 @@ from jumpseat.ui.workspace.selection import Tab, tabs_of
 # However fast events come, they are drawn together at most this often.
 REDRAW_SECONDS = 1 / 20
 TICK_SECONDS = 1.0
+LOOK_BACK = 50
 
 
 class Workspace(Panes):
@@ -158,8 +159,10 @@ class Workspace(Panes):
         index.replace(state.log)
         self._known = {Tab("shell", id) for id in state.shells} | {Tab("run", id) for id in state.runs}
         if self.controls is None and self.selection.following:
-            latest = index.entry(index.until(self.source.now()) - 1)
-            if latest is not None:
+            # A call of an unknown tool went to no computer, so the one before it decides.
+            end = index.until(self.source.now())
+            recent = (index.entry(at) for at in range(end - 1, end - 1 - LOOK_BACK, -1))
+            if latest := next((entry for entry in recent if entry and entry.computer), None):
                 self.selection.follow(state, latest, leave=True)
 
     def redraw(self) -> None:

@@ -1,37 +1,15 @@
-"""The top line of a replay: which session this is, what is being looked at, and what is amiss."""
+"""Which session a replay shows, and how much in it went wrong."""
 
 from __future__ import annotations
 
 import time
 
 from textual.content import Content
-from textual.widget import Widget
 
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.sessions import FAILED
 from jumpseat.text import one_line
-from jumpseat.ui.marks import apart, counted
-
-
-class Heading(Widget):
-    ALLOW_SELECT = False
-    DEFAULT_CSS = "Heading { height: 1; background: $surface; text-wrap: nowrap; }"
-
-    def __init__(self, word: str) -> None:
-        super().__init__()
-        self._word = Content.assemble(
-            (" jumpseat ", "bold $primary"), (f" {word} ", "bold reverse $primary"), " "
-        )
-        self._sides = (Content(), Content())
-
-    def say(self, left: Content, right: Content | None = None) -> None:
-        sides = (left, right + " " if right else Content())
-        if sides != self._sides:
-            self._sides = sides
-            self.refresh()
-
-    def render(self) -> Content:
-        return apart(self._word + self._sides[0], self._sides[1], self.size.width)
+from jumpseat.ui.marks import counted
 
 
 def day(moment: float) -> str:
