@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-import io
+import math
 import posixpath
 from typing import TYPE_CHECKING, NamedTuple
 
 from jumpseat.errors import JumpseatError
+from jumpseat.pictures import MAX_PIXELS, image_type, open_image
 from jumpseat.protocol.records import ToolResult
 from jumpseat.targets.base import Target
 from jumpseat.tools.base import image_result, tool
 from jumpseat.tools.files import PathParams
 from jumpseat.tools.files.access import read_whole
-from jumpseat.tools.files.content import image_type
 
 if TYPE_CHECKING:
     from jumpseat.daemon.calls import Call
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_SIDE = 8_000
-MAX_PIXELS = 40_000_000
 _SHRINK = "Make a smaller copy with compute_exec, or hand it over with compute_download."
 
 
@@ -40,22 +39,20 @@ async def read_image(target: Target, path: str, limit: int) -> Picture:
 
 
 def _check(data: bytes, mime: str, path: str) -> None:
-    from PIL import Image
-
-    limits = f"the limits are {MAX_SIDE} a side and {MAX_PIXELS // 1_000_000} million in all"
+    size = "too many"
     try:
-        with Image.open(io.BytesIO(data), formats=[mime.removeprefix("image/").upper()]) as image:
+        with open_image(data, math.inf) as image:
             width, height = image.size
             if max(width, height) <= MAX_SIDE and width * height <= MAX_PIXELS:
                 image.draft(None, (1, 1))
                 image.load()
                 return
             size = f"{width}x{height}"
-    except Image.DecompressionBombError:
-        size = "too many"
-    except (OSError, ValueError, SyntaxError, EOFError):
-        hint = "If it is still being written, try again."
-        raise JumpseatError("invalid_argument", f"{path} is a damaged {mime} file.", hint=hint) from None
+    except (JumpseatError, OSError, ValueError, SyntaxError, EOFError) as error:
+        if not (isinstance(error, JumpseatError) and error.code == "limit_exceeded"):
+            hint = "If it is still being written, try again."
+            raise JumpseatError("invalid_argument", f"{path} is a damaged {mime} file.", hint=hint) from None
+    limits = f"the limits are {MAX_SIDE} a side and {MAX_PIXELS // 1_000_000} million in all"
     raise JumpseatError("limit_exceeded", f"{path} has {size} pixels, and {limits}.", hint=_SHRINK)
 
 

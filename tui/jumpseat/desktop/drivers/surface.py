@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import base64
 import contextlib
-import io
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -19,6 +18,7 @@ from jumpseat.desktop.drivers.dialects import Dialect
 from jumpseat.desktop.recorder import AFTER_SECONDS, Recorder
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
+from jumpseat.pictures import open_image
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Json, Mark, Takeover, ToolResult
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from jumpseat.daemon.computer import Computer
 
 MAX_IMAGE = 12 * 1024 * 1024
-MAX_PIXELS = 40_000_000
 BUSY_SECONDS = 0.2  # between looks, while the picture changes or someone drives
 STILL_SECONDS = 1.0
 LOOK_SECONDS = 20.0
@@ -201,11 +200,7 @@ def _frame_of(result: ToolResult) -> Frame | None:
     data = blocks[-1].get("data") if blocks else None
     if not isinstance(data, str) or len(data) > MAX_IMAGE * 4 // 3:
         return None
-    from PIL import Image
-
-    with contextlib.suppress(Exception):  # Decoders raise all kinds for bad bytes.
+    with contextlib.suppress(ValueError, JumpseatError):
         image = base64.b64decode(data)
-        width, height = Image.open(io.BytesIO(image), formats=("PNG", "JPEG", "GIF", "WEBP")).size
-        if 0 < width * height <= MAX_PIXELS:
-            return Frame(width, height, image)
+        return Frame(*open_image(image).size, image)
     return None

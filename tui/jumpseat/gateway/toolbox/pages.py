@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import os
 from pathlib import Path
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Json
+from jumpseat.tools.files.content import whole_characters
 
 PAGE_BYTES = 24 * 1024
 MAX_LISTED = 200
@@ -18,11 +18,10 @@ def page(data: bytes, offset: int) -> Json:
     """`data` starts at `offset`, and is longer than a page if there is more. No character is split."""
     if b"\0" in data:
         raise JumpseatError("unsupported", "That file is binary.", hint="Only text can be opened.")
-    more = len(data) > PAGE_BYTES
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    content = decoder.decode(data[:PAGE_BYTES], final=not more)
-    following = {"next_offset": offset + PAGE_BYTES - len(decoder.getstate()[0])} if more else {}
-    return {"content": content, **following}
+    if len(data) <= PAGE_BYTES:
+        return {"content": data.decode(errors="replace")}
+    taken = whole_characters(data[:PAGE_BYTES])
+    return {"content": taken.decode(errors="replace"), "next_offset": offset + len(taken)}
 
 
 def read(folder: Path, resource: str, offset: int) -> Json:

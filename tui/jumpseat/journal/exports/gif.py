@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import warnings
 from bisect import bisect_right
 from typing import IO
@@ -18,6 +17,7 @@ from jumpseat.journal.index import Index
 from jumpseat.journal.parts import parse_size, steps
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.sessions import FAILED
+from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.screen import REVERSE, Row, Span
 from jumpseat.terminal.emulator import Emulator
@@ -27,7 +27,6 @@ MAX_FRAMES = 1500  # a longer session is played faster
 MIN_FRAME_SECONDS = 0.1
 MAX_PAUSE_SECONDS = 2.0
 MAX_COLS, MAX_ROWS = 300, 120  # a larger shell is cropped
-MAX_PIXELS = 8192 * 8192
 _DESKTOP_BOX = (960, 600)
 _MARGIN = 8
 
@@ -138,16 +137,14 @@ class _Scene:
         area = Image.new("RGB", _DESKTOP_BOX, BACKGROUND)
         unreadable = JumpseatError, OSError, ValueError, SyntaxError, Image.DecompressionBombError
         with contextlib.suppress(*unreadable), warnings.catch_warnings(action="ignore"):
-            data = io.BytesIO(blobs.get(self._recording.folder, frame.blob))
-            opened = Image.open(data, formats=("PNG", "JPEG", "WEBP", "GIF"))
-            if opened.width * opened.height <= MAX_PIXELS:
-                picture = opened.convert("RGB")
-                picture.thumbnail(_DESKTOP_BOX)
-                area.paste(picture)
-                self.shown.add(frame.blob)
-                scale = picture.width / max(1, frame.width)
-                for x, y in frame.mark.points if frame.mark else ():
-                    ImageDraw.Draw(area).circle((x * scale, y * scale), 10, outline=(255, 64, 64), width=3)
+            data = blobs.get(self._recording.folder, frame.blob)
+            picture = open_image(data, MAX_SCREEN_PIXELS).convert("RGB")
+            picture.thumbnail(_DESKTOP_BOX)
+            area.paste(picture)
+            self.shown.add(frame.blob)
+            scale = picture.width / max(1, frame.width)
+            for x, y in frame.mark.points if frame.mark else ():
+                ImageDraw.Draw(area).circle((x * scale, y * scale), 10, outline=(255, 64, 64), width=3)
         self.image.paste(area, (self._desktop_left, _MARGIN))
 
     def say(self, text: str, *, failed: bool) -> None:

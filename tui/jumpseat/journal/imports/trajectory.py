@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import io
 import json
 import warnings
 from collections.abc import Iterable
@@ -14,15 +13,16 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout
 from jumpseat.journal.builder import Builder
 from jumpseat.journal.imports.values import JsonValues
+from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, Json, Mark, ToolResult
 from jumpseat.text import one_line
 
 COMPUTER = "agentenv"
-MAX_PIXELS = 8192 * 8192
 _POINTING = ("click", "drag", "scroll", "move")
 
 
@@ -127,15 +127,11 @@ class _Importer:
         )
 
     def _picture(self, block: Json) -> ev.FrameRecorded | None:
-        from PIL import Image
-
         try:
             data = base64.b64decode(str(block.get("data")).rpartition(",")[2])
             with warnings.catch_warnings(action="ignore"):
-                width, height = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP", "GIF")).size
-        except (ValueError, OSError, Image.DecompressionBombError):
-            width = height = 0
-        if not 0 < width * height <= MAX_PIXELS:
+                width, height = open_image(data, MAX_SCREEN_PIXELS).size
+        except (ValueError, JumpseatError):
             self._source.note(f"The picture on line {self._source.line} is damaged or too large to show.")
             return None
         return ev.FrameRecorded(COMPUTER, blobs.put(self._builder.folder, data), width, height)

@@ -12,6 +12,7 @@ from jumpseat.daemon.callers import Caller
 from jumpseat.daemon.hub import Hub, Service
 from jumpseat.errors import JumpseatError
 from jumpseat.text import human_size
+from jumpseat.tools.files.content import whole_characters
 
 HEAD = 8_000  # bytes of each stream
 TAIL = 16_000
@@ -21,16 +22,6 @@ MAX_KEPT_IN_ALL = 512_000_000
 MAX_OUTPUTS = 32
 
 StreamName = Literal["stdout", "stderr"]
-
-
-def whole_characters(data: bytes) -> bytes:
-    """`data` without a UTF-8 character that was cut short at its end."""
-    for back in range(1, min(3, len(data)) + 1):
-        byte = data[-back]
-        if byte & 0xC0 != 0x80:
-            length = 4 if byte >= 0xF0 else 3 if byte >= 0xE0 else 2 if byte >= 0xC0 else 1
-            return data[:-back] if length > back else data
-    return data
 
 
 def whole_lines(data: bytes) -> bytes:

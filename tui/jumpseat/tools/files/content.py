@@ -9,17 +9,12 @@ from dataclasses import dataclass
 from typing import AnyStr
 
 from jumpseat.errors import JumpseatError
+from jumpseat.pictures import image_type
 from jumpseat.text import human_size
 
 SNIFFED = 8192
 # One string operation keeps the event loop waiting even from a thread, so long texts are worked in pieces.
 _PIECE = 256 * 1024
-_IMAGES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-}
 # UTF-32's mark begins with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -31,13 +26,19 @@ _MARKS = {
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
-def image_type(data: bytes) -> str | None:
-    return next((mime for mime, magic in _IMAGES.items() if re.match(magic, data, re.DOTALL)), None)
-
-
 def shown(text: str) -> str:
     """`text` as it can be sent: each byte that was not valid in its encoding is U+FFFD."""
     return text if text.isascii() else "".join(_SURROGATES.sub("\ufffd", piece) for piece in _pieces(text))
+
+
+def whole_characters(data: bytes) -> bytes:
+    """`data` without a UTF-8 character that was cut short at its end."""
+    for back in range(1, min(3, len(data)) + 1):
+        byte = data[-back]
+        if byte & 0xC0 != 0x80:
+            length = 4 if byte >= 0xF0 else 3 if byte >= 0xE0 else 2 if byte >= 0xC0 else 1
+            return data[:-back] if length > back else data
+    return data
 
 
 def runs_of_lines(text: str) -> Iterator[str]:

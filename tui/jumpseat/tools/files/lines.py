@@ -9,9 +9,8 @@ from contextlib import aclosing
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Target
-from jumpseat.tools.exec.capture import whole_characters
 from jumpseat.tools.files.access import regular_file
-from jumpseat.tools.files.content import Encoding, shown
+from jumpseat.tools.files.content import Encoding, shown, whole_characters
 
 MAX_SKIPPED = 1 << 30  # bytes that are searched for the first line
 _FIRST_PIECE = 64 * 1024
