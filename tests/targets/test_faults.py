@@ -1,17 +1,20 @@
 """Guests, servers and the daemon itself die or hang, and each ends in a clear state with no orphan."""
 
 import asyncio
+import threading
 
 import psutil
 import pytest
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets import link
+from jumpseat.settings import Settings
+from jumpseat.targets import layout, link
 from jumpseat.targets.base import Exit, Spawn
+from jumpseat.targets.factory import make_target
 from support.target_owner import Owner
 from support.targets import Person, finish, sh, started
-from support.waiting import eventually, until
+from support.waiting import PATIENCE, eventually, until
 
 
 def guest_of(target):
@@ -134,3 +137,22 @@ async def test_the_next_call_after_a_cut_connects_again(hub, agent, sshd, ssh_sp
     second = await computer.target()
     assert second is not first
     assert (await sh(second, "echo back")).out == b"back\n"
+
+
+async def test_a_cancelled_start_makes_no_folder_afterwards(sandbox_spec, tmp_path, monkeypatch):
+    began, may_go_on, make_home, made = threading.Event(), threading.Event(), layout.make_home, []
+
+    def slowly(folder):
+        began.set()
+        may_go_on.wait(PATIENCE)
+        made.append(make_home(folder))
+        return made[0]
+
+    monkeypatch.setattr(layout, "make_home", slowly)
+    starting = asyncio.create_task(make_target(sandbox_spec, tmp_path / "box", Person(), Settings()).start())
+    await eventually(began.is_set)
+    starting.cancel()
+    ended_early, _ = await asyncio.wait([starting], timeout=0.1)
+    may_go_on.set()
+    await asyncio.wait([starting])
+    assert not ended_early and made and starting.cancelled()

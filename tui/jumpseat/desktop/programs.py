@@ -6,12 +6,18 @@ import asyncio
 import contextlib
 import time
 from collections import deque
+from typing import TYPE_CHECKING
 
 from jumpseat.errors import JumpseatError
+from jumpseat.protocol.events import Noticed
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets import packages
 from jumpseat.targets.base import Process, Spawn, Target
+from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
+
+if TYPE_CHECKING:
+    from jumpseat.daemon.computer import Computer
 
 MAX_RESTARTS = 3  # of one program within RESTART_SECONDS; after that it waits for its next use
 RESTART_SECONDS = 60
@@ -22,8 +28,8 @@ _STDERR_TAIL = 2048
 class Program:
     def __init__(self, process: Process) -> None:
         self.process = process
-        self._said = b""
-        self._listening = asyncio.create_task(self._listen())
+        self._said = Tail(_STDERR_TAIL, stop_at=b"FATAL")
+        self._listening = asyncio.create_task(self._said.follow(process.stderr))
 
     @classmethod
     async def start(cls, target: Target, script: str, *arguments: str) -> Program:
@@ -49,19 +55,18 @@ class Program:
             hint = f"Add {package} to the image {spec.image}." if spec.image else packages.advice(package)
             message = f"The desktop needs {name}, which is not installed."
             return JumpseatError("target_unavailable", message, hint=hint, retryable=False)
-        lines = [line for line in self._said.decode(errors="replace").splitlines() if line.strip("(E) ")]
+        lines = [line for line in self._said.text.splitlines() if line.strip("(E) ")]
         fatal = [line for line in lines if "FATAL" in line or "--no-sandbox" in line]
         how = "it hangs" if status is None else f"it ended with status {status}"
         said = one_line(" ".join((fatal or lines)[-2:]), 400).rstrip(".") or how
         hint = "`jumpseat doctor` checks what a desktop needs."
         return JumpseatError("target_unavailable", f"{name} did not start: {said}.", hint=hint)
 
-    async def _listen(self) -> None:
-        while data := await self.process.stderr.read(65536):
-            if b"FATAL" not in self._said:
-                self._said = (self._said + data)[-_STDERR_TAIL:]
-            if len(data) > _STDERR_TAIL:
-                await asyncio.sleep(0.05)  # A flood must not keep the daemon busy.
+
+def warn(computer: Computer, text: str) -> None:
+    """Tells the person, and the agents that use the computer, what became of one of its programs."""
+    computer.hub.publish(Noticed(text, "warning", computer.name))
+    computer.hub.callers.tell_users_of(computer.name, f"{computer.name}: {text}")
 
 
 class Restarts:

@@ -11,7 +11,7 @@ from jumpseat.protocol.records import Kind
 from jumpseat.settings import Harness, Settings
 from jumpseat.targets.base import Spawn, Target
 from jumpseat.targets.link import gone
-from jumpseat.tools.exec.process import read_tail, spawned
+from jumpseat.targets.running import Tail, spawned
 
 MAX_PROMPT_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB in one argument
 _PLACEHOLDER = re.compile(r"\{(prompt|session|model)\}")
@@ -70,7 +70,7 @@ async def locate(target: Target, name: str, harness: Harness, workdir: str | Non
     try:
         async with spawned(target, Spawn(["sh", "-c", _FIND, "sh", program], workdir)) as process:
             process.close_stdin()
-            found, exit = await asyncio.gather(read_tail(process.stdout, 4096), process.wait())
+            found, exit = await asyncio.gather(Tail(4096).follow(process.stdout), process.wait())
     except (FileNotFoundError, NotADirectoryError):
         message = f"There is no folder {workdir!r:.300} to work in."
         raise JumpseatError("invalid_argument", message, hint="Make it first, or give another.") from None

@@ -13,8 +13,8 @@ from jumpseat.runs.dialects import Said
 from jumpseat.runs.harnesses import Invocation
 from jumpseat.runs.keys import Keys
 from jumpseat.targets.base import Process, Reader, Spawn
+from jumpseat.targets.running import PIECE, spawned
 from jumpseat.tools.exec.command import UNATTENDED
-from jumpseat.tools.exec.process import PIECE, spawned
 from jumpseat.tools.files.content import shown
 
 if TYPE_CHECKING:

@@ -123,6 +123,19 @@ class Host(Protocol):
         """A sandbox asked its proxy for a connection."""
 
 
+class Nobody:
+    """The host of a target that is no computer's, and so has nothing to ask or report."""
+
+    async def ask(self, kind: str, text: str) -> None:
+        return None
+
+    def lost(self, cause: str) -> None:
+        pass
+
+    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
+        pass
+
+
 class Target(ABC):
     """One life of a computer, from `start` to `close`.
 

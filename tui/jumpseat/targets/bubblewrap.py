@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import glob
 import os
 import re
@@ -16,7 +15,7 @@ from jumpseat.paths import write_private
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command
+from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command, to_the_end
 from jumpseat.targets.mounts import check_mounts, own_places
 
 UID = 1000  # Not root, under which Chromium refuses to use its own sandbox.
@@ -49,7 +48,7 @@ class BubblewrapTarget(HostedTarget):
         self._spec, self._folder = spec, folder
 
     async def _prepare(self) -> Launch:
-        return await asyncio.to_thread(self._plan)
+        return await to_the_end(self._plan)
 
     def _plan(self) -> Launch:
         spec = self._spec
@@ -60,7 +59,7 @@ class BubblewrapTarget(HostedTarget):
             raise _unavailable("A sandbox needs bubblewrap.", f"{packages.advice('bubblewrap')} {OTHERWISE}")
         check_mounts(spec.mounts, self._folder)
         home = layout.make_home(self._folder)
-        hostname = re.sub(r"[^A-Za-z0-9-]", "-", spec.name)[:63]
+        hostname = layout.hostname(spec)
         python, python_mount = _python()
         argv = [bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
         argv += ["--unshare-cgroup-try", "--uid", str(UID), "--gid", str(UID), "--hostname", hostname]

@@ -17,7 +17,7 @@ from jumpseat.paths import Paths
 from jumpseat.protocol.records import ComputerSpec, Record
 from jumpseat.settings import Settings
 from jumpseat.targets import bubblewrap, container, packages
-from jumpseat.targets.base import Spawn
+from jumpseat.targets.base import Nobody, Spawn
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -95,25 +95,12 @@ def _folder(name: str, folder: Path) -> Check:
     return Check(name, "ok", str(folder))
 
 
-class _Nobody:
-    """The host of a trial sandbox, which has nothing to ask or report."""
-
-    async def ask(self, kind: str, text: str) -> None:
-        return None
-
-    def lost(self, cause: str) -> None:
-        pass
-
-    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        pass
-
-
 async def _sandbox(essential: bool) -> Check:
     """Starts a real sandbox and runs a command in it."""
     failed: Literal["failed", "missing"] = "failed" if essential else "missing"
     with tempfile.TemporaryDirectory(prefix="jumpseat-") as folder:
         spec = ComputerSpec("doctor", "sandbox", "", network="none")
-        target = bubblewrap.BubblewrapTarget(spec, Path(folder, spec.name), _Nobody())
+        target = bubblewrap.BubblewrapTarget(spec, Path(folder, spec.name), Nobody())
         try:
             await target.start()
             process = await target.spawn(Spawn([target.command_shell, "-c", "exit 7"], pty=(80, 24)))

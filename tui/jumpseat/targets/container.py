@@ -18,7 +18,7 @@ from jumpseat.protocol.records import ComputerSpec
 from jumpseat.settings import Container
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command
+from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command, to_the_end
 from jumpseat.targets.mounts import check_mounts
 from jumpseat.text import one_line
 
@@ -114,12 +114,12 @@ class ContainerTarget(HostedTarget):
         spec = self._spec
         engine = self._engine = engine_command(self._settings)
         await asyncio.to_thread(check_mounts, spec.mounts, self._folder)
-        home = await asyncio.to_thread(layout.make_home, self._folder)
+        home = await to_the_end(layout.make_home, self._folder)
         await remove_left(self._folder, self._settings)
         # Asked, because `docker` is often podman under another name.
         podman = "podman" in (await _run(engine[0], "--version")).lower()
         await self._fetch_image()
-        await asyncio.to_thread(write_private, self._folder / _MARK, b"")
+        await to_the_end(write_private, self._folder / _MARK, b"")
         argv = [*engine, "run", "--rm", "--interactive", "--name", self._name, "--pull", "never"]
         argv += ["--label", f"{OWNER_LABEL}={owner(self._folder)}"]
         argv += ["--label", f"jumpseat.computer={spec.name}"]
@@ -128,7 +128,7 @@ class ContainerTarget(HostedTarget):
         # SELinux would deny the mounts, and relabelling a person's project is not ours to do.
         argv += ["--security-opt", "label=disable", "--shm-size", "1g", "--workdir", "/"]
         argv += ["--network", "host" if spec.network == "host" else "none"]
-        argv += ["--hostname", re.sub(r"[^A-Za-z0-9-]", "-", spec.name)[:63]]
+        argv += ["--hostname", layout.hostname(spec)]
         argv += ["--user", f"{os.getuid()}:{os.getgid()}"]
         if podman:
             argv += ["--http-proxy=false", *(["--userns", "keep-id"] if os.getuid() else [])]

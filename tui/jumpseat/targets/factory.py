@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import importlib
 import math
 import os
 import re
@@ -11,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from jumpseat.errors import JumpseatError
+from jumpseat.gateway.lazy import preload
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.settings import Settings
@@ -32,7 +32,7 @@ _MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE 
 async def load(spec: ComputerSpec) -> None:
     """Imports what `make_target` needs off the event loop, which asyncssh would hold up noticeably."""
     if spec.kind == "ssh":
-        await asyncio.to_thread(importlib.import_module, "jumpseat.targets.ssh.target")
+        await preload("jumpseat.targets.ssh.target")
 
 
 def make_target(spec: ComputerSpec, folder: Path, host: Host, settings: Settings) -> Target:

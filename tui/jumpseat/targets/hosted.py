@@ -10,7 +10,7 @@ import os
 import signal
 import socket
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -22,6 +22,7 @@ from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, 
 from jumpseat.targets.guest import wire
 from jumpseat.targets.inbox import Inbox
 from jumpseat.targets.link import Channel, Link, decode, gone
+from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
 
 T = TypeVar("T")
@@ -68,6 +69,18 @@ def guest_program() -> bytes:
 def python_command(python: str) -> list[str]:
     """The words that start a guest which is then sent `guest_program`."""
     return [python, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP]
+
+
+async def to_the_end(work: Callable[..., T], *arguments: Any) -> T:
+    """Runs `work` in a thread, and waits for it even when cancelled: a reset must find no file being made."""
+    running = asyncio.ensure_future(asyncio.to_thread(work, *arguments))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        while not running.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
+        raise
 
 
 @dataclass(frozen=True)
@@ -157,11 +170,11 @@ class HostedTarget(Target):
         self._host = host
         self._link: Link | None = None
         self._launcher: asyncio.subprocess.Process | None = None
-        self._stderr = b""
+        self._stderr = Tail(_STDERR_TAIL)
         self._serving = False
         self._launching = asyncio.Lock()
         self._stopping: asyncio.Task[None] | None = None
-        self._listening: asyncio.Task[None] | None = None
+        self._listening: asyncio.Task[str] | None = None
         self._proxy: asyncio.Task[None] | None = None
 
     @abstractmethod
@@ -241,7 +254,7 @@ class HostedTarget(Target):
                         start_new_session=True,
                     )
                     assert self._launcher.stderr is not None
-                    self._listening = asyncio.create_task(self._listen(self._launcher.stderr))
+                    self._listening = asyncio.create_task(self._stderr.follow(self._launcher.stderr))
             if launch.program:
                 ours.setblocking(False)
                 await loop.sock_sendall(ours, launch.program)
@@ -256,14 +269,8 @@ class HostedTarget(Target):
             self._link.end(None)
         return self._link
 
-    async def _listen(self, stderr: asyncio.StreamReader) -> None:
-        while data := await stderr.read(65536):
-            self._stderr = (self._stderr + data)[-_STDERR_TAIL:]
-            if len(data) > _STDERR_TAIL:
-                await asyncio.sleep(0.05)  # A flood here must not keep the daemon busy.
-
     def _last_words(self) -> str:
-        lines = self._stderr.decode(errors="replace").strip().splitlines()
+        lines = self._stderr.text.strip().splitlines()
         return one_line(" ".join(line.strip() for line in lines[-2:]), 600)
 
     def _ended(self, fault: str | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from jumpseat.protocol.records import ComputerSpec
 USER = "agent"
 HOME = f"/home/{USER}"
 PROXY_PORT = 3128
+
+
+def hostname(spec: ComputerSpec) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "-", spec.name)[:63]
 
 
 def proxy_port(spec: ComputerSpec) -> int | None:

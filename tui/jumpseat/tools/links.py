@@ -11,6 +11,7 @@ from pydantic import Field
 from jumpseat.gateway.lazy import preload
 from jumpseat.protocol.records import Json
 from jumpseat.tools.base import Params, tool
+from jumpseat.tools.fields import MAX_PATH
 from jumpseat.tools.files import PathParams
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class DownloadParams(PathParams):
 
 class PreviewParams(Params):
     port: int = Field(ge=1, le=65535)
-    path: str = Field("/", max_length=4096)
+    path: str = Field("/", max_length=MAX_PATH)
     expires_in_seconds: Lifetime = DEFAULT_SECONDS
 
     @property
@@ -53,7 +54,7 @@ async def compute_download(call: Call, params: DownloadParams) -> Json:
 @tool("compute_preview", PreviewParams, scope="both", kinds=frozenset({"sandbox"}))
 async def compute_preview(call: Call, params: PreviewParams) -> Json:
     """Get a link for the person to open a web server that runs in a sandbox."""
-    for module in ("jumpseat.gateway.links.preview", "httpcore"):
+    for module in ("jumpseat.gateway.links.preview", "httpcore2"):
         await preload(module)
     from jumpseat.gateway.links import Links
     from jumpseat.gateway.links.bridge import Bridge

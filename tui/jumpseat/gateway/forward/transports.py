@@ -6,15 +6,16 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable
-from typing import Any, Literal
+from typing import Any
 
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
 from jumpseat.gateway.forward.card import is_loopback
 from jumpseat.gateway.lines import Incoming, Outgoing
-from jumpseat.targets.base import Spawn, Target
+from jumpseat.targets.base import Nobody, Spawn, Target
 from jumpseat.targets.local import LocalTarget
+from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
@@ -29,7 +30,7 @@ class Program:
 
     def __init__(self, command: str, workdir: str | None, target: Target | None) -> None:
         self._command, self._workdir, self._target = command, workdir, target
-        self._errors = b""
+        self._errors = Tail(_KEPT_ERROR_BYTES)
         self.trouble: str | None = None  # why it no longer serves
 
     @contextlib.asynccontextmanager
@@ -37,19 +38,16 @@ class Program:
         async with contextlib.AsyncExitStack() as stack:
             target = self._target
             if target is None:
-                # Its helper ends what it started even when the daemon is killed.
-                target = LocalTarget(_Quiet())
+                # Its helper ends what it started even when the daemon is killed. A lost helper ends the
+                # server's output, and is noticed by that.
+                target = LocalTarget(Nobody())
                 stack.push_async_callback(target.close)
                 await target.start()
             process = await target.spawn(Spawn([target.command_shell, "-c", self._command], self._workdir))
             stack.callback(process.close)
             stack.push_async_callback(process.kill)
 
-            async def keep_errors() -> None:
-                while piece := await process.stderr.read(65536):
-                    self._errors = (self._errors + piece)[-_KEPT_ERROR_BYTES:]
-
-            errors = asyncio.create_task(keep_errors())
+            errors = asyncio.create_task(self._errors.follow(process.stderr))
             stack.callback(errors.cancel)
 
             async def read(size: int) -> bytes:
@@ -60,7 +58,7 @@ class Program:
                     async with asyncio.timeout(_EXIT_SECONDS):
                         status = (await process.wait()).status
                         await asyncio.wait([errors])
-                said = one_line(self._errors.decode(errors="replace").strip(), _KEPT_ERROR_BYTES)
+                said = one_line(self._errors.text.strip(), _KEPT_ERROR_BYTES)
                 self.trouble = "ended" if status is None else f"exited with status {status}"
                 self.trouble += f": {said}" if said else ""
                 ended()
@@ -100,16 +98,3 @@ class Remote:
         )
         async with client, transport as (incoming, outgoing):
             yield incoming, outgoing
-
-
-class _Quiet:
-    """A lost helper ends the server's output, and is noticed by that."""
-
-    async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
-        return None
-
-    def lost(self, cause: str) -> None:
-        pass
-
-    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        pass

@@ -13,10 +13,10 @@ from pydantic import AfterValidator, Base64Bytes, Field
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.targets.base import Reader, Spawn
+from jumpseat.targets.running import PIECE, spawned
 from jumpseat.text import human_size
 from jumpseat.tools.base import Params, tool
-from jumpseat.tools.exec.process import PIECE, spawned
-from jumpseat.tools.fields import Text
+from jumpseat.tools.fields import MAX_PATH, Text
 
 if TYPE_CHECKING:
     from jumpseat.daemon.calls import Call
@@ -101,7 +101,7 @@ async def _head(reader: Reader) -> bytes:
 
 
 class FileParams(Params):
-    path: Annotated[Text, Field(max_length=4096), AfterValidator(_in_home)]
+    path: Annotated[Text, Field(max_length=MAX_PATH), AfterValidator(_in_home)]
 
     def summary(self) -> str:
         return f"~/{self.path}"

@@ -29,6 +29,7 @@ SANDBOXES: frozenset[Kind] = frozenset({"sandbox"})
 Keys = Annotated[
     list[str], Field(max_length=keys.MAX_CHORD), AfterValidator(lambda given: [*keys.chord(given)])
 ]
+Output = Literal["frame", "action", "wait", "position", "pointers"]
 P = TypeVar("P", bound=Params)
 
 
@@ -69,7 +70,7 @@ class Pointing(DesktopParams):
 
 @dataclass(frozen=True)
 class DesktopTool(Tool):
-    output: Literal["frame", "action", "wait", "position", "pointers"] = "action"
+    output: Output = "action"
 
     def describe(self, spec: ComputerSpec | None) -> str:
         if spec is None or not issubclass(self.params, Pointing):
@@ -83,11 +84,7 @@ class DesktopTool(Tool):
             return super().parse(arguments, also)
 
 
-def desktop_tool(
-    name: str,
-    params: type[P],
-    output: Literal["frame", "action", "wait", "position", "pointers"] = "action",
-) -> Callable[[Handler[P]], Tool]:
+def desktop_tool(name: str, params: type[P], output: Output = "action") -> Callable[[Handler[P]], Tool]:
     def declare(handler: Handler[P]) -> Tool:
         description = " ".join((inspect.getdoc(handler) or "").split())
         return DesktopTool(name, description, params, handler, output != "action", SANDBOXES, output=output)

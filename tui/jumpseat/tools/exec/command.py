@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Exit, Process, Reader, Spawn, Target
+from jumpseat.targets.running import PIECE, spawned
 from jumpseat.tools.exec.capture import Capture, Output, Outputs, StreamName
-from jumpseat.tools.exec.process import PIECE, spawned
 
 if TYPE_CHECKING:
     from jumpseat.daemon.calls import Call

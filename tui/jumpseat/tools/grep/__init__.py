@@ -11,8 +11,8 @@ from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Reader, Spawn, Target
 from jumpseat.targets.guest.files import expand
 from jumpseat.targets.link import gone
+from jumpseat.targets.running import Tail, spawned
 from jumpseat.tools.base import tool
-from jumpseat.tools.exec.process import read_tail, spawned
 from jumpseat.tools.files.access import missing, refuse_special
 from jumpseat.tools.grep import commands
 from jumpseat.tools.grep.params import GrepParams
@@ -82,7 +82,7 @@ async def _search(target: Target, argv: list[str], params: GrepParams) -> _Found
     found = _Found()
     async with spawned(target, Spawn(argv)) as process:
         process.close_stdin()
-        errors = asyncio.create_task(read_tail(process.stderr, _KEPT_ERRORS))
+        errors = asyncio.create_task(Tail(_KEPT_ERRORS).follow(process.stderr))
         try:
             async with asyncio.timeout(MAX_SECONDS):
                 await _collect(process.stdout, params, found)

@@ -1,0 +1,48 @@
+"""Runs a program on a target for no longer than it is wanted, and keeps its last words."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from jumpseat.targets.base import Process, Reader, Spawn, Target
+
+PIECE = 256 * 1024
+
+_FLOOD_BYTES = 4096
+_FLOOD_PAUSE = 0.05
+
+
+@contextlib.asynccontextmanager
+async def spawned(target: Target, spawn: Spawn) -> AsyncIterator[Process]:
+    """A process that is killed if the block fails or is cancelled. Otherwise its background jobs live on."""
+    process = await target.spawn(spawn)
+    try:
+        yield process
+    except BaseException:
+        await asyncio.shield(process.kill())
+        raise
+    finally:
+        process.close()
+
+
+class Tail:
+    """The last `kept` bytes of a stream. Once they hold `stop_at`, they stay as they are."""
+
+    def __init__(self, kept: int, stop_at: bytes | None = None) -> None:
+        self._kept, self._stop_at = kept, stop_at
+        self._data = b""
+
+    @property
+    def text(self) -> str:
+        return self._data.decode(errors="replace")
+
+    async def follow(self, reader: Reader) -> str:
+        """Reads to the end, and returns `text`."""
+        while piece := await reader.read(PIECE):
+            if self._stop_at is None or self._stop_at not in self._data:
+                self._data = (self._data + piece[-self._kept :])[-self._kept :]
+            if len(piece) > _FLOOD_BYTES:
+                await asyncio.sleep(_FLOOD_PAUSE)  # A flood must not keep the daemon busy.
+        return self.text
