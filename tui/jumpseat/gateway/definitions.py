@@ -21,16 +21,20 @@ def definition(name: str, computer: Computer | None, tool: Tool) -> Json:
     """`tool` under its served name. One of the gateway's own comes without a computer."""
     if isinstance(tool, ForwardedTool):
         return {**tool.declared, "name": name}
-    description, schema = tool.describe(computer.spec if computer else None), tool.schema
+    schema = tool.schema
     if computer is not None:
-        description, schema = (
-            _rewritten(description, computer),
-            _within(schema, lambda text: _rewritten(text, computer)),
-        )
+        schema = _within(schema, lambda text: _rewritten(text, computer))
     elif tool.scope == "both":
         schema = {**schema, "properties": {**schema.get("properties", {}), "target": _TARGET}}
     hints = {"annotations": {"readOnlyHint": True}} if tool.read_only else {}
-    return {"name": name, "description": description, "inputSchema": schema, **hints}
+    return {"name": name, "description": description(computer, tool), "inputSchema": schema, **hints}
+
+
+def description(computer: Computer | None, tool: Tool) -> str:
+    """What a tool says of itself as it is served. Only Jumpseat's own text gets served names."""
+    if computer is None or tool.forwarded:
+        return tool.describe(None)
+    return _rewritten(tool.describe(computer.spec), computer)
 
 
 def wire_result(result: ToolResult) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from jumpseat.daemon import policy
-from jumpseat.gateway.definitions import clip, gist
+from jumpseat.gateway.definitions import clip, description, gist
 from jumpseat.gateway.relayed import declared_by
 from jumpseat.gateway.skills import Skill
 from jumpseat.tools.base import Tool
@@ -94,8 +94,7 @@ def skill_of(computer: Computer) -> Skill:
 
 def skill_text(computer: Computer) -> str:
     lines = [
-        f"- {computer.prefix.serve(name)}: "
-        + gist(tool.description if tool.forwarded else computer.rewrite(tool.describe(computer.spec)))
+        f"- {computer.prefix.serve(name)}: {gist(description(computer, tool))}"
         for name, tool in allowed(computer).items()
     ]
     how = (

@@ -11,7 +11,8 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.types import Message, Receive, Scope, Send
 
 from jumpseat.daemon.hub import Hub
-from jumpseat.gateway.server import MAX_MESSAGE_BYTES, Connect, McpServer
+from jumpseat.gateway.relay import MAX_MESSAGE_BYTES
+from jumpseat.gateway.server import Connect, McpServer
 from jumpseat.gateway.webserver import header, refuse
 
 MAX_CLIENTS = 256

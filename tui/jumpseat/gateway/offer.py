@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from jumpseat.daemon import policy
+from jumpseat.daemon import catalog, policy
 from jumpseat.gateway import guide, menu
 from jumpseat.gateway.definitions import definition, gist
 from jumpseat.gateway.placement import TOOLBOX, Placements, Workspace
 from jumpseat.gateway.skills import Skill, Skills
 from jumpseat.protocol.inspect import Menu, Scope
 from jumpseat.protocol.records import Access, Json, Placement
-from jumpseat.tools import registry
 from jumpseat.tools.base import Tool
 
 if TYPE_CHECKING:
@@ -96,12 +95,6 @@ class Offer:
 
 
 def _entries(hub: Hub, computers: Sequence[Computer], placements: Placements) -> list[Entry]:
-    bare = registry.bare_tools()
-    offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
-    for computer in computers:
-        offered += [
-            (name, computer, tool) for name, tool in computer.served().items() if bare.get(name) is not tool
-        ]
     unprefixed = any(not computer.prefix.text for computer in computers)
     return [
         Entry(
@@ -111,6 +104,5 @@ def _entries(hub: Hub, computers: Sequence[Computer], placements: Placements) ->
             *placements.of(name, place, tool, unprefixed),
             *policy.tool_access(hub.settings, place, tool),
         )
-        for name, place, tool in offered
-        if tool.listed
+        for name, place, tool in catalog.listed(computers)
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jumpseat import settings_file
+from jumpseat.daemon.policy import fixed_length
 from jumpseat.errors import JumpseatError
 from jumpseat.gateway.relayed import ForwardedTool
 from jumpseat.protocol.inspect import Scope
@@ -78,7 +78,7 @@ class Placements:
         is_copy = tool.scope == "both" and not self._prefixed
         for source, table in self._layers:
             matches = [
-                (key == name, key == tool.name, len(re.sub(r"\[.*?\]|[*?]", "", key)), order, key)
+                (key == name, key == tool.name, fixed_length(key), order, key)
                 for order, key in enumerate(table)
                 if fnmatchcase(name, key) or (not is_copy and fnmatchcase(tool.name, key))
             ]

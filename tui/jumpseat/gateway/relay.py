@@ -19,7 +19,7 @@ from jumpseat.protocol.launch import dial, try_dial
 from jumpseat.text import printable
 
 VERSION = 1
-MAX_LINE = 16 * 1024 * 1024
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 LINGER_SECONDS = 10  # for answers that are still due when the agent closes its input
 _RETRY_SECONDS = 1
 _PIECE = 256 * 1024
@@ -101,12 +101,12 @@ class Relay:
     def _read_agent(self) -> bool:
         piece = os.read(0, _PIECE)
         for line in _whole_lines(self._from_agent, piece or b"\n"):
-            if self._is_skipping or len(line) > MAX_LINE:
+            if self._is_skipping or len(line) > MAX_MESSAGE_BYTES:
                 self._is_skipping = False
                 _refuse_long(line)
             elif line.strip():
                 self._forward(line + b"\n")
-        if len(self._from_agent) > MAX_LINE:
+        if len(self._from_agent) > MAX_MESSAGE_BYTES:
             self._is_skipping = True
             del self._from_agent[_ID_BYTES:-_ID_BYTES]
         return bool(piece)

@@ -24,7 +24,6 @@ from jumpseat.protocol.records import Json
 from jumpseat.version import VERSION
 
 MAX_NAMES = 64
-MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 Connect = Callable[[str], Awaitable[Connection]]  # takes the name that the client gives
 Context = ServerRequestContext[Any, Any]
 _PRIVATE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}

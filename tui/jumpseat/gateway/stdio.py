@@ -14,7 +14,7 @@ from jumpseat.gateway import relay
 from jumpseat.gateway.agent import AgentConnection, Agents
 from jumpseat.gateway.connection import Connection
 from jumpseat.gateway.lines import Incoming, Outgoing
-from jumpseat.gateway.server import MAX_MESSAGE_BYTES, McpServer
+from jumpseat.gateway.server import McpServer
 from jumpseat.protocol import wire
 from jumpseat.protocol.inspect import Scope
 from jumpseat.protocol.records import Record
@@ -67,7 +67,7 @@ async def serve_relay(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.St
     outgoing = Outgoing(write, lambda: writer.transport.get_write_buffer_size() > _BEHIND_BYTES)
     try:
         options = server.sdk.create_initialization_options()
-        await server.sdk.run(Incoming(read, MAX_MESSAGE_BYTES, reject), outgoing, options)
+        await server.sdk.run(Incoming(read, relay.MAX_MESSAGE_BYTES, reject), outgoing, options)
     finally:
         server.leave()
 

@@ -14,7 +14,7 @@ from jumpseat.daemon.computer import Computer, Part
 from jumpseat.desktop.watching import surface_of, watch
 from jumpseat.errors import JumpseatError
 from jumpseat.gateway.links import Links
-from jumpseat.gateway.webserver import refuse
+from jumpseat.gateway.webserver import refuse, respond
 from jumpseat.protocol.desktop import AnyInput
 from jumpseat.protocol.records import Json
 
@@ -69,9 +69,7 @@ class _View:
         if scope["type"] == "http" and scope["path"] in _FILES:
             name, kind = _FILES[scope["path"]]
             body = await asyncio.to_thread(Path(__file__).with_name(name).read_bytes)
-            headers = [(b"content-type", kind + b"; charset=utf-8"), (b"content-security-policy", _POLICY)]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": body})
+            await respond(send, 200, kind + b"; charset=utf-8", body, (b"content-security-policy", _POLICY))
         elif scope["type"] != "websocket" or scope["path"] != "/ws":
             await refuse(scope, send, 404, "A desktop's link has nothing at this path.")
         elif self._viewers >= MAX_VIEWERS:

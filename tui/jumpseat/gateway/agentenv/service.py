@@ -15,7 +15,8 @@ from jumpseat.gateway.agentenv import STORE, card, data
 from jumpseat.gateway.agentenv.driver import Driver, DriverConnection, Setup, with_applied
 from jumpseat.gateway.agentenv.extensions import methods_of
 from jumpseat.gateway.http import McpEndpoint
-from jumpseat.gateway.webserver import WebServer, header, refuse
+from jumpseat.gateway.relayed import has_server
+from jumpseat.gateway.webserver import WebServer, header, refuse, respond
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import Json
 
@@ -101,17 +102,14 @@ class Drivers(Service):
             await self._mcp.handle(scope, receive, send, key=f"{secret} {role}", connect=connect)
         else:
             status, answer = await _route(known[0], role, scope["method"], f"/{rest}", receive)
-            body = msgspec.json.encode(answer)
-            headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-            await send({"type": "http.response.start", "status": status, "headers": headers})
-            await send({"type": "http.response.body", "body": body})
+            await respond(send, status, b"application/json", msgspec.json.encode(answer))
 
 
 async def _route(driver: Driver, role: str, verb: str, path: str, receive: Receive) -> tuple[int, Json]:
     try:
         body = await _body(receive)
         if verb == "GET" and path in (card.CARD_PATH, "/"):
-            if driver.spec.kind == "mcp" or driver.spec.driver:
+            if has_server(driver.computer):
                 await driver.computer.ready()
             return 200, card.card(driver, role)
         if (verb, path) == ("POST", card.DATA_PATH):

@@ -7,6 +7,8 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from jumpseat.daemon.computer import Computer, Part
 from jumpseat.errors import JumpseatError
 from jumpseat.gateway import relayed
@@ -135,8 +137,7 @@ class Forwarded(Part):
         drivers.attached(self.computer, self.call)
 
     async def _list(self, upstream: Upstream, rest: Declared) -> None:
-        tools = await upstream.tools()
-        _serve(self.computer, Declared(tools, rest.server, rest.instructions, rest.card, rest.card_url))
+        _serve(self.computer, replace(rest, tools=await upstream.tools()))
         await relayed.save(self.computer)
 
     def _list_changed(self) -> None:
@@ -189,7 +190,7 @@ class Forwarded(Part):
 async def restore(hub: Hub) -> None:
     """Serves the tools that each server declared when it last ran, without starting it."""
     for computer in hub.computers:
-        if computer.spec.kind == "mcp" or computer.spec.driver:
+        if relayed.has_server(computer):
             try:
                 _serve(computer, await relayed.load(computer))
             except JumpseatError as error:

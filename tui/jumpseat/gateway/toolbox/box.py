@@ -10,9 +10,10 @@ from pydantic import Field, field_validator, model_validator
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.gateway import guide
-from jumpseat.gateway.definitions import definition, gist, size
+from jumpseat.gateway.definitions import definition, description, gist, size
 from jumpseat.gateway.offer import all_skills
 from jumpseat.gateway.placement import TOOLBOX
+from jumpseat.gateway.relayed import has_server
 from jumpseat.gateway.skills import MAIN_FILE, Skill, Skills
 from jumpseat.gateway.toolbox import pages
 from jumpseat.gateway.toolbox.search import Document, rank
@@ -107,7 +108,7 @@ async def _open(call: Call, params: ToolboxParams, name: str) -> Json:
     if kinds == ["skill"]:
         return await _open_skill(skills[name], computers, params)
     computer = computers[name]
-    if not computer.forwarded and (computer.spec.kind == "mcp" or computer.spec.driver):
+    if not computer.forwarded and has_server(computer):
         await computer.ready()
     served = [
         definition(computer.prefix.serve(own), computer, t) for own, t in guide.allowed(computer).items()
@@ -151,11 +152,7 @@ async def _search(call: Call, params: ToolboxParams) -> Json:
             if "computer" in found[document]:
                 found[document].setdefault("also", []).append(name)
             continue
-        said = (
-            served.description
-            if served.forwarded or place is None
-            else place.rewrite(served.describe(place.spec))
-        )
+        said = description(place, served)
         where = {"computer": place.name} if place else {}
         found[document] = {"kind": "tool", "name": name, **where, "description": gist(said, 240)}
     for skill in all_skills(call.hub, [only] if only else catalog.computers(call.caller)).values():
