@@ -6,8 +6,6 @@ import base64
 import contextlib
 import hashlib
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,14 +30,8 @@ def put(session: Path, data: bytes) -> str:
     id = hashlib.sha256(data).hexdigest()
     path = session / layout.BLOBS / id
     if not path.exists():
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(data)
-            os.replace(temporary, path)
-        except BaseException:
-            os.unlink(temporary)
-            raise
+        with layout.replacing(path) as file:
+            file.write(data)
     return id
 
 

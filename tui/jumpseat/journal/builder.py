@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from types import TracebackType
 from typing import BinaryIO
 
 from msgspec.structs import replace
@@ -17,8 +16,7 @@ class Builder:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        for path in (folder, folder / layout.SHELLS, folder / layout.BLOBS):
-            path.mkdir(mode=0o700, exist_ok=True)
+        layout.make_folders(folder)
         self._events = _create(folder / layout.EVENTS)
         self._events.write(layout.header_line())
         self._casts: dict[str, BinaryIO] = {}
@@ -30,7 +28,7 @@ class Builder:
     def __enter__(self) -> Builder:
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         for file in (self._events, *self._casts.values()):
             file.close()
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import json
 import os
 import re
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
@@ -60,6 +63,11 @@ def new_id(started: float) -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(started))}-{os.urandom(2).hex()}"
 
 
+def make_folders(session: Path) -> None:
+    for folder in (session, session / SHELLS, session / BLOBS):
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
 def shell_folder(session: Path, shell: str) -> Path:
     if not SHELL_ID.fullmatch(shell):
         raise JumpseatError("invalid_argument", f"{shell[:80]!r} is not the id of a shell.")
@@ -74,6 +82,19 @@ def part_path(session: Path, shell: str, offset: int) -> Path:
 def private_opener(path: str | os.PathLike[str], flags: int) -> int:
     """For `open`: a file that it makes can be read by this user alone."""
     return os.open(path, flags, 0o600)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A private file that takes the place of `path` only once it is whole. Raises OSError."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".jumpseat-")
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+        os.replace(temporary, path)
+    except BaseException:
+        os.unlink(temporary)
+        raise
 
 
 def is_live(session: Path) -> bool:

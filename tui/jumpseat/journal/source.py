@@ -135,11 +135,6 @@ class ReplaySource:
     def playing(self) -> bool:
         return self._playing is not None
 
-    @property
-    def catching_up(self) -> bool:
-        """Whether the panes do not show `moment` yet."""
-        return self._drawing is not None
-
     def on_transport(self, listener: Callable[[], None]) -> None:
         """`listener` is called when the moment, the playing, the index or the notices change."""
         self._transport_listeners.append(listener)

@@ -193,8 +193,7 @@ def _create(root: Path) -> tuple[Path, BinaryIO]:
     except OSError as error:
         raise unwritable(root, error) from error
     try:
-        for name in (layout.SHELLS, layout.BLOBS):
-            (folder / name).mkdir(mode=0o700)
+        layout.make_folders(folder)
         lock = open(folder / layout.LOCK, "wb", opener=layout.private_opener)  # noqa: SIM115
         fcntl.flock(lock, fcntl.LOCK_EX)
         # Last, because a folder counts as a session once it has this file, and it must be live by then.

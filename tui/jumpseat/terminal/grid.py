@@ -51,10 +51,6 @@ class Grid(pyte.Screen):
     def display(self) -> list[str]:
         return [row.text.rstrip(" ") for row in self.frozen()]
 
-    @property
-    def line_drawing(self) -> bool:
-        return (self.g1_charset if self.charset else self.g0_charset) is VT100_MAP
-
     def frozen(self) -> list[Row]:
         """The rows. One that is not written to stays the same object."""
         rows = list(map(freeze, self.grid))

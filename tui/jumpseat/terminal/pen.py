@@ -10,6 +10,15 @@ from functools import lru_cache
 from jumpseat.protocol import screen
 from jumpseat.protocol.screen import DEFAULT, RGB
 
+_CUBE = (0, 95, 135, 175, 215, 255)
+# xterm's 256 numbered colours.
+PALETTE = (
+    *(0x000000, 0xCD0000, 0x00CD00, 0xCDCD00, 0x0000EE, 0xCD00CD, 0x00CDCD, 0xE5E5E5),
+    *(0x7F7F7F, 0xFF0000, 0x00FF00, 0xFFFF00, 0x5C5CFF, 0xFF00FF, 0x00FFFF, 0xFFFFFF),
+    *(red << 16 | green << 8 | blue for red in _CUBE for green in _CUBE for blue in _CUBE),
+    *(0x010101 * grey for grey in range(8, 248, 10)),
+)
+
 _FG_SHIFT, _BG_SHIFT = 10, 36
 _FLAGS = (1 << _FG_SHIFT) - 1
 _COLOUR = (1 << 26) - 1

@@ -9,18 +9,12 @@ from collections.abc import Callable
 
 from pyte.modes import DECOM
 
+from jumpseat.terminal.pen import PALETTE
 from jumpseat.terminal.screen import ALTERNATE, ANSI_MODES, KEPT_MODES, PRIVATE_SHIFT, Screen
 
 # A shell has any number of viewers, each with colours of its own, so programs are told of a dark terminal.
 _FOREGROUND, _BACKGROUND = 0xE5E5E5, 0x000000
 _SPECIAL_COLOURS = {10: _FOREGROUND, 11: _BACKGROUND, 12: _FOREGROUND}
-_CUBE = (0, 95, 135, 175, 215, 255)
-_PALETTE = (
-    *(0x000000, 0xCD0000, 0x00CD00, 0xCDCD00, 0x0000EE, 0xCD00CD, 0x00CDCD, 0xE5E5E5),
-    *(0x7F7F7F, 0xFF0000, 0x00FF00, 0xFFFF00, 0x5C5CFF, 0xFF00FF, 0x00FFFF, 0xFFFFFF),
-    *(red << 16 | green << 8 | blue for red in _CUBE for green in _CUBE for blue in _CUBE),
-    *(0x010101 * grey for grey in range(8, 248, 10)),
-)
 _LARGEST_MODE = 65_535
 
 
@@ -77,8 +71,8 @@ def colours(command: str, arguments: str, end: str) -> str:
     asked: list[tuple[str, int]] = []
     if command == "4":
         for index, value in zip(fields[::2], fields[1::2], strict=False):
-            if value == "?" and index.isascii() and index.isdigit() and int(index) < len(_PALETTE):
-                asked.append((f"4;{int(index)}", _PALETTE[int(index)]))
+            if value == "?" and index.isascii() and index.isdigit() and int(index) < len(PALETTE):
+                asked.append((f"4;{int(index)}", PALETTE[int(index)]))
     elif command in ("10", "11", "12"):
         for number, value in zip(range(int(command), 13), fields, strict=False):
             if value == "?":

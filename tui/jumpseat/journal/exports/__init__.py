@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from jumpseat.errors import JumpseatError, unknown
+from jumpseat.journal import layout
 from jumpseat.journal.exports import files
 from jumpseat.journal.exports.redact import Redactor
 from jumpseat.journal.exports.rewrite import Rewrite
@@ -77,21 +77,11 @@ def export(folder: Path, out: IO[bytes], options: Options) -> Report:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the place of `path` only once it is whole."""
+    """The file to export into. It takes the place of `path` once it is whole, unless that is a pipe."""
     try:
-        if path.exists() and not path.is_file():
-            with path.open("wb") as file:
-                yield file
-            return
-        real = path.resolve()
-        descriptor, temporary = tempfile.mkstemp(dir=real.parent, prefix=".jumpseat-")
-        try:
-            with open(descriptor, "wb") as file:
-                yield file
-            os.replace(temporary, real)
-        except BaseException:
-            os.unlink(temporary)
-            raise
+        is_special = path.exists() and not path.is_file()
+        with path.open("wb") if is_special else layout.replacing(path.resolve()) as file:
+            yield file
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror or error}."
         raise JumpseatError("permission_denied", message, hint="Give another place with -o.") from error

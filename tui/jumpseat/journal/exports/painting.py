@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from jumpseat.protocol import screen as style
 from jumpseat.protocol.screen import Row, Span
 from jumpseat.terminal.line import thaw
+from jumpseat.terminal.pen import PALETTE
 
 Colour = tuple[int, int, int]
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -70,13 +71,7 @@ def _colours(span: Span) -> tuple[Colour, Colour]:
 def _rgb(number: int, default: Colour) -> Colour:
     if number == style.DEFAULT:
         return default
-    if 232 <= number < 256:
-        grey = 8 + 10 * (number - 232)
-        return grey, grey, grey
-    if 16 <= number < 232:
-        levels = (0, 95, 135, 175, 215, 255)
-        return levels[(number - 16) // 36], levels[(number - 16) // 6 % 6], levels[(number - 16) % 6]
-    value = _BASIC[number] if number < 16 else number
+    value = _BASIC[number] if number < 16 else PALETTE[number] if number < 256 else number
     return value >> 16 & 255, value >> 8 & 255, value & 255
 
 

@@ -38,8 +38,7 @@ def extract(zipped: zipfile.ZipFile, folder: Path) -> list[str]:
         cause = f"it unpacks to {human_size(total)}, and {folder.parent} has {human_size(free)} free"
         raise refusal(cause, "Set TMPDIR to a folder with more room.", "limit_exceeded")
     root, notices = roots[0], list[str]()
-    for path in (folder, folder / layout.SHELLS, folder / layout.BLOBS):
-        path.mkdir(mode=0o700, exist_ok=True)
+    layout.make_folders(folder)
     for info in sorted(files, key=lambda info: _words(info)[-1] != layout.EVENTS):
         words = _words(info)
         inside = words[len(root) :] if words[: len(root)] == root else []
