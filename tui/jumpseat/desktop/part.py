@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 from jumpseat.desktop import server
 from jumpseat.desktop.display import START_SECONDS, Display
 from jumpseat.desktop.frames import Frames
-from jumpseat.desktop.programs import Program, Restarts
+from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.desktop.recorder import Recorder
 from jumpseat.desktop.shot import Shot
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
-from jumpseat.protocol.events import Noticed
 from jumpseat.protocol.records import Mark, Record, Takeover
 
 if TYPE_CHECKING:
@@ -209,14 +208,20 @@ class Desktop(Surface):
                 if failure is not None:
                     # No one asked, when a program's first connection was what started it.
                     if self._started is None:
-                        self._notice(str(failure))
+                        warn(self.computer, str(failure))
                     self._answer(failure)
                 elif restarts.allow():
-                    self._notice("The desktop's X server stopped, and is starting again without its windows.")
+                    warn(
+                        self.computer,
+                        "The desktop's X server stopped, and is starting again without its windows.",
+                    )
                     self._wanted.set()
                     continue
                 else:
-                    self._notice("The desktop's X server keeps stopping. It starts again at its next use.")
+                    warn(
+                        self.computer,
+                        "The desktop's X server keeps stopping. It starts again at its next use.",
+                    )
                 program = await server.start(target, spec, on_demand=True)
         finally:
             if program is not None:
@@ -279,10 +284,6 @@ class Desktop(Surface):
         started, self._started = self._started, None
         if started is not None:
             started.set_result(failure)
-
-    def _notice(self, text: str) -> None:
-        self.computer.hub.publish(Noticed(text, "warning", self.computer.name))
-        self.computer.hub.callers.tell_users_of(self.computer.name, f"{self.computer.name}: {text}")
 
     def _stopped(self) -> JumpseatError:
         message = f"The desktop of {self.computer.name!r} stopped."

@@ -48,10 +48,6 @@ class Screen:
         await x.ask(damage.opcode, _DAMAGE_VERSION, struct.pack("<II", 1, 1))
         return cls(x, damage, changed)
 
-    @property
-    def has_changed(self) -> bool:
-        return bool(self._drawn)
-
     async def capture(self) -> Shot:
         """The screen as it is now."""
         if not self._drawn:
