@@ -87,7 +87,8 @@ class Script:
         return id
 
     def finish(self, id, outcome="ok", error=None, result=None, **data):
-        self.event(ev.CallFinished(id, outcome, 5.0, error, result or json_result(data)))
+        result = result or json_result(data)
+        self.event(ev.CallFinished(id, outcome, 5.0, error, result, exit_code=data.get("exit_code") or None))
 
     async def frame(self, computer, colour, **fields):
         blob = await self.journal.put_blob(png(colour))

@@ -278,10 +278,8 @@ class Recording:
                 self._ended.append(-1 if entry.kind == "call" else number)
             elif isinstance(event, ev.CallFinished):
                 self._ended[self._rows[entry.id]] = number
-                if entry.own_name != "compute_shell" and event.result and event.result.structured:
-                    status = event.result.structured.get("exit_code")
-                    if isinstance(status, int) and status and entry.outcome == "ok":
-                        self.nonzero[entry.id] = status
+                if event.exit_code:
+                    self.nonzero[entry.id] = event.exit_code
             elif isinstance(event, ev.CallDecided):
                 self._extras.setdefault(entry.id, []).append(number)
         elif isinstance(event, ev.ShellChanged):

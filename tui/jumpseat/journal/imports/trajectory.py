@@ -19,7 +19,7 @@ from jumpseat.journal.builder import Builder
 from jumpseat.journal.imports.values import JsonValues
 from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.records import ComputerInfo, Json, Mark, ToolResult
+from jumpseat.protocol.records import ComputerInfo, Json, Mark, Outcome, ToolResult
 from jumpseat.text import one_line
 
 COMPUTER = "agentenv"
@@ -122,9 +122,10 @@ class _Importer:
         )
         error = one_line(next(texts, "The call failed."), 500) if result.is_error else None
         took = round((self._time - call.time) * 1000, 3)
-        self._emit(
-            ev.CallFinished(call.id, "error" if error else "ok", took, error, result, pictures, call.mark)
-        )
+        status = (result.structured or {}).get("exit_code")
+        status = status if type(status) is int and 0 < abs(status) < 1 << 32 and not error else None
+        outcome: Outcome = "error" if error else "ok"
+        self._emit(ev.CallFinished(call.id, outcome, took, error, result, pictures, call.mark, status))
 
     def _picture(self, block: Json) -> ev.FrameRecorded | None:
         try:
