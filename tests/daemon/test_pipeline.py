@@ -5,10 +5,10 @@ import functools
 
 import pytest
 
-from jumpseat.journal.reader import read_events
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from support.fixtures import Agent
+from support.recordings import read_events
 from support.shells import open_shell, run
 from support.waiting import eventually
 

@@ -8,12 +8,12 @@ import typing
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import dump, layout, reader, sessions
+from jumpseat.journal import dump, layout, sessions
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.events import AnyEvent
-from support.recordings import png, version_1
+from support.recordings import png, read_events, version_1
 from support.waiting import until
 
 OUTCOMES = ["ok", "ok", "ok", "ok", "error", "ok", "ok", "interrupted"]
@@ -38,7 +38,7 @@ def edit(path, old, new):
 
 
 async def test_version_1_reads_as_it_was_written(folder):
-    kinds = {type(event) for event in reader.read_events(folder)}
+    kinds = {type(event) for event in read_events(folder)}
     assert len(kinds) == 23 and kinds <= set(typing.get_args(AnyEvent))
     recording = Recording(folder)
     assert outcomes(recording) == OUTCOMES

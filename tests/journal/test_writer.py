@@ -12,12 +12,12 @@ import threading
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import dump, layout, reader, recorder, spool, writer
+from jumpseat.journal import dump, layout, recorder, spool, writer
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ToolResult
 from jumpseat.tools.base import image_result, json_result
-from support.recordings import png, recording
+from support.recordings import png, read_events, recording
 from support.waiting import eventually
 
 
@@ -57,7 +57,7 @@ async def test_flush_writes_events_with_the_output_they_point_to(tmp_path):
         script.start("box")
         script.start("box")
         await script.journal.flush()
-        assert [event.offsets for event in reader.read_events(script.folder)][-2:] == [{"sh-1": 2}, {}]
+        assert [event.offsets for event in read_events(script.folder)][-2:] == [{"sh-1": 2}, {}]
         header, *lines = map(json.loads, layout.part_path(script.folder, "sh-1", 0).read_text().splitlines())
         assert (header["version"], header["term"]["cols"]) == (3, 40)
         assert lines == [[0, "o", "one"], [0.25, "o", "two"]]
@@ -118,7 +118,7 @@ async def test_what_json_cannot_hold_costs_only_itself(tmp_path):
     async with recording(tmp_path) as script:
         script.start("box", text="half \ud83d a pair")
         script.start("box", deep=deep)
-    _, first, second = reader.read_events(script.folder)
+    _, first, second = read_events(script.folder)
     assert first.arguments == {"text": "half ? a pair"}
     assert list(second.arguments) == ["lost"]
 
@@ -153,7 +153,7 @@ async def test_a_full_disk_is_reported_and_recovered_from_without_a_torn_line(tm
         await eventually(lambda: len(script.problems) == 2)  # by itself, with no flush
         assert "File too large" in script.problems[0] and script.problems[1] is None
     notices = []
-    assert [event.seq for event in reader.read_events(script.folder, notices.append)] == [1, 2]
+    assert [event.seq for event in read_events(script.folder, notices.append)] == [1, 2]
     assert notices == []
 
 

@@ -9,7 +9,7 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from jumpseat.journal import recorder
+from jumpseat.journal import blobs, reader, recorder
 from jumpseat.journal.writer import Journal
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, ShellInfo
@@ -107,3 +107,8 @@ async def recording(root, cap=256 << 20):
             yield script
         finally:
             await script.journal.close()
+
+
+def read_events(folder, on_notice=None):
+    """Every event of a session, with whole arguments and results."""
+    return (blobs.unpack(folder, event) for _, event in reader.scan(folder, on_notice))

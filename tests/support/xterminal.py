@@ -29,10 +29,17 @@ class XTerminal:
         quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         screen = ["-screen", "0", "{}x{}x24".format(*SIZE)]
         self._server = subprocess.Popen(
-            ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen], stdout=subprocess.PIPE, **quiet
+            ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen],
+            stdout=subprocess.PIPE,
+            **quiet,
         )
         self.display = f":{int(self._server.stdout.readline())}"
-        self._env = {"PATH": os.environ["PATH"], "HOME": str(home), "DISPLAY": self.display, "LC_ALL": "C.UTF-8"}
+        self._env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "DISPLAY": self.display,
+            "LC_ALL": "C.UTF-8",
+        }
         self._terminal = subprocess.Popen([*TERMINALS[name], *map(str, argv)], env=self._env, **quiet)
 
     def __enter__(self):
@@ -49,7 +56,9 @@ class XTerminal:
 
     def focus(self):
         """With no window manager, nothing else gives a window the keyboard."""
-        self.do("mousemove", 5, 5, "search", "--sync", "--onlyvisible", "--class", "term|kitty", "windowfocus")
+        self.do(
+            "mousemove", 5, 5, "search", "--sync", "--onlyvisible", "--class", "term|kitty", "windowfocus"
+        )
 
     def picture(self):
         return ImageGrab.grab(xdisplay=self.display).convert("RGB")

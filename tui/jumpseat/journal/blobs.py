@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from jumpseat import paths
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout
 from jumpseat.protocol import events as ev
@@ -30,7 +31,7 @@ def put(session: Path, data: bytes) -> str:
     id = hashlib.sha256(data).hexdigest()
     path = session / layout.BLOBS / id
     if not path.exists():
-        with layout.replacing(path) as file:
+        with paths.replacing(path) as file:
             file.write(data)
     return id
 

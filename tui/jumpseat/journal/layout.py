@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import json
 import os
 import re
-import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -82,19 +79,6 @@ def part_path(session: Path, shell: str, offset: int) -> Path:
 def private_opener(path: str | os.PathLike[str], flags: int) -> int:
     """For `open`: a file that it makes can be read by this user alone."""
     return os.open(path, flags, 0o600)
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the place of `path` only once it is whole. Raises OSError."""
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".jumpseat-")
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-        os.replace(temporary, path)
-    except BaseException:
-        os.unlink(temporary)
-        raise
 
 
 def is_live(session: Path) -> bool:

@@ -18,17 +18,11 @@ Notify = Callable[[str], None]
 _decode = msgspec.json.Decoder(ev.AnyEvent).decode
 
 
-def read_events(folder: Path, on_notice: Notify | None = None) -> Iterator[ev.AnyEvent]:
-    """Every event of a session, with whole arguments and results. Pictures stay blobs.
+def scan(folder: Path, on_notice: Notify | None = None, start: int = 0) -> Iterator[tuple[int, ev.AnyEvent]]:
+    """Each event as it is stored, with its position in the file, from the line at `start`.
 
     `on_notice` is told of each line that is skipped. Raises JumpseatError for a newer format.
     """
-    for _, event in scan(folder, on_notice):
-        yield blobs.unpack(folder, event)
-
-
-def scan(folder: Path, on_notice: Notify | None = None, start: int = 0) -> Iterator[tuple[int, ev.AnyEvent]]:
-    """Each event as it is stored, with its position in the file, from the line at `start`."""
     with open_events(folder) as file:
         if start:
             file.seek(start)

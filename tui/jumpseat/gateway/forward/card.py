@@ -7,7 +7,7 @@ import json
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import httpx2
+import httpx
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
@@ -67,7 +67,7 @@ def _mcp_path(card: Json, root: str) -> str:
 
 async def _fetch(url: str, headers: dict[str, str]) -> tuple[Json | None, str]:
     # Making a client reads the system's certificates.
-    client = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, trust_env=not is_loopback(url))
+    client = await asyncio.to_thread(httpx.AsyncClient, headers=headers, trust_env=not is_loopback(url))
     try:
         async with (
             asyncio.timeout(_CARD_SECONDS),
@@ -84,7 +84,7 @@ async def _fetch(url: str, headers: dict[str, str]) -> tuple[Json | None, str]:
                 if len(body) > MAX_CARD_BYTES:
                     return None, "it is larger than 1 MiB"
         card = json.loads(body)
-    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         return None, str(error) or "the server did not answer"
     except (ValueError, RecursionError):
         return None, "it is not JSON"

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import AsyncIterator, Coroutine
 from typing import TYPE_CHECKING, Any
 
-import httpx2
+import httpx
 from websockets.asyncio.client import ClientConnection, unix_connect
 from websockets.exceptions import WebSocketException
 
@@ -28,8 +28,8 @@ class Proxy:
         self._headers = Translator(port)
         # With no TLS there is nothing to verify, and loading the certificates is slow. Connections are not
         # kept, since a dev server that restarts would fail the next request on one.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
-        self._transport = httpx2.AsyncHTTPTransport(uds=str(bridge.path), verify=False, limits=limits)
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        self._transport = httpx.AsyncHTTPTransport(uds=str(bridge.path), verify=False, limits=limits)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         target = scope["raw_path"] + (b"?" + scope["query_string"] if scope["query_string"] else b"")
@@ -45,7 +45,7 @@ class Proxy:
                 if not message.get("more_body"):
                     sent.set()
                     return
-            raise httpx2.WriteError("The browser went away.")
+            raise httpx.WriteError("The browser went away.")
 
         async def browser_leaves() -> None:
             if has_body:
@@ -53,7 +53,7 @@ class Proxy:
             while (await receive())["type"] != "http.disconnect":
                 pass
 
-        request = httpx2.Request(
+        request = httpx.Request(
             scope["method"],
             "http://localhost/",
             headers=self._headers.request(scope),
@@ -62,10 +62,10 @@ class Proxy:
         )
         await _until_one_ends(self._exchange(request, scope, send), browser_leaves())
 
-    async def _exchange(self, request: httpx2.Request, scope: Scope, send: Send) -> None:
+    async def _exchange(self, request: httpx.Request, scope: Scope, send: Send) -> None:
         try:
             response = await self._transport.handle_async_request(request)
-        except httpx2.TransportError:
+        except httpx.TransportError:
             text = f"Nothing answers HTTP on port {self._port} of the sandbox. Start the server, then reload."
             await refuse(scope, send, 502, text)
             return
@@ -74,7 +74,7 @@ class Proxy:
             status = response.status_code if 200 <= response.status_code < 600 else 502
             await send({"type": "http.response.start", "status": status, "headers": headers})
             # A body that breaks off is left unfinished, so that the browser knows.
-            with contextlib.suppress(httpx2.TransportError):
+            with contextlib.suppress(httpx.TransportError):
                 async for piece in response.aiter_raw():
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
                 await send({"type": "http.response.body"})

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from jumpseat import paths
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.journal import layout
 from jumpseat.journal.exports import files
 from jumpseat.journal.exports.redact import Redactor
 from jumpseat.journal.exports.rewrite import Rewrite
@@ -80,7 +80,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     """The file to export into. It takes the place of `path` once it is whole, unless that is a pipe."""
     try:
         is_special = path.exists() and not path.is_file()
-        with path.open("wb") if is_special else layout.replacing(path.resolve()) as file:
+        with path.open("wb") if is_special else paths.replacing(path.resolve()) as file:
             yield file
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror or error}."
