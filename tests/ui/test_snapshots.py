@@ -84,7 +84,7 @@ def test_replay(snap_compare, paths):
         await seat.see("8 calls")
         await eventually(lambda: screen.source.index.progress is None)
         await seat.press("e")
-        await seat.see("exit 1: cat: Makefile")
+        await seat.see("exit 1: cat: Makefile", "Exit status")
         await seat.gone("indexing")
         await screen.painted()
 

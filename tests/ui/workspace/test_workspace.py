@@ -196,3 +196,12 @@ async def test_a_command_that_failed_shows_its_status_and_counts_as_failed(paths
     async with seated(paths, scene) as seat:
         await seat.press("slash", *"failed")
         await seat.see("2 of 7", "! claude desk_compute_exec", "exit 2")
+
+
+async def test_choosing_a_failed_call_shows_it_in_place_of_the_shell(paths):
+    scene = busy_day()
+    scene.called("desk", "compute_read_file", "gone.py", "error", error="not_found: It is gone.")
+    async with seated(paths, scene) as seat:
+        await seat.see("totals")
+        await seat.click("gone.py")
+        await seat.see("not_found: It is gone.")

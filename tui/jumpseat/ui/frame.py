@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import cached_property
 
 from textual.content import Content
 from textual.widget import AwaitMount, Widget
+
+from jumpseat.ui.terminal.driving import LivePane
 
 
 def entitle(widget: Widget, title: Content, subtitle: Content | None = None) -> None:
@@ -17,22 +20,32 @@ def entitle(widget: Widget, title: Content, subtitle: Content | None = None) -> 
 
 
 class Frame(Widget):
+    """It keeps the last `spare` shells and desktops hidden, since mounting one costs more than a seek."""
+
     DEFAULT_CLASSES = "frame"
 
     pane: Widget | None = None
     mounting: AwaitMount | None = None
+    spare = 0
     _key: Hashable = None
+
+    @cached_property
+    def _hidden(self) -> dict[Hashable, LivePane]:
+        return {}
 
     def hold(self, key: Hashable, make: Callable[[], Widget]) -> Widget:
         """Shows the pane that `key` stands for, which is made unless it is there already."""
         if self.pane is None or key != self._key:
-            old, self.pane, self._key = self.pane, make(), key
-            self.mounting = self.mount(self.pane)
-            if old is not None:
-                if old.has_focus_within or self.screen.focused is old:
-                    self.screen.set_focus(self.pane, scroll_visible=False)
-                old.display = False
-                old.remove()
+            old, kept = self.pane, self._hidden.pop(key, None)
+            pane = make() if kept is None else kept
+            if kept is None:
+                self.mounting = self.mount(pane)
+            else:
+                kept.set_shown(True)
+            if old is not None and (old.has_focus_within or self.screen.focused is old):
+                self.screen.set_focus(pane, scroll_visible=False)
+            self.clear()
+            self.pane, self._key = pane, key
         return self.pane
 
     def say(self, text: Content) -> None:
@@ -41,10 +54,16 @@ class Frame(Widget):
         hint.say(text)
 
     def clear(self) -> None:
-        """Drops the pane, so that a hidden frame costs nothing."""
-        if self.pane is not None:
-            self.pane.remove()
-            self.pane = self._key = None
+        """Puts the pane away, so that a hidden frame costs nothing."""
+        old, key, self.pane, self._key = self.pane, self._key, None, None
+        if self.spare and isinstance(old, LivePane):
+            old.set_shown(False)
+            self._hidden[key] = old
+            if len(self._hidden) > self.spare:
+                self._hidden.pop(next(iter(self._hidden))).remove()
+        elif old is not None:
+            old.display = False
+            old.remove()
 
 
 class Hint(Widget, can_focus=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 from typing import NamedTuple
 
@@ -10,16 +9,15 @@ from PIL import Image, ImageDraw
 from rich.segment import Segment
 
 from jumpseat.errors import JumpseatError
+from jumpseat.pictures import open_image
 from jumpseat.protocol.records import Mark
 from jumpseat.ui.desktop import encode
 from jumpseat.ui.desktop.graphics import Graphics
 from jumpseat.ui.desktop.viewport import Point, Viewport
 
-MAX_PIXELS = 40_000_000
 MAX_MARK_POINTS = 2000
 MARK_COLOUR, POINTER_COLOUR, OUTLINE_COLOUR = (255, 0, 170), (255, 214, 0), (0, 0, 0)
 
-_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _ARROW = ((0, 0), (0, 16), (4, 12), (7, 18), (10, 17), (7, 11), (12, 11))
 _TINY_PIXELS = 80  # in a picture narrower than this, an arrow would hide a whole button
 _FAR = 100_000  # a point this far from the picture is as good as any further one, and cheap to draw to
@@ -42,19 +40,6 @@ class PaintedRow(NamedTuple):
 
     def segments(self) -> list[Segment]:
         return encode.block_segments(self.pixels, self.cols)
-
-
-def open_image(data: bytes) -> Image.Image:
-    """Reads no more than the header."""
-    try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    except Image.DecompressionBombError:
-        raise _too_large() from None
-    except Exception:  # decoders raise all kinds for bad bytes
-        raise JumpseatError("invalid_argument", "This is not a PNG, JPEG, GIF or WebP picture.") from None
-    if not 0 < image.width * image.height <= MAX_PIXELS:
-        raise _too_large()
-    return image
 
 
 class Painter:
@@ -148,7 +133,3 @@ def _draw_marks(image: Image.Image, scene: Scene) -> None:
             pen.polygon([(x, y), (x, y + 2), (x + 2, y + 2)], POINTER_COLOUR)
         else:
             pen.polygon([(x + dx * unit, y + dy * unit) for dx, dy in _ARROW], POINTER_COLOUR, OUTLINE_COLOUR)
-
-
-def _too_large() -> JumpseatError:
-    return JumpseatError("limit_exceeded", f"This picture has over {MAX_PIXELS // 10**6} million pixels.")

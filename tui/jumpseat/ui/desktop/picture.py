@@ -25,7 +25,7 @@ class Picture(Widget):
     def __init__(
         self, image: bytes, mark: Mark | None = None, *, id: str | None = None, classes: str | None = None
     ) -> None:
-        from jumpseat.ui.desktop.painter import open_image
+        from jumpseat.pictures import open_image
 
         super().__init__(id=id, classes=classes)
         self.canvas = _Still()

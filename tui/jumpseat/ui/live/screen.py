@@ -94,6 +94,10 @@ class LiveScreen(Screen[None]):
         self.live.subscribe(self._changed)
         self.call_after_refresh(lambda: self.run_worker(self._connect()))
 
+    def on_screen_suspend(self) -> None:
+        """A dialog shows the same toasts, and these would show through it."""
+        self.query("ToastRack").set(display=False)
+
     async def on_unmount(self) -> None:
         await self.live.close()
 

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64)
 FIRST_EVENTS = 1000
 MAX_HELD_SECONDS = 0.2
+SPARE_PANES = 8
 _OBJECTS_PER_COLLECTION = 20_000
 
 
@@ -137,6 +138,7 @@ class ReplayScreen(Screen[None]):
         # The timeline takes rows, and they come out of the log's share rather than the panes'.
         self.workspace.sizes.calls_share = 0.25 if self.source.recording.log else 0
         self.workspace.sizes.details_share = 0.42
+        self.workspace.stage.main.spare = self.workspace.stage.side.spare = SPARE_PANES
         self._waiting.display = False
         with self.app.batch_update():
             await self.mount(self.workspace, self.timeline, after=self._heading)

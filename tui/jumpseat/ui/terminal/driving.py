@@ -152,6 +152,11 @@ class LivePane(Widget):
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._check_watching())
 
+    def set_shown(self, shown: bool) -> None:
+        """Shows or hides it, and watches accordingly without waiting for the next layout."""
+        self.display = self._shown = shown
+        self._check_watching()
+
     def on_show(self) -> None:
         self._shown = True
         self._check_watching()

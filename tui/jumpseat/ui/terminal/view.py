@@ -91,6 +91,8 @@ class View:
         self._unsure.clear()
 
     def resize(self, width: int, height: int) -> None:
+        if (width, height) != (self.width, self.height) and self.screen.cursor_visible:
+            self._follow = (0, 0)  # what a smaller window had to leave out may fit now
         self.width, self.height = width, height
         self._track()
 

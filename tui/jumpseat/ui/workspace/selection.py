@@ -31,6 +31,12 @@ def tabs_of(state: State, computer: str | None) -> list[Tab]:
     ]
 
 
+def has_picture(state: State, computer: str) -> bool:
+    """Whether its desktop has anything to show. Many MCP servers never return a picture."""
+    desktop = state.computers[computer].desktop
+    return desktop == "live" or (desktop == "images" and computer in state.frames)
+
+
 def newest_tab(state: State, computer: str | None) -> Tab | None:
     """The tab most worth seeing: a shell that waits for input, else the newest thing that is alive."""
 
@@ -42,7 +48,7 @@ def newest_tab(state: State, computer: str | None) -> Tab | None:
             return 5 if state.runs[tab.id].status == "running" else 1
         if tab.kind == "call":
             return 0 if state.computers[tab.id].status in ("error", "disconnected") else 2
-        return 0 if state.computers[tab.id].desktop == "off" else 3
+        return 3 if has_picture(state, tab.id) else 0
 
     best = max(reversed(tabs_of(state, computer)), key=worth, default=None)
     return best if best and worth(best) else None
@@ -99,11 +105,19 @@ class Selection:
                 self._tabs[computer] = named[0]
             elif current is None or current.kind != "shell":
                 self._tabs[computer] = newest_tab(state, computer)
-        elif _uses_desktop(entry.own_name) and state.computers[computer].desktop in ("live", "images"):
+        elif _uses_desktop(entry.own_name) and has_picture(state, computer):
             self._tabs[computer] = Tab("desktop", computer)
         elif not _is_lively(state, current):
             newest = newest_tab(state, computer)
             self._tabs[computer] = newest if _is_lively(state, newest) else Tab("call", computer)
+
+    def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
+        """Turns to a call that the person chose. If a command failed, its output says why, and no shell."""
+        self.follow(state, entry, leave=leave)
+        elsewhere = entry.own_name == "compute_shell" or _uses_desktop(entry.own_name)
+        tab = Tab("call", entry.computer or "")
+        if (entry.error or entry.exit_code) and not elsewhere and tab in tabs_of(state, tab.id):
+            self._tabs[tab.id] = tab
 
     def latest_call(self, state: State, computer: str, now: float) -> LogEntry | None:
         """An agent's newest call there that is in flight, else its newest of all."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from textual import events
 from textual.message import Message
 from textual.widgets import Input
@@ -17,6 +19,9 @@ from jumpseat.ui.workspace.selection import Tab, tabs_of
 
 # However fast events come, they are drawn together at most this often.
 REDRAW_SECONDS = 1 / 20
+# Nobody can read calls that keep coming faster than this, and drawing them would slow the agents.
+STORM_REDRAW_SECONDS = 1 / 4
+STORM_AFTER_SECONDS = 0.5
 TICK_SECONDS = 1.0
 LOOK_BACK = 50
 
@@ -47,6 +52,7 @@ class Workspace(Panes):
         self.typing_in: Tab | None = None  # the tab that gets the person's keys
         self._one_computer = False
         self._due = False
+        self._storm_began = self._last_entry = 0.0
         self._actor: str | None = None  # who last made a call on the computer that is shown
         self._known: set[Tab] = set()
 
@@ -74,7 +80,7 @@ class Workspace(Panes):
         state = self.source.state
         if call in state.log:
             assert call is not None
-            self.selection.follow(state, state.log[call], leave=True)
+            self.selection.examine(state, state.log[call], leave=True)
             index = self.log_frame.calls.index
             index.replace(state.log)
             if index.complete and index.position(call) is None:
@@ -116,6 +122,9 @@ class Workspace(Panes):
             self._replaced()
         elif entry is not None:
             self.log_frame.calls.index.update(state.log, entry)
+            before, self._last_entry = self._last_entry, time.monotonic()
+            if self._last_entry - before > STORM_REDRAW_SECONDS:
+                self._storm_began = self._last_entry
             if isinstance(event, ev.CallStarted | ev.CallFinished):
                 self._follow(entry, isinstance(event, ev.CallStarted))
         elif isinstance(event, ev.ShellChanged):
@@ -126,7 +135,8 @@ class Workspace(Panes):
             self.call_next(self.redraw)
         elif not self._due:
             self._due = True
-            self.set_timer(REDRAW_SECONDS, self.redraw)
+            storm = entry is not None and self._last_entry - self._storm_began > STORM_AFTER_SECONDS
+            self.set_timer(STORM_REDRAW_SECONDS if storm else REDRAW_SECONDS, self.redraw)
 
     @property
     def _may_turn(self) -> bool:
@@ -163,7 +173,8 @@ class Workspace(Panes):
             end = index.until(self.source.now())
             recent = (index.entry(at) for at in range(end - 1, end - 1 - LOOK_BACK, -1))
             if latest := next((entry for entry in recent if entry and entry.computer), None):
-                self.selection.follow(state, latest, leave=True)
+                chosen = latest.id == self.log_frame.calls.pinned
+                (self.selection.examine if chosen else self.selection.follow)(state, latest, leave=True)
 
     def redraw(self) -> None:
         self._due = False
@@ -200,7 +211,7 @@ class Workspace(Panes):
 
     def on_call_selected(self, message: CallSelected) -> None:
         if entry := self.source.state.log.get(message.id):
-            self.selection.follow(self.source.state, entry, leave=not self._one_computer)
+            self.selection.examine(self.source.state, entry, leave=not self._one_computer)
         self.redraw()
 
     async def on_call_log_opened(self, _: CallLog.Opened) -> None:

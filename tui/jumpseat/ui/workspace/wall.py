@@ -14,7 +14,7 @@ from jumpseat.protocol.state import URGENT
 from jumpseat.text import one_line
 from jumpseat.ui.frame import Frame, entitle
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import OUTCOMES, condition
+from jumpseat.ui.marks import condition, sign_of
 from jumpseat.ui.workspace.computers import ComputerPicked, titled
 from jumpseat.ui.workspace.selection import Selection
 from jumpseat.ui.workspace.stage import show_tab, tab_label
@@ -36,7 +36,7 @@ def grid_for(count: int, width: int, height: int) -> tuple[int, int]:
 def _in_brief(call: LogEntry | None) -> Content:
     if call is None:
         return Content()
-    sign, style = OUTCOMES[call.outcome]
+    sign, style = sign_of(call)
     return Content.assemble(
         (f"{sign} ", style), (one_line(call.own_name), "$primary"), "\n", one_line(call.summary)
     )
