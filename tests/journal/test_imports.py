@@ -97,7 +97,11 @@ def test_unknown_codes_and_comments_keep_time_and_input_is_left_out(load):
     assert not any(b"hunter2" in path.read_bytes() for path in recording.folder.rglob("*.*"))
 
 
-@pytest.mark.parametrize("data", [CASTS["v2"] + '[2, "o", "thr', gzip.compress(CASTS["v2"].encode())[:-6]])
+@pytest.mark.parametrize(
+    "data",
+    [CASTS["v2"] + '[2, "o", "thr', gzip.compress(CASTS["v2"].encode())[:-6]],
+    ids=lambda data: f"{len(data)} bytes",
+)
 def test_what_comes_before_a_torn_end_plays_with_a_notice(load, data):
     recording, notices = load(data)
     assert first_line(recording) == "één two" and len(notices) == 1
