@@ -1,4 +1,4 @@
-"""Direct access to the person's own terminal: the only module that uses Textual's private API."""
+"""Direct access to the person's own terminal, which takes Textual's private API."""
 
 from __future__ import annotations
 
