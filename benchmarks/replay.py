@@ -24,7 +24,6 @@ SIZE = (200, 50)
 def run(report: Report) -> None:
     from benchmarks.replay_session import generate
 
-    report.section("Replay")
     with scratch() as home:
         generate(hour := home / "hour", 1)
         firsts = [_first_picture(hour, home) for _ in range(report.rounds(5))]
