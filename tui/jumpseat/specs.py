@@ -26,6 +26,12 @@ def check_name(name: str) -> None:
         )
 
 
+def check_screen(size: tuple[int, int]) -> None:
+    if any(side not in _SCREEN_SIDE for side in size):
+        hint = f"Keep each side from {_SCREEN_SIDE[0]} to {_SCREEN_SIDE[-1]} pixels, as in 1280x800."
+        raise JumpseatError("invalid_argument", f"A screen cannot be {size[0]}x{size[1]}.", hint=hint)
+
+
 def make_spec(
     name: str,
     *,
@@ -88,10 +94,12 @@ def _mount(text: str) -> Mount:
 
 def _screen(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"(\d{1,5})[x×X](\d{1,5})", text.strip())
-    if not found or any(int(side) not in _SCREEN_SIDE for side in found.groups()):
-        hint = "Write WIDTHxHEIGHT with each side from 200 to 4096, as in 1280x800."
+    if not found:
+        hint = "Write WIDTHxHEIGHT, as in 1280x800."
         raise JumpseatError("invalid_argument", f"{text!r} is not a screen size.", hint=hint)
-    return int(found[1]), int(found[2])
+    size = int(found[1]), int(found[2])
+    check_screen(size)
+    return size
 
 
 def _header(text: str) -> tuple[str, str]:

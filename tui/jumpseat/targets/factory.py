@@ -14,6 +14,7 @@ from jumpseat.gateway.lazy import preload
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.settings import Settings
+from jumpseat.specs import check_screen
 from jumpseat.targets import container, layout
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.bubblewrap import BubblewrapTarget
@@ -24,7 +25,6 @@ from jumpseat.text import one_line
 
 MIN_MEMORY = 32 * 1024 * 1024
 MIN_PIDS = 16
-MIN_SCREEN, MAX_SCREEN = 64, 8192
 _IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,511}")
 _MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE | re.ASCII)
 
@@ -64,8 +64,7 @@ def check_spec(spec: ComputerSpec) -> None:
             raise _bad(f"There is no ssh config at {spec.ssh_config}.", "Give the path of an existing file.")
     else:
         _only_for("--ssh", {"An ssh address": spec.ssh, "--ssh-config": spec.ssh_config})
-    if not all(MIN_SCREEN <= side <= MAX_SCREEN for side in spec.screen):
-        raise _bad(f"Each side of a screen is from {MIN_SCREEN} to {MAX_SCREEN} pixels.", "Try 1280x800.")
+    check_screen(spec.screen)
     check_mounts(spec.mounts)
     if spec.image is not None:
         _check_container(spec, spec.image)
