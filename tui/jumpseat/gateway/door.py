@@ -15,8 +15,8 @@ from jumpseat.daemon.store import Store, Stored
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.gateway.agent import AgentConnection, Agents
 from jumpseat.gateway.connection import Connection
-from jumpseat.gateway.lazy import preload
 from jumpseat.gateway.webserver import WebServer, header, refuse
+from jumpseat.lazy import preload
 from jumpseat.protocol.inspect import HttpEndpoint, Scope
 from jumpseat.settings import Settings
 

@@ -10,7 +10,7 @@ from jumpseat.gateway import agentenv
 from jumpseat.gateway.agent import Agents
 from jumpseat.gateway.door import Door
 from jumpseat.gateway.forward import restore
-from jumpseat.gateway.lazy import preload
+from jumpseat.lazy import preload
 
 # The SDK takes a second to import. The command that started the daemon goes first, unless an agent waits.
 _PRELOAD_SECONDS = 5

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.lazy import preload
+from jumpseat.lazy import preload
 
 if TYPE_CHECKING:
     import uvicorn

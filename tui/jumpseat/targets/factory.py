@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.lazy import preload
+from jumpseat.lazy import preload
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.settings import Settings

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from jumpseat.gateway.lazy import preload
+from jumpseat.lazy import preload
 from jumpseat.protocol.records import Json
 from jumpseat.tools.base import Params, tool
 from jumpseat.tools.fields import MAX_PATH

@@ -16,10 +16,10 @@ from jumpseat.gateway import guide, relayed
 from jumpseat.gateway.agent import Agents
 from jumpseat.gateway.definitions import size
 from jumpseat.gateway.door import Door
-from jumpseat.gateway.lazy import preload
 from jumpseat.gateway.offer import Entry, Offer
 from jumpseat.gateway.placement import Workspace
 from jumpseat.gateway.skills import Skills
+from jumpseat.lazy import preload
 from jumpseat.prefix import Prefix
 from jumpseat.protocol import inspect as rq
 

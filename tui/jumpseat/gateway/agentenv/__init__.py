@@ -6,7 +6,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.lazy import preload
+from jumpseat.lazy import preload
 
 if TYPE_CHECKING:
     from jumpseat.daemon.hub import Hub

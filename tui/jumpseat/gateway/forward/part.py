@@ -13,8 +13,8 @@ from jumpseat.daemon.computer import Computer, Part
 from jumpseat.errors import JumpseatError
 from jumpseat.gateway import relayed
 from jumpseat.gateway.agent import Agents
-from jumpseat.gateway.lazy import preload
 from jumpseat.gateway.relayed import Declared, ForwardedParams, ForwardedTool
+from jumpseat.lazy import preload
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.targets.base import Target
 

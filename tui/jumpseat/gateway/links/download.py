@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from jumpseat.daemon.hub import Hub, Service
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.lazy import preload
 from jumpseat.gateway.links import Links
 from jumpseat.gateway.webserver import refuse
+from jumpseat.lazy import preload
 from jumpseat.paths import private_folder
 from jumpseat.targets.base import FileInfo, Target
 from jumpseat.tools.files.access import regular_file, too_large
