@@ -1,5 +1,7 @@
 """Previews of a server in a sandbox."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import httpx
@@ -106,3 +108,14 @@ async def test_a_wildcard_gives_each_link_a_host_of_its_own(preview, browser, co
 @pytest.mark.parametrize("spec", ["local", "ssh"], indirect=True)
 async def test_only_a_sandbox_has_previews(agent, box):
     assert (await agent.error("compute_preview", port=8000))["code"] == "unsupported"
+
+
+def test_making_a_proxy_imports_nothing_on_the_event_loop():
+    script = """
+import sys, types
+from jumpseat.gateway.links.preview import Proxy
+before = set(sys.modules)
+Proxy(types.SimpleNamespace(path="unused"), 1)
+print(sorted(set(sys.modules) - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -54,8 +54,7 @@ async def compute_download(call: Call, params: DownloadParams) -> Json:
 @tool("compute_preview", PreviewParams, scope="both", kinds=frozenset({"sandbox"}))
 async def compute_preview(call: Call, params: PreviewParams) -> Json:
     """Get a link for the person to open a web server that runs in a sandbox."""
-    for module in ("jumpseat.gateway.links.preview", "httpcore2"):
-        await preload(module)
+    await preload("jumpseat.gateway.links.preview")
     from jumpseat.gateway.links import Links
     from jumpseat.gateway.links.bridge import Bridge
     from jumpseat.gateway.links.preview import Proxy
