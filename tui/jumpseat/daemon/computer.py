@@ -168,7 +168,7 @@ class Computer:
                 from jumpseat.desktop.part import Desktop
 
                 await self.part(Desktop).stand_by(self._target)
-        if self.spec.kind == "mcp" or self.spec.driver:
+        if self.spec.has_server:
             from jumpseat.gateway.forward import Forwarded
 
             await self.part(Forwarded).start(self._target)

@@ -82,11 +82,6 @@ class Declared(Stored, frozen=True):
 _current: WeakKeyDictionary[Computer, Declared] = WeakKeyDictionary()
 
 
-def has_server(computer: Computer) -> bool:
-    """Whether it is an MCP server, or has one as its driver."""
-    return computer.spec.kind == "mcp" or bool(computer.spec.driver)
-
-
 def declared_by(computer: Computer) -> Declared:
     return _current.get(computer) or Declared()
 

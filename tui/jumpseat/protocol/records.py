@@ -52,6 +52,11 @@ class ComputerSpec(Record, frozen=True):
     mcp_command: str | None = None
     workdir: str | None = None  # where `mcp_command` starts
 
+    @property
+    def has_server(self) -> bool:
+        """Whether it is an MCP server, or has one as its driver."""
+        return self.kind == "mcp" or bool(self.driver)
+
 
 class ComputerInfo(Record, frozen=True):
     """A computer as it is now. It holds no secret, so it can be recorded."""

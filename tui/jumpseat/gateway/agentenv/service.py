@@ -15,7 +15,6 @@ from jumpseat.gateway.agentenv import STORE, card, data
 from jumpseat.gateway.agentenv.driver import Driver, DriverConnection, Setup, with_applied
 from jumpseat.gateway.agentenv.extensions import methods_of
 from jumpseat.gateway.http import McpEndpoint
-from jumpseat.gateway.relayed import has_server
 from jumpseat.gateway.webserver import WebServer, header, refuse, respond
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import Json
@@ -109,7 +108,7 @@ async def _route(driver: Driver, role: str, verb: str, path: str, receive: Recei
     try:
         body = await _body(receive)
         if verb == "GET" and path in (card.CARD_PATH, "/"):
-            if has_server(driver.computer):
+            if driver.spec.has_server:
                 await driver.computer.ready()
             return 200, card.card(driver, role)
         if (verb, path) == ("POST", card.DATA_PATH):

@@ -190,7 +190,7 @@ class Forwarded(Part):
 async def restore(hub: Hub) -> None:
     """Serves the tools that each server declared when it last ran, without starting it."""
     for computer in hub.computers:
-        if relayed.has_server(computer):
+        if computer.spec.has_server:
             try:
                 _serve(computer, await relayed.load(computer))
             except JumpseatError as error:

@@ -13,7 +13,6 @@ from jumpseat.gateway import guide
 from jumpseat.gateway.definitions import definition, description, gist, size
 from jumpseat.gateway.offer import all_skills
 from jumpseat.gateway.placement import TOOLBOX
-from jumpseat.gateway.relayed import has_server
 from jumpseat.gateway.skills import MAIN_FILE, Skill, Skills
 from jumpseat.gateway.toolbox import pages
 from jumpseat.gateway.toolbox.search import Document, rank
@@ -108,7 +107,7 @@ async def _open(call: Call, params: ToolboxParams, name: str) -> Json:
     if kinds == ["skill"]:
         return await _open_skill(skills[name], computers, params)
     computer = computers[name]
-    if not computer.forwarded and has_server(computer):
+    if not computer.forwarded and computer.spec.has_server:
         await computer.ready()
     served = [
         definition(computer.prefix.serve(own), computer, t) for own, t in guide.allowed(computer).items()
