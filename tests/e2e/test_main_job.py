@@ -71,13 +71,13 @@ def test_the_demo_works_on_two_prefixes_invites_a_takeover_and_leaves_nothing(in
     env = cli.env | {"TMPDIR": str(tmp_path)}
     with Tmux([installed, "demo", "--pause", "0"], cols=160, rows=50, env=env, cwd=tmp_path) as tui:
         tui.see("build_compute_edit")
-        screen = tui.see("Your turn")
+        screen = tui.see("ASKS: Your turn")
         assert "desk_computer_click" in screen
         (home,) = tmp_path.glob("jumpseat-demo-*")
         status = cli.run("daemon", "status", "--json", env=env | {"JUMPSEAT_HOME": str(home)})
         processes = family(json.loads(status.stdout)["pid"])
         tui.press("t")
-        tui.see("ctrl+]")
+        tui.see("YOU HAVE CONTROL of desk")
         tui.press("C-]")
         tui.see("That is the demo")
         tui.press("q")

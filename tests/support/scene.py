@@ -23,6 +23,7 @@ class Scene:
     def __init__(self):
         self.state = State()
         self.time = NOON
+        self.actor = "claude"  # of the calls that are added
         self.listeners, self.requests = [], []
         self.details, self.screens = {}, {}
         self.play(ev.SessionStarted("20231115-120000"))
@@ -49,7 +50,7 @@ class Scene:
         """Adds a call, and returns its id."""
         id = f"c-{len(self.details) + 1}"
         self.time += 1
-        self.play(ev.CallStarted(id, computer, f"{computer}_{tool}", tool, "claude", "agent", summary))
+        self.play(ev.CallStarted(id, computer, f"{computer}_{tool}", tool, self.actor, "agent", summary))
         if outcome != "running":
             self.play(ev.CallFinished(id, outcome, 8.0, error))
         answer = None if result is None else r.ToolResult(structured=result)

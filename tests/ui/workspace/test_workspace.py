@@ -26,9 +26,18 @@ async def test_computers_and_tabs_are_chosen_by_key_or_mouse(paths):
         await seat.see("prod is offline", "Connection refused.")
 
 
+async def test_the_view_follows_an_agent_that_was_at_work_before_it_opened(paths):
+    scene = busy_day()
+    async with seated(paths, scene) as seat:
+        assert seat.workspace.computer == "desk"
+        scene.called("laptop", "compute_exec", "ls")
+        assert seat.workspace.computer == "laptop"
+
+
 async def test_the_view_follows_agents_until_the_person_chooses(paths):
     scene = busy_day()
     async with seated(paths, scene) as seat:
+        scene.actor = "codex"
         scene.called("build", "compute_exec", "make")
         assert seat.workspace.computer == "desk", "it is still at work"
         scene.time += 10

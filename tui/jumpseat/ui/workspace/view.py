@@ -53,7 +53,6 @@ class Workspace(Panes):
         self._one_computer = False
         self._due = False
         self._storm_began = self._last_entry = 0.0
-        self._actor: str | None = None  # who last made a call on the computer that is shown
         self._known: set[Tab] = set()
 
     @property
@@ -149,14 +148,18 @@ class Workspace(Panes):
         if here and not self._may_turn:
             return
         leave = started and self.selection.following and self.wall is None and self._may_turn
-        if leave and not here:
-            # While another agent is at work here the view stays, or two of them would make it flicker.
-            attention = state.attention(self.computer or "", self.source.now())
-            free = attention in ("idle", "offline") or (attention == "working" and call.actor == self._actor)
-            leave = free and self.computer not in state.takeovers
-        self.selection.follow(state, call, leave=leave)
-        if started and call.computer == self.computer:
-            self._actor = call.actor
+        self.selection.follow(state, call, leave=leave and (here or self._is_free_for(call.actor)))
+
+    def _is_free_for(self, actor: str) -> bool:
+        """While another agent is at work here the view stays, or two of them would make it flicker."""
+        state, computer, now = self.source.state, self.computer or "", self.source.now()
+        if computer in state.takeovers:
+            return False
+        attention = state.attention(computer, now)
+        if attention == "working":
+            latest = self.selection.latest_call(state, computer, now)
+            return latest is not None and latest.actor == actor
+        return attention in ("idle", "offline")
 
     def _met(self, computer: str, tab: Tab) -> None:
         if tab not in self._known:
