@@ -196,6 +196,14 @@ async def test_pages_that_resist_do_not_hold_up_open_url(desk, monkeypatch):
     assert silent["code"] == "timeout"
 
 
+@pytest.mark.parametrize("times", ["2", "Infinity"])
+async def test_alerts_of_the_page_that_is_left_are_not_the_new_pages(desk, times):
+    nagging = await desk.write("nagging.html", f"<script>for (let n = 0; n < {times}; n++) alert(n)</script>")
+    assert (await desk.open(nagging))["status"] == "dialog"
+    page = await desk.show(PAGE)
+    assert (page["status"], page["title"]) == ("loaded", "Test page")
+
+
 async def test_chromium_keeps_its_own_sandbox(desk):
     renderers = [p for p in desk.processes("chromium") if "--type=renderer" in " ".join(p.cmdline())]
     assert renderers

@@ -79,13 +79,15 @@ def check_url(url: str) -> str:
 
 async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
     """Uses `tab` while it exists. A page that asks not to be left stays, and the URL gets a new tab."""
-    tabs = [
-        t.target_id for t in (await devtools.ask(_Tabs, "Target.getTargets")).target_infos if t.type == "page"
-    ]
-    if tabs and (page := await _Visit(devtools, tab if tab and tab in tabs else tabs[0]).go(url)):
+    tabs = [t for t in (await devtools.ask(_Tabs, "Target.getTargets")).target_infos if t.type == "page"]
+    used = next((t for t in tabs if t.target_id == tab), tabs[0] if tabs else None)
+    visit = _Visit(devtools, used) if used else None
+    if visit and (page := await visit.go(url)):
         return page
     fresh = await devtools.ask(_Tab, "Target.createTarget", url="about:blank")
-    if page := await _Visit(devtools, fresh.target_id).go(url):
+    if used and visit and visit.is_blocked:
+        await devtools.ask(_Shape, "Target.closeTarget", targetId=used.target_id)
+    if page := await _Visit(devtools, fresh).go(url):
         return page
     raise JumpseatError(
         "target_unavailable", "The browser would not leave its page.", hint="Take a screenshot."
@@ -93,8 +95,11 @@ async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
 
 
 class _Visit:
-    def __init__(self, devtools: DevTools, tab: str) -> None:
-        self._devtools, self._tab = devtools, tab
+    def __init__(self, devtools: DevTools, tab: _Tab) -> None:
+        self._devtools, self._tab = devtools, tab.target_id
+        self._leaving: str | None = tab.url  # until the next page has begun
+        # By a dialog of the page that is being left, which Chromium lets no one dismiss at that point.
+        self.is_blocked = False
         self._session = ""
         self._stages: list[tuple[object, object]] = []  # of the top frame: its loader, and what happened
         self._dialog: object = None
@@ -102,6 +107,8 @@ class _Visit:
 
     async def go(self, url: str) -> Page | None:
         devtools = self._devtools
+        if url == self._leaving:
+            self._leaving = None  # Its dialogs cannot be told from the next page's.
         attached = await devtools.ask(_Attached, "Target.attachToTarget", targetId=self._tab, flatten=True)
         self._session = attached.session_id
         devtools.listeners[self._session] = self._heard
@@ -113,6 +120,8 @@ class _Visit:
             if (navigated := await self._navigate(url)) is None:
                 return None
             status = "download" if navigated.is_download else await self._load(navigated.loader_id)
+            if self.is_blocked:
+                return None
             if navigated.error_text and not navigated.is_download:
                 raise _failed(url, navigated.error_text)
             # A fresh window has the focus in its address bar.
@@ -121,8 +130,10 @@ class _Visit:
             return Page(self._tab, tab.url[:2000], tab.title[:300], status)
         finally:
             del devtools.listeners[self._session]
-            with contextlib.suppress(JumpseatError):
-                await devtools.tell("Target.detachFromTarget", sessionId=self._session)
+            # Detaching from a blocked tab can abort Chromium. Closing that tab ends the session too.
+            if not self.is_blocked:
+                with contextlib.suppress(JumpseatError):
+                    await devtools.tell("Target.detachFromTarget", sessionId=self._session)
 
     async def _navigate(self, url: str) -> _Navigated | None:
         going = asyncio.ensure_future(self._devtools.ask(_Navigated, "Page.navigate", self._session, url=url))
@@ -131,6 +142,8 @@ class _Visit:
             await self._until(lambda: going.done() or self._dialog == "beforeunload", RESPONSE_SECONDS)
             if going.done():
                 return going.result()
+            if self.is_blocked:
+                return None
             if self._dialog == "beforeunload":
                 await self._devtools.tell("Page.handleJavaScriptDialog", self._session, accept=False)
                 return None
@@ -149,7 +162,7 @@ class _Visit:
         if loader:
             await self._until(lambda: reached("load", "firstContentfulPaint"), LOAD_SECONDS)
             await self._until(lambda: reached("load"), _LATE_PARTS_SECONDS)
-        if not self._dialog:
+        if not self._dialog and not self.is_blocked:
             with contextlib.suppress(JumpseatError, TimeoutError):
                 async with asyncio.timeout(_PAINT_SECONDS):
                     await self._devtools.ask(
@@ -162,16 +175,20 @@ class _Visit:
     async def _until(self, condition: Callable[[], object], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while not condition() and not self._devtools.reading.done():
+                while not (condition() or self.is_blocked or self._devtools.reading.done()):
                     self._changed.clear()
                     await self._changed.wait()
 
     def _heard(self, message: Message) -> None:
         if message.method == "Page.lifecycleEvent" and message.params.get("frameId") == self._tab:
+            if message.params.get("name") == "init":
+                self._leaving = None
             if len(self._stages) < 1000:
                 self._stages.append((message.params.get("loaderId"), message.params.get("name")))
         elif message.method == "Page.javascriptDialogOpening":
             self._dialog = message.params.get("type")
+            if self._dialog != "beforeunload" and message.params.get("url", "") == self._leaving:
+                self.is_blocked = True
         elif message.method == "Page.javascriptDialogClosed":
             self._dialog = None
         self._changed.set()
