@@ -80,13 +80,12 @@ def check_url(url: str) -> str:
 async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
     """Uses `tab` while it exists. A page that asks not to be left stays, and the URL gets a new tab."""
     tabs = [t for t in (await devtools.ask(_Tabs, "Target.getTargets")).target_infos if t.type == "page"]
-    used = next((t for t in tabs if t.target_id == tab), tabs[0] if tabs else None)
-    visit = _Visit(devtools, used) if used else None
+    visit = _Visit(devtools, next((t for t in tabs if t.target_id == tab), tabs[0])) if tabs else None
     if visit and (page := await visit.go(url)):
         return page
     fresh = await devtools.ask(_Tab, "Target.createTarget", url="about:blank")
-    if used and visit and visit.is_blocked:
-        await devtools.ask(_Shape, "Target.closeTarget", targetId=used.target_id)
+    if visit and visit.is_blocked:
+        await visit.close_tab()
     if page := await _Visit(devtools, fresh).go(url):
         return page
     raise JumpseatError(
@@ -134,6 +133,9 @@ class _Visit:
             if not self.is_blocked:
                 with contextlib.suppress(JumpseatError):
                     await devtools.tell("Target.detachFromTarget", sessionId=self._session)
+
+    async def close_tab(self) -> None:
+        await self._devtools.ask(_Shape, "Target.closeTarget", targetId=self._tab)
 
     async def _navigate(self, url: str) -> _Navigated | None:
         going = asyncio.ensure_future(self._devtools.ask(_Navigated, "Page.navigate", self._session, url=url))
