@@ -2,18 +2,22 @@
 
 import re
 import resource
+import threading
 
 import pytest
 
+from jumpseat.journal import sessions
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.ui.replay.screen import FIRST_EVENTS
+from jumpseat.ui.replay.sessions import SessionList, SessionsScreen
 from support.fixtures import JUMPSEAT
 from support.mcp import Mcp
 from support.recordings import recording, version_1
+from support.seated import seated
 from support.tmux import Tmux
-from support.waiting import until
+from support.waiting import PATIENCE, eventually, until
 
 
 @pytest.fixture
@@ -110,6 +114,34 @@ def test_the_list_opens_and_removes_sessions(old):
         tmux.press("y")
         tmux.see("Nothing is recorded yet")
     assert not old.exists()
+
+
+async def test_a_slow_listing_does_not_put_a_removed_session_back(old, paths, monkeypatch):
+    listed, go_on = threading.Event(), threading.Event()
+    list_sessions = sessions.list_sessions
+
+    def slow_once(root):
+        found = list_sessions(root)
+        if not listed.is_set():
+            listed.set()
+            go_on.wait(PATIENCE)
+        return found
+
+    def remove_once_listed(folder, remove=sessions.remove):
+        listed.wait(PATIENCE)
+        remove(folder)
+
+    async with seated(paths, screen=lambda: SessionsScreen(paths)) as seat:
+        await seat.see("Jun 2025")
+        monkeypatch.setattr(sessions, "list_sessions", slow_once)
+        monkeypatch.setattr(sessions, "remove", remove_once_listed)
+        await seat.press("ctrl+d")
+        await seat.see("Delete it?")
+        await seat.press("y")  # closing the dialog reads the list again, beside the removal
+        await seat.see("Nothing is recorded yet")
+        go_on.set()
+        await eventually(lambda: not seat.app.workers)
+        assert seat.main.query_one(SessionList).sessions == []
 
 
 def test_one_key_rewinds_the_live_session_and_one_returns(daemon):

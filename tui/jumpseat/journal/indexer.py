@@ -19,7 +19,7 @@ from jumpseat.journal.keyframes import Keyframes, cache_name
 from jumpseat.journal.parts import DAMAGED, Part, PartHeader, Place, find_parts, steps
 from jumpseat.journal.player import EVERYTHING, Player, joined
 from jumpseat.journal.survey import Survey, survey
-from jumpseat.paths import write_private
+from jumpseat.paths import replacing
 
 # Seconds of emulation between keyframes: about the most that a seek, or a first look at scrollback, replays.
 SCREEN_SPACING = 0.008
@@ -99,7 +99,8 @@ def run(job: Job, report: Callable[[Progress], None]) -> None:
                     reported = time.monotonic()
                     before = sum(size for part, size, _ in stamps[shell] if part < place.part)
                     report(Progress(min(1.0, (done + before + place.position) / total)))
-            write_private(cache / f"{shell}.json", msgspec.json.encode(_Done(stamps[shell], surveys[shell])))
+            with replacing(cache / f"{shell}.json") as file:
+                file.write(msgspec.json.encode(_Done(stamps[shell], surveys[shell])))
         done += sum(size for _, size, _ in stamps[shell])
 
 

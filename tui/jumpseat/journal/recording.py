@@ -314,6 +314,8 @@ class Recording:
 
     def _store_bookmarks(self, marks: list[ev.Bookmarked]) -> None:
         path = self.folder / layout.BOOKMARKS
+        if not self.folder.is_dir():
+            raise JumpseatError("invalid_argument", f"The session {self.folder.name} has been removed.")
         if path.is_symlink():
             raise JumpseatError("permission_denied", f"{path} is a link, so it is not written to.")
         write_private(path, b"".join(map(layout.encode_line, marks)))

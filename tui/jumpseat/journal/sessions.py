@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import shutil
 import time
@@ -13,7 +14,7 @@ import msgspec
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import layout, parts, reader
-from jumpseat.paths import unwritable, write_private
+from jumpseat.paths import replacing, unwritable
 from jumpseat.protocol import events as ev
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 FAILED = frozenset({"error", "refused", "interrupted"})
 _SUMMARY = "summary-1.json"
+_REMOVAL_PASSES = 10
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -53,7 +55,8 @@ class _Tally(msgspec.Struct):
 
 def list_sessions(root: Path) -> list[Summary]:
     """Every session under `root`, newest first."""
-    return [summarize(folder) for folder in _folders(root)]
+    found = [summarize(folder) for folder in _folders(root)]
+    return [session for session in found if _is_session(Path(session.path))]  # one may have gone meanwhile
 
 
 def summarize(folder: Path) -> Summary:
@@ -117,9 +120,21 @@ def remove(folder: Path) -> None:
         if folder.is_symlink():
             folder.unlink()
         else:
-            shutil.rmtree(folder)
+            _remove_tree(folder)
     except OSError as error:
         raise unwritable(folder, error) from error
+
+
+def _remove_tree(folder: Path) -> None:
+    """Whoever is reading the session may be writing its cache, so one pass is not always enough."""
+    for left in reversed(range(_REMOVAL_PASSES)):
+        try:
+            shutil.rmtree(folder)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.ENOENT) or not left:
+                raise
+        if not os.path.lexists(folder):
+            return
 
 
 def surplus(root: Path, *, keep_days: float | None, keep_mb: float | None) -> list[Path]:
@@ -146,9 +161,13 @@ def apply_retention(root: Path, recording: Recording) -> list[str]:
     return removed
 
 
+def _is_session(folder: Path) -> bool:
+    return os.path.isfile(folder / layout.EVENTS)
+
+
 def _folders(root: Path) -> list[Path]:
     try:
-        found = [folder for folder in root.iterdir() if os.path.isfile(folder / layout.EVENTS)]
+        found = [folder for folder in root.iterdir() if _is_session(folder)]
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -214,6 +233,8 @@ def _tally(folder: Path, live: bool) -> _Tally:
             for step in parts.steps(parts.find_parts(folder, shell.name)[-1:]):
                 tally.ended = max(tally.ended, step.place.clock / 1e6)
     if over or tally.position != counted:
-        with contextlib.suppress(JumpseatError):
-            write_private(cache, msgspec.json.encode(tally))
+        with contextlib.suppress(OSError):
+            cache.parent.mkdir(mode=0o700, exist_ok=True)  # never the session's folder, which may be gone
+            with replacing(cache) as file:
+                file.write(msgspec.json.encode(tally))
     return tally

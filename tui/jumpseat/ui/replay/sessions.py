@@ -97,7 +97,11 @@ class SessionsScreen(Screen[None]):
         return self._list.sessions[self._list.cursor] if self._list.sessions else None
 
     def on_screen_resume(self) -> None:
-        self.run_worker(self._load(), group="load", exclusive=True)
+        self._reload()
+
+    def _reload(self) -> None:
+        """Drops any listing under way, which could end later than this one and know less."""
+        self.run_worker(self._load, group="load", exclusive=True)  # type: ignore[arg-type]
 
     async def _load(self) -> None:
         found = await asyncio.to_thread(sessions.list_sessions, self._root)
@@ -133,5 +137,7 @@ class SessionsScreen(Screen[None]):
         sessions.check_removable(Path(session.path))
         text = f"{session.id}, from {day(session.started)}, holds {counted(session.calls, 'call')}."
         if await self.app.push_screen_wait(Confirm("Remove a session", text, verb="delete it", danger=True)):
-            await asyncio.to_thread(sessions.remove, Path(session.path))
-            await self._load()
+            try:
+                await asyncio.to_thread(sessions.remove, Path(session.path))
+            finally:
+                self._reload()
