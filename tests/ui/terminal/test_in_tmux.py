@@ -99,7 +99,10 @@ def driving(seat):
 
 def test_a_watcher_sends_nothing_and_survives_bytes_that_are_not_text(seat):
     seat.send(b"\xff\xc3(\x1b[99999999u\x1b[200~pasted\x1b[201~\x1b[A\x1b[B\x1b[<0;60;8M\x1b[<0;60;8m")
+    seat.tmux.see("row 2, column 1")  # the arrows scroll the pane
+    seat.tmux.press("End")
     seat.say("")
+    seat.gets(b"")
     assert seat.size == "150 50"
     seat.take()
     seat.hand_back()
