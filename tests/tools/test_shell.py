@@ -6,9 +6,10 @@ import re
 import pytest
 
 from jumpseat.protocol import requests as rq
+from jumpseat.shells import transcript, waiting
 from support.fixtures import Agent
 from support.shells import open_shell, run, stored_bytes, write
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 
 async def test_directory_variables_jobs_and_interrupts_work_across_calls(box, agent):
@@ -100,6 +101,20 @@ async def test_a_flood_past_the_transcript_still_gives_its_start_and_a_match_in_
     assert "no longer kept" in output
     assert "\n500000\n" in output
     assert "END-1" in (await agent.ok("compute_shell", op="peek", session_id=id))["output"][:500]
+
+
+async def test_a_flood_waits_for_a_search_that_is_slower_than_it(hub, local, agent, monkeypatch):
+    id = await open_shell(agent)
+    shell, search = hub.shells.get(agent.caller, id), waiting._search
+
+    async def search_once_output_pauses(pattern, raw):
+        await waiting.until_quiet(shell, 0, 0, PATIENCE)
+        return await search(pattern, raw)
+
+    monkeypatch.setattr(waiting, "_search", search_once_output_pauses)
+    await write(agent, id, "seq 20000; echo MID''DLE; seq 500000; echo EN''D\n", "^MIDDLE$")
+    await eventually(lambda: "END" in shell.emulator.text())
+    assert shell.transcript.end > 1.5 * transcript.KEPT
 
 
 async def test_list_and_kill(local, agent):

@@ -16,6 +16,7 @@ from jumpseat.protocol.events import Noticed, ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts
 from jumpseat.shells.pump import feed_for_a_turn, pump
+from jumpseat.shells.searches import Searches
 from jumpseat.shells.transcript import Transcript
 from jumpseat.targets.base import Process
 from jumpseat.terminal.emulator import Emulator
@@ -47,6 +48,7 @@ class Shell:
         self._hub = hub
         self.info = info
         self.transcript = Transcript()
+        self.searches = Searches()
         self.last_output = 0.0
         self.emulator = self._public = Emulator(
             info.cols, info.rows, scrollback=hub.settings.scrollback_lines
@@ -180,6 +182,7 @@ class Shell:
 
     async def _drained(self) -> None:
         await self._recorder.drained()
+        await self.searches.near(self.transcript.end)
 
     def _others_are_waiting(self) -> bool:
         return self._hub.shells.is_busy_apart_from(self.info.id)

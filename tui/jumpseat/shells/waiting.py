@@ -50,7 +50,7 @@ async def until_match(shell: Shell, pattern: regex.Pattern[str], start: int, sec
     """Whether the text of the output from `start` matches before the shell ends or the time is over."""
     transcript, searched = shell.transcript, start
     deadline = time.monotonic() + seconds
-    with shell.changes() as changed:
+    with shell.changes() as changed, shell.searches.begin(start) as reached:
         while True:
             changed.clear()
             last = not shell.is_alive or time.monotonic() >= deadline
@@ -66,6 +66,7 @@ async def until_match(shell: Shell, pattern: regex.Pattern[str], start: int, sec
                     raw = raw[: raw.rfind("\n", -_OVERLAP // 2) + 1] or raw
                 if await _search(pattern, raw):
                     return True
+                reached(searched)
             if last:
                 return False
             await _wait(changed, deadline - time.monotonic())
