@@ -1,5 +1,6 @@
 """How a desktop starts, fails and comes back."""
 
+import asyncio
 import glob
 import signal
 
@@ -99,6 +100,31 @@ async def test_a_missing_package_is_named(hub, tmp_path, program, package):
     error = await desk.agent.error("compute_computer", action="open_url", url="about:blank")
     assert "not installed" in error["message"]
     assert package in error["hint"].lower()
+
+
+async def test_a_stop_that_comes_together_with_a_programs_answer_is_not_lost(hub, tmp_path, monkeypatch):
+    (tmp_path / "nothing").touch()
+    desk = await Desk.add(hub, mounts=(Mount(str(tmp_path / "nothing"), need("Xvfb"), True),))
+    await desk.computer.ready()
+    start, stops = programs.Program.start, []
+
+    async def start_and_stop_at_its_answer(target, script, socket, doorbell, *words):
+        program = await start(target, script, socket, doorbell, *words)
+        read = program.process.stdout.read
+
+        async def read_then_stop(size):
+            data = await read(size)
+            if doorbell and not stops:
+                stops.append(asyncio.create_task(desk.computer.stop()))
+            return data
+
+        program.process.stdout.read = read_then_stop
+        return program
+
+    monkeypatch.setattr(programs.Program, "start", start_and_stop_at_its_answer)
+    await desk.agent.error("computer_screenshot")  # after this failure the desktop stands by again
+    await eventually(lambda: stops and stops[0].done())
+    stops[0].result()
 
 
 async def test_an_x_server_that_sends_nonsense_costs_only_its_own_desktop(desk, monkeypatch):

@@ -150,7 +150,8 @@ async def test_cancelled_reads_and_waits_lose_nothing(target):
     process = await target.spawn(Spawn(["cat"]))
     for waiting in (process.stdout.read(10), process.wait()):
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(waiting, 0.01)
+            async with asyncio.timeout(0.01):
+                await waiting
     await process.write(b"kept")
     process.close_stdin()
     assert await finish(process) == (b"kept", b"", Exit(code=0))

@@ -65,7 +65,8 @@ async def _run(paths: Paths) -> None:
         # With its home deleted, no command could reach this daemon again, not even to stop it.
         while not stop.is_set() and await asyncio.to_thread(paths.state.exists):
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), _HOME_POLL_SECONDS)
+                async with asyncio.timeout(_HOME_POLL_SECONDS):
+                    await stop.wait()
 
 
 def _report(message: bytes) -> None:

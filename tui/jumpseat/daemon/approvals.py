@@ -91,7 +91,8 @@ class Approvals:
                 await _preview(call),
             )
             self._hub.publish(CallHeld(approval))
-            return await asyncio.wait_for(hold.decision, settings.approval_timeout_seconds)
+            async with asyncio.timeout(settings.approval_timeout_seconds):
+                return await hold.decision
         except TimeoutError:
             waited = human_duration(settings.approval_timeout_seconds)
             message = f"This call needs a person's approval, and no one decided within {waited}."

@@ -48,7 +48,8 @@ class Questions:
         self._open[id] = asyncio.get_running_loop().create_future()
         self._hub.publish(QuestionAsked(Question(id, computer, kind, text[:MAX_TEXT])))
         try:
-            return await asyncio.wait_for(self._open[id], PATIENCE_SECONDS)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await self._open[id]
         except TimeoutError:
             raise unanswered from None
         finally:

@@ -158,7 +158,8 @@ class Browser:
         devtools = DevTools(program.process)
         try:
             try:
-                await asyncio.wait_for(devtools.ask(dict, "Browser.getVersion"), START_SECONDS)
+                async with asyncio.timeout(START_SECONDS):
+                    await devtools.ask(dict, "Browser.getVersion")
             except (JumpseatError, TimeoutError):
                 raise await program.failure("Chromium", "chromium", spec) from None
         except BaseException:
@@ -170,7 +171,8 @@ class Browser:
         await asyncio.wait([devtools.reading])
         status = None
         with contextlib.suppress(TimeoutError):
-            status = (await asyncio.wait_for(program.process.wait(), _CLOSE_SECONDS)).status
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                status = (await program.process.wait()).status
         await program.stop()
         if self._running != (program, devtools):
             return

@@ -69,7 +69,9 @@ class Display:
             self._manager.process.close()
         self._manager = manager = await windows.start_manager(self._target)
         with contextlib.suppress(TimeoutError):
-            if await asyncio.wait_for(manager.process.stdout.read(1), START_SECONDS):
+            async with asyncio.timeout(START_SECONDS):
+                greeting = await manager.process.stdout.read(1)
+            if greeting:
                 self._computer.hub.spawn(windows.wake_manager(self.x))
                 await windows.focus_newest(self.x)
                 return manager

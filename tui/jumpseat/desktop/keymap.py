@@ -122,7 +122,8 @@ class Keymap:
     async def _await_answer(self, window: int) -> None:
         for _ in range(int(PING_SECONDS / UNPINGED_SECONDS)):
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._answered.wait(), UNPINGED_SECONDS)
+                async with asyncio.timeout(UNPINGED_SECONDS):
+                    await self._answered.wait()
             if self._answered.is_set() or not await self._x.numbers(window, "WM_PROTOCOLS"):
                 return
         message = f"The focused program read no keys for {PING_SECONDS:.0f} s, so only a part was typed."

@@ -252,8 +252,9 @@ class Desktop(Surface):
         program = await server.start(target, spec, on_demand=False)
         try:
             with contextlib.suppress(TimeoutError):
-                if await asyncio.wait_for(server.is_up(program), START_SECONDS):
-                    return program
+                async with asyncio.timeout(START_SECONDS):
+                    if await server.is_up(program):
+                        return program
             raise await program.failure("Xvfb", "xvfb", spec)
         except BaseException:
             await program.stop()

@@ -49,7 +49,8 @@ class Program:
         """Why the program, which has ended or hangs, did not start."""
         status = None
         with contextlib.suppress(TimeoutError):
-            status = (await asyncio.wait_for(self.process.wait(), 2)).status
+            async with asyncio.timeout(2):
+                status = (await self.process.wait()).status
             await asyncio.wait([self._listening], timeout=1)
         if status == NOT_FOUND:
             hint = f"Add {package} to the image {spec.image}." if spec.image else packages.advice(package)

@@ -49,7 +49,8 @@ async def start(target: Target, spec: ComputerSpec, *, on_demand: bool) -> Progr
     program = await Program.start(target, _SCRIPT, socket_path(spec), _DOORBELL if on_demand else "", *words)
     if on_demand:
         try:
-            await asyncio.wait_for(program.process.stdout.read(1), _GREETING_SECONDS)
+            async with asyncio.timeout(_GREETING_SECONDS):
+                await program.process.stdout.read(1)
         except TimeoutError:
             pass
         except BaseException:

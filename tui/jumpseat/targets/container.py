@@ -57,7 +57,8 @@ async def _run(*argv: str, seconds: float = ENGINE_SECONDS) -> str:
     except OSError as error:
         raise JumpseatError("target_unavailable", f"{name} cannot run: {error.strerror}.") from None
     try:
-        out, err = await asyncio.wait_for(process.communicate(), seconds)
+        async with asyncio.timeout(seconds):
+            out, err = await process.communicate()
     except TimeoutError:
         raise JumpseatError("target_unavailable", f"{name} did not answer in {seconds:.0f} s.") from None
     finally:

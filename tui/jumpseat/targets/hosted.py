@@ -300,7 +300,8 @@ class HostedTarget(Target):
             return
         # At the end of its stream the guest ends every process, and then itself.
         try:
-            await asyncio.wait_for(launcher.wait(), 1 if at_once else STOP_SECONDS)
+            async with asyncio.timeout(1 if at_once else STOP_SECONDS):
+                await launcher.wait()
         except TimeoutError:
             await self._force(launcher)
         await asyncio.wait([self._listening], timeout=1)
@@ -311,7 +312,8 @@ class HostedTarget(Target):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(launcher.pid, signal.SIGKILL)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(launcher.wait(), STOP_SECONDS)
+            async with asyncio.timeout(STOP_SECONDS):
+                await launcher.wait()
 
     @property
     def _guest(self) -> Link:

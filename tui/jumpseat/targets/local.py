@@ -24,6 +24,7 @@ class LocalTarget(HostedTarget):
         with contextlib.suppress(ProcessLookupError):
             launcher.terminate()
         try:
-            await asyncio.wait_for(launcher.wait(), STOP_SECONDS)
+            async with asyncio.timeout(STOP_SECONDS):
+                await launcher.wait()
         except TimeoutError:
             await super()._force(launcher)

@@ -62,7 +62,8 @@ async def compute_preview(call: Call, params: PreviewParams) -> Json:
     target, port, seconds = await call.target(), params.port, params.expires_in_seconds
     note = {}
     try:
-        (await asyncio.wait_for(target.connect(port), 5)).close()
+        async with asyncio.timeout(5):
+            (await target.connect(port)).close()
     except OSError:
         note = {"note": f"Nothing listens on port {port} yet; the link works once something does."}
     links = call.hub.service(Links)

@@ -130,7 +130,8 @@ async def _write(call: Call, shell: Shell, params: ShellParams) -> None:
             size = (params.cols or shell.info.cols, params.rows or shell.info.rows)
             shell.resize(*size, lasting=True)
         try:
-            await asyncio.wait_for(shell.write((params.chars or "").encode()), _WRITE_SECONDS)
+            async with asyncio.timeout(_WRITE_SECONDS):
+                await shell.write((params.chars or "").encode())
         except TimeoutError:
             message = f"The program in {shell.info.id} is not reading its input, so only a part was sent."
             hint = "Look with op peek, or end it with op kill."

@@ -170,7 +170,8 @@ class Attached(Surface):
         assert self.dialect is not None
         began, spell = time.monotonic(), self._spell
         try:
-            result = await asyncio.wait_for(self.dialect.look(), LOOK_SECONDS)
+            async with asyncio.timeout(LOOK_SECONDS):
+                result = await self.dialect.look()
             frame = await asyncio.to_thread(_frame_of, result)
             frame = frame or Frame(
                 0, 0, b"", notice="The driver's screenshot holds no picture that can be shown."

@@ -169,7 +169,8 @@ class Forwarded(Part):
                 if not (await asyncio.wait([ping], timeout=SILENT_SECONDS))[0]:
                     cause = f"{self._noun} does not answer. `jumpseat computer refresh` starts it again."
                     computer.update(cause=cause, **({"status": "error"} if is_whole else {}))
-                    await asyncio.wait_for(ping, HUNG_SECONDS)
+                    async with asyncio.timeout(HUNG_SECONDS):
+                        await ping
                     computer.update(cause=None, status="ready")
                 ping.result()
             except (Gone, TimeoutError):

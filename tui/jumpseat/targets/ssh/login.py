@@ -95,7 +95,8 @@ class Route:
             connection = self._open.pop()
             connection.abort()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(connection.wait_closed(), 2)
+                async with asyncio.timeout(2):
+                    await connection.wait_closed()
 
 
 class _LockedKey(SSHKeyPair):

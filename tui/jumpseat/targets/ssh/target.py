@@ -148,7 +148,8 @@ class SshTarget(Target):
         if tidy:
             running = " ".join(str(each.pid) for each in self._processes if each.running and each.pid)
             with contextlib.suppress(JumpseatError, TimeoutError):
-                await asyncio.wait_for(self._call(f"end_everything {running}"), CLOSE_SECONDS)
+                async with asyncio.timeout(CLOSE_SECONDS):
+                    await self._call(f"end_everything {running}")
         await self._route.close()
 
     async def _call(self, command: str) -> str:

@@ -71,7 +71,8 @@ async def run(call: Call, params: RunParams) -> Json:
             timed_out, reading = True, asyncio.gather(_head(process.stdout), _head(process.stderr))
             try:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), params.timeout_s)
+                    async with asyncio.timeout(params.timeout_s):
+                        await process.wait()
                     timed_out = False
                 if timed_out:
                     await process.kill()

@@ -151,7 +151,8 @@ class TerminalPane(ShellDisplay, can_focus=True):
     async def find(self, text: str) -> None:
         """Highlights `text`, and shows the last match that is not below what is in view."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.has_screen.wait(), FIRST_SCREEN_SECONDS)
+            async with asyncio.timeout(FIRST_SCREEN_SECONDS):
+                await self.has_screen.wait()
         view, generation = self.view, self.view.generation
         try:
             hits = await self.source.search(self.shell_id, text)
