@@ -1,6 +1,7 @@
 """Guests, servers and the daemon itself die or hang, and each ends in a clear state with no orphan."""
 
 import asyncio
+import select
 import threading
 
 import psutil
@@ -45,6 +46,18 @@ def test_killing_the_daemon_leaves_no_orphan(kind, request, tmp_path, sleepers):
         owner.process.kill()
         until(lambda: not sleepers.alive())
         until(lambda: not any(each.is_running() and each.status() != "zombie" for each in helpers))
+
+
+@pytest.mark.parametrize("kind", ["local", "sandbox", "container"])
+async def test_a_guest_whose_last_answer_is_never_read_still_ends_by_itself(kind, request, tmp_path):
+    """A killed daemon leaves just this behind, and is not there to use force."""
+    settings = request.getfixturevalue("podman_settings") if kind == "container" else None
+    async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, Person(), settings) as target:
+        output = target._link._transports[-1]
+        output.pause_reading()
+        target._link._post("ping").cancel()
+        await eventually(lambda: select.select([output.get_extra_info("socket")], [], [], 0)[0])
+    assert target._launcher.returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["local", "sandbox"])

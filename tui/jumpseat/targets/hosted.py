@@ -234,10 +234,13 @@ class HostedTarget(Target):
 
     async def _launch(self, launch: Launch) -> Link:
         loop = asyncio.get_running_loop()
-        ours, theirs = socket.socketpair()
+        # One each way. A socket that is closed with data unread gives its peer an error instead of an end,
+        # and podman does not pass that on, so a killed daemon's container would go on running.
+        (to_guest, stdin), (from_guest, stdout) = socket.socketpair(), socket.socketpair()
+        link = Link(self._ended)
         try:
-            with theirs:
-                for end in (ours, theirs):
+            with stdin, stdout:
+                for end in (to_guest, stdout):
                     with contextlib.suppress(OSError):
                         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024 * 1024)
                 async with self._launching:
@@ -246,8 +249,8 @@ class HostedTarget(Target):
                     # From the loop's thread, because bubblewrap dies with the thread that started it.
                     self._launcher = await asyncio.create_subprocess_exec(
                         *launch.argv,
-                        stdin=theirs.fileno(),
-                        stdout=theirs.fileno(),
+                        stdin=stdin.fileno(),
+                        stdout=stdout.fileno(),
                         stderr=asyncio.subprocess.PIPE,
                         cwd="/",
                         env=launch.launcher_env,
@@ -256,18 +259,23 @@ class HostedTarget(Target):
                     assert self._launcher.stderr is not None
                     self._listening = asyncio.create_task(self._stderr.follow(self._launcher.stderr))
             if launch.program:
-                ours.setblocking(False)
-                await loop.sock_sendall(ours, launch.program)
+                to_guest.setblocking(False)
+                from_guest.setblocking(False)
+                await loop.sock_sendall(to_guest, launch.program)
                 # The receipt keeps the bootstrap from swallowing the first frame.
-                if await loop.sock_recv(ours, 1) != b"\0":
+                if await loop.sock_recv(from_guest, 1) != b"\0":
                     raise gone()
-            _, self._link = await loop.create_unix_connection(lambda: Link(self._ended), sock=ours)
+            for end in (to_guest, from_guest):
+                await loop.create_unix_connection(lambda: link, sock=end)
         except BaseException:
-            ours.close()
+            link.end(None)
+            to_guest.close()
+            from_guest.close()
             raise
+        self._link = link
         if self._stopping is not None:
-            self._link.end(None)
-        return self._link
+            link.end(None)
+        return link
 
     def _last_words(self) -> str:
         lines = self._stderr.text.strip().splitlines()

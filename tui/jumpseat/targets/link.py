@@ -143,12 +143,15 @@ class _Pending(msgspec.Struct):
 
 
 class Link(asyncio.Protocol):
-    """`ended` is called once, with the guest's fault, or with None when the stream just stopped."""
+    """The protocol of the guest's input, which connects first, and of its output.
+
+    `ended` is called once, with the guest's fault, or with None when the stream just stopped.
+    """
 
     def __init__(self, ended: Callable[[str | None], None]) -> None:
         self._ended = ended
         self._loop = asyncio.get_running_loop()
-        self._transport: asyncio.Transport | None = None
+        self._transports: list[asyncio.Transport] = []
         self._parser = wire.Parser(wire.MAX_PAYLOAD)
         self._next = 1
         self._pending: dict[int, _Pending] = {}
@@ -161,7 +164,9 @@ class Link(asyncio.Protocol):
         self.over = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self._transports.append(cast(asyncio.Transport, transport))
+        if self.over:
+            transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.end(None)
@@ -213,9 +218,9 @@ class Link(asyncio.Protocol):
                 channel.close()
 
     def send(self, kind: int, number: int, payload: bytes = b"") -> None:
-        if self.over or self._transport is None or self._transport.is_closing():
+        if self.over or not self._transports or self._transports[0].is_closing():
             return
-        self._transport.write(wire.frame(kind, number, payload))
+        self._transports[0].write(wire.frame(kind, number, payload))
         if not self._drained.is_set():
             self._unread += 1
             if self._unread > MAX_UNREAD_FRAMES:
@@ -284,8 +289,8 @@ class Link(asyncio.Protocol):
         self._drained.set()
         if self._watchdog is not None:
             self._watchdog.cancel()
-        if self._transport is not None:
-            self._transport.abort()
+        for transport in self._transports:
+            transport.abort()
         for pending in self._pending.values():
             if not pending.answer.done():
                 pending.answer.set_exception(gone())
