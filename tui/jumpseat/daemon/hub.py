@@ -58,6 +58,7 @@ class Hub:
     def __init__(self, paths: Paths, settings: Settings) -> None:
         self.paths = paths
         self.settings = settings
+        self._reloading = asyncio.Lock()  # or an earlier reading could end last, and undo a later one
         self.started = time.time()
         self.state = State()
         self.callers = Callers(self)
@@ -134,7 +135,8 @@ class Hub:
     async def reload_settings(self) -> None:
         """Takes up the settings file. While it has a mistake, the last good settings stay in force."""
         try:
-            settings = await asyncio.to_thread(settings_file.load, self.paths)
+            async with self._reloading:
+                settings = await asyncio.to_thread(settings_file.load, self.paths)
         except JumpseatError as error:
             self.problem("settings", f"{error} The earlier settings stay in force.")
             raise
