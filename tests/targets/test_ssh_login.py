@@ -91,6 +91,30 @@ async def test_a_changed_key_is_refused_without_a_question(sshd, tmp_path, kind,
     assert questions == [] and (tmp_path / "known_hosts").read_text() == line
 
 
+async def test_a_host_certificate_counts_only_from_a_listed_authority_that_is_not_revoked(tmp_path):
+    server = Sshd(tmp_path / "server", HostCertificate=tmp_path / "server" / "host_key-cert.pub")
+    authority, other = make_key(tmp_path / "ca"), make_key(tmp_path / "other")
+    keygen("-s", tmp_path / "ca", "-h", "-I", "test", "-n", "127.0.0.1", server.folder / "host_key.pub")
+    with server as sshd:
+        spec, known = spec_for(sshd.client_config(tmp_path)), tmp_path / "known_hosts"
+        for lines in (f"@cert-authority * {other}", f"@cert-authority * {authority}\n@revoked * {authority}"):
+            known.write_text(lines)
+            assert (await refusal(spec, tmp_path, None))[0].code == "permission_denied"
+        assert "Accepted" not in sshd.log.read_text()
+        known.write_text(f"@cert-authority * {authority}")
+        assert await log_in(spec, tmp_path) == []
+
+
+@pytest.mark.parametrize("known", ["ed25519", "ecdsa"])
+async def test_a_host_with_several_keys_is_asked_for_the_known_one(tmp_path, known):
+    server = Sshd(tmp_path / "server", hostkey=tmp_path / "second")  # sshd ignores the case of a keyword
+    keys = {"ed25519": server.host_key, "ecdsa": make_key(tmp_path / "second", kind="ecdsa")}
+    with server as sshd:
+        spec = spec_for(sshd.client_config(tmp_path))
+        (tmp_path / "known_hosts").write_text(f"[127.0.0.1]:{sshd.port} {keys[known]}\n")
+        assert await log_in(spec, tmp_path) == []
+
+
 async def test_a_revoked_key_is_refused(sshd, tmp_path):
     spec = spec_for(sshd.client_config(tmp_path))
     (tmp_path / "known_hosts").write_text(f"{sshd.known_hosts_line}@revoked * {sshd.host_key}\n")

@@ -129,6 +129,9 @@ class _Login(asyncssh.SSHClient):
 
     async def run(self, tunnel: SSHClientConnection | None) -> SSHClientConnection:
         hop, keys = self._hop, self._host_keys
+        # Given the trusted keys, asyncssh offers only their types, and a key of a new type is never seen.
+        # So `validate_*` decide, unless the config sets the types: asyncssh then needs the keys to choose.
+        trusted, authorities = (keys.trusted, keys.authorities) if hop.sets_key_types else ([], [])
         try:
             async with self._deadline:
                 connection = await asyncssh.connect(
@@ -138,7 +141,7 @@ class _Login(asyncssh.SSHClient):
                     config=hop.files or None,
                     tunnel=tunnel,
                     client_factory=lambda: self,
-                    known_hosts=(keys.trusted, keys.authorities, keys.revoked),
+                    known_hosts=(trusted, authorities, keys.revoked),
                     server_host_key_algs=() if hop.sets_key_types else keys.algorithms(),
                     # Keys come from `_offers`, and time limits from `_deadline`, which stops for a question.
                     client_keys=None,
@@ -168,10 +171,13 @@ class _Login(asyncssh.SSHClient):
             )
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
-        if not self._host_keys.trusted and key in self._host_keys.on_other_port:
+        if key in (self._host_keys.trusted or self._host_keys.on_other_port):
             return True
         self.offered = key
         return False
+
+    def validate_host_ca_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
+        return key in self._host_keys.authorities
 
     async def _ask(self, kind: Literal["secret", "text"], text: str) -> str | None:
         if self.failure is not None or self._asked.count(text) >= TRIES or len(self._asked) >= MAX_QUESTIONS:
