@@ -1,23 +1,14 @@
 """The settings file is read again by a person's request and by the daemon's own polling, even at once."""
 
 import asyncio
-import threading
 
 from jumpseat import settings_file
-from support.waiting import PATIENCE, eventually
+from support.waiting import eventually, slow_once
 
 
 async def test_a_slow_reload_does_not_undo_a_later_one(hub, monkeypatch):
-    load, has_read, go_on = settings_file.load, threading.Event(), threading.Event()
-
-    def slow_once(paths):
-        settings = load(paths)
-        if not has_read.is_set():
-            has_read.set()
-            go_on.wait(PATIENCE)
-        return settings
-
-    monkeypatch.setattr(settings_file, "load", slow_once)
+    load, has_read, go_on = slow_once(settings_file.load)
+    monkeypatch.setattr(settings_file, "load", load)
     earlier = asyncio.create_task(hub.reload_settings())
     await eventually(has_read.is_set)
     settings_file.set_value(hub.paths, "scrollback_lines", 123)

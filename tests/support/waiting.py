@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import threading
 import time
 
 PATIENCE = 60
@@ -27,6 +28,20 @@ async def eventually(condition, explain=None, timeout=PATIENCE):
             return value
         assert time.monotonic() < deadline, _never(condition, explain)
         await asyncio.sleep(0.01)
+
+
+def slow_once(function):
+    """Wraps `function`, and gives two events: its first call sets one, and returns once the other is set."""
+    has_run, go_on = threading.Event(), threading.Event()
+
+    def slow(*arguments):
+        result = function(*arguments)
+        if not has_run.is_set():
+            has_run.set()
+            go_on.wait(PATIENCE)
+        return result
+
+    return slow, has_run, go_on
 
 
 def _never(condition, explain):

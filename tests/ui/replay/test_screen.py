@@ -2,7 +2,6 @@
 
 import re
 import resource
-import threading
 
 import pytest
 
@@ -17,7 +16,7 @@ from support.mcp import Mcp
 from support.recordings import recording, version_1
 from support.seated import seated
 from support.tmux import Tmux
-from support.waiting import PATIENCE, eventually, until
+from support.waiting import PATIENCE, eventually, slow_once, until
 
 
 @pytest.fixture
@@ -117,15 +116,7 @@ def test_the_list_opens_and_removes_sessions(old):
 
 
 async def test_a_slow_listing_does_not_put_a_removed_session_back(old, paths, monkeypatch):
-    listed, go_on = threading.Event(), threading.Event()
-    list_sessions = sessions.list_sessions
-
-    def slow_once(root):
-        found = list_sessions(root)
-        if not listed.is_set():
-            listed.set()
-            go_on.wait(PATIENCE)
-        return found
+    list_sessions, listed, go_on = slow_once(sessions.list_sessions)
 
     def remove_once_listed(folder, remove=sessions.remove):
         listed.wait(PATIENCE)
@@ -133,7 +124,7 @@ async def test_a_slow_listing_does_not_put_a_removed_session_back(old, paths, mo
 
     async with seated(paths, screen=lambda: SessionsScreen(paths)) as seat:
         await seat.see("Jun 2025")
-        monkeypatch.setattr(sessions, "list_sessions", slow_once)
+        monkeypatch.setattr(sessions, "list_sessions", list_sessions)
         monkeypatch.setattr(sessions, "remove", remove_once_listed)
         await seat.press("ctrl+d")
         await seat.see("Delete it?")
