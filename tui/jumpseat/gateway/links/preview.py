@@ -7,7 +7,6 @@ import contextlib
 from collections.abc import AsyncIterator, Coroutine
 from typing import TYPE_CHECKING, Any
 
-import httpcore  # noqa: F401  # httpx would import it at its first transport, on the event loop
 import httpx
 from websockets.asyncio.client import ClientConnection, unix_connect
 from websockets.exceptions import WebSocketException
@@ -21,6 +20,9 @@ if TYPE_CHECKING:
 
 _HANDSHAKE_SECONDS = 30
 _NEVER_SENT = {1005: 1000, 1006: 1011, 1015: 1011}  # close codes that only a library may report
+
+# httpx imports the rest of itself for its first transport. Here that happens off the event loop.
+httpx.AsyncHTTPTransport(verify=False)
 
 
 class Proxy:
