@@ -87,9 +87,9 @@ def _typing(report: Report, agent: McpClient) -> None:
 
 def _still(report: Report, home: Home, agent: McpClient) -> None:
     """Everything counts: the daemon, the guest, the X server and the browser, with a viewer connected."""
+    from jumpseat.client.connection import Connection
     from jumpseat.paths import Paths
     from jumpseat.protocol import requests as rq
-    from jumpseat.protocol.client import Connection
 
     agent.call("compute_computer", action="open_url", url="data:text/html,<h1>Still</h1>")
     top, seconds = psutil.Process(home.pid), report.rounds(30)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.harness import JUMPSEAT, Home, McpClient, Report, daemon, median_time, need
+from jumpseat.client.connection import Connection
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import AddComputer, ChangeComputer
 from jumpseat.specs import make_spec
 from support.tmux import Tmux

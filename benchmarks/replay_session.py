@@ -8,11 +8,11 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+from jumpseat.core.tool import json_result
 from jumpseat.journal import blobs, parts
 from jumpseat.journal.builder import Builder
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, ShellInfo
-from jumpseat.tools.base import json_result
 
 FIRST_WORDS = "the first output"
 START = 1_750_000_000.0

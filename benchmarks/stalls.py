@@ -15,9 +15,9 @@ import msgspec
 
 from benchmarks import _large_server
 from benchmarks.harness import JUMPSEAT, Home, McpClient, Report, scratch
-from jumpseat.daemon.computers import MAX_COMPUTERS
+from jumpseat.client.connection import Connection
+from jumpseat.core.computers import MAX_COMPUTERS
 from jumpseat.paths import Paths, private_folder
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.inspect import GuessTool, Inspect, Scope
 from jumpseat.protocol.requests import AddComputer, ChangeComputer
 from jumpseat.specs import make_spec

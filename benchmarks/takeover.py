@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.harness import McpClient, Report, daemon, need, timed
+from jumpseat.client.connection import Connection
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import Release, Take
 
 SHELLS = 60

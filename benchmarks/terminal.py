@@ -17,9 +17,9 @@ import psutil
 from benchmarks import floods
 from benchmarks.floods import COLS, ROWS
 from benchmarks.harness import Home, Report, daemon, median_time, need, scratch
+from jumpseat.client.live import LiveSource
 from jumpseat.paths import Paths
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.live import LiveSource
 from jumpseat.protocol.screen import ScreenUpdate
 from support.tmux import Tmux
 

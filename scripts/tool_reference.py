@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from jumpseat.core.tool import Tool
 from jumpseat.protocol.records import Json
 from jumpseat.tools import registry
-from jumpseat.tools.base import Tool
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "tools.md"
 _INTRODUCTION = """\

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from jumpseat import settings
 from jumpseat.daemon.serve import serving
+from jumpseat.endpoints.toolbox import install
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.links.download import Downloads
-from jumpseat.gateway.toolbox import install
 from jumpseat.journal import sessions
+from jumpseat.links.download import Downloads
 from support.fixtures import JUMPSEAT, Agent
 from support.parts import ROOT, need
 from support.recordings import version_1

@@ -3,8 +3,8 @@
 import pytest
 
 from jumpseat import settings_file
+from jumpseat.endpoints.listing.placement import read_workspace
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway.placement import read_workspace
 from jumpseat.settings import Rule
 
 TEXT = '# mine\ntheme = "café"\n\n[approval]\ncompute_exec = "ask"  # careful\n'

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat.cli.connect import complete_computer
+from jumpseat.client import silence
+from jumpseat.client.live import LiveSource
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol import silence
-from jumpseat.protocol.live import LiveSource
 from jumpseat.ui.live.screen import LiveScreen
 from support.seated import seated
 

@@ -114,7 +114,8 @@ def test_on_a_full_disk_agents_are_refused_with_the_reason_until_there_is_room(h
     program = f"""
 import os, jumpseat
 from jumpseat.paths import Paths
-from jumpseat.protocol import client, requests
+from jumpseat.client import connection as client
+from jumpseat.protocol import requests
 agent, person = jumpseat.connect(prefixed=True), client.Connection.open(Paths.find())
 os.system("cat /dev/zero > {home}/filler")
 while not (result := agent.call("lap_compute_exec", command="echo " + "x" * 5000)).is_error:

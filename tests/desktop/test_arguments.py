@@ -4,7 +4,7 @@ import pytest
 
 from jumpseat.desktop.keys import loose_chord
 from jumpseat.desktop.navigation import check_url
-from jumpseat.gateway.definitions import definition
+from jumpseat.endpoints.listing.definitions import definition
 from jumpseat.tools import registry
 
 

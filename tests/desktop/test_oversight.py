@@ -168,7 +168,7 @@ async def test_each_caller_has_its_own_latest_frame(desk):
 
 
 async def test_forgotten_keys_come_up_by_themselves(desk):
-    PACES[desk.agent.caller] = Pace(max_hold_ms=50)
+    PACES[desk.agent.actor] = Pace(max_hold_ms=50)
     await desk.agent.ok("computer_keyboard_down", keys=["Shift"])
     await desk.expect_witnessed("key keyup", [["key", "Shift_L"], ["keyup", "Shift_L"]])
 

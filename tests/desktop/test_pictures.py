@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jumpseat.daemon.callers import Caller
+from jumpseat.core.actors import Actor
 from jumpseat.desktop import frames
 from jumpseat.desktop.shot import BAND_ROWS, Band, Shot
 from jumpseat.errors import JumpseatError
@@ -40,9 +40,9 @@ def test_viewers_get_a_jpeg_only_of_photographs():
     st.integers(16, 1400), st.floats(0, 1000), st.floats(0, 1000), st.integers(0, 998), st.integers(0, 998)
 )
 def test_a_point_of_any_crop_of_any_scale_is_inside_what_the_frame_shows(max_width, x, y, left, top):
-    store, caller = frames.Frames(), Caller("agent")
-    whole = store.add(caller, Shot((1280, 800), []), max_width)
-    crop = store.crop(caller, whole, whole.region([left, top, 1000, 1000], 1000), max_width)
+    store, actor = frames.Frames(), Actor("agent")
+    whole = store.add(actor, Shot((1280, 800), []), max_width)
+    crop = store.crop(actor, whole, whole.region([left, top, 1000, 1000], 1000), max_width)
     across, down = crop.to_screen(x, y, 1000)
     assert abs(across - 1.28 * (left + (1000 - left) * x / 1000)) <= 2 and across < 1280
     assert abs(down - 0.8 * (top + (1000 - top) * y / 1000)) <= 2 and down < 800
@@ -51,7 +51,7 @@ def test_a_point_of_any_crop_of_any_scale_is_inside_what_the_frame_shows(max_wid
 
 
 def test_old_frames_go_but_a_quiet_callers_latest_stays():
-    store, busy, quiet = frames.Frames(), Caller("busy"), Caller("quiet")
+    store, busy, quiet = frames.Frames(), Actor("busy"), Actor("quiet")
     kept = store.add(quiet, Shot((1280, 800), []))
     taken = [store.add(busy, Shot((1280, 800), [])) for _ in range(frames.MAX_FRAMES + 1)]
     assert store.crop(quiet, store.get(quiet, None), (0, 0, 9, 9)).parent == kept.id

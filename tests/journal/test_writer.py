@@ -11,12 +11,12 @@ import threading
 
 import pytest
 
+from jumpseat.core.tool import image_result, json_result
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import dump, layout, recorder, spool, writer
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ToolResult
-from jumpseat.tools.base import image_result, json_result
 from support.recordings import png, read_events, recording
 from support.waiting import eventually
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from jumpseat.daemon import clients, delivery
+from jumpseat.core import clients, delivery
 from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.requests import StopRun
 from jumpseat.runs import dialects, harnesses
@@ -74,7 +74,7 @@ async def test_turns_share_a_session_go_in_order_and_arrive_once(hub, agent, box
 
 async def waiting(hub, agent, id):
     call = asyncio.create_task(agent.call("box_computer_run_status", run_id=id, wait_seconds=60))
-    await eventually(lambda: hub.service(Runs).get(agent.caller, id)._results._waiters)
+    await eventually(lambda: hub.service(Runs).get(agent.actor, id)._results._waiters)
     return call
 
 
@@ -83,7 +83,7 @@ async def test_a_turn_that_is_waited_for_arrives_once(hub, agent, box, start):
     await agent.ok("box_computer_run_send", run_id=id, prompt="echo two")
     assert (await agent.ok("box_computer_run_status", run_id=id, wait_seconds=0.01))["status"] == "running"
     call, heard = await waiting(hub, agent, id), set()
-    agent.caller.on_change = lambda: heard.update(agent.caller.notices)
+    agent.actor.on_change = lambda: heard.update(agent.actor.notices)
     await (await box.target()).write("go", b"")
     status = (await call).structured
     assert (status["status"], status["turns"], status["output"]) == ("idle", 2, "two")
@@ -119,12 +119,12 @@ async def test_a_turn_still_comes_when_its_wait_ends_in_a_private_takeover(hub, 
 
 async def test_a_wait_ends_before_the_client_gives_up(agent, local, start):
     id = await start(UNTIL_GO)
-    agent.caller.client = replace(clients.CODEX, answer_seconds=0.5)
+    agent.actor.client = replace(clients.CODEX, answer_seconds=0.5)
     assert (await agent.ok("box_computer_run_status", run_id=id, wait_seconds=3600))["turns"] == 0
 
 
 async def test_a_long_answer_is_cut_to_its_end_and_can_be_read_whole(hub, agent, local, start):
-    agent.caller.client = clients.CODEX
+    agent.actor.client = clients.CODEX
     id = await start("seq 3000")
     await ended(hub, id)
     (notice,) = await agent.notices()
@@ -274,7 +274,7 @@ async def test_a_missing_harness_comes_with_how_to_install_it(agent, box):
 
 
 async def test_use_claude_is_unlisted_and_names_the_run_tools(hub, agent, local):
-    assert not [name for name, _, _ in hub.catalog.served(agent.caller) if "use_claude" in name]
+    assert not [name for name, _, _ in hub.catalog.served(agent.actor) if "use_claude" in name]
     for name in ("use_claude", "box_use_claude"):
         result = await agent.ok(name, prompt="anything")
         assert result["tools"] == [f"box_computer_run_{verb}" for verb in ("start", "send", "status")]

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jumpseat.daemon import takeovers
+from jumpseat.core import takeovers
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from support.parts import need
@@ -30,7 +30,7 @@ async def shell(request, box, agent):
 
 async def public(hub, agent, id):
     """All that an agent or a recording has of a shell, once what was on its way has come."""
-    await hub.shells.get(hub.callers.person, id).catch_up()
+    await hub.shells.get(hub.actors.person, id).catch_up()
     peeks = [await agent.ok("compute_shell", op="peek", session_id=id, format=f) for f in ("raw", "screen")]
     return str(peeks) + stored_bytes(hub.paths).decode(errors="replace")
 
@@ -82,7 +82,7 @@ async def test_a_link_that_stays_stalled_keeps_the_takeover(hub, far_box, link, 
 async def test_output_that_is_backed_up_at_hand_back_stays_private(hub, box, agent, live, monkeypatch):
     id = await open_shell(agent)
     await live.request(rq.Take("box", private=True))
-    shell, flowing = hub.shells.get(hub.callers.person, id), asyncio.Event()
+    shell, flowing = hub.shells.get(hub.actors.person, id), asyncio.Event()
     await enter(
         hub, live, id, b"echo ready-$((1+1)); read; seq -f token%g 1500; touch ~/done; cat\r", "ready-2"
     )
@@ -256,7 +256,7 @@ async def test_a_command_that_fails_in_private_leaves_a_marker_and_its_status(
 async def test_a_shell_that_printed_nothing_gets_no_marker_and_no_input(hub, box, agent, live):
     id = await open_shell(agent)
     await write(agent, id, "echo left-$((1+1))", r"left-\$")
-    await hub.shells.get(hub.callers.person, id).catch_up()
+    await hub.shells.get(hub.actors.person, id).catch_up()
     await live.request(rq.Take("box", private=True))
     await live.request(rq.Release("box"))
     assert "withheld" not in (await write(agent, id, "\n", "left-2"))["output"]

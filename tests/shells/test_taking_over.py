@@ -132,7 +132,7 @@ async def test_the_person_has_shells_that_agents_cannot_use_up(hub, box, agent, 
 async def test_going_private_shares_the_scrollback_instead_of_copying_it(hub, local, agent, live):
     id = await open_shell(agent)
     await run(agent, id, "seq 3000")
-    shell = hub.shells.get(hub.callers.person, id)
+    shell = hub.shells.get(hub.actors.person, id)
     before = shell.emulator
     await live.request(rq.Take("box", private=True))
     assert shell.emulator is not before

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from jumpseat import settings_file
+from jumpseat.client.connection import Connection
+from jumpseat.client.live import LiveSource
 from jumpseat.daemon.serve import serving
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
-from jumpseat.protocol.live import LiveSource
 
 JUMPSEAT = str(Path(sys.executable).with_name("jumpseat"))
 
@@ -65,11 +65,11 @@ class Agent:
 
     def __init__(self, hub, name="agent", **options):
         self.hub = hub
-        self.caller = hub.callers.connect(name, **options)
+        self.actor = hub.actors.connect(name, **options)
 
     async def call(self, tool, /, **arguments):
         """The whole result."""
-        return await self.hub.pipeline.call(self.caller, tool, arguments)
+        return await self.hub.pipeline.call(self.actor, tool, arguments)
 
     async def ok(self, tool, /, **arguments):
         """The JSON object of a call that must succeed."""

@@ -9,13 +9,13 @@ from unittest import mock
 
 from msgspec.structs import replace
 
+from jumpseat.core.tool import json_result
 from jumpseat.journal import blobs, reader, recorder
 from jumpseat.journal.source import ReplaySource
 from jumpseat.journal.writer import Journal
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, ShellInfo
 from jumpseat.terminal.emulator import Emulator
-from jumpseat.tools.base import json_result
 
 START = 1_750_000_000.0
 VERSION_1 = Path(__file__).parents[1] / "journal" / "fixtures" / "version-1"

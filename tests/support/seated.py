@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from jumpseat.protocol.live import LiveSource
+from jumpseat.client.live import LiveSource
 from jumpseat.ui.app import JumpseatApp
 from jumpseat.ui.live.screen import LiveScreen
 from support.waiting import eventually

@@ -31,7 +31,7 @@ async def run(agent, id, command, **options):
 
 def screen(hub, id):
     """What a person sees in a shell."""
-    return "\n".join(hub.shells.get(hub.callers.person, id).emulator.text())
+    return "\n".join(hub.shells.get(hub.actors.person, id).emulator.text())
 
 
 def stored_bytes(paths):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from jumpseat.daemon import outputs
+from jumpseat.core import outputs
 from jumpseat.protocol.requests import StopCall
 from support.fixtures import Agent
 from support.parts import need
@@ -96,7 +96,7 @@ async def test_a_slow_command_on_a_sandbox_goes_on_and_reports_once_after_a_reco
     command = f"{UNTIL_GO}; echo done"
     running = await agent.ok("compute_exec", command=command, wait_seconds=0.1, timeout_seconds=0.01)
     assert running == {"status": "running", "operation_id": running["operation_id"]}
-    hub.callers.disconnect(agent.caller)
+    hub.actors.disconnect(agent.actor)
     await (await box.target()).write("go", b"")
     await eventually(lambda: not hub.pipeline.calls)
     again = Agent(hub)

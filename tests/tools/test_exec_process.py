@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from jumpseat.tools.exec import search_path
+from jumpseat.shells import search_path
 from support.parts import need
 from support.targets import KINDS, sh
 from support.waiting import eventually

@@ -105,7 +105,7 @@ async def test_a_flood_past_the_transcript_still_gives_its_start_and_a_match_in_
 
 async def test_a_flood_waits_for_a_search_that_is_slower_than_it(hub, local, agent, monkeypatch):
     id = await open_shell(agent)
-    shell, search = hub.shells.get(agent.caller, id), waiting._search
+    shell, search = hub.shells.get(agent.actor, id), waiting._search
 
     async def search_once_output_pauses(pattern, raw):
         await waiting.until_quiet(shell, 0, 0, PATIENCE)

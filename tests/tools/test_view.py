@@ -8,7 +8,7 @@ import random
 import pytest
 from PIL import ExifTags, Image
 
-from jumpseat.daemon.clients import OTHER
+from jumpseat.core.clients import OTHER
 
 
 def picture(format, size=(40, 30), mode="RGB"):
@@ -88,7 +88,7 @@ async def test_a_model_gets_a_picture_that_its_api_takes_and_a_script_the_bytes(
     await (await local.target()).write("picture", data := make())
     _, exact = (await agent.call("compute_view", path="picture")).content
     assert base64.b64decode(exact["data"]) == data
-    agent.caller.client = OTHER
+    agent.actor.client = OTHER
     caption, block = (await agent.call("compute_view", path="picture")).content
     sent = Image.open(io.BytesIO(base64.b64decode(block["data"])))
     assert (sent.size, sent.get_format_mimetype()) == (size, block["mimeType"])

@@ -10,9 +10,9 @@ import click
 
 from jumpseat import settings_file
 from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.client.connection import Connection
 from jumpseat.errors import nearest
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.inspect import Inspect
 from jumpseat.protocol.requests import ReloadSettings
 

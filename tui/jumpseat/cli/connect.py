@@ -7,9 +7,9 @@ import sys
 
 import click
 
+from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.records import Question
 from jumpseat.protocol.requests import GetState
 from jumpseat.text import printable

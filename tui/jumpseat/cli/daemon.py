@@ -15,11 +15,11 @@ import click
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say, whole
+from jumpseat.client.connection import Connection
+from jumpseat.client.silence import SilentDaemonError
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import GetStatus
-from jumpseat.protocol.silence import SilentDaemonError
 from jumpseat.text import human_duration
 
 _STOP_SECONDS = 60
@@ -60,7 +60,7 @@ def status(as_json: bool) -> None:
 
 def _file_problems(paths: Paths) -> list[str]:
     from jumpseat import settings_file
-    from jumpseat.daemon.definitions import DefinitionsFile
+    from jumpseat.core.computers_file import DefinitionsFile
 
     faults = [DefinitionsFile(paths).fault()]
     try:

@@ -18,10 +18,10 @@ from jumpseat import settings_file
 from jumpseat.cli.daemon import stop_daemon
 from jumpseat.cli.log import log
 from jumpseat.cli.output import say
+from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import sessions
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import AddComputer, ChangeComputer, GetStatus, NewSession
 from jumpseat.specs import make_spec
 

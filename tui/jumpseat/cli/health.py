@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from jumpseat.daemon.definitions import DefinitionsFile
+from jumpseat.client.connection import Connection
+from jumpseat.core.computers_file import DefinitionsFile
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.requests import GetStatus
 from jumpseat.targets.checks import Check
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from jumpseat.cli.connect import complete_computer, connect
 from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import layout, reader, sessions
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.records import UNFINISHED, LogEntry
 from jumpseat.protocol.requests import FlushJournal, GetState

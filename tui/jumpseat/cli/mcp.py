@@ -69,7 +69,7 @@ _name_option = click.option("--name", help="The agent's name in the log; by defa
 @_name_option
 def mcp(**scope: Any) -> None:
     """Serve MCP over stdio, for an agent."""
-    from jumpseat.gateway.relay import Relay, working_folder
+    from jumpseat.client.relay import Relay, working_folder
 
     if sys.stdin.isatty():
         click.echo("This speaks MCP, for an agent to start: see `jumpseat mcp-config claude`.", err=True)

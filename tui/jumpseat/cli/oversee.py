@@ -12,8 +12,8 @@ from jumpseat.cli.asks import print_asks
 from jumpseat.cli.call import parse_arguments
 from jumpseat.cli.connect import complete_computer, connect
 from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.records import Approval
 from jumpseat.protocol.requests import Decide, GetHeld, GetState, GetStatus, Release, Take
 from jumpseat.protocol.state import State

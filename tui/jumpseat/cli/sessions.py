@@ -53,8 +53,8 @@ def list_(as_json: bool) -> None:
 @json_option
 def new(as_json: bool) -> None:
     """End the current session and start another. Shells and agents go on."""
+    from jumpseat.client.connection import Connection
     from jumpseat.protocol import requests
-    from jumpseat.protocol.client import Connection
 
     paths = Paths.find()
     running = Connection.existing(paths)

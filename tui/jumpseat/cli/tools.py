@@ -9,8 +9,8 @@ import click
 from jumpseat.cli.connect import connect
 from jumpseat.cli.mcp import scope_options
 from jumpseat.cli.output import json_option, print_json, print_table, say
+from jumpseat.client.relay import working_folder
 from jumpseat.errors import unknown
-from jumpseat.gateway.relay import working_folder
 from jumpseat.protocol.inspect import Inspect, Inspection, Scope, ToolInfo
 from jumpseat.text import human_size, one_line
 

@@ -19,8 +19,8 @@ def _complete(ctx: click.Context, param: click.Parameter, start: str) -> list[st
 
 def _check_exists(name: str) -> None:
     from jumpseat.cli.connect import connect
+    from jumpseat.client.connection import Connection
     from jumpseat.errors import unknown
-    from jumpseat.protocol.client import Connection
     from jumpseat.protocol.requests import GetState
 
     with Connection.existing(Paths.find(), quick=True) or connect() as daemon:

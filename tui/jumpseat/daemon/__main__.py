@@ -14,9 +14,9 @@ import signal
 import sys
 from pathlib import Path
 
-from jumpseat.daemon.faults import explain
+from jumpseat.client.launch import READY
+from jumpseat.core.faults import explain
 from jumpseat.paths import Paths, private_folder
-from jumpseat.protocol.launch import READY
 
 _WANTED_DESCRIPTORS = 8192
 _HOME_POLL_SECONDS = 2

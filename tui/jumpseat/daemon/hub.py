@@ -11,17 +11,17 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from jumpseat import clock, settings_file
-from jumpseat.daemon import privacy
-from jumpseat.daemon.approvals import Approvals
-from jumpseat.daemon.asks import Asks
-from jumpseat.daemon.callers import Callers
-from jumpseat.daemon.catalog import Catalog
-from jumpseat.daemon.computers import Computers
-from jumpseat.daemon.operations import Operations
-from jumpseat.daemon.outputs import Outputs
-from jumpseat.daemon.pipeline import Pipeline
-from jumpseat.daemon.questions import Questions
-from jumpseat.daemon.takeovers import Takeovers
+from jumpseat.core import privacy
+from jumpseat.core.actors import Actors
+from jumpseat.core.approvals import Approvals
+from jumpseat.core.asks import Asks
+from jumpseat.core.catalog import Catalog
+from jumpseat.core.computers import Computers
+from jumpseat.core.operations import Operations
+from jumpseat.core.outputs import Outputs
+from jumpseat.core.pipeline import Pipeline
+from jumpseat.core.questions import Questions
+from jumpseat.core.takeovers import Takeovers
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import sessions
 from jumpseat.journal.writer import Journal
@@ -63,7 +63,7 @@ class Hub:
         self._reloading = asyncio.Lock()  # or an earlier reading could end last, and undo a later one
         self.started = clock.now()
         self.state = State()
-        self.callers = Callers(self)
+        self.actors = Actors(self)
         self.computers = Computers(self)
         self.shells = Shells(self)
         self.catalog = Catalog(self)

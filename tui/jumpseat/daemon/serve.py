@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import AsyncIterator
 
-from jumpseat.daemon.control import Control
 from jumpseat.daemon.hub import Hub
-from jumpseat.gateway.service import Gateway
+from jumpseat.endpoints.control.server import Control
+from jumpseat.endpoints.mcp.relay_listener import RelayListener
 from jumpseat.paths import Paths, private_folder
 
 
@@ -19,6 +19,6 @@ async def serving(paths: Paths) -> AsyncIterator[Hub]:
     for stale in (paths.control_socket, paths.agent_socket):
         stale.unlink(missing_ok=True)
     async with Hub.open(paths) as hub:
-        await hub.service(Gateway).start()
+        await hub.service(RelayListener).start()
         await hub.service(Control).start()
         yield hub

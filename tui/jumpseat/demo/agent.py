@@ -10,10 +10,10 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+from jumpseat.client.connection import Connection
 from jumpseat.demo import files
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.client import Connection
 from jumpseat.protocol.records import Json
 from jumpseat.protocol.requests import Announce
 from jumpseat.version import VERSION

@@ -16,7 +16,7 @@ from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets import layout
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
     from jumpseat.targets.base import Target
 
 PROFILE = ".config/jumpseat-browser"  # in the sandbox's home

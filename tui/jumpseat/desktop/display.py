@@ -16,7 +16,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import Noticed
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
     from jumpseat.targets.base import Target
 
 START_SECONDS = 30.0

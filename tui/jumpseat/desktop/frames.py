@@ -14,7 +14,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
+    from jumpseat.core.actors import Actor
 
 MAX_FRAMES = 256
 MAX_KEPT_PIXELS = 16 * 1280 * 800  # older frames can still be pointed into, but not cropped
@@ -27,13 +27,13 @@ class Frame:
     """A picture of `box`, a part of the screen, at `size`."""
 
     id: str
-    caller: Caller
+    actor: Actor
     screen: tuple[int, int]
     box: Box
     size: tuple[int, int]
     shot: Shot | None
     captured: datetime
-    inputs: tuple[int, int]  # how many actions there had been by then: in all, and by `caller`
+    inputs: tuple[int, int]  # how many actions there had been by then: in all, and by `actor`
     parent: str | None = None
 
     def describe(self) -> Json:
@@ -92,62 +92,60 @@ class Frame:
 class Frames:
     def __init__(self) -> None:
         self._all: dict[str, Frame] = {}
-        self._latest: dict[Caller, Frame] = {}
+        self._latest: dict[Actor, Frame] = {}
         self._actions = 0
-        self._own: dict[Caller, int] = {}
+        self._own: dict[Actor, int] = {}
 
-    def count_action(self, caller: Caller) -> None:
+    def count_action(self, actor: Actor) -> None:
         self._actions += 1
-        if caller in self._own:
-            self._own[caller] += 1
+        if actor in self._own:
+            self._own[actor] += 1
 
-    def others_since(self, frame: Frame | None, caller: Caller) -> int:
+    def others_since(self, frame: Frame | None, actor: Actor) -> int:
         """How many actions someone else has taken since a frame. Of another's frame, all of them."""
         if frame is None:
             return 0
-        own = self._own.get(caller, 0) - frame.inputs[1] if frame.caller is caller else 0
+        own = self._own.get(actor, 0) - frame.inputs[1] if frame.actor is actor else 0
         return max(self._actions - frame.inputs[0] - own, 0)
 
-    def add(self, caller: Caller, shot: Shot, max_width: int | None = None) -> Frame:
-        box, inputs = (0, 0, *shot.size), (self._actions, self._own.setdefault(caller, 0))
-        size = caller.client.screenshot_size(_fitted(box, max_width))
-        return self._keep(Frame(_new_id(), caller, shot.size, box, size, shot, datetime.now(UTC), inputs))
+    def add(self, actor: Actor, shot: Shot, max_width: int | None = None) -> Frame:
+        box, inputs = (0, 0, *shot.size), (self._actions, self._own.setdefault(actor, 0))
+        size = actor.client.screenshot_size(_fitted(box, max_width))
+        return self._keep(Frame(_new_id(), actor, shot.size, box, size, shot, datetime.now(UTC), inputs))
 
-    def crop(self, caller: Caller, parent: Frame, box: Box, max_width: int | None = None) -> Frame:
+    def crop(self, actor: Actor, parent: Frame, box: Box, max_width: int | None = None) -> Frame:
         if parent.shot is None:
             raise _stale(f"The frame {parent.id} is too old to crop.")
-        own = self._own.setdefault(caller, 0)
-        inputs = parent.inputs if parent.caller is caller else (parent.inputs[0], own)
-        size = caller.client.screenshot_size(_fitted(box, max_width))
+        own = self._own.setdefault(actor, 0)
+        inputs = parent.inputs if parent.actor is actor else (parent.inputs[0], own)
+        size = actor.client.screenshot_size(_fitted(box, max_width))
         return self._keep(
-            Frame(
-                _new_id(), caller, parent.screen, box, size, parent.shot, parent.captured, inputs, parent.id
-            )
+            Frame(_new_id(), actor, parent.screen, box, size, parent.shot, parent.captured, inputs, parent.id)
         )
 
-    def latest(self, caller: Caller) -> Frame | None:
-        return self._latest.get(caller)
+    def latest(self, actor: Actor) -> Frame | None:
+        return self._latest.get(actor)
 
-    def find(self, caller: Caller, id: str | None) -> Frame | None:
-        frame = self.latest(caller) if id is None else self._all.get(id)
+    def find(self, actor: Actor, id: str | None) -> Frame | None:
+        frame = self.latest(actor) if id is None else self._all.get(id)
         # What a person looked at may be from a private takeover.
-        return frame if frame and caller.role in (frame.caller.role, "person") else None
+        return frame if frame and actor.role in (frame.actor.role, "person") else None
 
-    def get(self, caller: Caller, id: str | None) -> Frame:
-        if (frame := self.find(caller, id)) is None:
+    def get(self, actor: Actor, id: str | None) -> Frame:
+        if (frame := self.find(actor, id)) is None:
             raise _stale(
                 "You have no frame of this desktop." if id is None else f"There is no frame {id!r:.40}."
             )
         return frame
 
     def _keep(self, frame: Frame) -> Frame:
-        self._all[frame.id] = self._latest[frame.caller] = frame
+        self._all[frame.id] = self._latest[frame.actor] = frame
         # Each caller's latest goes last, so that one who looks often does not cost the others theirs.
-        by_age = sorted(self._all.values(), key=lambda each: self._latest.get(each.caller) is each)
+        by_age = sorted(self._all.values(), key=lambda each: self._latest.get(each.actor) is each)
         for old in by_age[:-MAX_FRAMES]:
             del self._all[old.id]
-            if self._latest.get(old.caller) is old:
-                del self._latest[old.caller], self._own[old.caller]
+            if self._latest.get(old.actor) is old:
+                del self._latest[old.actor], self._own[old.actor]
         for old in by_age[: -max(MAX_KEPT_PIXELS // math.prod(frame.screen), 2)]:
             old.shot = None
         return frame

@@ -19,9 +19,9 @@ from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, Poi
 from jumpseat.protocol.records import Mark, Record, Takeover
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
+    from jumpseat.core.computer import Computer
     from jumpseat.targets.base import Target
 
 TURN_SECONDS = 30.0
@@ -43,7 +43,7 @@ class Desktop(Surface):
         self._living: asyncio.Task[None] | None = None
         self._wanted = asyncio.Event()
         self._started: asyncio.Future[JumpseatError | None] | None = None
-        self._holds: dict[Caller, tuple[list[str], asyncio.TimerHandle]] = {}
+        self._holds: dict[Actor, tuple[list[str], asyncio.TimerHandle]] = {}
 
     async def stand_by(self, target: Target) -> None:
         """Makes the first program that connects to the display start it."""
@@ -83,7 +83,7 @@ class Desktop(Surface):
                 self.recorder.before(call.id)
                 call.mark = mark
                 self.mark = mark or self.mark
-                self.frames.count_action(call.caller)
+                self.frames.count_action(call.actor)
                 yield display
             except BaseException:
                 display.devices.release_all()
@@ -102,16 +102,16 @@ class Desktop(Surface):
         )
         return shot
 
-    def held_by(self, caller: Caller) -> list[str]:
-        return self._holds[caller][0] if caller in self._holds else []
+    def held_by(self, actor: Actor) -> list[str]:
+        return self._holds[actor][0] if actor in self._holds else []
 
-    def set_held(self, caller: Caller, keys: Sequence[str] = (), seconds: float = 0) -> None:
+    def set_held(self, actor: Actor, keys: Sequence[str] = (), seconds: float = 0) -> None:
         """Notes the keys that a caller keeps down. They come up by themselves after `seconds`."""
-        if hold := self._holds.pop(caller, None):
+        if hold := self._holds.pop(actor, None):
             hold[1].cancel()
         if keys:
-            timer = asyncio.get_running_loop().call_later(seconds, self._end_hold, caller)
-            self._holds[caller] = (list(dict.fromkeys(keys)), timer)
+            timer = asyncio.get_running_loop().call_later(seconds, self._end_hold, actor)
+            self._holds[actor] = (list(dict.fromkeys(keys)), timer)
 
     async def picture(self) -> Frame:
         if (display := self.display) is None:
@@ -145,13 +145,13 @@ class Desktop(Surface):
             case Text(text) if text:
                 await devices.type(text)
         if not isinstance(action, PointerMove):
-            self.frames.count_action(self.computer.hub.callers.person)
+            self.frames.count_action(self.computer.hub.actors.person)
             self.mark = None
         self.changes.beat()
 
     def taken_over(self, takeover: Takeover) -> None:
-        for caller in list(self._holds):
-            self.set_held(caller)
+        for actor in list(self._holds):
+            self.set_held(actor)
         if self.display is not None:
             self.display.devices.release_all()
         self.changes.beat()
@@ -186,10 +186,10 @@ class Desktop(Surface):
             await asyncio.wait([self._living])
         self._answer(self._stopped())
 
-    def _end_hold(self, caller: Caller) -> None:
+    def _end_hold(self, actor: Actor) -> None:
         if self.display is not None:
-            self.display.devices.release(self.held_by(caller)[::-1])
-        self.set_held(caller)
+            self.display.devices.release(self.held_by(actor)[::-1])
+        self.set_held(actor)
 
     def _freeze(self) -> Callable[[], Awaitable[Frame]]:
         if (display := self.display) is None:

@@ -17,7 +17,7 @@ from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
 
 MAX_RESTARTS = 3  # of one program within RESTART_SECONDS; after that it waits for its next use
 RESTART_SECONDS = 60
@@ -67,7 +67,7 @@ class Program:
 def warn(computer: Computer, text: str) -> None:
     """Tells the person, and the agents that use the computer, what became of one of its programs."""
     computer.hub.publish(Noticed(text, "warning", computer.name))
-    computer.hub.callers.tell_users_of(computer.name, f"{computer.name}: {text}")
+    computer.hub.actors.tell_users_of(computer.name, f"{computer.name}: {text}")
 
 
 class Restarts:

@@ -16,7 +16,7 @@ from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.events import FrameRecorded
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.privacy import Observation
+    from jumpseat.core.privacy import Observation
     from jumpseat.desktop.surface import Surface
 
 CALL_SECONDS = 0.15  # calls that come faster than this share their pictures

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from typing import TYPE_CHECKING
 
-from jumpseat.daemon.computer import Part
+from jumpseat.core.computer import Part
 from jumpseat.desktop import keys
 from jumpseat.desktop.pulse import Pulse
 from jumpseat.errors import JumpseatError
@@ -19,7 +19,7 @@ from jumpseat.protocol.events import Noticed
 from jumpseat.protocol.records import Mark
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
 
 MAX_TEXT = 20_000  # characters that one action types
 MAX_QUEUED = 4096  # actions of a person that wait for their turn

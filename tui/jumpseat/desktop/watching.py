@@ -7,14 +7,14 @@ import time
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
-from jumpseat.desktop.drivers.surface import Attached
+from jumpseat.attached.screens.surface import Attached
 from jumpseat.desktop.part import OFF, Desktop
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
     from jumpseat.daemon.hub import Hub
 
 

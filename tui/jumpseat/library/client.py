@@ -10,11 +10,11 @@ import socket
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
+from jumpseat.client import launch, relay
 from jumpseat.errors import JumpseatError
-from jumpseat.gateway import relay
 from jumpseat.library.values import Result, Tool, to_result
 from jumpseat.paths import Paths
-from jumpseat.protocol import launch, wire
+from jumpseat.protocol import wire
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.version import VERSION
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Kind
 from jumpseat.settings import Harness, Settings
+from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Spawn, Target
 from jumpseat.targets.link import gone
 from jumpseat.targets.running import Tail
-from jumpseat.tools.exec.search_path import SearchPath
 
 MAX_PROMPT_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB in one argument
 # By dialect. `codex exec` does not read OPENAI_API_KEY.

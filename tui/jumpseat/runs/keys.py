@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
 
 # Hiding a value such as "1" or "true" would garble the output and protect nothing.
 SHORTEST_HIDDEN = 8

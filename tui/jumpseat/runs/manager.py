@@ -12,11 +12,11 @@ from jumpseat.protocol.records import RunInfo
 from jumpseat.protocol.state import MAX_RUNS
 from jumpseat.runs import harnesses
 from jumpseat.runs.run import Run, Setup
-from jumpseat.tools.exec.search_path import SearchPath
+from jumpseat.shells.search_path import SearchPath
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
 
 MAX_RUNNING = 16  # on one computer
 
@@ -36,7 +36,7 @@ class Runs(Service):
         self._make_room(computer.name)
         while (id := f"run-{secrets.token_hex(3)}") in self._runs:
             pass
-        info = RunInfo(id, computer.name, name, call.caller.name)
+        info = RunInfo(id, computer.name, name, call.actor.name)
         run = Run(info, computer, Setup(harness, program, model, workdir))
         run.send(call, prompt)
         self._runs[id] = run
@@ -48,15 +48,15 @@ class Runs(Service):
         self._runs[run.info.id] = self._runs.pop(run.info.id, run)
         return run.send(call, prompt)
 
-    def get(self, caller: Caller, id: str) -> Run:
+    def get(self, actor: Actor, id: str) -> Run:
         runs = self._runs.items()
-        seen = {id: run for id, run in runs if caller.sees(run.computer.name) and not run.computer.removed}
+        seen = {id: run for id, run in runs if actor.sees(run.computer.name) and not run.computer.removed}
         if id not in seen:
             raise unknown("run", id, seen, otherwise="Runs do not outlive the daemon or their computer.")
         return seen[id]
 
     async def stop(self, id: str) -> None:
-        run = self.get(self.hub.callers.person, id)
+        run = self.get(self.hub.actors.person, id)
         if run.info.status != "running":
             raise JumpseatError("invalid_argument", f"{id} is not running.")
         # It goes on to the end even if the person's client leaves.

@@ -7,12 +7,12 @@ import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from jumpseat.core.tool import Cuttable
 from jumpseat.protocol.records import Json
-from jumpseat.tools.base import Cuttable
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller, Notice
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor, Notice
+    from jumpseat.core.call import Call
 
 
 def fitted(call: Call, status: Json) -> Cuttable:
@@ -22,7 +22,7 @@ def fitted(call: Call, status: Json) -> Cuttable:
     @functools.cache
     def kept() -> str:
         id = f"{call.id}-output"
-        call.hub.outputs.keep_text(id, call.caller, call.computer.name, output)
+        call.hub.outputs.keep_text(id, call.actor, call.computer.name, output)
         return id
 
     def cut(most: int) -> Json:
@@ -38,38 +38,38 @@ class Results:
     """The result of the turn that leaves a run at rest is a notice, unless it is read as a status."""
 
     def __init__(self) -> None:
-        self._waiters: list[Caller] = []
-        self._held: dict[Caller, Notice] = {}
-        self._queued: dict[Caller, Notice] = {}
+        self._waiters: list[Actor] = []
+        self._held: dict[Actor, Notice] = {}
+        self._queued: dict[Actor, Notice] = {}
 
-    def announce(self, notices: dict[Caller, Notice], *, is_last: bool) -> None:
-        for caller in list(self._held):
-            self._release(caller)
+    def announce(self, notices: dict[Actor, Notice], *, is_last: bool) -> None:
+        for actor in list(self._held):
+            self._release(actor)
         self._held, self._queued = dict(notices), {}
-        for caller in notices:
-            if not is_last or caller not in self._waiters:
-                self._release(caller)
+        for actor in notices:
+            if not is_last or actor not in self._waiters:
+                self._release(actor)
 
     @contextlib.contextmanager
-    def awaited_by(self, caller: Caller) -> Iterator[None]:
+    def awaited_by(self, actor: Actor) -> Iterator[None]:
         """Keeps the caller's notice back, so that no other call of theirs brings it meanwhile."""
-        self._waiters.append(caller)
+        self._waiters.append(actor)
         try:
             yield
         finally:
-            self._waiters.remove(caller)
-            if caller not in self._waiters:
-                self._release(caller)
+            self._waiters.remove(actor)
+            if actor not in self._waiters:
+                self._release(actor)
 
     def replace_with(self, call: Call, answer: Cuttable) -> None:
         """Takes back the notice that `answer` repeats. If the call fails after all, the notice does come."""
-        caller = call.caller
-        notice = self._held.pop(caller, None)
-        if caller.withdraw(queued := self._queued.pop(caller, None)):
+        actor = call.actor
+        notice = self._held.pop(actor, None)
+        if actor.withdraw(queued := self._queued.pop(actor, None)):
             notice = queued
         if notice is not None:
-            call.task.add_done_callback(lambda _: call.answer is answer or caller.queue(notice))
+            call.task.add_done_callback(lambda _: call.answer is answer or actor.queue(notice))
 
-    def _release(self, caller: Caller) -> None:
-        if (notice := self._held.pop(caller, None)) is not None:
-            self._queued[caller] = caller.queue(notice)
+    def _release(self, actor: Actor) -> None:
+        if (notice := self._held.pop(actor, None)) is not None:
+            self._queued[actor] = actor.queue(notice)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from jumpseat.daemon.delivery import late_notice
-from jumpseat.daemon.faults import explain
+from jumpseat.core.delivery import late_notice
+from jumpseat.core.faults import explain
+from jumpseat.core.tool import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import RunChanged
 from jumpseat.protocol.records import Json, RunInfo
@@ -21,11 +22,10 @@ from jumpseat.runs import harnesses
 from jumpseat.runs.reports import Results, fitted
 from jumpseat.runs.turn import Turn
 from jumpseat.settings import Harness
-from jumpseat.tools.base import Cuttable
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.call import Call
+    from jumpseat.core.computer import Computer
 
 MAX_QUEUED = 32
 _NO_KEY = re.compile(r"not logged in|api.key|unauthori[sz]ed", re.IGNORECASE)
@@ -75,13 +75,13 @@ class Run:
 
     async def status(self, call: Call, wait: float) -> Cuttable:
         """Once no turn is left, or after `wait` seconds."""
-        with self._results.awaited_by(call.caller):
+        with self._results.awaited_by(call.actor):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await call.hub.until(lambda: not self._queue)
             answer = fitted(call, self._status())
             # A script that only polls may count on a notice for every turn.
-            if not self._queue and (wait or call.caller.client.has_model):
+            if not self._queue and (wait or call.actor.client.has_model):
                 self._results.replace_with(call, answer)
         return answer
 
@@ -155,10 +155,10 @@ class Run:
         self._update(status="running" if self._queue else status, turns=self.info.turns + 1)
         result = self._status() | {"status": status, "queued": len(self._queue)}
         heading = f"Turn {self.info.turns} of {self.info.id} ({self.info.harness} on {self.computer.name})"
-        senders = {call.caller: call for call in calls if call.caller.role == "agent"}
+        senders = {call.actor: call for call in calls if call.actor.role == "agent"}
         notices = {
-            caller: late_notice(call.hub.outputs, call, f"{heading} has finished", fitted(call, result))
-            for caller, call in senders.items()
+            actor: late_notice(call.hub.outputs, call, f"{heading} has finished", fitted(call, result))
+            for actor, call in senders.items()
         }
         self._results.announce(notices, is_last=not self._queue)
 

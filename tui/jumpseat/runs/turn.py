@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Literal
 
-from jumpseat.daemon.effects import guarded
+from jumpseat.core.effects import guarded
 from jumpseat.protocol.events import RunSpoke
 from jumpseat.protocol.records import RunMessage
 from jumpseat.runs import dialects
@@ -20,7 +20,7 @@ from jumpseat.tools.exec.command import UNATTENDED
 from jumpseat.tools.files.content import shown
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.computer import Computer
 
 MAX_OUTPUT = 16_000  # characters, from the end
 MAX_MESSAGE = 4_000

@@ -11,7 +11,7 @@ from jumpseat.targets.base import Process
 from jumpseat.terminal.keys import PASTE_END
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
+    from jumpseat.core.actors import Actor
     from jumpseat.daemon.hub import Hub
     from jumpseat.shells.shell import Shell
 
@@ -38,7 +38,7 @@ class Input:
         self.queued = 0  # bytes, with those that are being sent
         self._typist: asyncio.Task[None] | None = None
         self._is_preparing = False
-        self._agents: set[Caller] = set()  # who wrote since the last takeover
+        self._agents: set[Actor] = set()  # who wrote since the last takeover
         self._dropping: asyncio.Task[None] | None = None
         self._sent = 0  # bytes of keys since the last drop
         self._last_size = 0
@@ -50,9 +50,9 @@ class Input:
         async with self.turn:
             await self._send_keys(data)
 
-    def expect_from(self, caller: Caller) -> None:
-        if caller.role == "agent":
-            self._agents.add(caller)
+    def expect_from(self, actor: Actor) -> None:
+        if actor.role == "agent":
+            self._agents.add(actor)
 
     def type(self, data: bytes) -> None:
         """Sends a person's keys without waiting."""
@@ -134,7 +134,7 @@ class Input:
         terminal = await self._process.terminal() if self._sent else None
         return terminal is not None and terminal.has_input is not False
 
-    async def _drop_for(self, agents: set[Caller]) -> None:
+    async def _drop_for(self, agents: set[Actor]) -> None:
         async with self.turn:
             if not await self._drop():
                 return

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from jumpseat.daemon.store import Store, Stored
+from jumpseat.core.store import Store, Stored
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.events import ShellRemoved
 from jumpseat.protocol.records import ShellInfo, Takeover
@@ -21,8 +21,8 @@ from jumpseat.targets.base import Spawn, Target
 from jumpseat.text import one_line
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.computer import Computer
     from jumpseat.daemon.hub import Hub
 
 MAX_ALIVE = 64  # on one computer
@@ -51,12 +51,12 @@ class Shells:
     def of(self, computer: str) -> list[Shell]:
         return [shell for shell in self._all.values() if shell.info.computer == computer]
 
-    def visible(self, caller: Caller) -> list[Shell]:
-        return [shell for shell in self._all.values() if _sees(caller, shell)]
+    def visible(self, actor: Actor) -> list[Shell]:
+        return [shell for shell in self._all.values() if _sees(actor, shell)]
 
-    def get(self, caller: Caller, id: str) -> Shell:
-        if (shell := self._all.get(id)) is None or not _sees(caller, shell):
-            ids = [shell.info.id for shell in self.visible(caller)]
+    def get(self, actor: Actor, id: str) -> Shell:
+        if (shell := self._all.get(id)) is None or not _sees(actor, shell):
+            ids = [shell.info.id for shell in self.visible(actor)]
             raise unknown("shell", id, ids, otherwise='Open one with compute_shell {"op": "open"}.')
         return shell
 
@@ -79,7 +79,7 @@ class Shells:
     async def open(
         self,
         computer: Computer,
-        caller: Caller,
+        actor: Actor,
         get_target: Callable[[], Awaitable[Target]],
         *,
         command: str | None = None,
@@ -88,7 +88,7 @@ class Shells:
         personal: bool = False,
     ) -> Shell:
         check_size(*size)
-        limit = MAX_ALIVE + (PERSONS_RESERVE if caller.role == "person" else 0)
+        limit = MAX_ALIVE + (PERSONS_RESERVE if actor.role == "person" else 0)
         if sum(shell.is_alive for shell in self.of(computer.name)) + self._opening[computer.name] >= limit:
             message = f"{computer.name!r} has {limit} live shells, which is the limit."
             raise JumpseatError("limit_exceeded", message, hint='End one with compute_shell {"op": "kill"}.')
@@ -105,7 +105,7 @@ class Shells:
         shown = command if observation.is_public else None
         title = one_line(shown or posixpath.basename(target.shell), 60)
         info = ShellInfo(
-            f"sh-{self._last_number}", computer.name, title, caller.name, *size, personal=personal
+            f"sh-{self._last_number}", computer.name, title, actor.name, *size, personal=personal
         )
         shell = self._add(Shell(self._hub, info, process))
         if takeover := self._hub.takeovers.get(computer.name):
@@ -168,5 +168,5 @@ class Shells:
             await self._store.write(_Saved(self._last_number, alive))
 
 
-def _sees(caller: Caller, shell: Shell) -> bool:
-    return caller.role == "person" or (caller.sees(shell.info.computer) and not shell.info.personal)
+def _sees(actor: Actor, shell: Shell) -> bool:
+    return actor.role == "person" or (actor.sees(shell.info.computer) and not shell.info.personal)

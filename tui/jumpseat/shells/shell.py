@@ -24,7 +24,7 @@ from jumpseat.targets.base import Process
 from jumpseat.terminal.emulator import Emulator
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
+    from jumpseat.core.actors import Actor
     from jumpseat.daemon.hub import Hub
 
 COLS = range(2, 1001)
@@ -106,10 +106,10 @@ class Shell:
         if running := self._if_alive:
             await running.input.write(data)
 
-    def expect_input(self, caller: Caller) -> None:
+    def expect_input(self, actor: Actor) -> None:
         """If it is an agent, a takeover drops what the program has not read of it, and says so."""
         if running := self._if_alive:
-            running.input.expect_from(caller)
+            running.input.expect_from(actor)
 
     def type(self, data: bytes) -> None:
         """Sends a person's input, in order and without waiting."""

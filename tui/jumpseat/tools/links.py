@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from jumpseat.core.tool import Params, tool
 from jumpseat.lazy import preload
 from jumpseat.protocol.records import Json
-from jumpseat.tools.base import Params, tool
 from jumpseat.tools.fields import MAX_PATH
 from jumpseat.tools.files import PathParams
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 DEFAULT_SECONDS = 3600
 MAX_SECONDS = 86_400
@@ -43,11 +43,11 @@ class PreviewParams(Params):
 @tool("compute_download", DownloadParams, scope="both", read_only=True)
 async def compute_download(call: Call, params: DownloadParams) -> Json:
     """Get a link for the person to download a file as it is now, up to 100 MiB."""
-    from jumpseat.gateway.links.download import Downloads
+    from jumpseat.links.download import Downloads
 
     filename, seconds = posixpath.basename(params.path), params.expires_in_seconds
     downloads = call.hub.service(Downloads)
-    url, size = await downloads.offer(call.computer, params.path, filename, seconds, call.caller.role)
+    url, size = await downloads.offer(call.computer, params.path, filename, seconds, call.actor.role)
     return {"url": url, "filename": filename, "expires_in_seconds": seconds, "size": size}
 
 
@@ -55,10 +55,10 @@ async def compute_download(call: Call, params: DownloadParams) -> Json:
 @tool("compute_preview", PreviewParams, scope="both", kinds=frozenset({"sandbox"}))
 async def compute_preview(call: Call, params: PreviewParams) -> Json:
     """Get a link for the person to open a web server that runs in a sandbox."""
-    await preload("jumpseat.gateway.links.preview")
-    from jumpseat.gateway.links import Links
-    from jumpseat.gateway.links.bridge import Bridge
-    from jumpseat.gateway.links.preview import Proxy
+    await preload("jumpseat.links.preview")
+    from jumpseat.links import Links
+    from jumpseat.links.bridge import Bridge
+    from jumpseat.links.preview import Proxy
 
     target, port, seconds = await call.target(), params.port, params.expires_in_seconds
     note = {}
@@ -74,7 +74,7 @@ async def compute_preview(call: Call, params: PreviewParams) -> Json:
         Proxy(bridge, port),
         computer=call.computer,
         expires_in=seconds,
-        role=call.caller.role,
+        role=call.actor.role,
         kind="preview",
         path=params.page,
         release=bridge.close,

@@ -6,8 +6,8 @@ import functools
 import importlib
 from collections.abc import Sequence
 
+from jumpseat.core.tool import Tool
 from jumpseat.protocol.records import ComputerSpec
-from jumpseat.tools.base import Tool
 
 # Each module has a tuple `TOOLS`. Their order is the order that agents see.
 _FAMILIES = (
@@ -22,7 +22,7 @@ _FAMILIES = (
     "jumpseat.tools.links",
     "jumpseat.tools.workstation",
     "jumpseat.tools.runs",
-    "jumpseat.gateway.toolbox",
+    "jumpseat.endpoints.toolbox",
 )
 
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from pydantic import ConfigDict, Field
 
+from jumpseat.core.tool import Cuttable, Params, tool
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.runs.keys import Keys
 from jumpseat.runs.manager import Runs
-from jumpseat.tools.base import Cuttable, Params, tool
 from jumpseat.tools.exec import MAX_WAIT_SECONDS
 from jumpseat.tools.fields import Text
 from jumpseat.tools.workstation import OnComputer
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
     from jumpseat.daemon.hub import Hub
 
 MAX_PROMPT = 1_000_000  # characters
@@ -43,8 +43,8 @@ class RunParams(Params):
     def summary(self) -> str:
         return f"check on {self.run_id}"
 
-    def locate(self, hub: Hub, caller: Caller) -> str | None:
-        return hub.service(Runs).get(caller, self.run_id).computer.name
+    def locate(self, hub: Hub, actor: Actor) -> str | None:
+        return hub.service(Runs).get(actor, self.run_id).computer.name
 
 
 class StatusParams(RunParams):
@@ -92,21 +92,21 @@ async def computer_run_start(call: Call, params: StartParams) -> Json:
 async def computer_run_send(call: Call, params: SendParams) -> Json:
     """Queue a prompt as the next turn of a run's conversation."""
     runs = call.hub.service(Runs)
-    turn = runs.send(runs.get(call.caller, params.run_id), call, params.prompt)
+    turn = runs.send(runs.get(call.actor, params.run_id), call, params.prompt)
     return {"run_id": params.run_id, "status": "queued", "turn": turn}
 
 
 @tool("computer_run_status", StatusParams, read_only=True)
 async def computer_run_status(call: Call, params: StatusParams) -> Cuttable:
     """A run's status (running, idle, failed or stopped), its finished turns, and the end of its output."""
-    run = call.hub.service(Runs).get(call.caller, params.run_id)
+    run = call.hub.service(Runs).get(call.actor, params.run_id)
     return await run.status(call, call.within_timeout(params.wait_seconds))
 
 
 @tool("use_claude", PointerParams, scope="both", listed=False, read_only=True)
 async def use_claude(call: Call, params: PointerParams) -> Json:
     """Names the tools that start a coding agent."""
-    computer = call.place or call.hub.catalog.computer(call.caller, None)
+    computer = call.place or call.hub.catalog.computer(call.actor, None)
     start, send, status = names = [computer.prefix.serve(each.name) for each in _RUN_TOOLS]
     message = (
         f"Nothing was started. Start a coding agent with {start}, follow up with {send}, and wait with "

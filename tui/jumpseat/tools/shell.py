@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
+from jumpseat.core.tool import Cuttable, Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.shells import waiting
@@ -14,11 +15,10 @@ from jumpseat.shells.manager import DEFAULT_SIZE
 from jumpseat.shells.shell import Shell
 from jumpseat.shells.transcript import HEAD, TAIL, Excerpt
 from jumpseat.terminal.redrawn import final_text
-from jumpseat.tools.base import Cuttable, Params, tool
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
     from jumpseat.daemon.hub import Hub
 
 MAX_CHARS = 1024 * 1024
@@ -79,10 +79,10 @@ class ShellParams(Params):
         text = "\n".join(filter(None, [self.command, self.chars]))
         return {"command": text} if text else {}
 
-    def locate(self, hub: Hub, caller: Caller) -> str | None:
+    def locate(self, hub: Hub, actor: Actor) -> str | None:
         if self.op in ("open", "list") or not self.session_id:
             return None
-        return hub.shells.get(caller, self.session_id).info.computer
+        return hub.shells.get(actor, self.session_id).info.computer
 
     async def preview(self, call: Call) -> Preview:
         return Preview(self.subjects().get("command") or self.summary(), "bash")
@@ -96,23 +96,23 @@ async def compute_shell(call: Call, params: ShellParams) -> Json | Cuttable:
     """
     shells = call.hub.shells
     if params.op == "list":
-        here = [shell for shell in shells.visible(call.caller) if shell.info.computer == call.computer.name]
+        here = [shell for shell in shells.visible(call.actor) if shell.info.computer == call.computer.name]
         return {"sessions": [_listing(shell) for shell in here]}
     pattern = waiting.compile_pattern(params.wait_for) if params.wait_for else None
     if params.op == "open":
         size = (params.cols or DEFAULT_SIZE[0], params.rows or DEFAULT_SIZE[1])
         shell = await shells.open(
-            call.computer, call.caller, call.target, command=params.command, workdir=params.workdir, size=size
+            call.computer, call.actor, call.target, command=params.command, workdir=params.workdir, size=size
         )
     else:
-        shell = shells.get(call.caller, params.session_id or "")
+        shell = shells.get(call.actor, params.session_id or "")
     if params.op == "peek":
         return _peek(shell, params)
     if params.op == "kill":
         call.hub.takeovers.check(call)
         await call.computer.effects.carry_out(shell.kill())
 
-    start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.caller)
+    start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.actor)
     found: Json = await _write(call, shell, params) if params.op == "write" or params.chars else {}
     if pattern is not None:
         seconds = (_PATTERN_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000
@@ -121,7 +121,7 @@ async def compute_shell(call: Call, params: ShellParams) -> Json | Cuttable:
         seconds = call.within_timeout((_QUIET_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000)
         patient = params.wait_ms is not None or params.op == "open"
         await waiting.until_quiet(shell, start, seconds if patient else _FIRST_OUTPUT_SECONDS, seconds)
-    return _result(shell, shell.transcript.consume(call.caller), params.format, found)
+    return _result(shell, shell.transcript.consume(call.actor), params.format, found)
 
 
 async def _write(call: Call, shell: Shell, params: ShellParams) -> Json:
@@ -130,7 +130,7 @@ async def _write(call: Call, shell: Shell, params: ShellParams) -> Json:
         hint = 'Read its last output, or start another with compute_shell {"op": "open"}.'
         raise JumpseatError("invalid_argument", f"The shell {shell.info.id} {how}.", hint=hint)
     with call.giving_input():
-        shell.expect_input(call.caller)
+        shell.expect_input(call.actor)
         if params.op == "write" and (params.cols or params.rows):
             size = (params.cols or shell.info.cols, params.rows or shell.info.rows)
             shell.resize(*size, lasting=True)

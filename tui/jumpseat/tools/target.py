@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
+from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import MAX_LENGTH
 from jumpseat.protocol.records import Ask, ComputerSpec, Json, Preview
-from jumpseat.tools.base import Params, tool
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
-    from jumpseat.daemon.computer import Computer
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
+    from jumpseat.core.computer import Computer
     from jumpseat.daemon.hub import Hub
 
 
@@ -60,9 +60,9 @@ class TargetParams(Params):
         opens_ssh = self.op == "open" and self.kind == "ssh"
         return "an ssh connection would use your keys" if opens_ssh else None
 
-    def locate(self, hub: Hub, caller: Caller) -> str | None:
+    def locate(self, hub: Hub, actor: Actor) -> str | None:
         if self.op == "ask" or (self.op == "wait" and self.target):
-            return hub.catalog.computer(caller, self.target or hub.catalog.last_used(caller)).name
+            return hub.catalog.computer(actor, self.target or hub.catalog.last_used(actor)).name
         return None
 
     async def preview(self, call: Call) -> Preview:
@@ -76,22 +76,22 @@ async def compute_target(call: Call, params: TargetParams) -> Json:
     """
     hub = call.hub
     result: Json = {}
-    computers = hub.catalog.computers(call.caller)
+    computers = hub.catalog.computers(call.actor)
     if params.op == "open":
         computers = [await _open(call, params)]
-        call.caller.last_used = computers[0].name
+        call.actor.last_used = computers[0].name
         result = {"target": computers[0].name}
     elif params.op == "ask":
         computers = [call.computer]
         hub.asks.add(call, params.reason or "")
-        call.caller.last_used = call.computer.name
+        call.actor.last_used = call.computer.name
         await hub.asks.saved()
         result = {"status": "asked", "next": "Call op wait, which returns when the person has answered."}
     elif params.op == "wait":
-        hub.asks.claim(call.caller)
+        hub.asks.claim(call.actor)
         names = _awaited(call) or {computer.name for computer in computers}
         result = await _wait(call, names, call.within_timeout(params.wait_seconds))
-        computers = [computer for computer in hub.catalog.computers(call.caller) if computer.name in names]
+        computers = [computer for computer in hub.catalog.computers(call.actor) if computer.name in names]
     return {**result, "count": len(computers), "targets": [_listing(computer) for computer in computers]}
 
 
@@ -99,8 +99,8 @@ def _awaited(call: Call) -> set[str]:
     """The target, or else the computer last used and any where the caller's ask is open."""
     if call.place is not None:
         return {call.place.name}
-    asked = (ask.computer for ask in call.hub.asks.open_for(call.caller))
-    return set(filter(None, [call.hub.catalog.last_used(call.caller), *asked]))
+    asked = (ask.computer for ask in call.hub.asks.open_for(call.actor))
+    return set(filter(None, [call.hub.catalog.last_used(call.actor), *asked]))
 
 
 async def _wait(call: Call, names: set[str], seconds: float) -> Json:
@@ -108,7 +108,7 @@ async def _wait(call: Call, names: set[str], seconds: float) -> Json:
     hub = call.hub
 
     def still_open() -> list[Ask]:
-        return [ask for ask in hub.asks.open_for(call.caller) if ask.computer in names]
+        return [ask for ask in hub.asks.open_for(call.actor) if ask.computer in names]
 
     def is_free() -> bool:
         return names.isdisjoint(hub.state.takeovers) and not still_open()
@@ -120,7 +120,7 @@ async def _wait(call: Call, names: set[str], seconds: float) -> Json:
     if not is_free():
         unanswered = [ask.reason for ask in still_open()]
         return {"status": "waiting", "unanswered": unanswered} if unanswered else {"status": "waiting"}
-    if dropped := hub.asks.take_dropped(call.caller, names if call.place else None):
+    if dropped := hub.asks.take_dropped(call.actor, names if call.place else None):
         return {"status": "dropped", "unanswered": [ask.reason for ask in dropped]}
     return {"status": "ready"}
 
@@ -134,7 +134,7 @@ async def _open(call: Call, params: TargetParams) -> Computer:
         re.sub(r"[^\w-]", "-", params.host or "", flags=re.A)[:40] if kind == "ssh" else kind
     )
     environment = hub.approvals.take_environment(call)
-    for computer in hub.catalog.computers(call.caller):
+    for computer in hub.catalog.computers(call.actor):
         if (
             computer.name == name
             and computer.spec.kind == kind
@@ -144,8 +144,8 @@ async def _open(call: Call, params: TargetParams) -> Computer:
                 await hub.computers.give_environment(computer, environment)
             await computer.ready()
             return computer
-    if call.caller.computers is not None:
-        message = f"This connection is limited to {', '.join(call.caller.computers)}."
+    if call.actor.computers is not None:
+        message = f"This connection is limited to {', '.join(call.actor.computers)}."
         raise JumpseatError("permission_denied", message, hint="Use one of those as the target.")
     # Only a person chooses a prefix, so a name that is too long for one gives a numbered one.
     taken = {computer.prefix.text for computer in hub.computers}

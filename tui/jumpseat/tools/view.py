@@ -8,17 +8,17 @@ import math
 import posixpath
 from typing import TYPE_CHECKING, NamedTuple
 
-from jumpseat.daemon.clients import picture_size
+from jumpseat.core.clients import picture_size
+from jumpseat.core.tool import image_result, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import MAX_PIXELS, image_type, open_image
 from jumpseat.protocol.records import ToolResult
 from jumpseat.targets.base import Target
-from jumpseat.tools.base import image_result, tool
 from jumpseat.tools.files import PathParams
 from jumpseat.tools.files.access import read_whole
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_SIDE = 8_000
@@ -84,7 +84,7 @@ async def compute_view(call: Call, params: PathParams) -> ToolResult:
     """Look at an image file: PNG, JPEG, GIF or WebP, up to 5 MB."""
     data, mime = await read_image(await call.target(), params.path, MAX_BYTES)
     caption = f"{posixpath.basename(params.path)} ({mime}, {len(data)} bytes)"
-    if call.caller.client.has_model and (smaller := await asyncio.to_thread(_for_a_model, data)):
+    if call.actor.client.has_model and (smaller := await asyncio.to_thread(_for_a_model, data)):
         (data, mime), how = smaller
         caption = f"{caption}, {how}"
     return image_result(caption, data, mime)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from jumpseat.core.tool import Cuttable, Params, Tool, tool
 from jumpseat.protocol.records import Json, Preview
-from jumpseat.tools.base import Cuttable, Params, Tool, tool
 from jumpseat.tools.exec import describe_command, preview_command
 from jumpseat.tools.exec.command import Command
 from jumpseat.tools.fields import Text
@@ -17,8 +17,8 @@ from jumpseat.tools.files import PathParams, compute_read_file, compute_write_fi
 from jumpseat.tools.view import read_image
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
     from jumpseat.daemon.hub import Hub
 
 MAX_ATTACHMENT = 10 * 1024 * 1024
@@ -41,8 +41,8 @@ class CommandParams(Params):
 class OnComputer(Params):
     computer: str | None = Field(None, description="Its name; a prefix says it already")
 
-    def locate(self, hub: Hub, caller: Caller) -> str | None:
-        return hub.catalog.computer(caller, self.computer).name if self.computer else None
+    def locate(self, hub: Hub, actor: Actor) -> str | None:
+        return hub.catalog.computer(actor, self.computer).name if self.computer else None
 
 
 class AttachParams(OnComputer, PathParams):

@@ -216,7 +216,7 @@ def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:
 
 def run_live(paths: Paths, computer: str | None = None) -> str | None:
     """Shows the daemon, which it starts if need be, beginning with `computer`."""
-    from jumpseat.protocol.live import LiveSource
+    from jumpseat.client.live import LiveSource
     from jumpseat.ui.live.screen import LiveScreen
 
     return run_screen(lambda: LiveScreen(LiveSource(paths), computer), paths)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Base64Bytes, Field
 
+from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.targets.base import Reader, Spawn
 from jumpseat.targets.running import PIECE, spawned
 from jumpseat.text import human_size
-from jumpseat.tools.base import Params, tool
 from jumpseat.tools.fields import MAX_PATH, Text
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_OUTPUT = 1024 * 1024
 MAX_SECONDS = 3600

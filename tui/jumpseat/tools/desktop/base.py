@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
-from jumpseat.daemon import policy
+from jumpseat.core import policy
+from jumpseat.core.tool import Handler, Params, Tool, image_result, text_block
 from jumpseat.desktop import keys
 from jumpseat.desktop.devices import Devices, Point
 from jumpseat.desktop.frames import Frame
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import ComputerSpec, Json, Kind, Mark, Preview, ToolResult
-from jumpseat.tools.base import Handler, Params, Tool, image_result, text_block
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 SANDBOXES: frozenset[Kind] = frozenset({"sandbox"})
 Keys = Annotated[
@@ -61,7 +61,7 @@ class Pointing(DesktopParams):
         return self.norm_scale or spec.norm_scale if (self.space or spec.space) == "norm" else None
 
     def frame(self, call: Call) -> Frame:
-        return call.computer.part(Desktop).frames.get(call.caller, self.frame_id)
+        return call.computer.part(Desktop).frames.get(call.actor, self.frame_id)
 
     def on_screen(self, call: Call, points: Sequence[Sequence[float]]) -> tuple[Point, ...]:
         with nothing_applied():
@@ -130,15 +130,15 @@ async def look(
     """A new frame for the caller, and its picture."""
     desktop = call.computer.part(Desktop)
     shot = await desktop.look(call)
-    frame = desktop.frames.add(call.caller, shot, max_width)
+    frame = desktop.frames.add(call.actor, shot, max_width)
     image = await asyncio.to_thread(frame.encode, shot, format, quality)
     return frame, image
 
 
 async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
     frames = call.computer.part(Desktop).frames
-    frame = frames.find(call.caller, params.frame_id if isinstance(params, Pointing) else None)
-    others = frames.others_since(frame, call.caller)
+    frame = frames.find(call.actor, params.frame_id if isinstance(params, Pointing) else None)
+    others = frames.others_since(frame, call.actor)
     data = {"applied": "yes", "delivery": "foreground", "others_since_frame": others}
     return await answer(call, summary, data, params.screenshot)
 
@@ -159,7 +159,7 @@ async def answer(call: Call, summary: str, data: Json, screenshot: bool = False)
 
 async def _why_not_look(call: Call) -> str | None:
     """An action's picture meets the rules on screenshots. Approving the action approves it too."""
-    if call.caller.role != "agent":
+    if call.actor.role != "agent":
         return None
     looking = copy.copy(call)
     looking.tool = call.computer.tools["computer_screenshot"]

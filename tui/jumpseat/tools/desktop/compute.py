@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
+from jumpseat.core.tool import Params, image_result, tool
 from jumpseat.desktop.devices import Direction
 from jumpseat.desktop.keys import MAX_CHORD, loose_chord
 from jumpseat.desktop.navigation import check_url
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Mark, Preview, ToolResult
-from jumpseat.tools.base import Params, image_result, tool
 from jumpseat.tools.desktop import base, keyboard, pointer
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 _NEEDS = {
     "open_url": ["url"],
@@ -85,7 +85,7 @@ class ComputerParams(Params):
 
     def mark(self, call: Call) -> Mark | None:
         screen = call.computer.spec.screen
-        width, height = call.caller.client.screenshot_size(screen)
+        width, height = call.actor.client.screenshot_size(screen)
         for x, y in self.points():
             if not (0 <= x < width and 0 <= y < height):
                 message = f"The point ({x:g}, {y:g}) is outside the {width}x{height} screen."
@@ -156,7 +156,7 @@ async def _open(call: Call, url: str) -> Json:
 
 
 async def _link(call: Call) -> Json:
-    from jumpseat.desktop.web import Views
+    from jumpseat.endpoints.viewer import Views
 
     await call.computer.part(Desktop).start()
     url, seconds = await call.computer.part(Views).link(for_person=False)

@@ -16,15 +16,15 @@ from jumpseat.protocol.records import Preview, ToolResult
 from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool, preview
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
 
 MAX_REPEAT = 1000
-PACES: WeakKeyDictionary[Caller, Pace] = WeakKeyDictionary()  # of the callers whose endpoint sets one
+PACES: WeakKeyDictionary[Actor, Pace] = WeakKeyDictionary()  # of the callers whose endpoint sets one
 
 
 def _pace(call: Call) -> Pace:
-    return PACES.get(call.caller) or Pace()
+    return PACES.get(call.actor) or Pace()
 
 
 def _typable(text: str) -> str:
@@ -99,8 +99,8 @@ async def keyboard_down(call: Call, params: DownParams) -> ToolResult:
     async with acting(call) as devices:
         if params.hold_ms is None:
             await devices.press(params.keys)
-            held = [*desktop.held_by(call.caller), *params.keys]
-            desktop.set_held(call.caller, held, _pace(call).max_hold_ms / 1000)
+            held = [*desktop.held_by(call.actor), *params.keys]
+            desktop.set_held(call.actor, held, _pace(call).max_hold_ms / 1000)
         else:
             async with devices.holding(params.keys):
                 await asyncio.sleep(params.hold_ms / 1000)
@@ -119,13 +119,13 @@ class UpParams(Acting):
 async def keyboard_up(call: Call, params: UpParams) -> ToolResult:
     """Let go of keys that computer_keyboard_down holds."""
     desktop = call.computer.part(Desktop)
-    names = params.keys or desktop.held_by(call.caller)[::-1]
+    names = params.keys or desktop.held_by(call.actor)[::-1]
     if not names:
         raise JumpseatError("invalid_argument", "You hold no key down.", details={"applied": "no"})
     async with acting(call) as devices:
         devices.release(names)
-        held = [name for name in desktop.held_by(call.caller) if name not in names]
-        desktop.set_held(call.caller, held, _pace(call).max_hold_ms / 1000)
+        held = [name for name in desktop.held_by(call.actor) if name not in names]
+        desktop.set_held(call.actor, held, _pace(call).max_hold_ms / 1000)
         await devices.locate()
     return await acted(call, params, f"Released {'+'.join(names)}")
 

@@ -13,7 +13,7 @@ from jumpseat.tools.desktop import base
 from jumpseat.tools.desktop.base import Acting, DesktopParams, Pointing, desktop_tool
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_WAIT_MS = 60_000
 
@@ -49,7 +49,7 @@ async def screenshot(call: Call, params: ScreenshotParams) -> ToolResult:
         with base.nothing_applied():
             parent = params.frame(call)
             box = parent.region(params.region, params.grid(call))
-            frame = call.computer.part(Desktop).frames.crop(call.caller, parent, box, params.max_width)
+            frame = call.computer.part(Desktop).frames.crop(call.actor, parent, box, params.max_width)
         assert frame.shot is not None
         image = await asyncio.to_thread(frame.encode, frame.shot, params.format, params.quality)
         origin = f"a part of {parent.id}"
@@ -86,10 +86,10 @@ async def pointer_position(call: Call, params: PositionParams) -> ToolResult:
     await devices.deliver()
     x, y = devices.pointer
     summary, data = f"The pointer is at ({x}, {y}) on the screen", {"screen": {"x": x, "y": y}}
-    if params.frame_id is None and desktop.frames.latest(call.caller) is None:
+    if params.frame_id is None and desktop.frames.latest(call.actor) is None:
         return await base.answer(call, summary, data)
     with base.nothing_applied():
-        frame = desktop.frames.get(call.caller, params.frame_id)
+        frame = desktop.frames.get(call.actor, params.frame_id)
     x, y = frame.from_screen(x, y)
     inside = 0 <= x < frame.size[0] and 0 <= y < frame.size[1]
     summary += f", and at ({x}, {y}) in {frame.id}" if inside else f", outside {frame.id}"

@@ -11,7 +11,7 @@ from jumpseat.protocol.records import Mark, ToolResult
 from jumpseat.tools.desktop.base import Acting, Keys, Pointing, acted, acting, desktop_tool
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_CLICKS = 3
 MAX_SCROLL = 100

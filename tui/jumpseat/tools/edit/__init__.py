@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from pydantic import model_validator
 
+from jumpseat.core.tool import tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
-from jumpseat.tools.base import tool
 from jumpseat.tools.edit import foreign
 from jumpseat.tools.edit.matching import Match, match
 from jumpseat.tools.files import PathParams, diff
@@ -17,7 +17,7 @@ from jumpseat.tools.files.access import changing, links_note, read_whole
 from jumpseat.tools.files.content import Encoding, shown
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_FILE = 16 * 1024 * 1024
 MAX_LINES = 500_000

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.daemon.outputs import PAGE, StreamName, whole_lines
+from jumpseat.core.outputs import PAGE, StreamName, whole_lines
+from jumpseat.core.tool import Answer, Cuttable, Params, tool
 from jumpseat.protocol.records import Json, Preview
-from jumpseat.tools.base import Answer, Cuttable, Params, tool
 from jumpseat.tools.exec.command import DEFAULT_WAIT_SECONDS, Command
 from jumpseat.tools.fields import Text
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.callers import Caller
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.actors import Actor
+    from jumpseat.core.call import Call
     from jumpseat.daemon.hub import Hub
 
 MAX_WAIT_SECONDS = 3600
@@ -56,10 +56,10 @@ class ExecParams(Params):
     def subjects(self) -> dict[str, str]:
         return {"command": self.command} if self.command else {}
 
-    def locate(self, hub: Hub, caller: Caller) -> str | None:
+    def locate(self, hub: Hub, actor: Actor) -> str | None:
         if self.output_id:
-            return hub.outputs.get(caller, self.output_id).computer
-        if self.operation_id and (place := hub.operations.get(caller, self.operation_id).call.place):
+            return hub.outputs.get(actor, self.output_id).computer
+        if self.operation_id and (place := hub.operations.get(actor, self.operation_id).call.place):
             return None if place.removed else place.name
         return None
 
@@ -92,13 +92,13 @@ async def compute_exec(call: Call, params: ExecParams) -> Answer:
 async def _follow(call: Call, id: str, params: ExecParams) -> Answer:
     operations, seconds = call.hub.operations, params.wait_seconds
     if params.cancel:
-        operations.get(call.caller, id).call.stop("A person" if call.caller.role == "person" else "The agent")
+        operations.get(call.actor, id).call.stop("A person" if call.actor.role == "person" else "The agent")
         seconds = max(seconds, _ENDING_SECONDS)
-    return await operations.wait(call.caller, id, call.within_timeout(seconds))
+    return await operations.wait(call.actor, id, call.within_timeout(seconds))
 
 
 async def _page(call: Call, id: str, stream: StreamName, offset: int) -> Cuttable:
-    capture = call.hub.outputs.get(call.caller, id).streams[stream]
+    capture = call.hub.outputs.get(call.actor, id).streams[stream]
     data, end = await capture.read(offset), capture.pageable
 
     def cut(most: int) -> Json:

@@ -10,17 +10,17 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING
 
-from jumpseat.daemon.outputs import PAGE, Capture, Output, StreamName
+from jumpseat.core.outputs import PAGE, Capture, Output, StreamName
+from jumpseat.core.tool import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
+from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Exit, Process, Reader, Target
 from jumpseat.targets.running import PIECE
-from jumpseat.tools.base import Cuttable
-from jumpseat.tools.exec.search_path import SearchPath
 from jumpseat.tools.exec.spawning import command_spawn
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 DEFAULT_WAIT_SECONDS = 30
 _NOT_FOUND = 127
@@ -59,7 +59,7 @@ class Command:
         is_sandbox = call.computer.spec.kind == "sandbox"
         call.outlives_request = is_sandbox
         search_path = call.computer.part(SearchPath)
-        output = call.hub.outputs.begin(call.caller, call.computer.name)
+        output = call.hub.outputs.begin(call.actor, call.computer.name)
         started = time.monotonic()
         try:
             exit = await self._run(target, search_path, output, None if is_sandbox else timeout)

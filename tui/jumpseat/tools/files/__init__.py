@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from jumpseat.core.tool import Cuttable, Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.targets.base import Target
 from jumpseat.text import human_size
-from jumpseat.tools.base import Cuttable, Params, tool
 from jumpseat.tools.fields import PathText
 from jumpseat.tools.files import diff
 from jumpseat.tools.files.access import changing, links_note, refuse_special, refuse_twin
@@ -19,7 +19,7 @@ from jumpseat.tools.files.content import UNREADABLE, Encoding, first_invalid, sh
 from jumpseat.tools.files.lines import read_lines
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_READ_KB = 32
 _LARGEST_COMPARED = 1024 * 1024

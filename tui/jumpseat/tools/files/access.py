@@ -18,7 +18,7 @@ from jumpseat.text import human_size
 from jumpseat.tools.files.content import PLAIN_SIGNS
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 _SPECIAL = {"fifo": "a named pipe (FIFO)", "socket": "a socket", "device": "a device"}
 _MAX_NEIGHBOURS = 2000

@@ -7,10 +7,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
 
+from jumpseat.core.tool import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Target
-from jumpseat.tools.base import Cuttable
 from jumpseat.tools.files.access import regular_file
 from jumpseat.tools.files.content import Encoding, shown, whole_characters
 

@@ -6,19 +6,19 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from jumpseat.core.tool import Cuttable, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Reader, Spawn, Target
 from jumpseat.targets.guest.files import expand
 from jumpseat.targets.link import gone
 from jumpseat.targets.running import Tail, spawned
-from jumpseat.tools.base import Cuttable, tool
 from jumpseat.tools.files.access import missing, refuse_special
 from jumpseat.tools.grep import commands
 from jumpseat.tools.grep.params import GrepParams
 
 if TYPE_CHECKING:
-    from jumpseat.daemon.calls import Call
+    from jumpseat.core.call import Call
 
 MAX_OUTPUT = 32 * 1024  # characters
 MAX_SECONDS = 30

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jumpseat.tools.base import Params
+from jumpseat.core.tool import Params
 from jumpseat.tools.fields import Text
 
 MAX_LINES = 2_000

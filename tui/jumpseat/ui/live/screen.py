@@ -24,7 +24,7 @@ from jumpseat.ui.workspace import Workspace
 from jumpseat.ui.workspace.selection import Tab, opening_tab
 
 if TYPE_CHECKING:
-    from jumpseat.protocol.live import LiveSource
+    from jumpseat.client.live import LiveSource
     from jumpseat.ui.terminal.driving import ClickedOutside
 
 RETRY_SECONDS = 3.0

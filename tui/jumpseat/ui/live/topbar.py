@@ -5,7 +5,7 @@ from __future__ import annotations
 from textual.content import Content
 from textual.widget import Widget
 
-from jumpseat.protocol.live import SILENT
+from jumpseat.client.live import SILENT
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import URGENT
 from jumpseat.text import one_line

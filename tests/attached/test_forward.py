@@ -1,0 +1,200 @@
+import asyncio
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import psutil
+import pytest
+from msgspec.structs import replace
+
+from jumpseat.attached import Forwarded, part
+from jumpseat.daemon.serve import serving
+from jumpseat.endpoints.mcp.http_listener import HttpListener
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.requests import Take
+from jumpseat.webserver import WebServer, header, refuse
+from support import upstream
+from support.fixtures import Agent
+from support.mcp import AsyncMcp, RpcError
+from support.parts import peer
+from support.waiting import eventually
+
+UP = ComputerSpec("up", "mcp", "up_", mcp_command=upstream.COMMAND)
+
+
+@pytest.fixture
+async def up(hub):
+    return await hub.computers.add(UP)
+
+
+async def test_paged_tools_results_and_errors_arrive_unchanged(up, home):
+    async with AsyncMcp(home, "--prefixed", "--computer", "up") as agent:
+        served = [tool for name, tool in (await agent.tools()).items() if name.startswith("up_")]
+        assert served == [{**tool, "name": f"up_{tool['name']}"} for tool in upstream.TOOLS]
+        assert agent.instructions.startswith("The tools of up are served under the prefix `up_`")
+        assert "`look` is `up_look`" in agent.instructions and "Start with look." in agent.instructions
+        arguments = {"target": "look", "value": None}
+        assert (await agent.ok("up_echo", **arguments))["arguments"] == arguments
+        with pytest.raises(RpcError) as refusal:
+            await agent.call("up_refuse")
+        assert refusal.value.error == {"code": -32602, "message": "not today", "data": {"why": 1}}
+
+
+async def test_progress_and_cancellation_pass_through(up, hub, home):
+    async with AsyncMcp(home, "--prefixed") as agent:
+        id = await agent.send("tools/call", name="up_stall", _meta={"progressToken": "p"})
+
+        async def progressed():
+            await agent.ok("up_look")
+            return agent.notifications
+
+        assert (await eventually(progressed))[0]["params"] == {"progressToken": "p", "progress": 1}
+        await agent.notify("notifications/cancelled", requestId=id)
+        await eventually(lambda: not hub.pipeline.calls)
+        assert (await agent.ok("up_look"))["cancelled"] == 1
+
+
+async def test_a_takeover_stops_all_but_tools_declared_read_only(up, hub, live, home):
+    async with AsyncMcp(home, "--prefixed") as agent:
+        running = await agent.start("up_stall")
+        await eventually(lambda: any(call.is_giving_input for call in hub.pipeline.calls.values()))
+        await live.request(Take("up"))
+        assert (await agent.answer(running))["structuredContent"]["code"] == "input_busy"
+        assert (await agent.error("up_echo"))["code"] == "input_busy"
+        assert await agent.ok("up_look")
+        typed = await agent.call("up_typed")
+        assert typed["content"][0]["text"].startswith("input_busy") and "structuredContent" not in typed
+
+
+async def test_a_crashed_or_killed_server_marks_its_computer_and_recovers(up, agent):
+    error = await agent.error("up_crash")
+    assert "status 1: out of cheese" in error["message"] and "unknown" in error["message"]
+    assert up.info.status == "error" and "out of cheese" in up.info.cause
+    await up.refresh()
+    assert (up.info.status, up.info.cause) == ("ready", None)
+    os.kill(first := (await agent.ok("up_echo"))["pid"], signal.SIGKILL)
+    await eventually(lambda: up.info.status == "error")
+    assert (await agent.ok("up_echo"))["pid"] != first
+
+
+async def test_a_hung_server_marks_its_computer_and_refresh_replaces_it(up, agent, monkeypatch):
+    monkeypatch.setattr(part, "SLOW_SECONDS", 0.01)
+    server = psutil.Process((await agent.ok("up_echo"))["pid"])
+    await eventually(up.part(Forwarded)._watching.done)
+    monkeypatch.setattr(part, "SILENT_SECONDS", 0.05)
+    server.suspend()
+    call = asyncio.create_task(agent.error("up_echo"))
+    await eventually(lambda: up.info.status == "error" and "does not answer" in up.info.cause)
+    monkeypatch.undo()
+    await up.refresh()
+    assert (await call)["code"] == "target_unavailable" and not server.is_running()
+    assert up.info.status == "ready" and await agent.ok("up_echo")
+
+
+async def test_a_crashed_driver_leaves_the_shells_of_its_sandbox_alive(hub, agent, sandbox_spec):
+    mount = Mount(os.path.dirname(upstream.__file__), "/driver", True)
+    box = await hub.computers.add(
+        replace(sandbox_spec, driver="python3 /driver/upstream.py", mounts=(mount,))
+    )
+    shell = await agent.ok("box_compute_shell", op="open", wait_ms=0)
+    await agent.error("box_crash")
+    assert box.info.status == "ready" and "out of cheese" in box.info.cause
+    await box.refresh()
+    assert box.info.cause is None and await agent.ok("box_echo")
+    assert hub.state.shells[shell["session_id"]].status == "alive"
+
+
+async def test_new_tools_of_a_server_reach_agents_as_a_notice(up, home):
+    async with AsyncMcp(home, "--prefixed") as agent:
+        before, grown = await agent.tools(), await agent.call("up_grow")
+        await eventually(lambda: "grown" in up.tools)
+        [notice] = [block["text"] for block in grown["content"][1:]] + await agent.notices()
+        assert "tools of up have changed" in notice and await agent.tools() == before
+        assert await agent.ok("toolbox", run="up_grown")
+
+
+async def test_stored_declarations_are_served_before_the_server_starts(paths):
+    async with serving(paths) as hub:
+        folder = (await hub.computers.add(UP)).folder
+    (folder / "forwarded.json").write_text(
+        json.dumps({"version": 1, "tools": upstream.TOOLS[:2], "server": "s"})
+    )
+    async with serving(paths) as hub:
+        computer = hub.computers.get("up")
+        assert (computer.info.status, list(computer.served())) == ("stopped", ["up_echo", "up_look"])
+        assert await Agent(hub).ok("up_echo") and len(computer.served()) == len(upstream.TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [({"mcp_command": "no-such-server"}, "status 127"), ({"mcp_url": "localhost/mcp"}, "http or https")],
+)
+async def test_a_server_that_cannot_start_is_explained_and_not_kept(hub, fields, said):
+    with pytest.raises(JumpseatError, match=said):
+        await hub.computers.add(ComputerSpec("bad", "mcp", "bad_", **fields))
+    assert "bad" not in hub.state.computers
+
+
+async def test_a_card_leads_to_its_server_and_headers_go_with_both(hub, agent):
+    listener = hub.service(HttpListener)
+    secret = f"Bearer {(await listener.open()).token}"
+    card = {"name": "env", "additionalInterfaces": [{"url": "/tools", "transport": "mcp"}]}
+
+    async def app(scope, receive, send):
+        if header(scope, "authorization") != secret:
+            await refuse(scope, send, 401, "no")
+        elif scope["path"] == "/env/tools":
+            await listener._serve({**scope, "path": "/mcp"}, receive, send)
+        else:
+            await refuse(scope, send, 200, json.dumps(card))
+
+    await (server := WebServer(app)).start()
+    spec = ComputerSpec("far", "mcp", "far_", mcp_url=f"{server.url}/env/.well-known/agent-env.json")
+    try:
+        for refused in (spec, replace(spec, mcp_url=f"{server.url}/mcp")):
+            with pytest.raises(JumpseatError, match="401"):
+                await hub.computers.add(refused)
+        far = await hub.computers.add(replace(spec, mcp_headers={"Authorization": secret}))
+        assert far.part(Forwarded).declared.card == card
+        assert (await agent.ok("far_compute_target"))["count"] == 2
+    finally:
+        await server.close()
+    assert (await agent.error("far_compute_target"))["code"] == "target_unavailable"
+    assert far.info.status == "error"
+
+
+async def test_server_everything_over_http_returns_images_and_structured_results(hub, agent, home):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    # It has no flag for the address to listen on.
+    (home / "loopback.cjs").write_text(
+        'const { Server } = require("net"), listen = Server.prototype.listen;'
+        'Server.prototype.listen = function (port, f) { return listen.call(this, port, "127.0.0.1", f); };'
+    )
+    env = {"PATH": os.environ["PATH"], "PORT": str(port), "NODE_OPTIONS": f"--require {home}/loopback.cjs"}
+    argv = [peer("node/node_modules/.bin/mcp-server-everything"), "streamableHttp"]
+    with subprocess.Popen(argv, env=env, stdout=subprocess.DEVNULL) as server:
+        try:
+            await eventually(psutil.Process(server.pid).net_connections)
+            await hub.computers.add(
+                ComputerSpec("all", "mcp", "all_", mcp_url=f"http://127.0.0.1:{port}/mcp")
+            )
+            blocks = (await agent.call("all_get-tiny-image")).content
+            assert [block["data"][:5] for block in blocks if block["type"] == "image"] == ["iVBOR"]
+            assert "temperature" in await agent.ok("all_get-structured-content", location="Chicago")
+        finally:
+            server.kill()
+
+
+async def test_a_card_with_a_broken_address_is_explained(hub):
+    card = {"name": "env", "additionalInterfaces": [{"url": "http://[", "transport": "mcp"}]}
+    server = WebServer(lambda scope, receive, send: refuse(scope, send, 200, json.dumps(card)))
+    await server.start()
+    try:
+        with pytest.raises(JumpseatError, match="card's MCP address"):
+            await hub.computers.add(ComputerSpec("far", "mcp", "far_", mcp_url=server.url))
+    finally:
+        await server.close()

@@ -1,0 +1,117 @@
+"""What another MCP server declared. Its tools are renamed and nothing else, and are kept across restarts."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import logging
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from jumpseat.core.store import Store, Stored
+from jumpseat.core.tool import Params, Tool
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json, Preview
+
+if TYPE_CHECKING:
+    from jumpseat.core.call import Call
+    from jumpseat.core.computer import Computer
+
+# In a result's `meta`: the server answered with this JSON-RPC error, which the agent gets as one too.
+RPC_ERROR = "jumpseat/rpcError"
+# With any other at the top of a schema, only a validator could say whether a further key is allowed.
+_PLAIN_KEYWORDS = {"type", "properties", "additionalProperties", "required", "title", "description"}
+_PLAIN_KEYWORDS |= {"$schema", "$defs", "definitions"}
+_log = logging.getLogger(__name__)
+
+
+class ForwardedParams(Params):
+    """Arguments that only their own server can judge."""
+
+    arguments: Json
+
+    def summary(self) -> str:
+        return " ".join(f"{key}={value!r:.80}" for key, value in itertools.islice(self.arguments.items(), 8))
+
+    def subjects(self) -> dict[str, str]:
+        given = {key: self.arguments.get(key) for key in ("command", "path")}
+        return {key: value for key, value in given.items() if isinstance(value, str)}
+
+    async def preview(self, call: Call) -> Preview:
+        return Preview(json.dumps(self.arguments, indent=2, ensure_ascii=False), "json")
+
+
+@dataclass(frozen=True)
+class ForwardedTool(Tool):
+    declared: Json = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def schema(self) -> Json:
+        schema = self.declared.get("inputSchema")
+        return schema if isinstance(schema, dict) else {}
+
+    @cached_property
+    def fault(self) -> str | None:
+        """Why MCP cannot carry this definition. A list with it in would be refused whole."""
+        for key in ("inputSchema", "outputSchema"):
+            schema = self.declared.get(key)
+            if schema is None and key == "outputSchema":
+                continue
+            if not isinstance(schema, dict) or schema.get("type") != "object":
+                return f"its {key} is not of type object"
+            properties, required = schema.get("properties", {}), schema.get("required", [])
+            if not isinstance(properties, dict) or not all(
+                isinstance(p, dict | bool) for p in properties.values()
+            ):
+                return f"the properties of its {key} are not schemas"
+            if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
+                return f"required in its {key} is not a list of names"
+        return None
+
+    def result_takes(self, key: str) -> bool:
+        schema = self.declared.get("outputSchema")
+        if not isinstance(schema, dict):
+            return True
+        is_open = schema.get("additionalProperties", True) in (True, {})
+        properties = schema.get("properties")
+        is_taken = isinstance(properties, dict) and key in properties
+        return is_open and not is_taken and schema.keys() <= _PLAIN_KEYWORDS
+
+    def parse(self, arguments: Json, also: tuple[str, ...] = ()) -> Params:
+        return ForwardedParams.model_construct(arguments=arguments)
+
+
+class Declared(Stored, frozen=True):
+    tools: tuple[Json, ...] = ()  # as they were on the wire, under their own names
+    server: str = ""  # the name that the server gives itself
+    instructions: str = ""
+    card: Json | None = None  # of an AgentEnv driver
+    card_url: str | None = None
+
+
+_current: WeakKeyDictionary[Computer, Declared] = WeakKeyDictionary()
+
+
+def declared_by(computer: Computer) -> Declared:
+    return _current.get(computer) or Declared()
+
+
+def remember(computer: Computer, declared: Declared) -> None:
+    _current[computer] = declared
+
+
+async def save(computer: Computer) -> None:
+    try:
+        await _store(computer).write(declared_by(computer))
+    except JumpseatError as error:
+        _log.warning("The tools of %s were not stored: %s", computer.name, error)
+
+
+async def load(computer: Computer) -> Declared:
+    return await _store(computer).read()
+
+
+def _store(computer: Computer) -> Store[Declared]:
+    return Store(computer.folder / "forwarded.json", Declared)

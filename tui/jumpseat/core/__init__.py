@@ -1,0 +1,1 @@
+"""What every feature stands on: events, actors, computers, calls, policy and takeovers."""

@@ -1,0 +1,1 @@
+"""Where people, agents and frameworks reach the daemon."""

@@ -1,0 +1,141 @@
+"""One computer as an AgentEnv driver: what its framework has set, and the calls that it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakSet
+
+from msgspec.structs import replace
+
+from jumpseat.core import policy
+from jumpseat.core.delivery import whole
+from jumpseat.core.tool import Tool
+from jumpseat.desktop.part import Pace
+from jumpseat.endpoints.agentenv import access, outputs
+from jumpseat.endpoints.listing.definitions import definition
+from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.records import ComputerSpec, Json, Record, ToolResult
+from jumpseat.tools import registry
+from jumpseat.tools.desktop.base import Acting, DesktopTool, Pointing
+from jumpseat.tools.desktop.keyboard import PACES
+
+if TYPE_CHECKING:
+    from jumpseat.core.call import Call, Progress
+    from jumpseat.core.computer import Computer
+
+_WAIT_SECONDS = 3600
+_NOTHING_HAPPENED = ("invalid_argument", "out_of_bounds", "stale_frame", "permission_denied", "unsupported")
+
+
+class Setup(Record, frozen=True):
+    """It holds for this URL only: agents on other endpoints never find their coordinates changed."""
+
+    secret: str
+    space: Literal["frame", "norm"] | None = None  # None is the computer's
+    norm_scale: int | None = None
+    pace: Pace = Pace()
+    rules: access.Rules = {}
+    added: tuple[str, ...] = ()  # the files that data/add wrote
+
+
+class Driver:
+    def __init__(self, computer: Computer, setup: Setup, save: Callable[[], Awaitable[None]]) -> None:
+        self.computer, self.setup, self.hub = computer, setup, computer.hub
+        self.connections: WeakSet[DriverConnection] = WeakSet()
+        self._save = save
+        self._framework = self.hub.actors.connect("agentenv", computers=(computer.name,), origin="framework")
+        self.hub.actors.disconnect(self._framework)
+
+    @property
+    def spec(self) -> ComputerSpec:
+        spec, setup = self.computer.spec, self.setup
+        return replace(spec, space=setup.space or spec.space, norm_scale=setup.norm_scale or spec.norm_scale)
+
+    def has(self, name: str) -> bool:
+        return name in self.computer.tools and not self.computer.tools[name].forwarded
+
+    def offered(self) -> dict[str, Tool]:
+        """By served name. `compute_target` is there to wait for a person, and to call for one."""
+        return {**self.computer.served(), "compute_target": registry.built_in()["compute_target"]}
+
+    def definitions(self, role: str) -> list[Json]:
+        return [
+            self._definition(name, tool)
+            for name, tool in self.offered().items()
+            if tool.listed
+            and policy.tool_access(self.hub.settings, self.computer, tool)[0] != "deny"
+            and not self.disables(role, tool, name)
+        ]
+
+    def disables(self, role: str, tool: Tool, name: str, also: tuple[str, ...] = ()) -> bool:
+        others = [self.computer.prefix.serve(other) for other in (*registry.spellings(tool), *also)]
+        return access.is_disabled(self.setup.rules, role, name, others)
+
+    async def change(self, **changes: object) -> None:
+        before, self.setup = self.setup, replace(self.setup, **changes)
+        if self.setup != before:
+            if changes.keys() & {"space", "norm_scale", "rules"}:
+                for connection in list(self.connections):
+                    connection.on_list_changed()
+            await self._save()
+
+    async def call(self, name: str, arguments: Json) -> Json:
+        """A call that an extension makes, as an agent. It waits out a hold for approval."""
+        result = await self.hub.pipeline.call(self._framework, self.computer.prefix.serve(name), arguments)
+        while not result.is_error and (operation := (result.structured or {}).get("operation_id")):
+            result = whole(await self.hub.operations.wait(self._framework, operation, _WAIT_SECONDS))
+        if result.is_error:
+            raise JumpseatError.from_dict(result.structured or {})
+        return result.structured or {}
+
+    def _definition(self, name: str, tool: Tool) -> Json:
+        listed = definition(name, None if tool.scope == "gateway" else self.computer, tool)
+        if isinstance(tool, DesktopTool):
+            description = self.computer.rewrite(tool.describe(self.spec))
+            listed |= {"description": description, "outputSchema": outputs.SCHEMAS[tool.output]}
+        return listed
+
+
+class DriverConnection(Connection):
+    def __init__(self, driver: Driver, role: str, name: str) -> None:
+        super().__init__(driver.hub, name, computers=(driver.computer.name,), origin=f"agentenv {role}")
+        self._driver, self._role = driver, role
+        driver.connections.add(self)
+
+    def tools(self) -> list[Json]:
+        return self._driver.definitions(self._role)
+
+    def guard(self, call: Call) -> None:
+        if call.name not in (offered := self._driver.offered()) or not call.tool.listed:
+            raise unknown("tool", call.name, [name for name, tool in offered.items() if tool.listed])
+        # One tool that does the work of many must not get round a rule on one of them.
+        also = call.params.operations() if call.tool.name == "compute_computer" else ()
+        if self._driver.disables(self._role, call.tool, call.name, also):
+            message = f"The tool {call.name} is disabled for the role {self._role!r}."
+            raise JumpseatError("permission_denied", message)
+        if isinstance(call.params, Acting) and call.params.screenshot:
+            screenshot = call.computer.tools["computer_screenshot"]
+            if self._driver.disables(self._role, screenshot, call.computer.prefix.serve(screenshot.name)):
+                message = f"Screenshots are disabled for the role {self._role!r}."
+                raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
+
+    async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
+        setup, tool = self._driver.setup, self._driver.offered().get(name)
+        if tool is not None and issubclass(tool.params, Pointing) and setup.space is not None:
+            # Spelt out, so that the log says what the numbers meant.
+            defaults = {"space": setup.space, "norm_scale": setup.norm_scale}
+            arguments = arguments | {
+                key: value for key, value in defaults.items() if arguments.get(key) is None
+            }
+        PACES[self.actor] = setup.pace
+        result = await super().call(name, arguments, progress)
+        if result.is_error and result.structured and not (tool and tool.forwarded):
+            return replace(result, structured=with_applied(result.structured))
+        return result
+
+
+def with_applied(error: Json) -> Json:
+    """AgentEnv's errors also say whether the action may have happened."""
+    return {"applied": "no" if error.get("code") in _NOTHING_HAPPENED else "unknown", **error}

@@ -1,0 +1,1 @@
+"""What an agent is told: its tools' definitions, its instructions and the toolbox's menu."""

@@ -1,0 +1,1 @@
+"""The MCP server that agents connect to, through the relay or over HTTP."""

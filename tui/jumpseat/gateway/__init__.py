@@ -1,1 +1,0 @@
-"""What agents connect to: MCP, the toolbox, forwarded servers and signed links."""

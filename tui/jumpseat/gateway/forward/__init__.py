@@ -1,5 +1,0 @@
-"""Other MCP servers as computers, or as drivers inside one."""
-
-from jumpseat.gateway.forward.part import Forwarded, restore
-
-__all__ = ["Forwarded", "restore"]

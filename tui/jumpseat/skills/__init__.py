@@ -1,0 +1,1 @@
+"""The person's skills, which agents read through the toolbox."""
