@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 from PIL import Image
-from textual.app import App
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
@@ -21,6 +20,7 @@ from jumpseat.protocol.state import State
 from jumpseat.settings import Settings
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.terminal.viewer import Viewer
+from jumpseat.ui.base_app import BaseApp
 from jumpseat.ui.desktop.pane import DesktopPane
 from jumpseat.ui.terminal.host import HostDriver
 
@@ -104,7 +104,7 @@ class Stage:
         return self.answers.get(type(request))
 
 
-class Host(App, inherit_bindings=False):
+class Host(BaseApp, inherit_bindings=False):
     """Shows `pane` in a border, and keeps the messages that it posts."""
 
     CSS = "LivePane { border: round $primary; } ModalScreen { background: $background; }"

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat import settings_file
-from jumpseat.ui.app import _terminal_notification
+from jumpseat.ui.live.oversight import terminal_notification
 from support.seated import seated
 from support.waiting import eventually
 
@@ -111,4 +111,4 @@ async def test_questions_are_put_in_turn_and_a_secret_is_not_shown(hub, local):
     ],
 )
 def test_a_terminal_notification_cannot_be_broken_out_of(environment, sequence):
-    assert _terminal_notification("a\x1b]0;b\x07", environment) == sequence
+    assert terminal_notification("a\x1b]0;b\x07", environment) == sequence

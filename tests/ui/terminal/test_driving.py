@@ -6,7 +6,7 @@ from textual.screen import ModalScreen
 
 from jumpseat.protocol.requests import ResizeShell
 from jumpseat.terminal.keys import Mouse
-from jumpseat.ui.terminal.driving import ClickedOutside, HandBack, drop_keys, hold_keys
+from jumpseat.ui.terminal.driving import ClickedOutside, HandBack
 from jumpseat.ui.terminal.pane import TerminalPane
 from jumpseat.ui.terminal.router import router
 from jumpseat.ui.terminal.tokens import Key, Paste
@@ -36,10 +36,10 @@ async def test_the_shell_takes_the_panes_size_only_while_driven():
 
 async def test_held_keys_go_to_the_next_drive_unless_they_are_dropped():
     async with shown() as (stage, app, _):
-        hold_keys(app)
+        router(app).hold()
         router(app).route([Key(b"x")])
-        drop_keys(app)
-        hold_keys(app)
+        router(app).drop()
+        router(app).hold()
         router(app).route([Key(b"a"), Paste(b"b\x1d"), Key(b"\x1d"), Key(b"c")])
         app.pane.drive(stage)
         await eventually(lambda: app.heard)
@@ -51,7 +51,7 @@ async def test_a_dialog_that_opens_while_keys_are_held_gets_only_what_is_typed_a
     async with shown() as (_, app, _):
         passed = []
         router(app).to_textual = passed.append
-        hold_keys(app)
+        router(app).hold()
         router(app).route([Key(b"y")])
         await app.push_screen(ModalScreen())
         router(app).route([Key(b"n")])

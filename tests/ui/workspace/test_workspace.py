@@ -6,7 +6,7 @@ from textual.screen import Screen
 from jumpseat.protocol import events as ev
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import actions_on
-from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.workspace.view import Workspace
 from jumpseat.ui.workspace.wall import SMALLEST_TILE, grid_for
 from support.scene import Scene, busy_day, hold
 from support.seated import seated

@@ -5,24 +5,21 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from textual import events
-from textual.app import App
 from textual.dom import DOMNode
-from textual.message_pump import MessagePump
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.settings import Settings
 from jumpseat.text import printable
 from jumpseat.ui import themes
-from jumpseat.ui.keys import actions_on, bind, read_keymap
+from jumpseat.ui.base_app import BaseApp
+from jumpseat.ui.keys import actions_on, bind, read_keymap, run_named
 from jumpseat.ui.terminal.host import HostDriver
 
 if TYPE_CHECKING:
@@ -32,7 +29,7 @@ MAX_TOAST_CHARACTERS = 600
 MAX_TOASTS = 4
 
 
-class JumpseatApp(App[str], inherit_bindings=False):
+class JumpseatApp(BaseApp, inherit_bindings=False):
     """Its result names what to run next, such as "demo", or is None."""
 
     TITLE = "jumpseat"
@@ -51,8 +48,6 @@ class JumpseatApp(App[str], inherit_bindings=False):
         plain = bool(os.environ.get("NO_COLOR"))
         super().__init__(driver_class=HostDriver, ansi_color=True if plain else None)
         self.paths = paths
-        self.settings = Settings()
-        self.rebound: dict[str, str] = {}
         self._factory = factory
         self._mistakes: list[JumpseatError] = []
         self.animation_level = "none"
@@ -61,10 +56,10 @@ class JumpseatApp(App[str], inherit_bindings=False):
         except JumpseatError as mistake:
             self._mistakes.append(mistake)
         try:
-            self.wear(themes.load_theme(paths, "terminal" if plain else self.settings.theme))
+            themes.apply(self, themes.load_theme(paths, "terminal" if plain else self.settings.theme))
         except JumpseatError as mistake:
             self._mistakes.append(mistake)
-            self.wear(themes.shipped_theme("terminal" if plain else themes.DEFAULT))
+            themes.apply(self, themes.shipped_theme("terminal" if plain else themes.DEFAULT))
 
     def get_default_screen(self) -> Screen[Any]:
         return self._factory()
@@ -83,13 +78,6 @@ class JumpseatApp(App[str], inherit_bindings=False):
         for mistake in self._mistakes:
             self.notify(str(mistake), severity="error", timeout=30)
 
-    def wear(self, skin: themes.Skin) -> None:
-        """Shows a theme, without storing the choice."""
-        self.register_theme(skin.interface)
-        self.set_reactive(App.ansi_theme_dark, skin.terminal)
-        self.set_reactive(App.ansi_theme_light, skin.terminal)
-        self.theme = skin.interface.name
-
     def notify(
         self,
         message: str,
@@ -107,13 +95,6 @@ class JumpseatApp(App[str], inherit_bindings=False):
         super().notify(
             printable(message), title=printable(title), severity=severity, timeout=timeout, markup=False
         )
-
-    def signal(self, text: str) -> None:
-        """Calls the person back to this terminal, in the way that `notify` in settings asks for."""
-        if self.settings.notify == "terminal" and self._driver is not None:
-            self._driver.write(_terminal_notification(text, os.environ))
-        if self.settings.notify != "off":
-            self.bell()
 
     def complain(self, error: JumpseatError) -> None:
         self.notify(str(error), severity="error", timeout=10)
@@ -146,31 +127,22 @@ class JumpseatApp(App[str], inherit_bindings=False):
         report = printable("".join(traceback.format_exception(self._exception)))
         self.panic(Text(f"{report}\nThe interface failed. The computers and their shells go on."))
 
-    async def run_named(self, name: str) -> None:
-        """Runs an action of the current screen as its key would, in the pane that it belongs to."""
-        action = actions_on(self.screen).get(name)
-        if action is None or not action.available:
-            return
-        if isinstance(action.node, Widget) and action.node.focusable:
-            self.screen.set_focus(action.node)
-        await self.run_action(action.binding.action, action.node)
-
     async def on_click(self, event: events.Click) -> None:
         if name := event.style.meta.get("run"):
-            await self.run_named(name)
+            await run_named(self, name)
 
     def action_help(self) -> None:
         from jumpseat.ui.help import Help
 
         if not isinstance(self.screen, Help):
-            self.push_screen(Help(actions_on(self.screen)))
+            self.push_screen(Help(actions_on(self.screen), self.paths.settings))
 
     def action_palette(self) -> None:
         from jumpseat.ui.palette import Palette
 
         async def chosen(name: str | None) -> None:
             if name:
-                self.call_later(self.run_named, name)
+                self.call_later(run_named, self, name)
 
         self.push_screen(Palette(actions_on(self.screen)), chosen)
 
@@ -180,23 +152,7 @@ class JumpseatApp(App[str], inherit_bindings=False):
         if self.no_color:
             self.notify("NO_COLOR is set, so there are no colours to choose.")
         else:
-            self.push_screen(ThemePicker())
-
-
-def _terminal_notification(text: str, environment: Mapping[str, str]) -> str:
-    from jumpseat.text import one_line
-
-    # It starts with a word, because OSC 9 with a number after it means other things.
-    line = "Jumpseat: " + one_line(text)
-    sequence = f"\x1b]99;;{line}\x1b\\" if "kitty" in environment.get("TERM", "") else f"\x1b]9;{line}\x07"
-    if environment.get("TMUX"):
-        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
-    return sequence
-
-
-def jumpseat(node: MessagePump) -> JumpseatApp:
-    """The application that a widget is in."""
-    return cast(JumpseatApp, node.app)
+            self.push_screen(ThemePicker(self.paths, self.complain))
 
 
 def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:

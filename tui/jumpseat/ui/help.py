@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
@@ -9,7 +11,6 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from jumpseat.text import one_line
-from jumpseat.ui.app import jumpseat
 from jumpseat.ui.dialogs import Dialog
 from jumpseat.ui.keys import Action, bind, keys_of, spell
 
@@ -20,8 +21,9 @@ class Help(Dialog[None]):
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS = [bind("help.close", "escape,q,question_mark", "cancel", "close", "Close the help.", show=True)]
 
-    def __init__(self, actions: dict[str, Action]) -> None:
+    def __init__(self, actions: dict[str, Action], settings_file: Path) -> None:
         super().__init__("Keys", classes="-wide -tall -passing")
+        self._settings_file = settings_file
         self._areas: dict[str, list[tuple[Action, bool]]] = {}
         for name, action in actions.items():
             self._areas.setdefault(name.partition(".")[0], []).append((action, action.available))
@@ -39,7 +41,7 @@ class Help(Dialog[None]):
                 keys = Text(" ".join(map(spell, keys_of(self, name))), "bold")
                 text = Text(binding.tooltip or binding.description)
                 table.add_row(keys, text, Text(name, "dim"), style=None if available else "dim")
-        where = one_line(str(jumpseat(self).paths.settings))
+        where = one_line(str(self._settings_file))
         ending = f"\nTo change a key: jumpseat config set keys.takeover.take g\nSettings are in {where}"
         with VerticalScroll(classes="page"):
             yield Static(table)

@@ -8,15 +8,19 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from textual.actions import parse
+from textual.app import App
 from textual.binding import Binding
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.keys import Keys, format_key
 from textual.screen import ModalScreen, Screen
 from textual.style import Style
+from textual.widget import Widget
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.text import one_line
+from jumpseat.ui.base_app import app_of
 
 # The key bar shows these first, so that a narrow terminal keeps them.
 FIRST = Binding.Group("first")
@@ -37,8 +41,6 @@ class Action(NamedTuple):
 
     @property
     def available(self) -> bool:
-        from textual.actions import parse
-
         namespace, method, parameters = parse(self.binding.action)
         target = getattr(self.node, namespace) if namespace else self.node
         return bool(target.check_action(method, parameters))
@@ -70,10 +72,9 @@ def bind(
 
 def keys_of(node: DOMNode, name: str) -> list[str]:
     """The keys that run an action, by Textual's names, with the person's settings applied."""
-    rebound: Mapping[str, str] = getattr(node.app, "rebound", {})
     if name not in _declared:
         _declared.update(_loaded())
-    keys = rebound.get(name) or (_declared[name].key if name in _declared else "")
+    keys = app_of(node).rebound.get(name) or (_declared[name].key if name in _declared else "")
     return [key for key in _split(keys) if not key.startswith(_NO_KEY)]
 
 
@@ -114,6 +115,16 @@ def actions_on(screen: Screen[Any]) -> dict[str, Action]:
         for action in actions_of(node):
             found.setdefault(action.name, action)
     return found
+
+
+async def run_named(app: App[Any], name: str) -> None:
+    """Runs an action of the current screen as its key would, in the pane that it belongs to."""
+    action = actions_on(app.screen).get(name)
+    if action is None or not action.available:
+        return
+    if isinstance(action.node, Widget) and action.node.focusable:
+        app.screen.set_focus(action.node)
+    await app.run_action(action.binding.action, action.node)
 
 
 def every_action() -> dict[str, Binding]:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.content import Content
 
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
 from jumpseat.text import one_line
 from jumpseat.ui import themes
-from jumpseat.ui.app import jumpseat
 from jumpseat.ui.dialogs import Dialog
 from jumpseat.ui.keys import bind
 from jumpseat.ui.rows import Rows
 
 
 class _Names(Rows):
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], preview: Callable[[str], None]) -> None:
         super().__init__()
-        self.names = names
+        self.names, self._preview = names, preview
 
     def on_mount(self) -> None:
         self.styles.height = len(self.names)
@@ -30,31 +32,34 @@ class _Names(Rows):
         return Content(f"{'▸' if index == self.cursor else ' '}{one_line(self.names[index])}")
 
     def moved(self) -> None:
-        app = jumpseat(self)
-        try:
-            app.wear(themes.load_theme(app.paths, self.names[self.cursor]))
-        except JumpseatError as error:
-            app.complain(error)
+        self._preview(self.names[self.cursor])
 
     def chosen(self) -> None:
-        self.app.call_later(jumpseat(self).run_named, "theme.keep")
+        self.app.call_later(self.screen.run_action, "keep")
 
 
 class ThemePicker(Dialog[None]):
     AUTO_FOCUS = "Rows"
     BINDINGS = [bind("theme.keep", "enter", "keep", "keep", "Use this theme from now on.", first=True)]
 
-    def __init__(self) -> None:
+    def __init__(self, paths: Paths, complain: Callable[[JumpseatError], None]) -> None:
         super().__init__("Theme", classes="-passing")
+        self._paths, self._complain = paths, complain
         self._before = themes.Skin(self.app.current_theme, self.app.ansi_theme)
 
     def body(self) -> ComposeResult:
-        yield _Names(list(themes.theme_files(jumpseat(self).paths)))
+        yield _Names(list(themes.theme_files(self._paths)), self._preview)
+
+    def _preview(self, name: str) -> None:
+        try:
+            themes.apply(self.app, themes.load_theme(self._paths, name))
+        except JumpseatError as error:
+            self._complain(error)
 
     def action_keep(self) -> None:
         self.answer(None)
-        settings_file.set_value(jumpseat(self).paths, "theme", self.app.theme)
+        settings_file.set_value(self._paths, "theme", self.app.theme)
 
     def action_cancel(self) -> None:
-        jumpseat(self).wear(self._before)
+        themes.apply(self.app, self._before)
         self.answer(None)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.terminal_theme import DEFAULT_TERMINAL_THEME, TerminalTheme
+from textual.app import App
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
@@ -38,6 +39,14 @@ class Skin(NamedTuple):
 
     interface: Theme
     terminal: TerminalTheme
+
+
+def apply(app: App[Any], theme: Skin) -> None:
+    """Shows a theme, without storing the choice."""
+    app.register_theme(theme.interface)
+    app.set_reactive(App.ansi_theme_dark, theme.terminal)
+    app.set_reactive(App.ansi_theme_light, theme.terminal)
+    app.theme = theme.interface.name
 
 
 def theme_files(paths: Paths) -> dict[str, Path]:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from textual.app import App
 from textual.signal import Signal
 
+from jumpseat.ui.base_app import app_of
 from jumpseat.ui.terminal import host
 
 Method = Literal["kitty", "sixel", "blocks"]
@@ -55,7 +56,7 @@ class Probe:
     @property
     def graphics(self) -> Graphics:
         app = self._app
-        setting = getattr(getattr(app, "settings", None), "graphics", "auto")
+        setting = app_of(app).settings.graphics
         if self._host is not None and setting != "blocks" and (setting != "auto" or worth_asking(os.environ)):
             self._ask(setting)
             cell = _cell_of(self._host.fileno) or self._cell or (None if setting == "auto" else USUAL_CELL)

@@ -18,7 +18,7 @@ from jumpseat.protocol import requests as rq
 from jumpseat.protocol.inspect import Guess, GuessTool, Inspect, Inspection, Scope, ToolInfo
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
-from jumpseat.ui.app import jumpseat
+from jumpseat.ui.base_app import app_of
 from jumpseat.ui.dialogs import Prompt
 from jumpseat.ui.frame import entitle
 from jumpseat.ui.heading import Heading
@@ -308,7 +308,7 @@ class InspectorScreen(Screen[None]):
                 )
 
     async def _set(self, key: str, value: str) -> None:
-        await asyncio.to_thread(settings_file.set_value, jumpseat(self).paths, key, value)
+        await asyncio.to_thread(settings_file.set_value, app_of(self).paths, key, value)
         await self.controls.request(rq.ReloadSettings())
         await self._load()
         self.notify(f"{key} = {value}", title="Saved in settings", timeout=3)

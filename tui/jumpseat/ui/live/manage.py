@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.source import Controls
-from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.workspace.view import Workspace
 
 
 class Ending(NamedTuple):

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import Approval, Question
 from jumpseat.protocol.source import Controls
 from jumpseat.protocol.state import State
-from jumpseat.ui.app import jumpseat
-from jumpseat.ui.workspace import Workspace
+from jumpseat.text import one_line
+from jumpseat.ui.base_app import app_of
+from jumpseat.ui.terminal import host
+from jumpseat.ui.terminal.router import router
 from jumpseat.ui.workspace.selection import Tab, tab_of_ask
+from jumpseat.ui.workspace.view import Workspace
 
 if TYPE_CHECKING:
     from jumpseat.ui.dialogs import Dialog
@@ -46,6 +51,15 @@ def needs(state: State) -> list[Need]:
     ]
 
 
+def terminal_notification(text: str, environment: Mapping[str, str]) -> str:
+    # It starts with a word, because OSC 9 with a number after it means other things.
+    line = "Jumpseat: " + one_line(text)
+    sequence = f"\x1b]99;;{line}\x1b\\" if "kitty" in environment.get("TERM", "") else f"\x1b]9;{line}\x07"
+    if environment.get("TMUX"):
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence
+
+
 class Oversight:
     def __init__(self, workspace: Workspace, controls: Controls) -> None:
         self.workspace, self.controls = workspace, controls
@@ -68,7 +82,7 @@ class Oversight:
         self._seen = set(current)
         if new and time.monotonic() - self._signalled >= MIN_SECONDS_BETWEEN_SIGNALS:
             self._signalled = time.monotonic()
-            jumpseat(self.workspace).signal(new[0].text)
+            self._signal(new[0].text)
         if self._dialog is not None and self._asking not in self.state.questions:
             self._dialog.answer(None)
         screen = self.workspace.app.screen
@@ -78,15 +92,22 @@ class Oversight:
             self._asking = question.id
             self.workspace.run_worker(self._ask(question))
 
+    def _signal(self, text: str) -> None:
+        """Calls the person back to this terminal, in the way that `notify` in settings asks for."""
+        app = app_of(self.workspace)
+        if app.settings.notify == "terminal":
+            host.write(app, terminal_notification(text, os.environ))
+        if app.settings.notify != "off":
+            app.bell()
+
     def _attended(self, need: Need) -> bool:
         return need.computer in self.state.takeovers or self.workspace.typing_in == Tab("shell", need.id)
 
     async def _ask(self, question: Question) -> None:
         from jumpseat.ui.dialogs import Confirm, Prompt
-        from jumpseat.ui.terminal.driving import drop_keys
 
         # Starting a computer for a takeover can ask for a password, and this dialog needs the keys.
-        drop_keys(self.workspace.app)
+        router(self.workspace.app).drop()
         app, title = self.workspace.app, f"{question.computer} asks"
         try:
             if question.kind == "confirm":

@@ -13,22 +13,22 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import LogEntry
-from jumpseat.ui.app import jumpseat
+from jumpseat.ui.base_app import app_of
 from jumpseat.ui.keybar import KeyBar
-from jumpseat.ui.keys import bind
+from jumpseat.ui.keys import bind, run_named
 from jumpseat.ui.live.manage import Manage
 from jumpseat.ui.live.oversight import Oversight
 from jumpseat.ui.live.seat import Seat
 from jumpseat.ui.live.topbar import TopBar
-from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.terminal.driving import HAND_BACK, ClickedOutside
+from jumpseat.ui.terminal.router import router
 from jumpseat.ui.workspace.selection import Tab, opening_tab
+from jumpseat.ui.workspace.view import Workspace
 
 if TYPE_CHECKING:
     from jumpseat.client.live import LiveSource
-    from jumpseat.ui.terminal.driving import ClickedOutside
 
 RETRY_SECONDS = 3.0
-_BACK = "ctrl+right_square_bracket"
 
 
 class LiveScreen(Screen[None]):
@@ -44,7 +44,7 @@ class LiveScreen(Screen[None]):
             "take over privately",
             "Take it, unseen and unrecorded.",
         ),
-        bind("takeover.hand_back", _BACK, "hand_back", "hand back", "Give control back.", first=True),
+        bind("takeover.hand_back", HAND_BACK, "hand_back", "hand back", "Give control back.", first=True),
         bind("takeover.note", "m", "note", "note", "Leave the agent a note, handing back if you hold it."),
         bind("takeover.pause_all", "p", "pause_all", "pause all", "Hold every computer, or resume them all."),
         bind("attention.next", "n", "next", "next", "Go to the next thing that needs you."),
@@ -162,9 +162,7 @@ class LiveScreen(Screen[None]):
         return self.workspace.computer or ""
 
     def _start_typing(self, work: Coroutine[Any, Any, None]) -> None:
-        from jumpseat.ui.terminal.driving import hold_keys
-
-        hold_keys(self.app)
+        router(self.app).hold()
         self.run_worker(work)
 
     def action_take(self, private: bool) -> None:
@@ -188,7 +186,7 @@ class LiveScreen(Screen[None]):
         meta, stage = self.get_style_at(click.x, click.y).meta, self.workspace.stage
         tab = Tab(*meta["tab"]) if "tab" in meta else None
         if meta.get("run") in ("takeover.hand_back", "takeover.note"):
-            await jumpseat(self).run_named(meta["run"])
+            await run_named(self.app, meta["run"])
         elif tab is None and stage.side.display and stage.region.contains(click.x, click.y):
             on_desktop = stage.side.region.contains(click.x, click.y)
             tab = Tab("desktop", self._computer) if on_desktop else stage.main_tab
@@ -241,14 +239,12 @@ class LiveScreen(Screen[None]):
 
         await self.live.request(rq.FlushJournal())
         self.app.clear_notifications()
-        self.app.push_screen(
-            ReplayScreen(jumpseat(self).paths.recordings / self.live.state.session, live=True)
-        )
+        self.app.push_screen(ReplayScreen(app_of(self).paths.recordings / self.live.state.session, live=True))
 
     def action_sessions(self) -> None:
         from jumpseat.ui.replay.sessions import SessionsScreen
 
-        self.app.push_screen(SessionsScreen(jumpseat(self).paths))
+        self.app.push_screen(SessionsScreen(app_of(self).paths))
 
     def action_demo(self) -> None:
-        jumpseat(self).exit("demo")
+        app_of(self).exit("demo")

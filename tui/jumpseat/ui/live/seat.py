@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import Ask, Takeover
 from jumpseat.protocol.source import Controls
 from jumpseat.protocol.state import State
-from jumpseat.ui.app import jumpseat
+from jumpseat.ui.base_app import app_of
 from jumpseat.ui.keys import key_label
-from jumpseat.ui.workspace import Workspace
+from jumpseat.ui.terminal.driving import LivePane
+from jumpseat.ui.terminal.router import router
 from jumpseat.ui.workspace.selection import Tab, tab_of_ask, tabs_of
-
-if TYPE_CHECKING:
-    from jumpseat.ui.terminal.driving import LivePane
+from jumpseat.ui.workspace.view import Workspace
 
 # In a smaller terminal, the pane that is typed in fills the screen.
 ROOMY = (100, 30)
@@ -104,13 +102,11 @@ class Seat:
 
     @contextmanager
     def _held_keys(self) -> Iterator[None]:
-        from jumpseat.ui.terminal.driving import drop_keys
-
         try:
             yield
         finally:
             if not self.typing:
-                drop_keys(self.workspace.app)
+                router(self.workspace.app).drop()
 
     async def _new_shell(self, computer: str) -> Tab:
         size = self.workspace.stage.main.content_size
@@ -118,8 +114,6 @@ class Seat:
         return Tab("shell", shell.id)
 
     async def type_in(self, computer: str, tab: Tab) -> None:
-        from jumpseat.ui.terminal.driving import LivePane
-
         workspace = self.workspace
         self.stop_typing()
         workspace.reveal_stage()
@@ -167,14 +161,15 @@ class Seat:
                 self.stop_typing()
             else:
                 self._interrupt(f"The {tab.kind} is gone.")
-        elif (pane := self.workspace.stage.frame_of(tab).pane) is not self._pane and self.workspace.computer:
-            # A resize of the terminal moved the desktop to the other frame.
-            from jumpseat.ui.terminal.driving import LivePane, hold_keys
+        elif (computer := self.workspace.computer) and self._has_moved(tab):
+            self.stop_typing()
+            router(self.workspace.app).hold()
+            self.workspace.run_worker(self.resume(computer, tab))
 
-            if isinstance(pane, LivePane):
-                self.stop_typing()
-                hold_keys(self.workspace.app)
-                self.workspace.run_worker(self.resume(self.workspace.computer, tab))
+    def _has_moved(self, tab: Tab) -> bool:
+        """A resize of the terminal can move the desktop to the other frame."""
+        pane = self.workspace.stage.frame_of(tab).pane
+        return isinstance(pane, LivePane) and pane is not self._pane
 
     def _interrupt(self, reason: str) -> None:
         """The person may be in the middle of a line, and the rest of it must not run as commands."""
@@ -186,7 +181,7 @@ class Seat:
     async def hand_back(self, *, with_note: bool = False) -> None:
         from jumpseat.ui.live.hand_back import HandBackDialog, Parting, PrivateHandBackDialog
 
-        app, takeover, tab = jumpseat(self.workspace), self.takeover, self.workspace.typing_in
+        app, takeover, tab = app_of(self.workspace), self.takeover, self.workspace.typing_in
         self.stop_typing()
         if takeover is None or (tab and takeover.driver != self.controls.client):
             return  # it was the person's own shell, and no takeover of theirs

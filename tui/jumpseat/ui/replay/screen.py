@@ -24,6 +24,7 @@ from jumpseat.journal.recording import Moment
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
 from jumpseat.text import one_line, printable
+from jumpseat.ui.calls.log import CallSelected
 from jumpseat.ui.frame import Hint
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
@@ -32,7 +33,7 @@ from jumpseat.ui.marks import counted, reason_of
 from jumpseat.ui.replay.bindings import TRANSPORT
 from jumpseat.ui.replay.facts import facts
 from jumpseat.ui.replay.timeline import Timeline
-from jumpseat.ui.workspace import CallSelected, Workspace
+from jumpseat.ui.workspace.view import Workspace
 
 if TYPE_CHECKING:
     from jumpseat.journal.find import Found

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from textual import events
-from textual.app import App
 from textual.message import Message
 from textual.widget import Widget
 
@@ -31,16 +29,6 @@ class ClickedOutside(Message):
 
     x: int
     y: int
-
-
-def hold_keys(app: App[Any]) -> None:
-    """Keeps what is typed from now on for the next pane that is driven."""
-    router(app).hold()
-
-
-def drop_keys(app: App[Any]) -> None:
-    """Ends `hold_keys` without a pane. The keys are dropped, since they were not meant as commands."""
-    router(app).drop()
 
 
 class LivePane(Widget):

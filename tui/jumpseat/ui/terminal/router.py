@@ -65,11 +65,13 @@ class Router:
         self._drain()
 
     def hold(self) -> None:
+        """Keeps what is typed from now on for the next pane that is driven."""
         if self._hold is None and self.sink is None:
             self._held_on = self._app.screen
             self._hold = asyncio.get_running_loop().call_later(HOLD_SECONDS, self.drop)
 
     def drop(self) -> None:
+        """Ends `hold` without a pane. The keys are dropped, since they were not meant as commands."""
         if self._hold is not None:
             self._waiting.clear()
             self._end_hold()
