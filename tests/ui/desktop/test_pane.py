@@ -27,7 +27,7 @@ async def shown(frame=QUARTERS, desktop="live"):
     stage.frame = frame
     app = Host(DesktopPane(stage, "desk", controls=stage))
     async with app.run_test(size=(82, 28)) as pilot:
-        await eventually(lambda: app.pane.canvas.painted or not frame.image)
+        await eventually(lambda: "▀" in "".join(app.text()) or not frame.image)
         yield stage, app, pilot
 
 

@@ -96,7 +96,7 @@ def test_half_blocks_are_used_in_multiplexers_and_over_ssh(environ, asked):
 async def test_a_still_is_as_high_as_its_width_needs_and_shows_its_mark():
     app = Host(Picture(quarters(), Mark("drag", ((-(10**30), 200), (10**9, 200)))))
     async with app.run_test(size=(32, 30)):
-        await eventually(lambda: app.pane.canvas.painted)
+        await eventually(lambda: "▀" in "".join(app.text()))
         assert app.pane.size == (32, 10)
         colours = {
             segment.style.color.triplet for row in app.rows() for segment in row if "▀" in segment.text

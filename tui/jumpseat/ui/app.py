@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gc
 import os
+import traceback
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
@@ -56,7 +58,8 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
         except JumpseatError as mistake:
             self._mistakes.append(mistake)
         try:
-            themes.apply(self, themes.load_theme(paths, "terminal" if plain else self.settings.theme))
+            name = "terminal" if plain else self.settings.theme
+            themes.apply(self, themes.load_theme(paths, name))
         except JumpseatError as mistake:
             self._mistakes.append(mistake)
             themes.apply(self, themes.shipped_theme("terminal" if plain else themes.DEFAULT))
@@ -120,10 +123,6 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         """Textual's own report lists every local variable, and one may be a password."""
-        import traceback
-
-        from rich.text import Text
-
         report = printable("".join(traceback.format_exception(self._exception)))
         self.panic(Text(f"{report}\nThe interface failed. The computers and their shells go on."))
 

@@ -28,14 +28,17 @@ class Dialog(ModalScreen[T | None]):
         bind("app.help", "question_mark,f1", "app.help", "help", "Explain the keys of this screen."),
     ]
 
-    def __init__(self, heading: str = "", *, classes: str | None = None) -> None:
+    def __init__(
+        self, heading: str, text: str | Content | None = None, *, classes: str | None = None
+    ) -> None:
         super().__init__(classes=classes)
-        self.heading = heading
+        self.heading, self._paragraph = heading, text
         self._answered = False
         self._answer: T | None = None
 
     def body(self) -> ComposeResult:
-        yield from ()
+        if self._paragraph is not None:
+            yield paragraph(self._paragraph)
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
@@ -89,11 +92,9 @@ class Confirm(Dialog[bool]):
     ]
 
     def __init__(self, title: str, text: str, *, verb: str = "Go ahead", danger: bool = False) -> None:
-        super().__init__(title, classes="-danger" if danger else None)
-        self._text = Content.assemble(printable(text), (f"\n\n{verb.capitalize()}?" if verb else "", "bold"))
-
-    def body(self) -> ComposeResult:
-        yield paragraph(self._text)
+        question = f"\n\n{verb.capitalize()}?" if verb else ""
+        shown = Content.assemble(printable(text), (question, "bold"))
+        super().__init__(title, shown, classes="-danger" if danger else None)
 
     def action_agree(self) -> None:
         self.answer(True)
@@ -108,13 +109,11 @@ class Prompt(Dialog[str]):
     def __init__(
         self, title: str, text: str = "", value: str = "", *, secret: bool = False, placeholder: str = ""
     ) -> None:
-        super().__init__(title)
-        self._text = text
+        super().__init__(title, text or None)
         self.input = Field(value, placeholder=placeholder, secret=secret)
 
     def body(self) -> ComposeResult:
-        if self._text:
-            yield paragraph(self._text)
+        yield from super().body()
         yield self.input
 
     def action_accept(self) -> None:
@@ -125,10 +124,3 @@ class Notice(Dialog[None]):
     """Says something, and swallows keys until it has been read."""
 
     BINDINGS = [bind("dialog.close", "escape", "cancel", "close", "Close this.", show=True)]
-
-    def __init__(self, title: str, text: str) -> None:
-        super().__init__(title)
-        self._text = text
-
-    def body(self) -> ComposeResult:
-        yield paragraph(self._text)

@@ -36,12 +36,13 @@ class Frame(Widget):
     def hold(self, key: Hashable, make: Callable[[], Widget]) -> Widget:
         """Shows the pane that `key` stands for, which is made unless it is there already."""
         if self.pane is None or key != self._key:
-            old, kept = self.pane, self._hidden.pop(key, None)
-            pane = make() if kept is None else kept
-            if kept is None:
-                self.mounting = self.mount(pane)
-            else:
+            old = self.pane
+            if (kept := self._hidden.pop(key, None)) is not None:
                 kept.set_shown(True)
+                pane: Widget = kept
+            else:
+                pane = make()
+                self.mounting = self.mount(pane)
             if old is not None and (old.has_focus_within or self.screen.focused is old):
                 self.screen.set_focus(pane, scroll_visible=False)
             self.clear()
@@ -55,7 +56,8 @@ class Frame(Widget):
 
     def clear(self) -> None:
         """Puts the pane away, so that a hidden frame costs nothing."""
-        old, key, self.pane, self._key = self.pane, self._key, None, None
+        old, key = self.pane, self._key
+        self.pane = self._key = None
         if self.spare and isinstance(old, LivePane):
             old.set_shown(False)
             self._hidden[key] = old

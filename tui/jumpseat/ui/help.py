@@ -33,11 +33,12 @@ class Help(Dialog[None]):
         table.add_column(no_wrap=True)
         table.add_column(ratio=1)
         table.add_column(no_wrap=True)
-        for area, actions in sorted(self._areas.items(), key=lambda area: not any(on for _, on in area[1])):
+        usable = {area for area, actions in self._areas.items() if any(available for _, available in actions)}
+        for area in sorted(self._areas, key=lambda area: area not in usable):
             if table.row_count:
                 table.add_row()
             table.add_row(Text(area.replace("_", " ").upper(), "bold blue"))
-            for (name, binding, _), available in actions:
+            for (name, binding, _), available in self._areas[area]:
                 keys = Text(" ".join(map(spell, keys_of(self, name))), "bold")
                 text = Text(binding.tooltip or binding.description)
                 table.add_row(keys, text, Text(name, "dim"), style=None if available else "dim")

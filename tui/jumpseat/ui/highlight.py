@@ -42,7 +42,8 @@ def code(text: str, language: str | None = None, path: str | None = None) -> Con
     """`text` made printable and coloured by `language`, or by the kind of file at `path`."""
     kept = "\n".join(text[:MAX_SHOWN_CHARACTERS].split("\n")[:MAX_SHOWN_LINES])
     shown = printable(kept).expandtabs(4).removesuffix("\n")
-    lexer = _lexer(language, path) if max(map(len, shown.split("\n"))) <= MAX_COLOURED_LINE else None
+    longest = max(map(len, shown.split("\n")))
+    lexer = _lexer(language, path) if longest <= MAX_COLOURED_LINE else None
     spans = []
     for start, token, value in lexer.get_tokens_unprocessed(shown + "\n") if lexer else ():
         while token not in _TOKENS and token.parent is not None:
@@ -57,6 +58,12 @@ def code(text: str, language: str | None = None, path: str | None = None) -> Con
 
 def as_json(value: object) -> Content:
     return code(json.dumps(value, indent=2, ensure_ascii=False, default=repr), "json")
+
+
+def printable_json(value: object, indent: int | None = None) -> str:
+    """JSON that is safe to show and to paste into a terminal."""
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    return text if printable(text) == text else json.dumps(value, indent=indent)
 
 
 def numbered(text: Content, first: int) -> Content:

@@ -101,15 +101,17 @@ def actions_of(node: DOMNode) -> Iterator[Action]:
     found: dict[str, Binding] = {}
     for cls in reversed(type(node).__mro__):
         found.update(_named(cls))
-    return (Action(name, binding, node) for name, binding in found.items())
+    return (Action(name=name, binding=binding, node=node) for name, binding in found.items())
+
+
+def is_displayed(node: DOMNode) -> bool:
+    return all(each.display for each in node.ancestors_with_self)
 
 
 def actions_on(screen: Screen[Any]) -> dict[str, Action]:
     """Every action of a screen and what it shows. Where two widgets share one, the focused one has it."""
     focused = screen.focused.ancestors_with_self[:-2] if screen.focused else []
-    shown = [
-        widget for widget in screen.walk_children() if all(w.display for w in widget.ancestors_with_self)
-    ]
+    shown = filter(is_displayed, screen.walk_children())
     found: dict[str, Action] = {}
     for node in (screen, *focused, *shown, screen.app):
         for action in actions_of(node):
@@ -153,16 +155,17 @@ def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[JumpseatE
 
 def _displaced(keymap: Mapping[str, str]) -> dict[str, str]:
     """The keys left to actions that have one of the person's by default. A pane's would hide a screen's."""
-    outside_dialogs = [cls for cls in _classes() if not issubclass(cls, ModalScreen)] if keymap else []
-    taken = [
-        (cls, key) for cls in outside_dialogs for name in _named(cls) for key in _split(keymap.get(name, ""))
-    ]
+    if not keymap:
+        return {}
+    outside_dialogs = [cls for cls in _classes() if not issubclass(cls, ModalScreen)]
+    given = [(cls, keymap[name]) for cls in outside_dialogs for name in _named(cls) if name in keymap]
     left = {}
     for cls in outside_dialogs:
-        # Two screens are never in use at once.
-        lost = {
-            key for by, key in taken if by is cls or not (issubclass(cls, Screen) and issubclass(by, Screen))
-        }
+        lost: set[str] = set()
+        for owner, taken in given:
+            # Two screens are never in use at once.
+            if owner is cls or not (issubclass(cls, Screen) and issubclass(owner, Screen)):
+                lost.update(_split(taken))
         for name, binding in _named(cls).items():
             if lost.intersection(keys := _split(binding.key)):
                 left[name] = ",".join(key for key in keys if key not in lost) or _NO_KEY + name
@@ -173,7 +176,8 @@ def _displaced(keymap: Mapping[str, str]) -> dict[str, str]:
 def _split(keys: str) -> tuple[str, ...]:
     """The keys in a list such as "ctrl+],x", with each character replaced by its name."""
     found = []
-    for key in ["comma"] if keys == "," else filter(None, map(str.strip, keys.split(","))):
+    listed = ["comma"] if keys == "," else [key.strip() for key in keys.split(",")]
+    for key in filter(None, listed):
         held, last = re.fullmatch(r"((?:\w+\+)*)(.+)", key, re.DOTALL).groups()  # type: ignore[union-attr]
         if len(last) == 1:
             last = next(iter(Binding.make_bindings([(last, "")]))).key
@@ -184,11 +188,12 @@ def _split(keys: str) -> tuple[str, ...]:
 def _checked(key: str, name: str) -> str:
     *modifiers, last = key.split("+")
     named = {known.value for known in Keys if "+" not in known.value and "<" not in known.value}
-    for word, valid in [*((held, _MODIFIERS) for held in modifiers), (last, named)]:
-        if word not in valid and not (valid is named and len(format_key(word)) == 1):
-            guess = unknown("key", word, valid).hint
-            message = f"{one_line(key, 40)!r}, given for {name}, is not a key."
-            raise JumpseatError("invalid_argument", message, hint=guess)
+    guesses = [unknown("key", word, _MODIFIERS) for word in modifiers if word not in _MODIFIERS]
+    if last not in named and len(format_key(last)) != 1:
+        guesses.append(unknown("key", last, named))
+    if guesses:
+        message = f"{one_line(key, 40)!r}, given for {name}, is not a key."
+        raise JumpseatError("invalid_argument", message, hint=guesses[0].hint)
     return "+".join([*sorted(modifiers), last])
 
 

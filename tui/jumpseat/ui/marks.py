@@ -54,8 +54,10 @@ def condition(state: State, computer: str, now: float) -> Content:
     word: str = state.attention(computer, now)
     status = state.computers[computer].status
     takeover = state.takeovers.get(computer)
-    if takeover and (takeover.private or takeover.driver is not None or word in ("working", "idle")):
-        word = "private" if takeover.private else "paused" if takeover.paused else "taken over"
+    if takeover and takeover.private:
+        word = "private"
+    elif takeover and (takeover.driver is not None or word in ("working", "idle")):
+        word = "paused" if takeover.paused else "taken over"
     elif word == "working" and status == "provisioning":
         word = "starting"
     elif word == "idle" and status == "stopped":

@@ -68,10 +68,10 @@ class Palette(Dialog[str]):
         def score(action: Action) -> float:
             title = f"{action.binding.description} {action.name.replace('_', ' ')} {action.name}".casefold()
             if all(word in title for word in words):
-                return 3 + title.startswith(" ".join(words))
+                return 4 if title.startswith(" ".join(words)) else 3
             if all(word in f"{title} {action.binding.tooltip}".casefold() for word in words):
                 return 2
-            return bool(loose.match(action.name))
+            return 1 if loose.match(action.name) else 0
 
         self._matches.actions = sorted(filter(score, self._actions), key=score, reverse=True)
         self._matches.set_count(len(self._matches.actions))

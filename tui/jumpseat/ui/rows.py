@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from textual import events
 from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Size, clamp
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
@@ -19,6 +19,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
     """Subclasses give `row` and call `set_count`; `moved` and `chosen` tell them what the person did."""
 
     ALLOW_SELECT = False
+    DOUBLE_CLICK: str | None = None  # the screen's action that a double click on a row runs
     COMPONENT_CLASSES = {"rows--cursor"}
     BINDINGS = [
         bind("list.up", "up,k", "move(-1)", "up", "Move to the row above."),
@@ -29,8 +30,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         bind("list.last", "G,end", "last", "last", "Move to the last row. The log then shows new calls."),
     ]
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
         self.count = self.cursor = 0
         self._drawn: LRUCache[Hashable, Strip] = LRUCache(512)
 
@@ -49,11 +50,17 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         """What to show in place of no rows."""
         return Content()
 
+    def pointer(self, index: int) -> Content:
+        """A row's first cell, which marks the cursor where colour cannot."""
+        return Content.styled("▸" if index == self.cursor else " ", "$accent")
+
     def moved(self) -> None:
         """The person put the cursor on a row."""
 
     def chosen(self) -> None:
         """The person double-clicked the cursor's row."""
+        if self.DOUBLE_CLICK:
+            self.call_later(self.screen.run_action, self.DOUBLE_CLICK)
 
     def set_count(self, count: int) -> None:
         self.count = count
@@ -64,7 +71,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
     def place(self, index: int) -> None:
         """Puts the cursor on a row and brings it into view, without calling `moved`."""
         self.cursor = max(0, min(index, self.count - 1))
-        top = min(self.cursor, max(self.scroll_offset.y, self.cursor - max(self.size.height, 1) + 1))
+        top = clamp(self.scroll_offset.y, self.cursor - max(self.size.height, 1) + 1, self.cursor)
         self.scroll_to(y=top, animate=False, force=True)
         self.refresh()
 
@@ -96,7 +103,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
                 self.chosen()
 
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y, self.size.width - self.scrollbar_size_vertical
+        index = self.scroll_offset.y + y
+        width = self.size.width - self.scrollbar_size_vertical
         key = self.row_key(index) if index < self.count and index != self.cursor else None
         if key is None:
             return self._draw(index, y, width)

@@ -18,6 +18,8 @@ from jumpseat.ui.rows import Rows
 
 
 class _Names(Rows):
+    DOUBLE_CLICK = "keep"
+
     def __init__(self, names: list[str], preview: Callable[[str], None]) -> None:
         super().__init__()
         self.names, self._preview = names, preview
@@ -34,9 +36,6 @@ class _Names(Rows):
     def moved(self) -> None:
         self._preview(self.names[self.cursor])
 
-    def chosen(self) -> None:
-        self.app.call_later(self.screen.run_action, "keep")
-
 
 class ThemePicker(Dialog[None]):
     AUTO_FOCUS = "Rows"
@@ -45,7 +44,7 @@ class ThemePicker(Dialog[None]):
     def __init__(self, paths: Paths, complain: Callable[[JumpseatError], None]) -> None:
         super().__init__("Theme", classes="-passing")
         self._paths, self._complain = paths, complain
-        self._before = themes.Skin(self.app.current_theme, self.app.ansi_theme)
+        self._before = themes.Skin(interface=self.app.current_theme, terminal=self.app.ansi_theme)
 
     def body(self) -> ComposeResult:
         yield _Names(list(themes.theme_files(self._paths)), self._preview)

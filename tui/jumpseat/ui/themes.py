@@ -68,7 +68,7 @@ def load_theme(paths: Paths, name: str) -> Skin:
 def shipped_theme(name: str = DEFAULT) -> Skin:
     """A theme that no file of the person's can have broken."""
     nowhere = Path("/dev/null")
-    return load_theme(Paths(nowhere, nowhere, nowhere), name)
+    return load_theme(Paths(config=nowhere, state=nowhere, recordings=nowhere), name)
 
 
 def read_theme(file: Path) -> Skin:
@@ -124,7 +124,8 @@ def _in_own_colours(name: str, dark: bool, colour: dict[str, str], terminal: dic
     variables |= {"block-cursor-text-style": "none", "scrollbar-corner-color": "transparent"}
     rgb = [Color.parse(terminal[key]).rgb for key in TERMINAL]
     behind, ink = Color.parse(colour["background"]).rgb, Color.parse(colour["foreground"]).rgb
-    return Skin(_theme(name, dark, colour, variables), TerminalTheme(behind, ink, rgb[:8], rgb[8:]))
+    palette = TerminalTheme(behind, ink, rgb[:8], rgb[8:])
+    return Skin(interface=_theme(name, dark, colour, variables), terminal=palette)
 
 
 def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> Skin:
@@ -143,7 +144,7 @@ def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> Skin:
         "scrollbar": colour["border"],
         "scrollbar-background": "ansi_default",
     }
-    return Skin(_theme(name, dark, colour, variables), DEFAULT_TERMINAL_THEME)
+    return Skin(interface=_theme(name, dark, colour, variables), terminal=DEFAULT_TERMINAL_THEME)
 
 
 def _theme(name: str, dark: bool, colour: dict[str, str], variables: dict[str, str]) -> Theme:

@@ -36,7 +36,7 @@ class CallDetails(VerticalScroll):
         self.source, self.controls = source, controls
         self.shown: str | None = None
         self._detail: CallDetail | None = None
-        self._story = Story(Content(), Content())
+        self._story = Story(head=Content())
         self._pictures: tuple[Still, ...] = ()
         self._raw = self._composed = False
         self._head, self._body = Static(classes="head"), Static()
@@ -74,14 +74,15 @@ class CallDetails(VerticalScroll):
             try:
                 detail = await self._fetch(self.shown)
             except JumpseatError as error:
-                await self._draw(Story(Content.styled(one_line(str(error), 1000), "$error"), Content()))
+                await self._draw(Story(head=Content.styled(one_line(str(error), 1000), "$error")))
                 return
             if detail != self._detail:
-                first, self._detail = self._detail is None, detail
+                first = self._detail is None
+                self._detail = detail
                 at_end = self.is_vertical_scroll_end
                 entitle(self, Content.styled(one_line(detail.entry.tool), "bold"))
                 await self._draw(await asyncio.to_thread(tell_as_json if self._raw else tell, detail))
-                if detail.output if first else at_end:
+                if (first and detail.output) or (not first and at_end):
                     self.scroll_end(animate=False)
                 elif first:
                     self.scroll_home(animate=False)

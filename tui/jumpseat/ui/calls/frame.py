@@ -51,16 +51,15 @@ class CallsFrame(Widget):
         scope = offer(self, "calls.scope", one_line(computer or "all computers"))
         search = offer(self, "calls.filter", one_line(self.text, 30) or "filter")
         title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)
-        total = f"{len(state.log):,}" if state.log else ""
-        facts = [
-            f"{len(state.in_flight)} in flight" if state.in_flight else "",
-            f"{len(index.ids):,} of {total}" if total and (computer or self.text) else "",
-        ]
-        words = [Content(fact) for fact in facts if fact]
+        words = []
+        if state.in_flight:
+            words.append(Content(f"{len(state.in_flight)} in flight"))
+        if state.log and (computer or self.text):
+            words.append(Content(f"{len(index.ids):,} of {len(state.log):,}"))
         if self._live and self.calls.failure:
             words.append(offer(self, "app.inspect", "inspects this failure"))
-        if self.calls.cursor < self.calls.count - 1 and self.calls.pinned:
-            words.append(offer(self, "calls.newest", f"↓ {self.calls.count - 1 - self.calls.cursor:,} newer"))
+        if self.calls.pinned and (newer := self.calls.count - 1 - self.calls.cursor) > 0:
+            words.append(offer(self, "calls.newest", f"↓ {newer:,} newer"))
         entitle(self, title, Content(" · ").join(words))
 
     async def _read_on(self) -> None:

@@ -76,9 +76,11 @@ class LogIndex:
         """Takes in an entry that was just added to `log`, or changed in it."""
         if log is not self._log:
             return self.replace(log)
-        grew, self._length = len(log) - self._length, len(log)
+        grew = len(log) - self._length
+        self._length = len(log)
         if grew < 0:  # the oldest were dropped to make room for this one
-            del self.ids[: next((i for i, id in enumerate(self.ids) if id in log), len(self.ids))]
+            first_kept = next((at for at, id in enumerate(self.ids) if id in log), len(self.ids))
+            del self.ids[:first_kept]
         if grew:
             if self._matches(entry):
                 self.ids.append(entry.id)
@@ -86,11 +88,11 @@ class LogIndex:
             # Its outcome changed, and with it perhaps whether it matches.
             start, end = bisect_left(self.ids, entry.time, key=self._time), self.until(entry.time)
             listed = entry.id in self.ids[start:end]
-            if self._matches(log.get(entry.id, entry)) != listed:
-                if listed:
-                    del self.ids[self.ids.index(entry.id, start)]
-                else:
-                    self.ids.insert(end, entry.id)
+            matches = self._matches(log.get(entry.id, entry))
+            if listed and not matches:
+                del self.ids[self.ids.index(entry.id, start)]
+            elif matches and not listed:
+                self.ids.insert(end, entry.id)
         return None
 
     def _time(self, id: str) -> float:

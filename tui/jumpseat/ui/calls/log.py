@@ -59,17 +59,9 @@ class CallLog(Rows):
         """Catches up with the index."""
         index, state, now = self.index, self.source.state, self.source.now()
         count = len(index.ids)
-        clock_shown = now if self._replaying else int(now) if state.in_flight else None
-        looks = (
-            state.session,
-            state.seq,
-            count,
-            index.text,
-            index.computer,
-            index.complete,
-            self.pinned,
-            clock_shown,
-        )
+        seconds = int(now) if state.in_flight else None
+        listed = (count, index.text, index.computer, index.complete)
+        looks = (state.session, state.seq, listed, self.pinned, now if self._replaying else seconds)
         if looks == self._looks:
             return
         self._looks = looks
@@ -79,8 +71,10 @@ class CallLog(Rows):
         at = None if self.pinned is None else self.index.position(self.pinned)
         self.set_count(count)
         if at is None:
-            self.pinned = None if self.index.complete else self.pinned
-            self.place(self.index.until(self.source.now()) - 1 if self._replaying else count - 1)
+            if index.complete:
+                self.pinned = None
+            begun = index.until(self.source.now()) if self._replaying else count
+            self.place(begun - 1)
         elif at != self.cursor:
             self.place(at)
 
@@ -95,7 +89,9 @@ class CallLog(Rows):
         return last is not None and last.time > max(self.source.now(), self.source.state.time)
 
     def pin(self, id: str | None) -> None:
-        self.pinned, self._settled_at, self._looks = id, 0, None
+        self.pinned = id
+        self._settled_at = 0
+        self._looks = None
         self.sync()
 
     def moved(self) -> None:
@@ -153,7 +149,7 @@ class CallLog(Rows):
         entry = state.in_flight.get(entry.id, entry)
         sign, style = sign_of(entry)
         start = Content.assemble(
-            ("▸" if index == self.cursor else " ", "$accent"),
+            self.pointer(index),
             (clock(entry.time), "$text-muted"),
             " ",
             (sign, style),

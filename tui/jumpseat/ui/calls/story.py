@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import msgspec
 from textual.content import Content
 
 from jumpseat.protocol.endings import ending_words
@@ -30,7 +31,7 @@ class Story(NamedTuple):
     """`head` goes above the pictures and `body` below. `text` is what a person would copy."""
 
     head: Content
-    body: Content
+    body: Content = Content()
     pictures: tuple[Still, ...] = ()
     link: str | None = None
     text: str = ""
@@ -44,16 +45,14 @@ def tell(detail: CallDetail) -> Story:
     body = Content("\n\n").join(
         Content.assemble((title, "bold $text-muted"), "\n", b) for title, b in sections
     )
-    return Story(_head(detail), body, _pictures(detail), link, link or _text(detail, result))
+    text = link or _text(detail, result)
+    return Story(head=_head(detail), body=body, pictures=_pictures(detail), link=link, text=text)
 
 
 def tell_as_json(detail: CallDetail) -> Story:
-    import msgspec
-
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
-    return Story(
-        _head(detail), as_json(whole), text=printable(json.dumps(whole, indent=2, ensure_ascii=False))
-    )
+    text = printable(json.dumps(whole, indent=2, ensure_ascii=False))
+    return Story(head=_head(detail), body=as_json(whole), text=text)
 
 
 def _text(detail: CallDetail, result: Json) -> str:
@@ -85,18 +84,15 @@ def _head(detail: CallDetail) -> Content:
 def _pictures(detail: CallDetail) -> tuple[Still, ...]:
     labels = sorted(detail.pictures, key=lambda label: label != "before")
     marked = "before" if "before" in labels else "after"
-    found = [
-        Still(label, detail.pictures[label], detail.mark if label == marked else None) for label in labels
-    ]
-    if "after" not in labels:
-        for block in detail.result.content if detail.result else ():
-            blob = block.get("blob")
-            if (
-                block.get("type") == "image"
-                and isinstance(blob, str)
-                and blob not in detail.pictures.values()
-            ):
-                found.append(Still("picture", blob, None))
+    found = []
+    for label in labels:
+        mark = detail.mark if label == marked else None
+        found.append(Still(label=label, blob=detail.pictures[label], mark=mark))
+    if "after" not in labels and detail.result:
+        images = (block.get("blob") for block in detail.result.content if block.get("type") == "image")
+        for blob in images:
+            if isinstance(blob, str) and blob not in detail.pictures.values():
+                found.append(Still(label="picture", blob=blob, mark=None))
     return tuple(found[:MAX_PICTURES])
 
 

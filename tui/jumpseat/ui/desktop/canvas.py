@@ -31,7 +31,12 @@ MAX_FRAMES_A_SECOND = 30.0
 
 _LONGEST_SIDE = 10**8  # a recording may claim any size
 _IDS_EACH = 1024  # kitty images, one for each row
-_first_ids = itertools.cycle(range((os.getpid() % 1024 + 1) << 20, (os.getpid() % 1024 + 2) << 20, _IDS_EACH))
+_LOWEST_ID = (os.getpid() % 1024 + 1) << 20
+_first_ids = itertools.cycle(range(_LOWEST_ID, _LOWEST_ID + (1 << 20), _IDS_EACH))
+
+
+def no_picture(notice: str | None = None) -> Frame:
+    return Frame(width=0, height=0, image=b"", notice=notice)
 
 
 class Canvas(Widget):
@@ -42,8 +47,7 @@ class Canvas(Widget):
 
     def __init__(self, *, frames_a_second: float = MAX_FRAMES_A_SECOND) -> None:
         super().__init__()
-        self.frame = Frame(0, 0, b"")
-        self.painted = 0  # how many pictures it has drawn
+        self.frame = no_picture()
         self._interval = 1 / frames_a_second
         self._moved: Viewport | None = None
         self._first_id = next(_first_ids)
@@ -62,8 +66,11 @@ class Canvas(Widget):
         picture = self.frame.width, self.frame.height
         if not (self.frame.image and 0 < min(picture) <= max(picture) <= _LONGEST_SIDE and self.size):
             return None
-        cells, cell = (self.size.width, min(self.size.height, _IDS_EACH)), probe(self.app).graphics.cell
-        return replace(self._moved or Viewport(picture, cells, cell), picture=picture, cells=cells, cell=cell)
+        cells = self.size.width, min(self.size.height, _IDS_EACH)
+        cell = probe(self.app).graphics.cell
+        if self._moved is None:
+            return Viewport(picture=picture, cells=cells, cell=cell)
+        return replace(self._moved, picture=picture, cells=cells, cell=cell)
 
     def move(self, viewport: Viewport) -> None:
         self._moved = viewport
@@ -159,12 +166,10 @@ class Canvas(Widget):
     @property
     def _seen(self) -> bool:
         """Under a dialog it keeps its last picture: Textual would tint each new one cell by cell."""
+        if not (self.is_attached and self.screen.is_active):
+            return False
         try:
-            return (
-                self.is_attached
-                and self.screen.is_active
-                and bool(self.screen.find_widget(self).visible_region)
-            )
+            return bool(self.screen.find_widget(self).visible_region)
         except NoWidget:
             return False
 
@@ -201,15 +206,22 @@ class Canvas(Widget):
         self._painter = self._painter or Painter(self._first_id)
         try:
             while self._seen and (viewport := self.viewport):
-                frame, started = self.frame, time.monotonic()
-                scene = Scene(frame.image, viewport, probe(self.app).graphics, frame.pointer, frame.mark)
+                started = time.monotonic()
+                frame, graphics = self.frame, probe(self.app).graphics
+                scene = Scene(
+                    image=frame.image,
+                    viewport=viewport,
+                    graphics=graphics,
+                    pointer=frame.pointer,
+                    mark=frame.mark,
+                )
                 if scene == self._scene:
                     break
                 try:
                     rows = await asyncio.to_thread(self._painter.paint, scene)
                 except JumpseatError as error:
                     if self.frame is frame:
-                        self.show(Frame(0, 0, b"", notice=error.message))
+                        self.show(no_picture(error.message))
                     continue
                 if self.frame.image:
                     self._adopt(scene, rows)
@@ -220,8 +232,8 @@ class Canvas(Widget):
 
     def _adopt(self, scene: Scene, rows: list[PaintedRow]) -> None:
         before, old_rows = self._scene, self._rows
-        self._scene, self._rows, self._notice = scene, rows, ""
-        self.painted += 1
+        self._scene, self._rows = scene, rows
+        self._notice = ""
         region = scene.viewport.region
         if before is None or _layout(before) != _layout(scene):
             self._withdraw(self._placed)

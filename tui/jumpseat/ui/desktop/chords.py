@@ -36,9 +36,12 @@ def read_key(data: bytes) -> Chord | Text | None:
     except UnicodeDecodeError:
         return None
     if found := _SEQUENCE.fullmatch(text):
-        number, held, code, final = int(found[1] or 1), int(found[2] or 1) - 1, found[3], found[4]
-        if final == "u" or (final == "~" and number == 27 and code):
-            return _of_code(number if final == "u" else int(code), held)
+        number, held = int(found[1] or 1), int(found[2] or 1) - 1
+        code, final = found[3], found[4]
+        if final == "u":
+            return _of_code(number, held)
+        if final == "~" and number == 27 and code:
+            return _of_code(int(code), held)
         if final == "Z":
             return Chord(("Shift", "Tab"))
         name = _BY_NUMBER.get(number) if final == "~" else _BY_LETTER.get(final)

@@ -123,7 +123,6 @@ def _indexed(colours: int) -> list[bytes]:
 @cache
 def _palette(colours: int) -> Image.Image:
     image = Image.new("P", (1, 1))
-    image.putpalette(
-        [part for number in _numbers(colours) for part in Color.from_ansi(number).get_truecolor()]
-    )
+    triplets = (Color.from_ansi(number).get_truecolor() for number in _numbers(colours))
+    image.putpalette([value for triplet in triplets for value in triplet])
     return image

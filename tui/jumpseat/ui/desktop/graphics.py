@@ -59,12 +59,13 @@ class Probe:
         setting = app_of(app).settings.graphics
         if self._host is not None and setting != "blocks" and (setting != "auto" or worth_asking(os.environ)):
             self._ask(setting)
-            cell = _cell_of(self._host.fileno) or self._cell or (None if setting == "auto" else USUAL_CELL)
-            offered = self._offered if setting == "auto" else {setting}
+            cell, offered = _cell_of(self._host.fileno) or self._cell, self._offered
+            if setting != "auto":
+                cell, offered = cell or USUAL_CELL, {setting}
             if cell and "kitty" in offered:
-                return Graphics("kitty", cell, grey=app.no_color)
+                return Graphics(method="kitty", cell=cell, grey=app.no_color)
             if cell and "sixel" in offered:
-                return Graphics("sixel", cell, self._sixel_colours, app.no_color)
+                return Graphics(method="sixel", cell=cell, colours=self._sixel_colours, grey=app.no_color)
         colours = {"truecolor": 1 << 24, "256": 256}.get(app.console.color_system or "truecolor", 16)
         return Graphics(colours=colours, grey=app.no_color)
 

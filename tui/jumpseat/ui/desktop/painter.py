@@ -61,7 +61,10 @@ class Painter:
         for y in range(scene.viewport.region.height):
             pixels = image.crop((0, y * height, image.width, (y + 1) * height))
             key = (y, cols, scene.graphics, pixels.tobytes())
-            rows[key] = self._rows.get(key) or PaintedRow(self._encode(pixels, *key[:3]), pixels, cols)
+            if (row := self._rows.get(key)) is None:
+                sequence = self._encode(pixels, y, cols, scene.graphics)
+                row = PaintedRow(sequence=sequence, pixels=pixels, cols=cols)
+            rows[key] = row
         self._rows = rows
         return list(rows.values())
 
@@ -81,10 +84,8 @@ class Painter:
             # A frame may be stored smaller than the desktop that it shows.
             across, down = image.width / viewport.picture[0], image.height / viewport.picture[1]
             left, top, width, height = viewport.box
-            right, bottom = (
-                min((left + width) * across, image.width),
-                min((top + height) * down, image.height),
-            )
+            right = min((left + width) * across, image.width)
+            bottom = min((top + height) * down, image.height)
             smooth = Image.Resampling.BOX if scene.graphics.method == "blocks" else Image.Resampling.BICUBIC
             scaled = image.resize(viewport.pixels, smooth, (left * across, top * down, right, bottom), 3)
             self._scaled = (scene.image, viewport), scaled
@@ -96,9 +97,8 @@ class Painter:
             try:
                 image.load()
                 if image.has_transparency_data:
-                    image = Image.alpha_composite(
-                        Image.new("RGBA", image.size, "grey"), image.convert("RGBA")
-                    )
+                    behind = Image.new("RGBA", image.size, "grey")
+                    image = Image.alpha_composite(behind, image.convert("RGBA"))
                 self._decoded = data, image if image.mode == "RGB" else image.convert("RGB")
             except Exception:
                 raise JumpseatError("invalid_argument", "This picture is damaged.") from None
@@ -106,7 +106,7 @@ class Painter:
 
 
 def _draw_marks(image: Image.Image, scene: Scene) -> None:
-    def place(point: Point) -> tuple[int, int]:
+    def pixel_of(point: Point) -> tuple[int, int]:
         x, y = scene.viewport.pixel_of((max(-_FAR, min(point[0], _FAR)), max(-_FAR, min(point[1], _FAR))))
         return math.floor(x), math.floor(y)
 
@@ -115,8 +115,10 @@ def _draw_marks(image: Image.Image, scene: Scene) -> None:
     tiny = coarse and image.width < _TINY_PIXELS
     unit = scene.graphics.cell[1] / 18
     if scene.mark is not None and scene.mark.points:
-        path = [place(point) for point in scene.mark.points[-MAX_MARK_POINTS:]]
-        radius, thickness = (2 if tiny else 3, 1) if coarse else (round(13 * unit), max(2, round(3 * unit)))
+        path = [pixel_of(point) for point in scene.mark.points[-MAX_MARK_POINTS:]]
+        radius, thickness = round(13 * unit), max(2, round(3 * unit))
+        if coarse:
+            radius, thickness = (2, 1) if tiny else (3, 1)
         x, y = path[-1]
         if not coarse:  # an edge keeps it visible on any colour
             edge = radius + 1
@@ -125,7 +127,7 @@ def _draw_marks(image: Image.Image, scene: Scene) -> None:
         pen.line(path, MARK_COLOUR, thickness)
         pen.ellipse((x - radius, y - radius, x + radius, y + radius), None, MARK_COLOUR, thickness)
     if scene.pointer is not None:
-        x, y = place(scene.pointer)
+        x, y = pixel_of(scene.pointer)
         if tiny:
             pen.rectangle((x - 1, y - 1, x + 1, y + 1), POINTER_COLOUR, OUTLINE_COLOUR)
         elif coarse:

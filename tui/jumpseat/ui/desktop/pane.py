@@ -16,7 +16,7 @@ from jumpseat.protocol.source import Cancel, Controls, Source
 from jumpseat.terminal.keys import Mouse
 from jumpseat.text import one_line
 from jumpseat.ui.desktop.browser import open_link
-from jumpseat.ui.desktop.canvas import MAX_FRAMES_A_SECOND, Canvas
+from jumpseat.ui.desktop.canvas import MAX_FRAMES_A_SECOND, Canvas, no_picture
 from jumpseat.ui.desktop.chords import modifiers_of, read_key
 from jumpseat.ui.desktop.graphics import probe
 from jumpseat.ui.desktop.toolbar import Toolbar
@@ -52,21 +52,14 @@ class DesktopPane(LivePane, can_focus=True):
     ]
 
     def __init__(
-        self,
-        source: Source,
-        computer: str,
-        *,
-        compact: bool = False,
-        controls: Controls | None = None,
-        id: str | None = None,
-        classes: str | None = None,
+        self, source: Source, computer: str, *, compact: bool = False, controls: Controls | None = None
     ) -> None:
-        super().__init__(compact=compact, id=id, classes=classes)
+        super().__init__(compact=compact)
         self.source, self.computer = source, computer
         self.canvas = Canvas(frames_a_second=TILE_FRAMES_A_SECOND if compact else MAX_FRAMES_A_SECOND)
         self._toolbar = Toolbar()
         self._given = controls
-        self._frame = Frame(0, 0, b"")
+        self._frame = no_picture()
         self._starting = False
         self._panned = False  # by hand, so it no longer follows the pointer
         self._grabbed: Offset | None = None
@@ -97,7 +90,7 @@ class DesktopPane(LivePane, can_focus=True):
 
     # Watching
 
-    def start_watching(self) -> Cancel:
+    def start_watching(self) -> list[Cancel]:
         unwatch = self.source.watch_desktop(self.computer, self._arrived)
         shown = self._desktop
 
@@ -109,15 +102,10 @@ class DesktopPane(LivePane, can_focus=True):
 
         unsubscribe = self.source.subscribe(changed)
         self._show()
-
-        def cancel() -> None:
-            unwatch()
-            unsubscribe()
-
-        return cancel
+        return [unwatch, unsubscribe]
 
     def show_problem(self, error: JumpseatError) -> None:
-        self._arrived(Frame(0, 0, b"", notice=str(error)))
+        self._arrived(no_picture(str(error)))
 
     def on_mount(self) -> None:
         probe(self.app).changed.subscribe(self, lambda _: self._describe())
@@ -137,14 +125,12 @@ class DesktopPane(LivePane, can_focus=True):
     def _show(self) -> None:
         frame = self._frame
         if self.driving:  # the person's own pointer is there, and the marks would hide what it is on
-            frame = Frame(frame.width, frame.height, frame.image, notice=frame.notice)
+            frame = Frame(width=frame.width, height=frame.height, image=frame.image, notice=frame.notice)
         if self._starting and not frame.image:
-            frame = Frame(0, 0, b"", notice="Starting the desktop…")
+            frame = no_picture("Starting the desktop…")
         elif not frame.image and self.check_action("start", ()) and not self.compact:
             key = key_label(self, "desktop.start") or "the palette"
-            frame = Frame(
-                0, 0, b"", notice=f"The desktop is off. It starts at first use, or with {key} here."
-            )
+            frame = no_picture(f"The desktop is off. It starts at first use, or with {key} here.")
         had_picture = bool(self.canvas.frame.image)
         self.canvas.show(frame)
         self._describe()
@@ -161,7 +147,7 @@ class DesktopPane(LivePane, can_focus=True):
             buttons.append(("browser", "browser"))
         text = ""
         if viewport is not None and mark is not None and mark.points:
-            ends = mark.points[:1] + mark.points[1:][-1:]
+            ends = (mark.points[0], mark.points[-1]) if len(mark.points) > 1 else mark.points
             text = f"○ {one_line(mark.action, 20)} " + " → ".join(f"{x},{y}" for x, y in ends)
         self._toolbar.show(text, buttons)
 
@@ -172,9 +158,8 @@ class DesktopPane(LivePane, can_focus=True):
             if around is None and pointer and not viewport.zoomed:
                 self.canvas.move(replace(viewport.zoomed_by(steps), centre=pointer))
             else:
-                kept = around or (
-                    pointer if pointer and viewport.shows(pointer) and not self._panned else None
-                )
+                followed = pointer and viewport.shows(pointer) and not self._panned
+                kept = pointer if around is None and followed else around
                 self.canvas.move(viewport.zoomed_by(steps, kept))
             self._panned = around is not None or (self._panned and viewport.zoomed)
             self._describe()
@@ -300,10 +285,15 @@ class DesktopPane(LivePane, can_focus=True):
         if not held and not viewport.region.contains(int(mouse.x), int(mouse.y)):
             return
         x, y = viewport.point_at(mouse.x, mouse.y)
+        modifiers = modifiers_of(mouse)
         if mouse.wheel:
-            self._queue(Wheel(x, y, _DIRECTIONS[mouse.button], modifiers_of(mouse)))
+            self._queue(Wheel(x=x, y=y, direction=_DIRECTIONS[mouse.button], modifiers=modifiers))
         elif mouse.moved:
             self._queue(PointerMove(x, y))
         elif mouse.button < len(_BUTTONS) and (mouse.pressed or held):
-            (self._down.add if mouse.pressed else self._down.discard)(mouse.button)
-            self._queue(PointerButton(x, y, mouse.pressed, _BUTTONS[mouse.button], modifiers_of(mouse)))
+            if mouse.pressed:
+                self._down.add(mouse.button)
+            else:
+                self._down.discard(mouse.button)
+            button = _BUTTONS[mouse.button]
+            self._queue(PointerButton(x=x, y=y, down=mouse.pressed, button=button, modifiers=modifiers))

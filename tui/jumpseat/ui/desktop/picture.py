@@ -11,7 +11,7 @@ from textual.widget import Widget
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.records import Mark
-from jumpseat.ui.desktop.canvas import Canvas
+from jumpseat.ui.desktop.canvas import Canvas, no_picture
 from jumpseat.ui.desktop.graphics import probe
 
 MAX_ROWS = 24  # unless a style gives it a height
@@ -22,17 +22,16 @@ class Picture(Widget):
 
     DEFAULT_CSS = "Picture { width: 1fr; height: auto; & > Canvas { height: auto; } }"
 
-    def __init__(
-        self, image: bytes, mark: Mark | None = None, *, id: str | None = None, classes: str | None = None
-    ) -> None:
+    def __init__(self, image: bytes, mark: Mark | None = None) -> None:
         from jumpseat.pictures import open_image
 
-        super().__init__(id=id, classes=classes)
+        super().__init__()
         self.canvas = _Still()
         try:
-            self.canvas.show(Frame(*open_image(image).size, image, mark=mark))
+            width, height = open_image(image).size
+            self.canvas.show(Frame(width=width, height=height, image=image, mark=mark))
         except JumpseatError as error:
-            self.canvas.show(Frame(0, 0, b"", notice=error.message))
+            self.canvas.show(no_picture(error.message))
 
     def compose(self) -> ComposeResult:
         yield self.canvas

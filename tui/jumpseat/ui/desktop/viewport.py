@@ -59,7 +59,8 @@ class Viewport:
         """The picture's point under a place in the pane, counted in cells, or the nearest one shown."""
         left, top, width, height = self.box
         across, down = (x - self.region.x) / self.region.width, (y - self.region.y) / self.region.height
-        return left + clamp(int(across * width), 0, width - 1), top + clamp(int(down * height), 0, height - 1)
+        column, row = clamp(int(across * width), 0, width - 1), clamp(int(down * height), 0, height - 1)
+        return left + column, top + row
 
     def pixel_of(self, point: Point) -> Point:
         """Where a point of the picture is among `pixels`."""

@@ -9,13 +9,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from jumpseat.protocol.records import Json
-from jumpseat.text import one_line, printable
+from jumpseat.text import one_line
+from jumpseat.ui.highlight import printable_json
 
 
 def properties(schema: Json) -> dict[str, Json]:
     """A forwarded schema may hold anything, so what is not an object counts as one that says nothing."""
     found = schema.get("properties")
-    return {k: v if isinstance(v, dict) else {} for k, v in found.items()} if isinstance(found, dict) else {}
+    if not isinstance(found, dict):
+        return {}
+    return {name: field if isinstance(field, dict) else {} for name, field in found.items()}
 
 
 def is_required(schema: Json, name: str) -> bool:
@@ -35,14 +38,8 @@ def placeholder(field: Json) -> str:
 
 def to_text(value: Any, field: Json) -> str:
     """Text is shown bare unless it would then read back as something else."""
-    if (
-        isinstance(value, str)
-        and value
-        and one_line(value, len(value)) == value
-        and from_text(value, field) == value
-    ):
-        return value
-    return dumps(value)
+    is_one_line = isinstance(value, str) and value != "" and one_line(value, len(value)) == value
+    return value if is_one_line and from_text(value, field) == value else printable_json(value)
 
 
 def from_text(text: str, field: Json) -> Any:
@@ -77,15 +74,10 @@ def mistakes(arguments: Json, schema: Json) -> dict[str, str]:
     return found
 
 
-def dumps(value: Any, indent: int | None = None) -> str:
-    """JSON that is safe to show and to paste into a terminal."""
-    text = json.dumps(value, indent=indent, ensure_ascii=False)
-    return text if printable(text) == text else json.dumps(value, indent=indent)
-
-
 def as_command(tool: str, arguments: Json) -> str:
-    name = ["--"] * tool.startswith("-") + [one_line(tool)]
-    return shlex.join(["jumpseat", "call", *name, *([dumps(arguments)] if arguments else [])])
+    name = ["--", one_line(tool)] if tool.startswith("-") else [one_line(tool)]
+    given = [printable_json(arguments)] if arguments else []
+    return shlex.join(["jumpseat", "call", *name, *given])
 
 
 def _types(field: Json) -> set[str]:

@@ -14,6 +14,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.text import one_line
 from jumpseat.ui.dialogs import Field
+from jumpseat.ui.highlight import printable_json
 from jumpseat.ui.inspector import arguments as args
 
 MAX_FIELDS = 100
@@ -45,9 +46,8 @@ class Form(Vertical):
             for name, schema in self._schemas.items():
                 star = "*" if args.is_required(self._schema, name) else ""
                 about = (one_line(f"  {schema.get('description', '')}", 400), "$text-muted")
-                yield Static(
-                    Content.assemble((one_line(name), "bold $primary"), star, about), classes="label"
-                )
+                label = Content.assemble((one_line(name), "bold $primary"), star, about)
+                yield Static(label, classes="label")
                 self._fields[name].suggester = SuggestFromList(args.choices(schema))
                 yield self._fields[name]
                 if name:
@@ -77,26 +77,27 @@ class Form(Vertical):
         found = args.mistakes(value, self._schema)
         self._say(found)
         if found and not self.is_raw:
-            next((field for name, field in self._fields.items() if name in found), self).focus()
+            wrong = (field for name, field in self._fields.items() if name in found)
+            next(wrong, self).focus()
             return None
         return value
 
     def switch(self) -> None:
         value = self.value()
         if extra := sorted(value.keys() - self._fields.keys()):
-            raise JumpseatError(
-                "invalid_argument", f"The form has no field {extra[0]!r}.", hint="Remove it first."
-            )
+            message = f"The form has no field {extra[0]!r}."
+            raise JumpseatError("invalid_argument", message, hint="Remove it first.")
         self._fill(value, raw=not self.is_raw)
 
     def _fill(self, value: Json, *, raw: bool) -> None:
         self.is_raw = self._editor.display = raw
         self._sheet.display = not raw
-        self._editor.text = args.dumps(value, indent=2) if raw else ""
+        self._editor.text = printable_json(value, indent=2) if raw else ""
         for name, field in self._fields.items():
             field.value = args.to_text(value[name], self._schemas[name]) if name in value else ""
         self._say({})
-        (self._editor if raw else next(iter(self._fields.values()), self)).focus(scroll_visible=False)
+        first = self._editor if raw else next(iter(self._fields.values()), self)
+        first.focus(scroll_visible=False)
         self._sheet.scroll_home(animate=False)
         self.refresh_bindings()
 

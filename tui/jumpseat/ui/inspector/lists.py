@@ -22,9 +22,10 @@ _FACTS_WIDTH = 31
 
 def _columns(width: int, served: Content, own: Content, *facts: Content) -> Content:
     names = max(0, width - _FACTS_WIDTH)
+    first = names * 13 // 20
     origin, placement, access, size = facts
     return Content.assemble(
-        fit(served, (first := names * 13 // 20) - 1),
+        fit(served, first - 1),
         " ",
         fit(own, names - first - 1),
         " ",
@@ -45,6 +46,7 @@ class Titles(Widget):
 
 class ToolList(Rows):
     DEFAULT_CSS = "ToolList { height: 1fr; }"
+    DOUBLE_CLICK = "call"
 
     class Moved(Message):
         pass
@@ -68,7 +70,7 @@ class ToolList(Rows):
         tool = self.tools[index]
         prefix = one_line(tool.name.removesuffix(tool.own_name))
         return Content.assemble(
-            ("▸" if index == self.cursor else " ", "$accent"),
+            self.pointer(index),
             ("!" if tool.name in self.flagged else " ", "bold $error"),
             _columns(
                 self.size.width - 3,
@@ -87,12 +89,10 @@ class ToolList(Rows):
     def moved(self) -> None:
         self.post_message(self.Moved())
 
-    def chosen(self) -> None:
-        self.call_later(self.screen.run_action, "call")
-
 
 class _Choices(Rows):
     DEFAULT_CSS = "_Choices { height: auto; max-height: 50vh; }"
+    DOUBLE_CLICK = "accept"
 
     def __init__(self, choices: Sequence[tuple[str, str]]) -> None:
         super().__init__()
@@ -103,11 +103,8 @@ class _Choices(Rows):
 
     def row(self, index: int, width: int) -> Content:
         name, about = map(one_line, self.choices[index])
-        cursor = Content.assemble(("▸" if index == self.cursor else " ", "$accent"), name)
-        return apart(cursor, Content.styled(about[: max(0, width - len(name) - 3)], "$text-muted"), width)
-
-    def chosen(self) -> None:
-        self.call_later(self.screen.run_action, "accept")
+        about = about[: max(0, width - len(name) - 3)]
+        return apart(self.pointer(index) + name, Content.styled(about, "$text-muted"), width)
 
 
 class Choose(Dialog[str]):

@@ -27,18 +27,11 @@ def tool_page(tool: ToolInfo, findings: Iterable[Finding]) -> Content:
         "Access": Content.assemble(tool.access, (one_line(f"  ({rule})"), "$text-muted")),
         "Size": Content(f"{tool.size:,} bytes"),
     }
-    rest = {
-        key: value
-        for key, value in tool.definition.items()
-        if key not in ("name", "description", "inputSchema")
-    }
+    lines = [Content.assemble((f"{key:<11}", "$primary"), value) for key, value in facts.items()]
+    shown = ("name", "description", "inputSchema")
+    rest = {key: value for key, value in tool.definition.items() if key not in shown}
     return _sections(
-        (
-            "",
-            Content("\n").join(
-                Content.assemble((f"{key:<11}", "$primary"), value) for key, value in facts.items()
-            ),
-        ),
+        ("", Content("\n").join(lines)),
         ("Checks", _findings([finding for finding in findings if finding.tool == tool.name])),
         ("Description" + (", with rewritten names marked" if tool.rewritten else ""), _description(tool)),
         ("Schema", as_json(tool.schema)),
@@ -65,11 +58,8 @@ def text_page(inspection: Inspection, computer: str | None) -> Content:
 def menu_cut(inspection: Inspection) -> str:
     """How the menu was cut to fit, or nothing."""
     menu = inspection.menu
-    cuts = [
-        f"{count} {how}"
-        for count, how in ((menu.shortened, "shortened"), (menu.left_out, "left out"))
-        if count
-    ]
+    counts = {"shortened": menu.shortened, "left out": menu.left_out}
+    cuts = [f"{count} {how}" for how, count in counts.items() if count]
     return f"menu cut: {', '.join(cuts)}" if cuts else ""
 
 
@@ -84,25 +74,20 @@ def checks_page(inspection: Inspection) -> Content:
 
 
 def comparison_page(inspection: Inspection, ours: str, theirs: str) -> Content:
-    left, right = ({t.own_name: t for t in inspection.tools if t.computer == name} for name in (ours, theirs))
-    diffs = {
-        name: difference(_shape(left[name]), _shape(right[name]), ours, theirs)
-        for name in left
-        if name in right
-    }
+    left = {tool.own_name: _shape(tool) for tool in inspection.tools if tool.computer == ours}
+    right = {tool.own_name: _shape(tool) for tool in inspection.tools if tool.computer == theirs}
+    diffs = {name: difference(left[name], right[name], ours, theirs) for name in left if name in right}
     same = [name for name, diff in diffs.items() if not diff]
     lists = {
         f"Only on {ours}": [name for name in left if name not in right],
         f"Only on {theirs}": [name for name in right if name not in left],
         "The same but for the prefix": same,
     }
-    return _sections(
-        *(
-            (f"{title} ({len(names)})", Content(printable(", ".join(names)) or "none"))
-            for title, names in lists.items()
-        ),
-        *((f"{name} differs", code(diff, "diff")) for name, diff in diffs.items() if diff),
-    )
+    sections = []
+    for title, names in lists.items():
+        sections.append((f"{title} ({len(names)})", Content(printable(", ".join(names)) or "none")))
+    sections += [(f"{name} differs", code(diff, "diff")) for name, diff in diffs.items() if diff]
+    return _sections(*sections)
 
 
 def difference(before: object, after: object, before_name: str, after_name: str) -> str:
@@ -125,12 +110,11 @@ def _shape(tool: ToolInfo) -> object:
 
 
 def _description(tool: ToolInfo) -> Content:
-    text, pieces, done = tool.description[:MAX_SHOWN_CHARACTERS], [], 0
+    text = tool.description[:MAX_SHOWN_CHARACTERS]
+    pieces, done = [], 0
     for start, end in sorted(tool.rewritten):
-        pieces += [
-            Content(printable(text[done:start])),
-            Content.styled(printable(text[start:end]), "bold underline $accent"),
-        ]
+        pieces.append(Content(printable(text[done:start])))
+        pieces.append(Content.styled(printable(text[start:end]), "bold underline $accent"))
         done = end
     return Content.assemble(*pieces, printable(text[done:]))
 

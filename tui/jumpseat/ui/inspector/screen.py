@@ -32,6 +32,7 @@ from jumpseat.ui.marks import counted
 _VIEWS = ("tools", "text", "checks", "compare")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
 _GATEWAY = "(no prefix)"
+_GATEWAY_TOOLS = "the gateway's own tools"
 
 
 class InspectorScreen(Screen[None]):
@@ -122,7 +123,9 @@ class InspectorScreen(Screen[None]):
         self.source, self.controls = source, controls
         self._computer, self._call = computer, call
         self._other: str | None = None
-        self._view, self._filter, self._prefixed = "tools", "", False
+        self._view = "tools"
+        self._filter = ""
+        self._prefixed = False
         self._trial: dict[str, str] = {}
         self._inspection: Inspection | None = None
         self._heading, self._list, self._text = Heading("INSPECT"), ToolList(), Static()
@@ -152,16 +155,15 @@ class InspectorScreen(Screen[None]):
             guesses = await self.controls.request(GuessTool(logged.entry.tool, logged.arguments))
             tool = next((by_name[guess.name] for guess in guesses if guess.name in by_name), None)
         if tool is None:
-            raise JumpseatError(
-                "invalid_argument", f"No tool is named {logged.entry.tool}, or anything like it."
-            )
+            message = f"No tool is named {logged.entry.tool}, or anything like it."
+            raise JumpseatError("invalid_argument", message)
         self._computer = tool.computer
         self._draw(tool.own_name)
         self.app.push_screen(Workbench(self.source, self.controls, inspection.tools, tool, logged, guesses))
 
     async def _load(self) -> Inspection:
         scope = Scope(prefixed=self._prefixed, folder=os.getcwd())
-        self._inspection = await self.controls.request(Inspect(scope, self._trial))
+        self._inspection = await self.controls.request(Inspect(scope=scope, prefixes=self._trial))
         self._draw()
         return self._inspection
 
@@ -170,25 +172,15 @@ class InspectorScreen(Screen[None]):
             return
         self._heading.say(*_headline(inspection, self._prefixed))
         guide = next((guide for guide in inspection.guides if guide.computer == self._computer), None)
-        place = (
-            f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else "the gateway's own tools"
-        )
-        tabs = [
-            offer(self, f"inspector.{view}", view, "bold").stylize("reverse")
-            if view == self._view
-            else offer(self, f"inspector.{view}", view)
-            for view in _VIEWS
-        ]
-        self._tabs.update(Content("  ").join([*tabs, offer(self, "inspector.pick", place).stylize("bold")]))
+        shown = f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else _GATEWAY_TOOLS
+        tabs = [self._tab(view) for view in _VIEWS]
+        self._tabs.update(Content("  ").join([*tabs, offer(self, "inspector.pick", shown).stylize("bold")]))
         self._banner.display = bool(self._trial)
         for name, prefix in self._trial.items():
-            keys = (
-                offer(self, "inspector.apply_prefix", "applies it", "underline"),
-                offer(self, "inspector.back", "drops it", "underline"),
-            )
-            self._banner.update(
-                Content("  ").join([Content(f"Trying the prefix {prefix!r} on {name}."), *keys])
-            )
+            trying = Content(f"Trying the prefix {prefix!r} on {name}.")
+            apply = offer(self, "inspector.apply_prefix", "applies it", "underline")
+            drop = offer(self, "inspector.back", "drops it", "underline")
+            self._banner.update(Content("  ").join([trying, apply, drop]))
         own = [tool for tool in inspection.tools if tool.computer == self._computer]
         self._list.flagged = frozenset(finding.tool for finding in inspection.findings)
         self._list.nothing = "No tool matches." if own else "It has no tools yet. Refreshing it reads them."
@@ -199,6 +191,11 @@ class InspectorScreen(Screen[None]):
         self._tools.display = self._view == "tools"
         self._draw_page(inspection)
         self.refresh_bindings()
+
+    def _tab(self, view: str) -> Content:
+        if view == self._view:
+            return offer(self, f"inspector.{view}", view, "bold").stylize("reverse")
+        return offer(self, f"inspector.{view}", view)
 
     def _draw_page(self, inspection: Inspection) -> None:
         if self._view == "text":
@@ -246,9 +243,8 @@ class InspectorScreen(Screen[None]):
 
     def action_step(self, by: int) -> None:
         names = [None, *self.source.state.computers]
-        self._computer = names[
-            (names.index(self._computer) + by) % len(names) if self._computer in names else 0
-        ]
+        at = names.index(self._computer) + by if self._computer in names else 0
+        self._computer = names[at % len(names)]
         self.action_view("tools" if self._view == "compare" else self._view)
 
     def action_pick(self) -> None:
@@ -257,7 +253,7 @@ class InspectorScreen(Screen[None]):
                 self._computer = None if name == _GATEWAY else name
                 self.action_step(0)
 
-        choices = [(_GATEWAY, "the gateway's own tools"), *self._choices()]
+        choices = [(_GATEWAY, _GATEWAY_TOOLS), *self._choices()]
         self.app.push_screen(Choose("Inspect", choices), picked)
 
     def action_compare(self) -> None:
@@ -268,9 +264,8 @@ class InspectorScreen(Screen[None]):
 
         others = [choice for choice in self._choices() if choice[0] != self._computer]
         if self._computer is None or not others:
-            raise JumpseatError(
-                "unsupported", "Comparing takes two computers.", hint="Pick one, and add another."
-            )
+            hint = "Pick one, and add another."
+            raise JumpseatError("unsupported", "Comparing takes two computers.", hint=hint)
         self.app.push_screen(Choose(f"Compare {self._computer} with", others), picked)
 
     def _choices(self) -> list[tuple[str, str]]:
@@ -285,9 +280,8 @@ class InspectorScreen(Screen[None]):
             self._filter = self._filter if text is None else text.strip().casefold()
             self.action_view("tools")
 
-        self.app.push_screen(
-            Prompt("Filter", "Text in a name or, failing that, in a description.", self._filter), entered
-        )
+        prompt = Prompt("Filter", "Text in a name or, failing that, in a description.", self._filter)
+        self.app.push_screen(prompt, entered)
 
     async def action_prefixed(self) -> None:
         self._prefixed = not self._prefixed
@@ -299,13 +293,11 @@ class InspectorScreen(Screen[None]):
 
     async def action_placement(self) -> None:
         if tool := self._tool:
-            await self._set(
-                f"tool_placement.{tool.name}", "toolbox" if tool.placement == "direct" else "direct"
-            )
+            other = "toolbox" if tool.placement == "direct" else "direct"
+            await self._set(f"tool_placement.{tool.name}", other)
             if (now := self._tool) and now.name == tool.name and now.placement == tool.placement:
-                self.notify(
-                    f"It stays {now.placement}: that is decided by {now.placed_by}.", severity="warning"
-                )
+                message = f"It stays {now.placement}: that is decided by {now.placed_by}."
+                self.notify(message, severity="warning")
 
     async def _set(self, key: str, value: str) -> None:
         await asyncio.to_thread(settings_file.set_value, app_of(self).paths, key, value)
@@ -317,9 +309,8 @@ class InspectorScreen(Screen[None]):
         async def ask(name: str) -> None:
             text = "Nothing changes until you apply it. The checks run on what would be served."
             now = self._trial.get(name, self.source.state.computers[name].prefix)
-            if (
-                prefix := await self.app.push_screen_wait(Prompt(f"Try a prefix on {name}", text, now))
-            ) is not None:
+            prefix = await self.app.push_screen_wait(Prompt(f"Try a prefix on {name}", text, now))
+            if prefix is not None:
                 self._trial = {name: Prefix(prefix.strip()).text}
                 await self._load()
 
@@ -328,14 +319,15 @@ class InspectorScreen(Screen[None]):
 
     async def action_apply_prefix(self) -> None:
         for name, prefix in self._trial.items():
-            await self.controls.request(rq.SetPrefix(name, prefix))
+            await self.controls.request(rq.SetPrefix(name=name, prefix=prefix))
         self._trial = {}
         await self._load()
 
 
 def _headline(inspection: Inspection, prefixed: bool) -> tuple[Content, Content]:
     listed = sum(tool.placement == "direct" and tool.access != "deny" for tool in inspection.tools)
-    left = Content(f"mcp{' --prefixed' * prefixed} lists {listed}, in {inspection.list_bytes:,} bytes")
+    command = "mcp --prefixed" if prefixed else "mcp"
+    left = Content(f"{command} lists {listed}, in {inspection.list_bytes:,} bytes")
     if cut := pages.menu_cut(inspection):
         left += Content.styled(f"  {cut}", "$warning")
     if not inspection.findings:

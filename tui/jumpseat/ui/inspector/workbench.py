@@ -104,9 +104,8 @@ class Workbench(Screen[None]):
             yield Static(Content.assemble((said, "bold $warning"), *meant), id="guesses")
         with Container():
             yield self._form
-            yield Vertical(
-                Container(self._earlier, self._latest, id="results"), self._difference, id="outcome"
-            )
+            results = Container(self._earlier, self._latest, id="results")
+            yield Vertical(results, self._difference, id="outcome")
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -176,17 +175,14 @@ class Workbench(Screen[None]):
     async def _show_difference(self) -> None:
         if self._earlier.shown is None or self._latest.shown is None:
             return
-        before, after = (
-            await self.source.call(self._earlier.shown),
-            await self.source.call(self._latest.shown),
-        )
+        before = await self.source.call(self._earlier.shown)
+        after = await self.source.call(self._latest.shown)
         # Where only one of them failed, every line differs, and the results need the room.
         if before.result and after.result and before.result.is_error == after.result.is_error:
             names = before.entry.tool, after.entry.tool
             diff = await asyncio.to_thread(difference, _compared(before), _compared(after), *names)
-            self._verdict.update(
-                code(diff, "diff") if diff else Content.styled("The results are the same.", "$success")
-            )
+            same = Content.styled("The results are the same.", "$success")
+            self._verdict.update(code(diff, "diff") if diff else same)
             self._difference.display = True
 
 

@@ -61,12 +61,11 @@ class Choice(Widget, can_focus=True):
 
     def render(self) -> Content:
         chosen = "bold reverse $primary" if self.has_focus else "bold"
-        return Content(" ").join(
-            Content.styled(
-                f"● {word} " if word == self.value else f"○ {word} ", chosen * (word == self.value)
-            ).stylize(Style.from_meta({"word": word}))
-            for word in self.words
-        )
+        options = []
+        for word in self.words:
+            sign, style = ("●", chosen) if word == self.value else ("○", "")
+            options.append(Content.styled(f"{sign} {word} ", style).stylize(Style.from_meta({"word": word})))
+        return Content(" ").join(options)
 
     def action_turn(self, by: int) -> None:
         self._choose(self.words[(self.words.index(self.value) + by) % len(self.words)])
@@ -93,7 +92,8 @@ class AddComputerDialog(Dialog[str]):
     def __init__(self, controls: Controls) -> None:
         super().__init__("Add a computer", classes="-asks-questions")
         self.controls = controls
-        self._kind, self._network = Choice(*_KINDS, id="kind"), Choice("proxy", "none", "host", id="network")
+        self._kind = Choice(*_KINDS, id="kind")
+        self._network = Choice("proxy", "none", "host", id="network")
         self._fields = {
             "host": Field(placeholder="[USER@]HOST[:PORT], or an alias", id="host"),
             "server": Field(placeholder="A URL, or the command that starts it", id="server"),
@@ -138,7 +138,9 @@ class AddComputerDialog(Dialog[str]):
     def _computer_name(self) -> str:
         """The name that is entered, else one that suits the rest."""
         host = re.sub(r"^.*@|:\d+$", "", self._text("host")) if self._kind.value == "ssh" else ""
-        from_host = re.sub(r"[^A-Za-z0-9_-]+", "-", host if host[:1].isdigit() else host.partition(".")[0])
+        if not host[:1].isdigit():
+            host = host.partition(".")[0]
+        from_host = re.sub(r"[^A-Za-z0-9_-]+", "-", host)
         return self._text("name") or from_host.strip("-")[:15] or self._kind.value.replace("sandbox", "box")
 
     def _adapt(self) -> None:

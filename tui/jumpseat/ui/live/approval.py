@@ -14,11 +14,11 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
 from jumpseat.protocol.source import Controls, Source
-from jumpseat.text import human_duration, one_line, printable
+from jumpseat.text import human_duration, one_line
 from jumpseat.ui.calls.stills import stills
 from jumpseat.ui.calls.story import Still
 from jumpseat.ui.dialogs import Dialog, Prompt
-from jumpseat.ui.highlight import as_json, code
+from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
 
 MAX_EDITED_CHARACTERS = 200_000
@@ -54,7 +54,7 @@ class ApprovalDialog(Dialog[bool]):
         self._show_preview()
         self.set_interval(0.25, self._tick)
         if picture := self.call.preview.picture:
-            still = Still("the screen now", picture, self.call.preview.mark)
+            still = Still(label="the screen now", blob=picture, mark=self.call.preview.mark)
             await self._preview.parent.mount(await stills(self.source, [still]))  # type: ignore[union-attr]
 
     def _tick(self) -> None:
@@ -63,15 +63,13 @@ class ApprovalDialog(Dialog[bool]):
             self.answer(None)
         left = human_duration(max(1, round(call.expires - self.source.now()))).replace(".0", "")
         lines = call.preview.text.strip().count("\n") + 1
+        why = f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide."
         head = Content.assemble(
             (one_line(call.actor, 40), "bold"),
             " wants to call ",
             (one_line(call.tool), "bold $primary"),
             f", with {lines:,} lines to read" if lines > 1 else "",
-            (
-                f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide.",
-                "$text-muted",
-            ),
+            (why, "$text-muted"),
         )
         if head != self._head.content:
             self._head.update(head)
@@ -96,23 +94,21 @@ class ApprovalDialog(Dialog[bool]):
             self._deciding = False
 
     async def action_approve(self, always: bool) -> None:
-        await self._decide(Decide(self.call.id, approve=True, always=always))
+        await self._decide(Decide(id=self.call.id, approve=True, always=always))
 
     def action_deny(self) -> None:
         async def deny() -> None:
             prompt = Prompt("Deny this call", "The agent reads your reason.", placeholder="Why? (optional)")
             if (reason := await self.app.push_screen_wait(prompt)) is not None:
-                await self._decide(Decide(self.call.id, approve=False, reason=reason.strip() or None))
+                await self._decide(Decide(id=self.call.id, approve=False, reason=reason.strip() or None))
 
         self.run_worker(deny())
 
     def action_edit(self) -> None:
         async def run(arguments: Json) -> None:
-            await self._decide(Decide(self.call.id, approve=True, arguments=arguments))
+            await self._decide(Decide(id=self.call.id, approve=True, arguments=arguments))
 
-        text = json.dumps(self.call.arguments, indent=2, ensure_ascii=False)
-        if printable(text) != text:
-            text = json.dumps(self.call.arguments, indent=2)
+        text = printable_json(self.call.arguments, indent=2)
         if len(text) > MAX_EDITED_CHARACTERS:
             self.notify("These arguments are too long to edit here. Deny the call and say what to change.")
         else:

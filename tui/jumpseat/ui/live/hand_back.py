@@ -8,13 +8,13 @@ from textual import events
 from textual.app import ComposeResult
 
 from jumpseat.protocol.records import Ask
-from jumpseat.ui.dialogs import Dialog, Field, paragraph
+from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind, keys_of
 
 
 class Parting(NamedTuple):
-    note: str | None
-    keep_screen: bool
+    note: str | None = None
+    keep_screen: bool = False
 
 
 class HandBackDialog(Dialog[Parting]):
@@ -28,13 +28,12 @@ class HandBackDialog(Dialog[Parting]):
     TEXT = "The agent reads your note with its next result."
 
     def __init__(self, computer: str, ask: Ask | None) -> None:
-        super().__init__(f"Hand back {computer}")
-        self._ask = ask
+        answers = f"\nThis answers {ask.actor}: {ask.reason}\n" if ask else ""
+        super().__init__(f"Hand back {computer}", f"{self.TEXT}\n{answers}")
         self._note = Field(placeholder="A note for the agent (optional)")
 
     def body(self) -> ComposeResult:
-        answers = f"\nThis answers {self._ask.actor}: {self._ask.reason}\n" if self._ask else ""
-        yield paragraph(f"{self.TEXT}\n{answers}")
+        yield from super().body()
         yield self._note
 
     def on_key(self, event: events.Key) -> None:
@@ -42,7 +41,7 @@ class HandBackDialog(Dialog[Parting]):
             self.action_done(False)
 
     def action_done(self, keep_screen: bool) -> None:
-        self.answer(Parting(self._note.value.strip() or None, keep_screen))
+        self.answer(Parting(note=self._note.value.strip() or None, keep_screen=keep_screen))
 
 
 class PrivateHandBackDialog(HandBackDialog):

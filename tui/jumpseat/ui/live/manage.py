@@ -36,10 +36,8 @@ class Manage:
 
     async def change_computer(self, name: str, action: Literal["refresh", "reset", "remove"]) -> None:
         sandbox = self.workspace.source.state.computers[name].kind == "sandbox"
-        loss = "Its shells end" + (
-            ", and all files in its home are erased." if sandbox else ". No file is touched."
-        )
-        if action == "refresh" or await self._agreed(action, name, loss):
+        files = ", and all files in its home are erased." if sandbox else ". No file is touched."
+        if action == "refresh" or await self._agreed(action, name, f"Its shells end{files}"):
             await self.controls.request(rq.ChangeComputer(name, action))
             done = {"refresh": "is ready", "reset": "was reset", "remove": "was removed"}[action]
             self.workspace.notify(f"{name} {done}.", timeout=3)
@@ -50,27 +48,26 @@ class Manage:
         text = "Up to 16 letters, digits, _ or -, or nothing. Agents then find its tools under the new names."
         dialog = Prompt(f"Prefix of {name}", text, self.workspace.source.state.computers[name].prefix)
         if (prefix := await self.workspace.app.push_screen_wait(dialog)) is not None:
-            await self.controls.request(rq.SetPrefix(name, prefix.strip()))
+            await self.controls.request(rq.SetPrefix(name=name, prefix=prefix.strip()))
 
     def running_call(self) -> Ending | None:
         """The call under the log's cursor if it runs, else the selected computer's oldest that does."""
         workspace = self.workspace
         running = [call for call in workspace.source.state.in_flight.values() if call.outcome == "running"]
         pinned = workspace.log_frame.calls.pinned
-        chosen = [c for c in running if (c.id == pinned if pinned else c.computer == workspace.computer)]
-        if not chosen:
-            return None
-        text = f"{chosen[0].tool} {chosen[0].summary}\n\nThe agent is told that a person stopped it."
-        return Ending("stop", "this call", text, rq.StopCall(chosen[0].id))
+        for call in running:
+            if call.id == pinned or (not pinned and call.computer == workspace.computer):
+                text = f"{call.tool} {call.summary}\n\nThe agent is told that a person stopped it."
+                return Ending(verb="stop", what="this call", consequence=text, request=rq.StopCall(call.id))
+        return None
 
     def shown_run(self) -> Ending | None:
         tab = self.workspace.tab
         run = self.workspace.source.state.runs.get(tab.id) if tab and tab.kind == "run" else None
         if run is None or run.status != "running":
             return None
-        return Ending(
-            "stop", run.id, f"{run.harness} is ended in the middle of its turn.", rq.StopRun(run.id)
-        )
+        text = f"{run.harness} is ended in the middle of its turn."
+        return Ending(verb="stop", what=run.id, consequence=text, request=rq.StopRun(run.id))
 
     def shown_shell(self) -> Ending | None:
         tab = self.workspace.tab
@@ -78,10 +75,12 @@ class Manage:
         if shell is None:
             return None
         text = f"{shell.actor} opened it. All that runs in it is ended." if shell.status == "alive" else ""
-        return Ending("close", shell.id, text, rq.CloseShell(shell.id))
+        return Ending(verb="close", what=shell.id, consequence=text, request=rq.CloseShell(shell.id))
 
     async def end(self, ending: Ending | None) -> None:
-        if ending and (not ending.consequence or await self._agreed(*ending[:3])):
+        if ending is None:
+            return
+        if not ending.consequence or await self._agreed(ending.verb, ending.what, ending.consequence):
             await self.controls.request(ending.request)
 
     async def bookmark(self) -> None:
@@ -90,4 +89,4 @@ class Manage:
         computer = self.workspace.computer
         dialog = Prompt("Bookmark this moment", "A replay can jump to it.", placeholder="What happened?")
         if (text := await self.workspace.app.push_screen_wait(dialog)) is not None:
-            await self.controls.request(rq.AddBookmark(text.strip() or "bookmark", computer))
+            await self.controls.request(rq.AddBookmark(text=text.strip() or "bookmark", computer=computer))

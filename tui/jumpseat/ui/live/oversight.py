@@ -33,22 +33,22 @@ class Need(NamedTuple):
 
 def needs(state: State) -> list[Need]:
     """All that waits for a person, the most pressing first."""
-    return [
-        *(
-            Need("question", q.id, q.computer, f"{q.computer} has a question")
-            for q in state.questions.values()
-        ),
-        *(
-            Need("call", a.id, a.computer, f"{a.actor} waits to call {a.tool}")
-            for a in state.approvals.values()
-        ),
-        *(Need("ask", a.id, a.computer, f"{a.actor} asks: {a.reason}") for a in state.asks.values()),
-        *(
-            Need("shell", shell.id, shell.computer, f"{shell.id} on {shell.computer} needs input")
-            for shell in state.shells.values()
-            if shell.needs_input
-        ),
-    ]
+    found = []
+    for question in state.questions.values():
+        text = f"{question.computer} has a question"
+        found.append(Need(kind="question", id=question.id, computer=question.computer, text=text))
+    for call in state.approvals.values():
+        text = f"{call.actor} waits to call {call.tool}"
+        found.append(Need(kind="call", id=call.id, computer=call.computer, text=text))
+    for ask in state.asks.values():
+        found.append(
+            Need(kind="ask", id=ask.id, computer=ask.computer, text=f"{ask.actor} asks: {ask.reason}")
+        )
+    for shell in state.shells.values():
+        if shell.needs_input:
+            text = f"{shell.id} on {shell.computer} needs input"
+            found.append(Need(kind="shell", id=shell.id, computer=shell.computer, text=text))
+    return found
 
 
 def terminal_notification(text: str, environment: Mapping[str, str]) -> str:
@@ -77,8 +77,7 @@ class Oversight:
     def check(self) -> None:
         """Signals what is new, and keeps the question on screen in step with the state."""
         current = needs(self.state)
-        # A prompt on a computer that a person holds is most likely their own doing.
-        new = [n for n in current if n not in self._seen and not (n.kind == "shell" and self._attended(n))]
+        new = [need for need in current if need not in self._seen and not self._attended(need)]
         self._seen = set(current)
         if new and time.monotonic() - self._signalled >= MIN_SECONDS_BETWEEN_SIGNALS:
             self._signalled = time.monotonic()
@@ -101,7 +100,9 @@ class Oversight:
             app.bell()
 
     def _attended(self, need: Need) -> bool:
-        return need.computer in self.state.takeovers or self.workspace.typing_in == Tab("shell", need.id)
+        """A prompt on a computer that a person holds is most likely their own doing."""
+        held = need.computer in self.state.takeovers or self.workspace.typing_in == Tab("shell", need.id)
+        return need.kind == "shell" and held
 
     async def _ask(self, question: Question) -> None:
         from jumpseat.ui.dialogs import Confirm, Prompt
@@ -119,7 +120,7 @@ class Oversight:
             self._dialog = None
             if question.id in self.state.questions:
                 self._answered = question
-                await self.controls.request(rq.Answer(question.id, text))
+                await self.controls.request(rq.Answer(question=question.id, text=text))
         finally:
             self._asking = self._dialog = None
 
@@ -134,7 +135,8 @@ class Oversight:
             await self.review(self.state.approvals[need.id])
         elif need.kind == "ask":
             ask = self.state.asks[need.id]
-            self.workspace.selection.ask_id, self.workspace.selection.tab_kept = ask.id, False
+            self.workspace.selection.ask_id = ask.id
+            self.workspace.selection.tab_kept = False
             self.workspace.reveal_stage()
             self.workspace.pick(ask.computer, tab_of_ask(self.state, ask))
         elif need.computer:

@@ -228,11 +228,10 @@ class LiveScreen(Screen[None]):
     def action_inspect(self) -> None:
         from jumpseat.ui.inspector.screen import InspectorScreen
 
-        calls, entry = self.workspace.log_frame.calls, self.workspace.call
-        call = entry.id if entry and entry.kind == "call" and (calls.pinned or calls.failure) else None
-        self.app.push_screen(
-            InspectorScreen(self.live, self.live, computer=self.workspace.computer, call=call)
-        )
+        calls, computer = self.workspace.log_frame.calls, self.workspace.computer
+        entry = calls.entry if calls.pinned else calls.failure
+        call = entry.id if entry and entry.kind == "call" else None
+        self.app.push_screen(InspectorScreen(self.live, self.live, computer=computer, call=call))
 
     async def action_replay(self) -> None:
         from jumpseat.ui.replay.screen import ReplayScreen

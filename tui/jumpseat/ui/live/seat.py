@@ -45,7 +45,9 @@ class Seat:
         return self.state.takeovers.get(self.workspace.computer or "")
 
     def is_own_shell(self, tab: Tab | None) -> bool:
-        return bool(tab and tab.kind == "shell" and self._typable(tab) and self.state.shells[tab.id].personal)
+        if tab is None or tab.kind != "shell":
+            return False
+        return self._typable(tab) and self.state.shells[tab.id].personal
 
     def may_type_in(self, tab: Tab) -> bool:
         mine = self.takeover is not None and self.takeover.driver == self.controls.client
@@ -66,7 +68,9 @@ class Seat:
         tab = tab_of_ask(self.state, ask) or self.workspace.tab
         waiting = [Tab("shell", shell.id) for shell in self.state.shells_of(computer) if shell.needs_input]
         in_use = tab is not None and tab.kind == "desktop" and not self._is_off(tab)
-        return tab if not waiting or tab in waiting or (in_use and ask) else waiting[0]
+        if not waiting or tab in waiting or (in_use and ask):
+            return tab
+        return waiting[0]
 
     async def take(self, computer: str, private: bool) -> None:
         """The caller has held the keys back, so that what is typed meanwhile reaches the computer."""
@@ -77,15 +81,13 @@ class Seat:
         # An ask that is still on its way here has not been read, and "" names none.
         ask_id = self._taken_for[computer] = ask.id if ask else ""
         self.workspace.pick(computer)
+        private = private or (before is not None and before.private)
         with self._held_keys():
-            await self.controls.request(
-                rq.Take(computer, private or bool(before and before.private), drive=True, ask=ask_id)
-            )
+            await self.controls.request(rq.Take(computer=computer, private=private, drive=True, ask=ask_id))
             if not self._typable(tab):
-                shells = [
-                    t for t in tabs_of(self.state, computer) if self._typable(t) and not self._is_off(t)
-                ]
-                tab = min(reversed(shells), key=lambda t: t.kind == "desktop", default=None)
+                tabs = reversed(tabs_of(self.state, computer))
+                usable = [each for each in tabs if self._typable(each) and not self._is_off(each)]
+                tab = min(usable, key=lambda each: each.kind == "desktop", default=None)
             if tab is None and self.state.computers[computer].kind != "mcp":
                 tab = await self._new_shell(computer)
             if tab is not None:
@@ -110,7 +112,8 @@ class Seat:
 
     async def _new_shell(self, computer: str) -> Tab:
         size = self.workspace.stage.main.content_size
-        shell = await self.controls.request(rq.OpenShell(computer, max(size.width, 40), max(size.height, 10)))
+        cols, rows = max(size.width, 40), max(size.height, 10)
+        shell = await self.controls.request(rq.OpenShell(computer=computer, cols=cols, rows=rows))
         return Tab("shell", shell.id)
 
     async def type_in(self, computer: str, tab: Tab) -> None:
@@ -119,7 +122,8 @@ class Seat:
         workspace.reveal_stage()
         width, height = workspace.app.size
         if (width < ROOMY[0] or height < ROOMY[1]) and not workspace.sizes.zoomed:
-            workspace.sizes.zoomed, self._zoomed = "stage", True
+            workspace.sizes.zoomed = "stage"
+            self._zoomed = True
         workspace.pick(computer, tab)
         workspace.selection.tab_kept = False  # agents are followed again after the hand-back
         frame = workspace.stage.frame_of(tab)
@@ -128,7 +132,8 @@ class Seat:
         if workspace.tab != tab or not isinstance(frame.pane, LivePane) or not workspace.screen.is_active:
             return self.stop_typing()
         workspace.focus_stage()
-        workspace.typing_in, self._pane = tab, frame.pane
+        workspace.typing_in = tab
+        self._pane = frame.pane
         self._by_takeover = False
         workspace.app.clear_notifications()
         workspace.redraw()
@@ -136,11 +141,13 @@ class Seat:
         return None
 
     def stop_typing(self) -> None:
-        pane, self._pane, self.workspace.typing_in = self._pane, None, None
+        pane, self._pane = self._pane, None
+        self.workspace.typing_in = None
         if pane is not None:
             pane.stop_driving()
         if self._zoomed:
-            self.workspace.sizes.zoomed, self._zoomed = None, False
+            self.workspace.sizes.zoomed = None
+            self._zoomed = False
         self.workspace.redraw()
 
     def check(self) -> None:
@@ -181,11 +188,12 @@ class Seat:
     async def hand_back(self, *, with_note: bool = False) -> None:
         from jumpseat.ui.live.hand_back import HandBackDialog, Parting, PrivateHandBackDialog
 
-        app, takeover, tab = app_of(self.workspace), self.takeover, self.workspace.typing_in
+        app = app_of(self.workspace)
+        takeover, tab = self.takeover, self.workspace.typing_in
         self.stop_typing()
         if takeover is None or (tab and takeover.driver != self.controls.client):
             return  # it was the person's own shell, and no takeover of theirs
-        parting: Parting | None = Parting(None, False)
+        parting: Parting | None = Parting()
         if takeover.private or with_note or app.settings.ask_for_note:
             ask = self.state.asks.get(self._taken_for.get(takeover.computer, ""))
             dialog = PrivateHandBackDialog if takeover.private else HandBackDialog
@@ -194,7 +202,8 @@ class Seat:
             if tab is not None and self._typable(tab):
                 await self.type_in(takeover.computer, tab)
             return
-        await self.controls.request(rq.Release(takeover.computer, parting.note, parting.keep_screen))
+        release = rq.Release(computer=takeover.computer, note=parting.note, keep_screen=parting.keep_screen)
+        await self.controls.request(release)
         self.workspace.selection.following |= self._followed
         self._followed = False
         self._taken_for.pop(takeover.computer, None)
@@ -210,14 +219,14 @@ class Seat:
         if self.takeover is not None:
             return await self.hand_back(with_note=True)
         ask = self.workspace.selection.ask(self.state)
-        text = (
-            f"{ask.actor} asks: {ask.reason}"
-            if ask
-            else "Agents at work there read it with their next result."
-        )
+        text = "Agents at work there read it with their next result."
+        if ask:
+            text = f"{ask.actor} asks: {ask.reason}"
         note = await self.workspace.app.push_screen_wait(Prompt(f"A note for the agent on {computer}", text))
         if note is not None and ask:
-            await self.controls.request(rq.AnswerHelp(computer, note.strip() or None, ask.id))
+            await self.controls.request(
+                rq.AnswerHelp(computer=computer, note=note.strip() or None, ask=ask.id)
+            )
         elif note and note.strip():
             await self.controls.request(rq.LeaveNote(computer, note.strip()))
         return None

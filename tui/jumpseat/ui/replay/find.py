@@ -91,7 +91,8 @@ class FindDialog(Dialog[Found]):
     def _start(self) -> None:
         search = self.search
         if self._field.value != search.text or not (search.done or self.workers):
-            search.text, search.hits, search.done = self._field.value, [], False
+            search.text = self._field.value
+            search.hits, search.done = [], False
             self._show("Searching…" if search.text else "Case matters only if you type a capital.")
             self.run_worker(self._find(search.text), group="find", exclusive=True)
 
@@ -110,7 +111,8 @@ class FindDialog(Dialog[Found]):
         if not text:
             return
         await asyncio.sleep(TYPING_PAUSE)
-        stop, found = threading.Event(), list[Found]()
+        stop = threading.Event()
+        found: list[Found] = []
         finder = Finder(self.recording, text, stop.is_set)
 
         def collect() -> None:
@@ -120,10 +122,13 @@ class FindDialog(Dialog[Found]):
         work = asyncio.ensure_future(asyncio.to_thread(collect))
         try:
             while not self.search.done:
-                self.search.done = bool((await asyncio.wait([work], timeout=_REFRESH_SECONDS))[0])
+                await asyncio.wait([work], timeout=_REFRESH_SECONDS)
+                self.search.done = work.done()
                 current = self.search.hits[self._hits.cursor] if self._hits.cursor else None
                 self.search.hits = sorted(found, key=lambda hit: hit.time)
-                more = f"; only the first {MAX_HITS} of each shell and of the calls" * finder.truncated
+                more = (
+                    f"; only the first {MAX_HITS} of each shell and of the calls" if finder.truncated else ""
+                )
                 self._show(None, more if self.search.done else f", searching… {finder.progress:.0%}")
                 if current:
                     self._hits.place(self.search.hits.index(current))
@@ -135,6 +140,5 @@ class FindDialog(Dialog[Found]):
 
     def _show(self, words: str | None, ending: str = "") -> None:
         self._hits.set_count(len(self.search.hits))
-        self._status.update(
-            Content.styled(words or counted(len(self.search.hits), "hit") + ending, "$text-muted")
-        )
+        text = words or counted(len(self.search.hits), "hit") + ending
+        self._status.update(Content.styled(text, "$text-muted"))

@@ -13,6 +13,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import clamp
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
@@ -110,9 +111,8 @@ class ReplayScreen(Screen[None]):
 
         from_start = self._at is None and not self._live and self._shell is None
         try:
-            self.source = source = await ReplaySource.open(
-                self._path, progress, FIRST_EVENTS if from_start else None
-            )
+            limit = FIRST_EVENTS if from_start else None
+            self.source = source = await ReplaySource.open(self._path, progress, limit)
         except JumpseatError as error:
             self._waiting.say(Content.styled(printable(f"{error.message}\n{error.hint or ''}"), "$error"))
             return
@@ -123,7 +123,8 @@ class ReplayScreen(Screen[None]):
             await source.read_rest(progress)
         for notice in self._imported:
             source.recording.note(notice)
-        self._facts, self._opened = facts(source.recording), True
+        self._facts = facts(source.recording)
+        self._opened = True
         source.on_transport(self._sync)
         self._sync()
         self.refresh_bindings()
@@ -188,16 +189,19 @@ class ReplayScreen(Screen[None]):
         if self._shell in recording.opened:
             return recording.at(recording.opened[self._shell])
         first = next((entry for entry in recording.log.values() if entry.kind == "call"), None)
-        return recording.after(first.id) if first else recording.at(min(recording.opened.values(), default=0))
+        if first is not None:
+            return recording.after(first.id)
+        return recording.at(min(recording.opened.values(), default=0))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
             return self.app.screen_stack[0] is not self
         if not self._opened or isinstance(self.focused, Input):
             return not hasattr(ReplayScreen, f"action_{action}") or hasattr(Widget, f"action_{action}")
-        if action == "step" and parameters[0] != "mark":
-            kinds = ("errors", "nonzero") if parameters[0] == "error" else ("calls",)
-            return any(getattr(lane, kind) for lane in self.timeline.lanes for kind in kinds)
+        if action == "step" and parameters[0] == "error":
+            return any(lane.errors or lane.nonzero for lane in self.timeline.lanes)
+        if action == "step" and parameters[0] == "call":
+            return any(lane.calls for lane in self.timeline.lanes)
         return {
             "side": any(lane.calls for lane in self.timeline.lanes),
             "hit": bool(self._search and self._search.hits),
@@ -211,9 +215,8 @@ class ReplayScreen(Screen[None]):
         if (progress := source.index.progress) is not None:
             right.append(Content.styled(f"indexing {progress:.0%}", "$text-muted"))
         if notices:
-            right.append(
-                offer(self, "replay.notices", counted(len(notices), "notice")).stylize_before("$warning")
-            )
+            listing = offer(self, "replay.notices", counted(len(notices), "notice"))
+            right.append(listing.stylize_before("$warning"))
         if len(notices) > self._told:
             self.notify(notices[self._told], severity="warning")
             self._told = len(notices)
@@ -254,10 +257,8 @@ class ReplayScreen(Screen[None]):
         self._entry, self._cause = id, ""
         self.source.pause()
         self._seek(recording.before(id) if self._before else recording.after(id))
-        entry = recording.log[id]
-        self.workspace.show(
-            entry.computer if entry.computer in self.source.state.computers else None, call=id
-        )
+        computer = recording.log[id].computer
+        self.workspace.show(computer if computer in self.source.state.computers else None, call=id)
         if id in recording.nonzero:
             self.run_worker(self._find_cause(id), group="cause", exclusive=True)
 
@@ -303,7 +304,7 @@ class ReplayScreen(Screen[None]):
         self._go(self.source.now() + seconds)
 
     def action_speed(self, by: int) -> None:
-        self.source.speed = SPEEDS[min(max(SPEEDS.index(self.source.speed) + by, 0), len(SPEEDS) - 1)]
+        self.source.speed = SPEEDS[clamp(SPEEDS.index(self.source.speed) + by, 0, len(SPEEDS) - 1)]
         self._sync()
 
     def action_skip_idle(self) -> None:
@@ -334,15 +335,20 @@ class ReplayScreen(Screen[None]):
         else:
             first = index.until(self.source.now()) - (by < 0)
         # The search for an error or a mark goes round, so that it finds one from anywhere.
-        for step in range(count) if what != "call" else range(count - first if by > 0 else first + 1):
-            if tests[what](entry := recording.log[index.ids[(first + by * step) % count]]):
+        steps = count
+        if what == "call":
+            steps = count - first if by > 0 else first + 1
+        for step in range(steps):
+            at = first + by * step
+            if tests[what](entry := recording.log[index.ids[at % count]]):
                 self._select(entry.id)
-                if not 0 <= first + by * step < count and step < count - 1:
+                if not 0 <= at < count and step < count - 1:
                     self.notify(f"Went round to the {'first' if by > 0 else 'last'} one.", timeout=2)
                 return
-        words = {"call": "later call" if by > 0 else "earlier call", "error": "error"}.get(what)
+        call = "later call" if by > 0 else "earlier call"
+        words = {"call": call, "error": "error", "mark": "bookmark or takeover"}[what]
         where = " among those listed" if index.text or index.computer else ""
-        self.notify(f"There is no {words or 'bookmark or takeover'}{where}.", timeout=2)
+        self.notify(f"There is no {words}{where}.", timeout=2)
 
     def _is_at_first_call(self) -> bool:
         return self._at is None and not self._live and self.source.now() == self._opening().time
@@ -390,10 +396,9 @@ class ReplayScreen(Screen[None]):
 
     def _mark(self, text: str | None) -> None:
         if text is not None:
+            text = text.strip() or "bookmark"
             try:
-                self.source.recording.add_bookmark(
-                    self.source.now(), text.strip() or "bookmark", self.workspace.computer
-                )
+                self.source.recording.add_bookmark(self.source.now(), text, self.workspace.computer)
             except JumpseatError as error:
                 self.notify(str(error), severity="error")
             self._unselect()

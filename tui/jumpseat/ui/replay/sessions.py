@@ -41,13 +41,13 @@ class _Titles(Widget):
 
     def render(self) -> Content:
         numbers = map(Content, ("CALLS", "ERRORS", "SIZE"))
-        return Content(" ") + _columns(
-            self.size.width - 2, "ID", "WHEN", "HOW LONG", Content("COMPUTERS"), *numbers
-        )
+        titles = _columns(self.size.width - 2, "ID", "WHEN", "HOW LONG", Content("COMPUTERS"), *numbers)
+        return Content(" ") + titles
 
 
 class SessionList(Rows):
     DEFAULT_CSS = "SessionList { height: 1fr; }"
+    DOUBLE_CLICK = "open"
 
     sessions: list[Summary] | None = None
 
@@ -61,15 +61,12 @@ class SessionList(Rows):
         errors = Content.styled(f"{session.errors:,}", "bold $error" if session.errors else "$text-muted")
         when, length = day(session.started), human_duration(session.duration)
         numbers = Content(f"{session.calls:,}"), errors, Content(human_size(session.size))
-        cursor = Content.styled("▸" if index == self.cursor else " ", "$accent")
-        return cursor + _columns(self.size.width - 2, one_line(session.id), when, length, what, *numbers)
+        columns = _columns(self.size.width - 2, one_line(session.id), when, length, what, *numbers)
+        return self.pointer(index) + columns
 
     def empty(self) -> Content:
         text = " Nothing is recorded yet. Every agent's work is, as is `jumpseat demo`."
         return Content.styled(" Reading…" if self.sessions is None else text, "$text-muted")
-
-    def chosen(self) -> None:
-        self.call_later(self.screen.run_action, "open")
 
 
 class SessionsScreen(Screen[None]):
@@ -105,11 +102,11 @@ class SessionsScreen(Screen[None]):
 
     async def _load(self) -> None:
         found = await asyncio.to_thread(sessions.list_sessions, self._root)
-        before, self._list.sessions = self._current, found
+        before = self._current
+        self._list.sessions = found
         self._list.set_count(len(found))
-        self._list.place(
-            next((n for n, s in enumerate(found) if before and s.id == before.id), self._list.cursor)
-        )
+        ids = [session.id for session in found]
+        self._list.place(ids.index(before.id) if before and before.id in ids else self._list.cursor)
         size = human_size(sum(session.size for session in found))
         where = (one_line(f" in {self._root}"), "$text-muted")
         self._heading.say(Content.assemble(f"{counted(len(found), 'session')}, {size}", where))

@@ -1,4 +1,4 @@
-"""The timeline: a lane for each computer, a ruler, and the place that is shown."""
+"""The timeline: a lane for each computer, a ruler, and the moment that is shown."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.geometry import clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -56,7 +57,7 @@ class Timeline(Widget):
     """Click or drag to seek, and turn the wheel to zoom."""
 
     ALLOW_SELECT = False
-    COMPONENT_CLASSES = {f"timeline--{part}" for part in (*_SIGNS, "strong", "playing", "key")}
+    COMPONENT_CLASSES = {f"timeline--{name}" for name in (*_SIGNS, "strong", "playing", "key")}
     DEFAULT_CSS = """
     Timeline {
         height: auto;
@@ -105,15 +106,16 @@ class Timeline(Widget):
         recording = self.source.recording
         built = (id(recording.log), len(recording.surveys), recording.end, self.source.skip_idle)
         if built != self._built:
-            self._built, self.lanes = built, overview.lanes(recording)
+            self._built = built
+            self.lanes = overview.lanes(recording)
             self._axis = Axis(recording, squeeze=self.source.skip_idle)
             self._label = min(_MAX_LABEL, max((len(_name(lane)) for lane in self.lanes), default=0)) + 2
             self._view(self._left, self._span)
             self.refresh(layout=True)
         self.computer = computer
-        place = self._axis.place(self.source.now())
-        if not self._dragging and not self._left <= place <= self._left + self._span:
-            self._view(place - self._span / 2, self._span)
+        position = self._axis.place(self.source.now())
+        if not self._dragging and not self._left <= position <= self._left + self._span:
+            self._view(position - self._span / 2, self._span)
         shown = (computer, self.source.now(), self.source.playing, self.source.speed)
         if shown != self._shown:
             self._shown = shown
@@ -121,11 +123,11 @@ class Timeline(Widget):
 
     def zoom(self, factor: float, around: float | None = None) -> None:
         """Shows `factor` times less, keeping the time `around` (or the current one) where it is."""
-        place = self._axis.place(self.source.now() if around is None else around)
+        position = self._axis.place(self.source.now() if around is None else around)
         if factor < 1 or self._edge(self._width) - self._edge(0) > MIN_VISIBLE_SECONDS * factor:
             span = min(1.0, self._span / factor)
-            share = 0.5 if around is None else (place - self._left) / self._span
-            self._view(place - share * span, span)
+            share = 0.5 if around is None else (position - self._left) / self._span
+            self._view(position - share * span, span)
 
     def _view(self, left: float, span: float) -> None:
         self._left, self._span = min(max(left, 0), 1 - span), span
@@ -155,12 +157,14 @@ class Timeline(Widget):
         """Lanes that do not fit share the last row, so that no error is out of sight."""
         room = self._room if len(self.lanes) == self._room else self._room - 1
         at = next((n for n, lane in enumerate(self.lanes) if lane.computer == self.computer), self._top)
-        self._top = max(0, min(max(self._top, at + 1 - room), at, len(self.lanes) - room))
+        showing_it = min(max(self._top, at + 1 - room), at)
+        self._top = max(0, min(showing_it, len(self.lanes) - room))
         shown = self.lanes[self._top : self._top + room]
-        rows = [_Row(_name(lane), lane.computer, self._cells_of(lane)) for lane in shown]
+        rows = [_Row(name=_name(lane), computer=lane.computer, cells=self._cells_of(lane)) for lane in shown]
         if rest := self.lanes[: self._top] + self.lanes[self._top + room :]:
             columns = zip(*map(self._cells_of, rest), strict=True)
-            rows.append(_Row(f"+{len(rest)}", None, [overview.most_telling(cells) for cells in columns]))
+            cells = [overview.most_telling(column) for column in columns]
+            rows.append(_Row(name=f"+{len(rest)}", computer=None, cells=cells))
         return rows
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
@@ -170,10 +174,10 @@ class Timeline(Widget):
         super().notify_style_update()
         self._styles, self._lines_for = {}, None
 
-    def _style(self, part: str) -> Style:
-        if part not in self._styles:
-            self._styles[part] = self.get_component_rich_style(f"timeline--{part}")
-        return self._styles[part]
+    def _style(self, name: str) -> Style:
+        if name not in self._styles:
+            self._styles[name] = self.get_component_rich_style(f"timeline--{name}")
+        return self._styles[name]
 
     def render_line(self, y: int) -> Strip:
         """Lines are made of segments directly: styled text costs ten times as much, at every frame."""
@@ -183,34 +187,35 @@ class Timeline(Widget):
         if (key := (head, self.computer, width, self._room)) != self._lines_for:
             rows = self._rows()
             self._kinds = {cell.kind for row in rows for cell in row.cells}
-            self._lines_for, self._lines = key, [*(self._lane(row, head) for row in rows), self._ruler(head)]
-        line = self._transport() if y == 0 else self._lines[y - 1] if y <= len(self._lines) else Strip([])
+            self._lines = [*(self._lane(row, head) for row in rows), self._ruler(head)]
+            self._lines_for = key
+        if y > len(self._lines):
+            return Strip.blank(self.size.width, self._style("nothing"))
+        line = self._transport() if y == 0 else self._lines[y - 1]
         return line.adjust_cell_length(self.size.width, self._style("nothing"))
 
     def _transport(self) -> Strip:
         source, recording = self.source, self.source.recording
         muted, strong = self._style("output"), self._style("strong")
-        state = "▶ playing" if source.playing else "■ end" if source.now() >= recording.end else "‖ paused"
+        if source.playing:
+            state, style = "▶ playing", self._style("playing")
+        else:
+            state = "■ end" if source.now() >= recording.end else "‖ paused"
+            style = strong
         left = [
             Segment("─ ", self._style("nothing")),
-            Segment(
-                state.ljust(11),
-                self._style("playing") + _runs("play") if source.playing else strong + _runs("play"),
-            ),
+            Segment(state.ljust(11), style + _runs("play")),
             Segment(elapsed(source.now() - recording.start, 1), strong),
             Segment(f" / {elapsed(recording.end - recording.start, 1)}  {clock(source.now())} ", muted),
         ]
-        offers = {
-            "faster": f"{source.speed:g}×",
-            "skip_idle": "idle skipped" if source.skip_idle else "idle shown",
-            **({"zoom_out": f"zoom {1 / self._span:.0f}×"} if self._span < 1 else {}),
-        }
+        offers = {"faster": f"{source.speed:g}×"}
+        offers["skip_idle"] = "idle skipped" if source.skip_idle else "idle shown"
+        if self._span < 1:
+            offers["zoom_out"] = f"zoom {1 / self._span:.0f}×"
         for name, words in offers.items():
             key = key_label(self, f"replay.{name}")
-            left += [
-                Segment(f" {key}", self._style("key") + _runs(name)),
-                Segment(f" {words} ", muted + _runs(name)),
-            ]
+            left.append(Segment(f" {key}", self._style("key") + _runs(name)))
+            left.append(Segment(f" {words} ", muted + _runs(name)))
         room = self.size.width - Segment.get_line_length(left)
         legend = []
         for kind, (sign, word) in _SIGNS.items():
@@ -221,12 +226,9 @@ class Timeline(Widget):
 
     def _lane(self, lane: _Row, head: int) -> Strip:
         chosen = lane.computer is not None and lane.computer == self.computer
-        line = [
-            Segment("▸" if chosen else " ", self._style("takeover")),
-            Segment(
-                fit(lane.name, self._label - 2).plain + " ", self._style("strong" if chosen else "output")
-            ),
-        ]
+        name = fit(lane.name, self._label - 2).plain + " "
+        line = [Segment("▸" if chosen else " ", self._style("takeover"))]
+        line.append(Segment(name, self._style("strong" if chosen else "output")))
         most = max(4, *(cell.calls for cell in lane.cells))
         for column, cell in enumerate(lane.cells):
             sign, style = _SIGNS[cell.kind][0], self._style(cell.kind)
@@ -253,17 +255,19 @@ class Timeline(Widget):
             line[left : right + 1] = "≈" * len(line[left : right + 1])
         least = max(last - first - sum(b - a for a, b in skipped), 0.001) * _TICK_COLUMNS / width
         step = next((step for step in _TICKS if step >= least), math.ceil(least / 21600) * 21600)
-        decimals = 2 if step < 0.1 else 1 if step < 1 else 0
+        decimals = max(0, -math.floor(math.log10(step)))
         edges = [first, *(time for span in skipped for time in span), last]
         for begin, end in zip(edges[::2], edges[1::2], strict=True):
             ticks = range(math.ceil((begin - start) / step - 1e-6), int((end - start) / step) + 1)
             for seconds in [tick * step for tick in ticks] or [end - start]:
-                text, at = "╵" + elapsed(seconds, decimals), self._column(start + seconds, width)
-                if at + len(text) <= width and not "".join(line[max(0, at - 1) : at + len(text)]).strip(" ≈"):
-                    line[at : at + len(text)] = (
-                        text[0].ljust(len(text)) if 0 < head - at < len(text) else text
-                    )
-        marks, muted = " " * self._label + "".join(line), self._style("output")
+                text = "╵" + elapsed(seconds, decimals)
+                at = self._column(start + seconds, width)
+                stop = at + len(text)
+                is_free = not "".join(line[max(0, at - 1) : stop]).strip(" ≈")
+                if stop <= width and is_free:
+                    line[at:stop] = "╵".ljust(len(text)) if at < head < stop else text
+        marks = " " * self._label + "".join(line)
+        muted = self._style("output")
         if head < 0:
             return Strip([Segment(marks, muted)])
         at = self._label + head
@@ -278,20 +282,22 @@ class Timeline(Widget):
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.y == 0 or event.button != 1:
             return
-        column, shown = min(event.x - self._label, self._width - 1), self._rows()
+        column = min(event.x - self._label, self._width - 1)
+        shown = self._rows()
         lane = shown[event.y - 1] if event.y <= len(shown) else None
         computer = lane.computer if lane else None
         if column < 0:
-            self.post_message(self.Picked(None, computer))
+            self.post_message(self.Picked(at=None, computer=computer))
             return
         entry = lane.cells[column].entry if lane else None
-        self.post_message(self.Picked(self._edge(column + 0.5), computer, entry.id if entry else None))
+        moment = self._edge(column + 0.5)
+        self.post_message(self.Picked(at=moment, computer=computer, entry=entry.id if entry else None))
         self._dragging = True
         self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._dragging and event.delta_x:
-            self.post_message(self.Picked(self._edge(min(max(event.x - self._label + 0.5, 0), self._width))))
+            self.post_message(self.Picked(at=self._edge(clamp(event.x - self._label + 0.5, 0, self._width))))
 
     def on_mouse_up(self) -> None:
         self._dragging = False

@@ -51,16 +51,8 @@ class ShellDisplay(LivePane):
     }
     """
 
-    def __init__(
-        self,
-        source: Source,
-        shell_id: str,
-        *,
-        compact: bool = False,
-        id: str | None = None,
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(compact=compact, id=id, classes=classes)
+    def __init__(self, source: Source, shell_id: str, *, compact: bool = False) -> None:
+        super().__init__(compact=compact)
         self.source, self.shell_id = source, shell_id
         self.view = View()
         self.selected: Selection | None = None
@@ -76,20 +68,15 @@ class ShellDisplay(LivePane):
         """What to say over the end of the last row."""
         return ""
 
-    def start_watching(self) -> Cancel:
+    def start_watching(self) -> list[Cancel]:
         unwatch = self.source.watch_shell(self.shell_id, self._updated)
-        unsubscribe = self.source.subscribe(lambda event, _: self._replaced() if event is None else None)
-
-        def cancel() -> None:
-            unwatch()
-            unsubscribe()
-
-        return cancel
+        return [unwatch, self.source.subscribe(lambda event, _: self._replaced() if event is None else None)]
 
     def show_problem(self, error: JumpseatError) -> None:
         text = one_line(str(error))
-        row = Row((Span(text, cell_len(text)),))
-        self._updated(ScreenUpdate(cell_len(text), 1, {0: row}, (0, 0), cursor_visible=False))
+        cols = cell_len(text)
+        row = Row((Span(text=text, cells=cols),))
+        self._updated(ScreenUpdate(cols=cols, rows=1, changed={0: row}, cursor=(0, 0), cursor_visible=False))
 
     def on_resize(self) -> None:
         self.view.resize(*self.size)
@@ -109,18 +96,19 @@ class ShellDisplay(LivePane):
         cursor_line = screen.top + y if screen.cursor_visible and not self.compact else None
         self._lines = lines = [
             _Line(
-                view.row(line),
-                left,
-                min(x, screen.cols - 1) if line == cursor_line else None,
-                self.selected.columns(line) if self.selected else None,
-                self.matches.on_line(line) if self.matches else (),
+                row=view.row(line),
+                left=left,
+                cursor=min(x, screen.cols - 1) if line == cursor_line else None,
+                selected=self.selected.columns(line) if self.selected else None,
+                matches=self.matches.on_line(line) if self.matches else (),
             )
             for line in range(first, first + view.height)
         ]
         if lines and not self.compact and (status := self.status()):
             lines[-1] = lines[-1]._replace(status=status)
         changed = [y for y, line in enumerate(lines) if y >= len(before) or line != before[y]]
-        if changed and not (self.driving and len(changed) <= ECHO_ROWS and host.paint_rows(self, changed)):
+        echoed = self.driving and 0 < len(changed) <= ECHO_ROWS and host.paint_rows(self, changed)
+        if changed and not echoed:
             self.refresh(*(Region(0, y, view.width, 1) for y in changed))
         if view.scrolled and not self._fetching and view.missing():
             self._fetching = True
@@ -142,18 +130,18 @@ class ShellDisplay(LivePane):
         width = self.size.width
         strip = strip_of(line.row, base).extend_cell_length(line.left + width, base)
         for start, end, current in line.matches:
-            strip = restyle(strip, start, end, self._part("current" if current else "match"))
+            strip = restyle(strip, start, end, self._style_of("current" if current else "match"))
         if line.selected is not None:
-            strip = restyle(strip, *whole_characters(line.row, *line.selected), self._part("selection"))
+            strip = restyle(strip, *whole_characters(line.row, *line.selected), self._style_of("selection"))
         elif line.cursor is not None:
             strip = restyle(strip, *whole_characters(line.row, line.cursor, line.cursor + 1), None)
         strip = strip.crop(line.left, line.left + width)
         if line.status:
-            status = Strip([Segment(f" {line.status} ", self._part("status"))]).crop(0, width)
+            status = Strip([Segment(f" {line.status} ", self._style_of("status"))]).crop(0, width)
             strip = Strip.join([strip.crop(0, width - status.cell_length), status])
         return strip
 
-    def _part(self, name: str) -> Style:
+    def _style_of(self, name: str) -> Style:
         return self.get_component_rich_style(f"shell--{name}")
 
     def _updated(self, update: ScreenUpdate) -> None:

@@ -38,17 +38,17 @@ class LivePane(Widget):
     DEFAULT_CSS = "LivePane { width: 1fr; height: 1fr; }"
     key_mode = ""
 
-    def __init__(self, *, compact: bool, id: str | None, classes: str | None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, *, compact: bool) -> None:
+        super().__init__()
         self.compact = compact
         self.can_focus = not compact
         self._driven: Controls | None = None
         self._hand_back = [HAND_BACK]
         self._shown = False
-        self._unwatch: Cancel | None = None
+        self._watches: list[Cancel] = []
         self._buttons: dict[int, Mouse] = {}  # those that went down inside, with their latest report
 
-    def start_watching(self) -> Cancel:
+    def start_watching(self) -> list[Cancel]:
         raise NotImplementedError
 
     def show_problem(self, error: JumpseatError) -> None:
@@ -78,19 +78,17 @@ class LivePane(Widget):
         self._hand_back = keys_of(self, "takeover.hand_back") or [HAND_BACK]
         route.capture(self)
         host.write(self.app, self.key_mode)
-        self.add_class("-driving")
         self.drive_changed()
 
     def stop_driving(self) -> None:
         if self._driven is None:
             return
         for mouse in list(self._buttons.values()):
-            self.driven_by(Mouse(mouse.button, mouse.x, mouse.y, released=True))
+            self.driven_by(Mouse(code=mouse.button, x=mouse.x, y=mouse.y, released=True))
         self._buttons.clear()
         self.flush_input()
         self._driven = router(self.app).sink = None
         host.write(self.app, host.PLAIN_KEYS)
-        self.remove_class("-driving")
         self.drive_changed()
 
     def take_input(self, token: Token) -> None:
@@ -165,11 +163,11 @@ class LivePane(Widget):
 
     def _check_watching(self) -> None:
         wanted = self._shown and self.is_attached and self._in_sight()
-        if wanted and self._unwatch is None:
+        if wanted and not self._watches:
             try:
-                self._unwatch = self.start_watching()
+                self._watches = self.start_watching()
             except JumpseatError as error:
                 self.show_problem(error)
-        elif not wanted and self._unwatch is not None:
-            self._unwatch()
-            self._unwatch = None
+        while self._watches and not wanted:
+            cancel = self._watches.pop(0)
+            cancel()

@@ -101,7 +101,7 @@ class HostDriver(LinuxDriver):
         self._route(self._splitter.feed(data))
         if self._splitter.pasting:
             self._flush_timer = self._loop.call_later(PASTE_SECONDS, self._flush)
-        elif data == self._splitter.pending == b"\x1b" and self._router.captured:
+        elif data == self._splitter.pending == b"\x1b" and self._router.sink is not None:
             self._flush()  # read by itself, so it is the key
         elif self._splitter.pending:
             self._flush_timer = self._loop.call_later(SEQUENCE_SECONDS, self._flush)
@@ -219,9 +219,9 @@ def paint_rows(widget: Widget, rows: Sequence[int]) -> bool:
         return False
     try:
         for y in rows:
-            if screen.get_widget_at(content.x, content.y + y)[0] is not widget or any(
-                content.x < cut < content.right for cut in screen._compositor.cuts[content.y + y]
-            ):
+            on_top, _ = screen.get_widget_at(content.x, content.y + y)
+            cuts = screen._compositor.cuts[content.y + y]
+            if on_top is not widget or any(content.x < cut < content.right for cut in cuts):
                 return False
     except NoWidget:
         return False
@@ -229,8 +229,8 @@ def paint_rows(widget: Widget, rows: Sequence[int]) -> bool:
     widget._styles_cache.set_dirty(*crops)
     with app._context():
         lines = [widget.render_lines(crop)[0].render(app.console) for crop in crops]
-    places = (f"\x1b[{content.y + y + 1};{content.x + 1}H" for y in rows)
-    write(app, "".join(place + line for place, line in zip(places, lines, strict=True)))
+    moves = (f"\x1b[{content.y + y + 1};{content.x + 1}H" for y in rows)
+    write(app, "".join(move + line for move, line in zip(moves, lines, strict=True)))
     return True
 
 
@@ -261,12 +261,12 @@ class RawStrip(Strip):
         return self._sequence
 
     def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
-        return [self._part(strip) for strip in super().divide(cuts)]
+        return [self._erasing(strip) for strip in super().divide(cuts)]
 
     def crop(self, start: int, end: int | None = None) -> Strip:
-        return self._part(super().crop(start, end))
+        return self._erasing(super().crop(start, end))
 
-    def _part(self, strip: Strip) -> Strip:
+    def _erasing(self, strip: Strip) -> Strip:
         return strip if strip is self or not self._erase else _Prefixed(self._erase, strip)
 
 

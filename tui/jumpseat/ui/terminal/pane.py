@@ -15,6 +15,7 @@ from jumpseat.terminal import keys
 from jumpseat.terminal.keys import Mouse
 from jumpseat.text import one_line
 from jumpseat.ui.keys import bind, key_label
+from jumpseat.ui.marks import counted
 from jumpseat.ui.terminal.display import ShellDisplay
 from jumpseat.ui.terminal.rows import word_at
 from jumpseat.ui.terminal.search import Matches, SearchField
@@ -48,16 +49,8 @@ class TerminalPane(ShellDisplay, can_focus=True):
         bind("shell.cancel", "escape", "cancel", "cancel", "End the selection, the search or the scrolling."),
     ]
 
-    def __init__(
-        self,
-        source: Source,
-        shell_id: str,
-        *,
-        compact: bool = False,
-        id: str | None = None,
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(source, shell_id, compact=compact, id=id, classes=classes)
+    def __init__(self, source: Source, shell_id: str, *, compact: bool = False) -> None:
+        super().__init__(source, shell_id, compact=compact)
         self._typed = bytearray()
         self._field: SearchField | None = None
         self._pressed_at: Point | None = None
@@ -70,14 +63,16 @@ class TerminalPane(ShellDisplay, can_focus=True):
         if self._said:
             return self._said
         if self._extending and self.selected:
-            return f"{_lines(len(self.selected.lines))} selected  {key_label(self, 'shell.copy')} copy"
+            return (
+                f"{counted(len(self.selected.lines), 'line')} selected  {key_label(self, 'shell.copy')} copy"
+            )
         if found := self.matches:
             count = f"{found.index + 1} of {len(found.hits)}" if found.hits else "no match"
             return f"{one_line(found.text, 24)}: {count}"
         if view.following:
             return ""
         back = view.screen.top - view.first
-        where = f"{_lines(back)} back" if back > 0 else f"row {1 - back}, column {view.left + 1}"
+        where = f"{counted(back, 'line')} back" if back > 0 else f"row {1 - back}, column {view.left + 1}"
         return where if self.driving else f"{where}  {key_label(self, 'shell.follow')} follow"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -94,7 +89,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
     def action_move(self, lines: int) -> None:
         if self._extending and self.selected:
             line = max(self.view.screen.oldest, min(self.selected.head[0] + lines, self.view.end - 1))
-            self.selected = Selection(self.selected.anchor, (line, 0), whole_lines=True)
+            self.selected = Selection(anchor=self.selected.anchor, head=(line, 0), whole_lines=True)
             self.view.reveal(line)
         else:
             self.view.scroll(lines)
@@ -196,14 +191,15 @@ class TerminalPane(ShellDisplay, can_focus=True):
             line = self.matches.current.line
         else:
             line = min(view.screen.top + view.screen.cursor[1], view.first + view.height - 1 - view.scrolled)
-        self.selected, self._extending = Selection((line, 0), (line, 0), whole_lines=True), True
+        self.selected = Selection(anchor=(line, 0), head=(line, 0), whole_lines=True)
+        self._extending = True
         view.reveal(line)
         self._moved()
 
     def action_copy(self) -> None:
         view = self.view
         last = min(view.first + view.height, view.end) - 1
-        selection = self.selected or Selection((view.first, 0), (last, 0), whole_lines=True)
+        selection = self.selected or Selection(anchor=(view.first, 0), head=(last, 0), whole_lines=True)
         if self._extending:
             self.selected, self._extending = None, False
         self.run_worker(self._copy(selection), group="copy", exclusive=True)
@@ -216,7 +212,8 @@ class TerminalPane(ShellDisplay, can_focus=True):
             return
         if text:
             copy(self.app, text)
-        self._said = f"copied {_lines(text.count(chr(10)) + 1)}" if text else "nothing to copy"
+        lines = counted(text.count("\n") + 1, "line")
+        self._said = f"copied {lines}" if text else "nothing to copy"
         self.redraw()
         self.set_timer(2, self._moved)
 
@@ -236,7 +233,8 @@ class TerminalPane(ShellDisplay, can_focus=True):
         self._dragged = True
         if not 0 <= y < self.view.height:
             self.view.scroll(-1 if y < 0 else 1)
-        self.selected = Selection(self._pressed_at, self._point(x, max(0, min(y, self.view.height - 1))))
+        head = self._point(x, max(0, min(y, self.view.height - 1)))
+        self.selected = Selection(anchor=self._pressed_at, head=head)
         self._moved()
 
     def _release(self) -> None:
@@ -260,7 +258,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
         if event.chain > 1 and not self.compact and (at := event.get_content_offset(self)) is not None:
             line, column = self._point(*at)
             start, end = word_at(self.view.row(line), column)
-            self.selected = Selection((line, start), (line, end - 1), whole_lines=event.chain > 2)
+            self.selected = Selection(anchor=(line, start), head=(line, end - 1), whole_lines=event.chain > 2)
             self.action_copy()
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
@@ -301,7 +299,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
     def _send_size(self) -> None:
         if self._driven is not None and self.size:
             self.flush_input()
-            self._driven.send(ResizeShell(self.shell_id, *self.size))
+            self._driven.send(ResizeShell(shell=self.shell_id, cols=self.size.width, rows=self.size.height))
 
     def driven_by(self, token: Token) -> None:
         modes = self.view.screen.modes
@@ -343,7 +341,3 @@ class TerminalPane(ShellDisplay, can_focus=True):
             self._drag(mouse.x, mouse.y)
         elif mouse.button == 0:
             self._release()
-
-
-def _lines(count: int) -> str:
-    return f"{count:,} line{'' if count == 1 else 's'}"

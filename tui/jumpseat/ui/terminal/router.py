@@ -46,10 +46,6 @@ class Router:
         self._settling: asyncio.Task[None] | None = None
 
     @property
-    def captured(self) -> bool:
-        return self.sink is not None
-
-    @property
     def key_mode(self) -> str:
         return self.sink.key_mode if self.sink else ""
 
@@ -108,7 +104,9 @@ class Router:
         try:
             async with asyncio.timeout(SETTLE_SECONDS):
                 await _caught_up(app)
-                node: MessagePump | None = start or (app.focused or app.screen if app.screen_stack else None)
+                node = start
+                if node is None and app.screen_stack:
+                    node = app.focused or app.screen
                 while node is not None:
                     await _caught_up(node)
                     node = getattr(node, "parent", None)

@@ -40,10 +40,10 @@ def restyle(strip: Strip, start: int, end: int, style: Style | None) -> Strip:
     start, end = max(start, 0), min(end, strip.cell_length)
     if start >= end:
         return strip
-    middle = [
-        Segment(text, (own or Style()) + (style or Style(reverse=not (own and own.reverse))))
-        for text, own, _ in strip.crop(start, end)
-    ]
+    middle = []
+    for text, own, _ in strip.crop(start, end):
+        own = own or Style()
+        middle.append(Segment(text, own + (style or Style(reverse=not own.reverse))))
     return Strip([*strip.crop(0, start), *middle, *strip.crop(end)], strip.cell_length)
 
 

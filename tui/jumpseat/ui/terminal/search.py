@@ -33,7 +33,8 @@ class Matches:
             line, start, cells = hit.line, hit.column, hit.cells
             while cells > 0 and start < cols:
                 self._by_line[line].append((start, min(start + cells, cols), index))
-                line, start, cells = line + 1, 0, cells - (cols - start)
+                cells -= cols - start
+                line, start = line + 1, 0
 
     @property
     def current(self) -> Hit | None:

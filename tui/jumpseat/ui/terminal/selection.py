@@ -43,7 +43,9 @@ class Selection:
             return None
         if self.whole_lines:
             return 0, LINE_END
-        return start if line == first else 0, end + 1 if line == last else LINE_END
+        left = start if line == first else 0
+        right = end + 1 if line == last else LINE_END
+        return left, right
 
     async def text(self, source: Source, shell: str) -> str:
         """A line that the terminal wrapped comes back as one."""
@@ -54,10 +56,10 @@ class Selection:
         parts = []
         for start in lines[::_PAGE]:
             page = await source.lines(shell, start, min(_PAGE, lines.stop - start))
-            parts += [self._part(line, row) for line, row in enumerate(page.rows, page.start)]
+            parts += [self._text_on(line, row) for line, row in enumerate(page.rows, page.start)]
         return printable("".join(parts)).rstrip("\n")
 
-    def _part(self, line: int, row: Row) -> str:
+    def _text_on(self, line: int, row: Row) -> str:
         columns = self.columns(line)
         if columns is None:
             return ""

@@ -86,9 +86,11 @@ class Splitter:
                 if end < 0:
                     break
                 tokens.append(Paste(None if self._paste is None else bytes(self._paste)))
-                self.pasting, self._paste, at = False, None, end + len(PASTE_END)
+                self.pasting, self._paste = False, None
+                at = end + len(PASTE_END)
             elif data.startswith(PASTE_START, at):
-                self.pasting, self._paste, at = True, bytearray(), at + len(PASTE_START)
+                self.pasting, self._paste = True, bytearray()
+                at += len(PASTE_START)
             elif not final and _UNFINISHED.match(data, at):
                 break
             else:
@@ -109,11 +111,12 @@ class Splitter:
 def _token(match: re.Match[bytes]) -> Token:
     match match.lastgroup:
         case "mouse":
-            return Mouse(int(match["code"]), int(match["x"]) - 1, int(match["y"]) - 1, match["mouse"] == b"m")
+            code, x, y = map(int, match.group("code", "x", "y"))
+            return Mouse(code=code, x=x - 1, y=y - 1, released=match["mouse"] == b"m")
         case "old_mouse":
             code, x, y = (byte - 32 for byte in match["old_mouse"])
             released = code & 0b1100011 == 3  # it does not say which button, so take the left one
-            return Mouse(code & ~3 if released else code, x - 1, y - 1, released)
+            return Mouse(code=code & ~3 if released else code, x=x - 1, y=y - 1, released=released)
         case "focus":
             return Focus(match["focus"] == b"I")
         case "reply":

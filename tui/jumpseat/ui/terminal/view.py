@@ -14,7 +14,7 @@ class View:
     """A window of `width` by `height` cells. It follows the cursor until the person moves it."""
 
     def __init__(self) -> None:
-        self.screen = ScreenUpdate(0, 0, {}, (0, 0), cursor_visible=False)
+        self.screen = ScreenUpdate(cols=0, rows=0, changed={}, cursor=(0, 0), cursor_visible=False)
         self.width = self.height = 0
         self.generation = 0  # changes when line numbers stop meaning what they did
         self._rows: list[Row] = []
@@ -99,16 +99,13 @@ class View:
     def follow(self) -> None:
         self._line = self._column = None
 
-    def hold(self) -> None:
-        """Stays on these lines as output arrives."""
-        self._line = self.first
-
     def scroll(self, lines: int) -> None:
         wanted = self.first + lines
-        if lines > 0 and wanted >= self._last_first == self.screen.top + self._follow[1]:
+        follows_the_end = self._last_first == self.screen.top + self._follow[1]
+        if lines > 0 and wanted >= self._last_first and follows_the_end:
             self._line = None
-        elif _clamp(wanted, self.screen.oldest, self._last_first) != self.first:
-            self._line = _clamp(wanted, self.screen.oldest, self._last_first)
+        elif (line := _clamp(wanted, self.screen.oldest, self._last_first)) != self.first:
+            self._line = line
 
     def pan(self, columns: int) -> None:
         if self.hidden_columns:
@@ -129,9 +126,8 @@ class View:
         shown = range(self.first, min(self.first + self.height, self.screen.top))
         if all(line in self._history and line not in self._unsure for line in shown):
             return range(0)
-        return range(
-            max(self.screen.oldest, shown.start - self.height), min(shown.stop + self.height, self.screen.top)
-        )
+        start = max(self.screen.oldest, shown.start - self.height)
+        return range(start, min(shown.stop + self.height, self.screen.top))
 
     def fill(self, asked: Iterable[int], lines: Lines) -> None:
         if len(self._history) > MAX_CACHED_LINES:

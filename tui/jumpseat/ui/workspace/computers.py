@@ -62,8 +62,7 @@ class ComputerList(Rows):
 
     def row(self, index: int, width: int) -> Content:
         name, state = self._lines[index]
-        pointer = Content.styled("▸" if index == self.cursor else " ", "$accent")
-        return apart(pointer + name, state, width)
+        return apart(self.pointer(index) + name, state, width)
 
     def moved(self) -> None:
         self.post_message(ComputerPicked(self._names[self.cursor]))

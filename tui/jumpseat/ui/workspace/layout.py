@@ -44,11 +44,11 @@ class Layout:
         width = self.computers_width or min(natural_width, max(28, size.width // 4))
         height = round(size.height * (self.details_share if details else self.calls_share))
         return Plan(
-            frozenset(parts),
-            clamp(width, 12, max(12, size.width // 2)),
-            clamp(height, 3, max(3, size.height - 4)),
-            round(self.desktop_share * 100),
-            wide and not self.zoomed,
+            parts=frozenset(parts),
+            computers_width=clamp(width, 12, max(12, size.width // 2)),
+            calls_height=clamp(height, 3, max(3, size.height - 4)),
+            desktop_percent=round(self.desktop_share * 100),
+            split=wide and not self.zoomed,
         )
 
     def move(self, border: Border, share: float, size: Size, details: bool) -> None:

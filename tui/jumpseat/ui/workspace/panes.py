@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.ui.calls.frame import CallsFrame
-from jumpseat.ui.keys import bind
+from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.workspace.banner import Banner
 from jumpseat.ui.workspace.computers import ComputerList
 from jumpseat.ui.workspace.layout import Border, Layout, Part, Plan
@@ -96,9 +96,7 @@ class Panes(Widget):
         """Hiding the focused pane leaves none with the focus, and then no key of the workspace works."""
         if self.screen.focused is None and self.app.app_focus:
             panes = (self.wall, self.details, self.log_frame.calls, self.stage.main.pane, self.computers)
-            shown = (
-                pane for pane in panes if pane and all(node.display for node in pane.ancestors_with_self)
-            )
+            shown = filter(is_displayed, filter(None, panes))
             self.screen.set_focus(next(shown, None), scroll_visible=False)
 
     def focus_stage(self) -> None:
@@ -115,7 +113,8 @@ class Panes(Widget):
         if self.details is None:
             from jumpseat.ui.calls.details import CallDetails
 
-            self.details, self.sizes.zoomed = CallDetails(self.source, self.controls), None
+            self.details = CallDetails(self.source, self.controls)
+            self.sizes.zoomed = None
             self._close_wall()
             await self._lower.mount(self.details)
         self.redraw()

@@ -27,11 +27,14 @@ def spoken(message: RunMessage) -> Content:
     text = message.text.strip("\n")
     if message.kind in ("tool_use", "tool_result"):
         lines = text.split("\n")
-        more = [f"… {len(lines) - MAX_TOOL_LINES:,} more lines"] if len(lines) > MAX_TOOL_LINES else []
-        text = "\n".join([*(one_line(line, 400) for line in lines[:MAX_TOOL_LINES]), *more])
+        shown = [one_line(line, 400) for line in lines[:MAX_TOOL_LINES]]
+        if len(lines) > MAX_TOOL_LINES:
+            shown.append(f"… {len(lines) - MAX_TOOL_LINES:,} more lines")
+        text = "\n".join(shown)
     elif len(text) > MAX_MESSAGE_CHARACTERS:
         text = text[:MAX_MESSAGE_CHARACTERS] + "…"
-    return Content.styled(sign + printable(text).expandtabs(4).replace("\n", "\n" + " " * len(sign)), style)
+    indented = printable(text).expandtabs(4).replace("\n", "\n" + " " * len(sign))
+    return Content.styled(sign + indented, style)
 
 
 class RunPane(VerticalScroll):

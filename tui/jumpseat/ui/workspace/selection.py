@@ -24,12 +24,13 @@ def tabs_of(state: State, computer: str | None) -> list[Tab]:
     called = info.name in state.last_call or any(
         call.computer == info.name and call.role == "agent" for call in state.in_flight.values()
     )
-    return [
-        *(Tab("shell", shell.id) for shell in state.shells_of(info.name)),
-        *(Tab("run", run.id) for run in state.runs.values() if run.computer == info.name),
-        *([Tab("call", info.name)] if called else []),
-        *([Tab("desktop", info.name)] if info.desktop != "none" else []),
-    ]
+    tabs = [Tab("shell", shell.id) for shell in state.shells_of(info.name)]
+    tabs += [Tab("run", run.id) for run in state.runs.values() if run.computer == info.name]
+    if called:
+        tabs.append(Tab("call", info.name))
+    if info.desktop != "none":
+        tabs.append(Tab("desktop", info.name))
+    return tabs
 
 
 def newest_tab(state: State, computer: str | None) -> Tab | None:
@@ -38,7 +39,9 @@ def newest_tab(state: State, computer: str | None) -> Tab | None:
     def worth(tab: Tab) -> int:
         if tab.kind == "shell":
             shell = state.shells[tab.id]
-            return 1 if shell.status != "alive" else 6 if shell.needs_input else 4
+            if shell.status != "alive":
+                return 1
+            return 6 if shell.needs_input else 4
         if tab.kind == "run":
             return 5 if state.runs[tab.id].status == "running" else 1
         if tab.kind == "call":
@@ -100,8 +103,7 @@ class Selection:
 
     def settle(self, state: State) -> None:
         if self.computer not in state.computers:
-            busiest = max(state.computers, key=lambda name: state.last_call.get(name, 0), default=None)
-            self.computer = busiest
+            self.computer = max(state.computers, key=lambda name: state.last_call.get(name, 0), default=None)
         if self.computer:
             self.tab_on(state, self.computer)
 

@@ -49,8 +49,10 @@ def tab_label(state: State, tab: Tab) -> str:
         run = state.runs[tab.id]
         return one_line(f"{run.id} {run.harness}{' ●' if run.status == 'running' else ''}", 30)
     shell = state.shells[tab.id]
-    sign = " !" if shell.needs_input else "" if shell.status == "alive" else " ✗"
-    return one_line(f"{shell.id} {shell.title}".strip(), 24) + sign
+    label = one_line(f"{shell.id} {shell.title}".strip(), 24)
+    if shell.needs_input:
+        return f"{label} !"
+    return label if shell.status == "alive" else f"{label} ✗"
 
 
 def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int, chosen: bool = True) -> Content:
@@ -58,23 +60,21 @@ def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int, ch
     labels = [Content(f" {tab_label(state, tab)} ") for tab in tabs]
     at = tabs.index(current) if current in tabs else 0
     start, end = 0, len(tabs)
-    while end - start > 1 and sum(label.cell_length + 1 for label in labels[start:end]) > (
-        width - 4 * bool(start) - 4 * (end < len(tabs))
-    ):
-        start, end = (start + 1, end) if at - start > end - 1 - at else (start, end - 1)
+    while end - start > 1:
+        hidden_sides = (start > 0) + (end < len(tabs))
+        if sum(label.cell_length + 1 for label in labels[start:end]) + 4 * hidden_sides <= width:
+            break
+        if at - start > end - 1 - at:
+            start += 1
+        else:
+            end -= 1
 
     def leading_to(index: int, text: Content) -> Content:
         return text.stylize(Style.from_meta({"tab": tuple(tabs[index])}))
 
-    parts = [
-        leading_to(
-            i,
-            labels[i].stylize(
-                ("bold reverse" if chosen else "bold") if tabs[i] == current else "$text-muted"
-            ),
-        )
-        for i in range(start, end)
-    ]
+    highlight = "bold reverse" if chosen else "bold"
+    styles = [highlight if tab == current else "$text-muted" for tab in tabs]
+    parts = [leading_to(index, labels[index].stylize(styles[index])) for index in range(start, end)]
     before = [leading_to(start - 1, Content(f"‹{start}"))] if start else []
     after = [leading_to(end, Content(f"{len(tabs) - end}›"))] if end < len(tabs) else []
     return Content.styled("│", "$text-muted").join([*before, *parts, *after])
@@ -110,15 +110,17 @@ class Stage(Widget):
         info = state.computers.get(computer or "")
         tabs = tabs_of(state, computer)
         selected = tab
-        lively = any(tab.kind in ("shell", "run") for tab in tabs)
-        self.side.display = split = bool(split and lively and info and info.desktop in ("live", "images"))
+        has_others = any(tab.kind in ("shell", "run") for tab in tabs)
+        in_use = info is not None and info.desktop in ("live", "images")
+        self.side.display = split = split and has_others and in_use
         if split:
             desktop = tabs.pop()
             show_tab(self.side, self.source, desktop, self.controls)
             entitle(self.side, tab_strip(state, [desktop], tab, width), self._facts(desktop))
             if tab == desktop:
-                newest = newest_tab(state, computer)
-                tab = self.main_tab if self.main_tab in tabs else newest if newest in tabs else tabs[-1]
+                tab = next(
+                    each for each in (self.main_tab, newest_tab(state, computer), tabs[-1]) if each in tabs
+                )
             width = self.main.outer_size.width or width // 2
         else:
             self.side.clear()
@@ -140,10 +142,12 @@ class Stage(Widget):
 
     def _facts(self, tab: Tab | None) -> Content | None:
         state = self.source.state
-        if tab and tab.kind == "call":
+        if tab is None:
+            return None
+        if tab.kind == "call":
             return Content(one_line(self._call.tool)) if self._call else None
-        if tab is None or tab.kind == "desktop":
-            frame = state.frames.get(tab.id) if tab else None
+        if tab.kind == "desktop":
+            frame = state.frames.get(tab.id)
             return Content(f"{frame.width}×{frame.height}") if frame else None
         if tab.kind == "run":
             run = state.runs[tab.id]

@@ -144,11 +144,13 @@ class Workspace(Panes):
         return self.screen.is_active and not busy and not self.selection.tab_kept
 
     def _follow(self, call: LogEntry, started: bool) -> None:
-        state, here = self.source.state, call.computer == self.computer
+        here = call.computer == self.computer
         if here and not self._may_turn:
             return
         leave = started and self.selection.following and self.wall is None and self._may_turn
-        self.selection.follow(state, call, leave=leave and (here or self._is_free_for(call.actor)))
+        self.selection.follow(
+            self.source.state, call, leave=leave and (here or self._is_free_for(call.actor))
+        )
 
     def _is_free_for(self, actor: str) -> bool:
         """While another agent is at work here the view stays, or two of them would make it flicker."""
@@ -176,8 +178,10 @@ class Workspace(Panes):
             end = index.until(self.source.now())
             recent = (index.entry(at) for at in range(end - 1, end - 1 - LOOK_BACK, -1))
             if latest := next((entry for entry in recent if entry and entry.computer), None):
-                chosen = latest.id == self.log_frame.calls.pinned
-                (self.selection.examine if chosen else self.selection.follow)(state, latest, leave=True)
+                if latest.id == self.log_frame.calls.pinned:
+                    self.selection.examine(state, latest, leave=True)
+                else:
+                    self.selection.follow(state, latest, leave=True)
 
     def redraw(self) -> None:
         self._due = False
@@ -193,10 +197,9 @@ class Workspace(Panes):
             width = self.app.size.width - (plan.computers_width if "computers" in plan.parts else 0)
             self.stage.sync(self.computer, self.tab, self._staged_call, split=plan.split, width=width)
             self.log_frame.sync(self.computer if self._one_computer else None)
+        typed_in = self.stage.frame_of(self.typing_in) if self.typing_in else None
         for frame in (self.stage.main, self.stage.side):
-            frame.set_class(
-                self.typing_in is not None and frame is self.stage.frame_of(self.typing_in), "-typing"
-            )
+            frame.set_class(frame is typed_in, "-typing")
         if self.details is not None and self.call is not None:
             self.details.show(self.call.id)
         self.keep_focus()

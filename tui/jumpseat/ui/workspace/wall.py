@@ -78,7 +78,8 @@ class Wall(VerticalScroll, can_focus_children=False, inherit_bindings=False):
             self.mount_all(added.values())
         if (grid := grid_for(len(self._tiles), *self.size)) != self._grid:
             self._grid = grid
-            self.styles.grid_size_columns, self.styles.grid_rows = grid[0], str(grid[1])
+            self.styles.grid_size_columns = grid[0]
+            self.styles.grid_rows = str(grid[1])
         for name, tile in self._tiles.items():
             tab = self.selection.tab_on(state, name)
             if tab is None:
@@ -93,7 +94,7 @@ class Wall(VerticalScroll, can_focus_children=False, inherit_bindings=False):
             tile.set_class(chosen, "-chosen").set_class(state.attention(name, now) in URGENT, "-urgent")
             roomy = tab is not None and self.size.width // grid[0] > 44
             title = Content.assemble(
-                "▸" * chosen,
+                "▸" if chosen else "",
                 titled(state.computers[name]).stylize_before("bold"),
                 (f" {tab_label(state, tab)}", "$text-muted") if tab and roomy else "",
             )
