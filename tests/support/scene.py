@@ -72,6 +72,9 @@ class Scene:
         listener(Frame(1280, 800, page()))
         return lambda: None
 
+    async def search(self, shell, text):
+        return self.screens[shell].search(text)
+
     async def call(self, id):
         return self.details[id]
 

@@ -62,7 +62,9 @@ async def test_settings_rebind_and_unbind_keys(paths):
         await seat.told(f"{paths.settings}, under [keys]: There is no action named 'view.zoon'.")
         await seat.see("k wall")
         await seat.press("w", "q")
-        assert (seat.workspace.wall, seat.app.return_code) == (None, None)
+        await seat.press("J")
+        await seat.see("Computers", "▸build_")
+        assert seat.app.return_code is None
         await seat.press("k")  # by default the log's, which has the focus
         await seat.see("enter open")
 
@@ -74,5 +76,6 @@ async def test_the_palette_and_help_reach_the_actions_of_every_pane(paths):
         await seat.see("takeover.take_private", "shell.search", "list.last")
         await seat.press("q")
         await seat.run("shell search")
-        await seat.pilot.pause()
-        assert seat.workspace.focused_part == "stage"
+        await seat.see("Search this shell")
+        await seat.type("totals\n")
+        await seat.see("totals: 1 of 1")

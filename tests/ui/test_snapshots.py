@@ -20,7 +20,7 @@ def same_everywhere():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "UTC")
         patch.delenv("NO_COLOR", raising=False)
-        patch.setattr(hints, "_command", lambda: "jumpseat")
+        patch.setattr(hints, "own_command", lambda: "jumpseat")
         time.tzset()
         yield
     time.tzset()

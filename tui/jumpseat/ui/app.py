@@ -99,7 +99,7 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
             printable(message), title=printable(title), severity=severity, timeout=timeout, markup=False
         )
 
-    def complain(self, error: JumpseatError) -> None:
+    def show_error(self, error: JumpseatError) -> None:
         self.notify(str(error), severity="error", timeout=10)
 
     async def run_action(
@@ -111,13 +111,13 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
         try:
             return await super().run_action(action, default_namespace, namespaces)
         except JumpseatError as error:
-            self.complain(error)
+            self.show_error(error)
             return True
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual has no public hook for a failed worker, and would end the application."""
         if isinstance(error, WorkerFailed) and isinstance(error.error, JumpseatError):
-            self.complain(error.error)
+            self.show_error(error.error)
         else:
             super()._handle_exception(error)
 
@@ -151,7 +151,7 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
         if self.no_color:
             self.notify("NO_COLOR is set, so there are no colours to choose.")
         else:
-            self.push_screen(ThemePicker(self.paths, self.complain))
+            self.push_screen(ThemePicker(self.paths, self.show_error))
 
 
 def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:

@@ -120,7 +120,7 @@ class Prompt(Dialog[str]):
         self.answer(self.input.value)
 
 
-class Notice(Dialog[None]):
+class Alert(Dialog[None]):
     """Says something, and swallows keys until it has been read."""
 
     BINDINGS = [bind("dialog.close", "escape", "cancel", "close", "Close this.", show=True)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from textual.content import Content
 from textual.widget import Widget
 
-from jumpseat.ui.marks import apart
+from jumpseat.ui.marks import justify
 
 
 class Heading(Widget):
@@ -26,4 +26,4 @@ class Heading(Widget):
             self.refresh()
 
     def render(self) -> Content:
-        return apart(self._word + self._sides[0], self._sides[1], self.size.width)
+        return justify(self._word + self._sides[0], self._sides[1], self.size.width)

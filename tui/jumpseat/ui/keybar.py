@@ -6,7 +6,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
 
-from jumpseat.ui.keys import FIRST, keys_of, offer
+from jumpseat.ui.keys import FIRST, keys_of, shortcut
 
 _GAP = 2
 
@@ -20,7 +20,7 @@ class KeyBar(Widget):
         super().__init__(classes="-wrap" if wrap else None)
         self._wrap = wrap
         self.only: tuple[str, ...] | None = None  # set while all other keys go to a computer
-        self._offers: dict[str, Content] = {}
+        self._shortcuts: dict[str, Content] = {}
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, self._collect)
@@ -37,9 +37,9 @@ class KeyBar(Widget):
         if self._wrap:
             shown = {name: binding for name, binding in shown.items() if not name.startswith("app.")}
         ordered = sorted(shown, key=lambda name: (shown[name].group is not FIRST, name == "app.help"))
-        offers = {name: offer(self, name, shown[name].description) for name in ordered}
-        if list(offers.items()) != list(self._offers.items()):
-            self._offers = offers
+        shortcuts = {name: shortcut(self, name, shown[name].description) for name in ordered}
+        if list(shortcuts.items()) != list(self._shortcuts.items()):
+            self._shortcuts = shortcuts
             self.refresh(layout=self._wrap)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
@@ -49,12 +49,12 @@ class KeyBar(Widget):
         return Content("\n").join(Content(" " * _GAP).join(line) for line in self._lines(self.size.width))
 
     def _lines(self, width: int) -> list[list[Content]]:
-        offers = dict(self._offers)
-        last = [offers.pop("app.help")] if "app.help" in offers else []
+        shortcuts = dict(self._shortcuts)
+        last = [shortcuts.pop("app.help")] if "app.help" in shortcuts else []
         room = width - sum(item.cell_length + _GAP for item in last)
         lines: list[list[Content]] = [[]]
         used = 0
-        for item in offers.values():
+        for item in shortcuts.values():
             if used + item.cell_length > room:
                 if not self._wrap:
                     continue

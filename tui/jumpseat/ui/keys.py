@@ -89,7 +89,7 @@ def spell(key: str) -> str:
     return "+".join([*modifiers, _SPELLED_OUT.get(last) or format_key(last)])
 
 
-def offer(node: DOMNode, name: str, text: str, key_style: str = "bold $accent") -> Content:
+def shortcut(node: DOMNode, name: str, text: str, key_style: str = "bold $accent") -> Content:
     """An action's key and what it does, which runs it when clicked."""
     key = key_label(node, name)
     shown = Content.assemble((key, key_style), f" {text}") if key else Content(text)

@@ -33,14 +33,14 @@ _CONDITIONS = {
     "paused": ("■", "bold $accent"),
 }
 
-_ASIDES = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
+_NOT_CALLS = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
 
 
 def sign_of(entry: LogEntry) -> tuple[str, str]:
     """The sign and style of an entry of the log. A command that failed is a call that worked."""
     if entry.outcome != "ok":
         return OUTCOMES[entry.outcome]
-    return ("!", "bold $warning") if entry.exit_code else _ASIDES.get(entry.kind, OUTCOMES["ok"])
+    return ("!", "bold $warning") if entry.exit_code else _NOT_CALLS.get(entry.kind, OUTCOMES["ok"])
 
 
 def reason_of(entry: LogEntry) -> str:
@@ -84,7 +84,7 @@ def fit(text: str | Content, width: int, style: str = "") -> Content:
     return content.truncate(max(width, 0), ellipsis=True, pad=True)
 
 
-def apart(left: Content, right: Content, width: int) -> Content:
+def justify(left: Content, right: Content, width: int) -> Content:
     """One line with `right` at its end. Where both do not fit, `left` is cut."""
     room = width - right.cell_length - 1 if right else width
     return Content.assemble(fit(left, room), " " if right else "", right)

@@ -75,7 +75,7 @@ class Palette(Dialog[str]):
 
         self._matches.actions = sorted(filter(score, self._actions), key=score, reverse=True)
         self._matches.set_count(len(self._matches.actions))
-        self._matches.place(0)
+        self._matches.set_cursor(0)
 
     def action_move(self, by: int) -> None:
         self._matches.action_move(by)

@@ -68,7 +68,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.virtual_size = Size(0, count)
         self.refresh()
 
-    def place(self, index: int) -> None:
+    def set_cursor(self, index: int) -> None:
         """Puts the cursor on a row and brings it into view, without calling `moved`."""
         self.cursor = max(0, min(index, self.count - 1))
         top = clamp(self.scroll_offset.y, self.cursor - max(self.size.height, 1) + 1, self.cursor)
@@ -77,7 +77,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
 
     def move_to(self, index: int) -> None:
         if self.count:
-            self.place(index)
+            self.set_cursor(index)
             self.moved()
 
     def action_move(self, by: int) -> None:
@@ -93,7 +93,7 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         self.move_to(self.count - 1)
 
     def on_resize(self) -> None:
-        self.place(self.cursor)
+        self.set_cursor(self.cursor)
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)

@@ -41,10 +41,10 @@ class ThemePicker(Dialog[None]):
     AUTO_FOCUS = "Rows"
     BINDINGS = [bind("theme.keep", "enter", "keep", "keep", "Use this theme from now on.", first=True)]
 
-    def __init__(self, paths: Paths, complain: Callable[[JumpseatError], None]) -> None:
+    def __init__(self, paths: Paths, show_error: Callable[[JumpseatError], None]) -> None:
         super().__init__("Theme", classes="-passing")
-        self._paths, self._complain = paths, complain
-        self._before = themes.Skin(interface=self.app.current_theme, terminal=self.app.ansi_theme)
+        self._paths, self._show_error = paths, show_error
+        self._before = themes.LoadedTheme(interface=self.app.current_theme, terminal=self.app.ansi_theme)
 
     def body(self) -> ComposeResult:
         yield _Names(list(themes.theme_files(self._paths)), self._preview)
@@ -53,7 +53,7 @@ class ThemePicker(Dialog[None]):
         try:
             themes.apply(self.app, themes.load_theme(self._paths, name))
         except JumpseatError as error:
-            self._complain(error)
+            self._show_error(error)
 
     def action_keep(self) -> None:
         self.answer(None)

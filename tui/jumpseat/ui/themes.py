@@ -34,14 +34,14 @@ class _File(Table, frozen=True):
     terminal: dict[str, str] = {}
 
 
-class Skin(NamedTuple):
+class LoadedTheme(NamedTuple):
     """A theme as Textual and Rich take it."""
 
     interface: Theme
     terminal: TerminalTheme
 
 
-def apply(app: App[Any], theme: Skin) -> None:
+def apply(app: App[Any], theme: LoadedTheme) -> None:
     """Shows a theme, without storing the choice."""
     app.register_theme(theme.interface)
     app.set_reactive(App.ansi_theme_dark, theme.terminal)
@@ -58,20 +58,20 @@ def theme_files(paths: Paths) -> dict[str, Path]:
     return dict(sorted({file.stem: file for file in files}.items()))
 
 
-def load_theme(paths: Paths, name: str) -> Skin:
+def load_theme(paths: Paths, name: str) -> LoadedTheme:
     files = theme_files(paths)
     if name not in files:
         raise unknown("theme", name, files)
     return read_theme(files[name])
 
 
-def shipped_theme(name: str = DEFAULT) -> Skin:
+def shipped_theme(name: str = DEFAULT) -> LoadedTheme:
     """A theme that no file of the person's can have broken."""
     nowhere = Path("/dev/null")
     return load_theme(Paths(config=nowhere, state=nowhere, recordings=nowhere), name)
 
 
-def read_theme(file: Path) -> Skin:
+def read_theme(file: Path) -> LoadedTheme:
     """Colours that the file leaves out come from the shipped dark or light theme."""
     theme = settings_file.read_toml(file, _File)
     try:
@@ -105,7 +105,7 @@ def _colours(given: dict[str, str], table: str, valid: tuple[str, ...]) -> dict[
     return colours
 
 
-def _in_own_colours(name: str, dark: bool, colour: dict[str, str], terminal: dict[str, str]) -> Skin:
+def _in_own_colours(name: str, dark: bool, colour: dict[str, str], terminal: dict[str, str]) -> LoadedTheme:
     if len(colour) < len(INTERFACE) or len(terminal) < len(TERMINAL):
         base = shipped_theme(DEFAULT if dark else "light")
         colour = {key: base.interface.variables[f"theme-{key}"] for key in INTERFACE} | colour
@@ -125,10 +125,10 @@ def _in_own_colours(name: str, dark: bool, colour: dict[str, str], terminal: dic
     rgb = [Color.parse(terminal[key]).rgb for key in TERMINAL]
     behind, ink = Color.parse(colour["background"]).rgb, Color.parse(colour["foreground"]).rgb
     palette = TerminalTheme(behind, ink, rgb[:8], rgb[8:])
-    return Skin(interface=_theme(name, dark, colour, variables), terminal=palette)
+    return LoadedTheme(interface=_theme(name, dark, colour, variables), terminal=palette)
 
 
-def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> Skin:
+def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> LoadedTheme:
     """The terminal's background is unknown, so what stands out is reversed rather than filled."""
     colour = dict.fromkeys(INTERFACE, "ansi_default") | given
     variables = BUILTIN_THEMES["ansi-dark" if dark else "ansi-light"].variables | {
@@ -144,7 +144,7 @@ def _in_terminal_colours(name: str, dark: bool, given: dict[str, str]) -> Skin:
         "scrollbar": colour["border"],
         "scrollbar-background": "ansi_default",
     }
-    return Skin(interface=_theme(name, dark, colour, variables), terminal=DEFAULT_TERMINAL_THEME)
+    return LoadedTheme(interface=_theme(name, dark, colour, variables), terminal=DEFAULT_TERMINAL_THEME)
 
 
 def _theme(name: str, dark: bool, colour: dict[str, str], variables: dict[str, str]) -> Theme:

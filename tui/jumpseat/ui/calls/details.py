@@ -15,10 +15,10 @@ from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
-from jumpseat.ui.calls.stills import stills
-from jumpseat.ui.calls.story import Still, Story, tell, tell_as_json
-from jumpseat.ui.frame import entitle
+from jumpseat.ui.calls.description import CallPicture, Description, describe, describe_as_json
+from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.keys import bind
+from jumpseat.ui.panel import set_titles
 
 POLL_SECONDS = 0.25
 
@@ -31,13 +31,13 @@ class CallDetails(VerticalScroll):
         bind("details.copy", "y", "copy", "copy", "Copy the link, output or JSON that is shown.", show=True),
     ]
 
-    def __init__(self, source: Source, controls: Controls | None = None, *, framed: bool = True) -> None:
-        super().__init__(classes="frame" if framed else None)
+    def __init__(self, source: Source, controls: Controls | None = None, *, bordered: bool = True) -> None:
+        super().__init__(classes="panel" if bordered else None)
         self.source, self.controls = source, controls
         self.shown: str | None = None
         self._detail: CallDetail | None = None
-        self._story = Story(head=Content())
-        self._pictures: tuple[Still, ...] = ()
+        self._description = Description(head=Content())
+        self._pictures: tuple[CallPicture, ...] = ()
         self._raw = self._composed = False
         self._head, self._body = Static(classes="head"), Static()
 
@@ -74,14 +74,14 @@ class CallDetails(VerticalScroll):
             try:
                 detail = await self._fetch(self.shown)
             except JumpseatError as error:
-                await self._draw(Story(head=Content.styled(one_line(str(error), 1000), "$error")))
+                await self._draw(Description(head=Content.styled(one_line(str(error), 1000), "$error")))
                 return
             if detail != self._detail:
                 first = self._detail is None
                 self._detail = detail
                 at_end = self.is_vertical_scroll_end
-                entitle(self, Content.styled(one_line(detail.entry.tool), "bold"))
-                await self._draw(await asyncio.to_thread(tell_as_json if self._raw else tell, detail))
+                set_titles(self, Content.styled(one_line(detail.entry.tool), "bold"))
+                await self._draw(await asyncio.to_thread(describe_as_json if self._raw else describe, detail))
                 if (first and detail.output) or (not first and at_end):
                     self.scroll_end(animate=False)
                 elif first:
@@ -94,16 +94,16 @@ class CallDetails(VerticalScroll):
         entry = self.source.state.log.get(id)
         return CallDetail(entry) if entry and entry.kind != "call" else await self.source.call(id)
 
-    async def _draw(self, story: Story) -> None:
-        self._story = story
-        self._head.update(story.head)
-        self._body.update(story.body)
+    async def _draw(self, description: Description) -> None:
+        self._description = description
+        self._head.update(description.head)
+        self._body.update(description.body)
         self.refresh_bindings()
-        if story.pictures != self._pictures:
-            row = await stills(self.source, story.pictures) if story.pictures else None
+        if description.pictures != self._pictures:
+            row = await picture_row(self.source, description.pictures) if description.pictures else None
             # No waiting from here on: the next call may cancel this at any await.
-            self._pictures = story.pictures
-            self.query(".stills").remove()
+            self._pictures = description.pictures
+            self.query(".pictures").remove()
             if row is not None:
                 self.mount(row, after=self._head)
 
@@ -111,8 +111,8 @@ class CallDetails(VerticalScroll):
         if action == "stop":
             return bool(self.controls and self._detail and self._detail.entry.outcome == "running")
         if action == "open_link":
-            return self._story.link is not None
-        return bool(self._story.text) if action == "copy" else True
+            return self._description.link is not None
+        return bool(self._description.text) if action == "copy" else True
 
     async def action_stop(self) -> None:
         if self.controls and self.shown:
@@ -123,14 +123,13 @@ class CallDetails(VerticalScroll):
         self._load()
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._story.text)
-        self.notify(
-            "Copied the link." if self._story.link else f"Copied {len(self._story.text):,} characters."
-        )
+        text = self._description.text
+        self.app.copy_to_clipboard(text)
+        self.notify("Copied the link." if self._description.link else f"Copied {len(text):,} characters.")
 
     def action_open_link(self) -> None:
         from jumpseat.ui.desktop.browser import open_link
 
-        if self._story.link and not open_link(self._story.link):
-            self.app.copy_to_clipboard(self._story.link)
+        if self._description.link and not open_link(self._description.link):
+            self.app.copy_to_clipboard(self._description.link)
             self.notify("There is no browser here, so the link was copied.")

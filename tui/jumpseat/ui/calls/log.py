@@ -14,7 +14,7 @@ from jumpseat.protocol.records import UNFINISHED, LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.text import human_duration, one_line
 from jumpseat.ui.calls.index import LogIndex
-from jumpseat.ui.keys import bind, offer
+from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.marks import clock, fit, reason_of, sign_of
 from jumpseat.ui.rows import Rows
 
@@ -74,12 +74,12 @@ class CallLog(Rows):
             if index.complete:
                 self.pinned = None
             begun = index.until(self.source.now()) if self._replaying else count
-            self.place(begun - 1)
+            self.set_cursor(begun - 1)
         elif at != self.cursor:
-            self.place(at)
+            self.set_cursor(at)
 
-    def place(self, index: int) -> None:
-        super().place(index)
+    def set_cursor(self, index: int) -> None:
+        super().set_cursor(index)
         self._settled_at = self.scroll_offset.y
 
     @property
@@ -127,12 +127,12 @@ class CallLog(Rows):
         if not self.index.complete:
             return Content.styled(" Looking…", "$text-muted")
         if self.index.text:
-            return Content.assemble(
-                (" No call matches. ", "$text-muted"), offer(self, "view.back", "shows all")
-            )
+            show_all = shortcut(self, "view.back", "shows all")
+            return Content.assemble((" No call matches. ", "$text-muted"), show_all)
         if self.index.computer:
             text = f" No calls on {one_line(self.index.computer)} yet. "
-            return Content.assemble((text, "$text-muted"), offer(self, "calls.scope", "shows all computers"))
+            show_all = shortcut(self, "calls.scope", "shows all computers")
+            return Content.assemble((text, "$text-muted"), show_all)
         return Content.styled(" No calls yet. Each one appears here as an agent makes it.", "$text-muted")
 
     def row_key(self, index: int) -> Hashable:

@@ -26,7 +26,7 @@ class Picture(Widget):
         from jumpseat.pictures import open_image
 
         super().__init__()
-        self.canvas = _Still()
+        self.canvas = _PictureCanvas()
         try:
             width, height = open_image(image).size
             self.canvas.show(Frame(width=width, height=height, image=image, mark=mark))
@@ -37,7 +37,7 @@ class Picture(Widget):
         yield self.canvas
 
 
-class _Still(Canvas):
+class _PictureCanvas(Canvas):
     def on_mount(self) -> None:
         probe(self.app).changed.subscribe(self, lambda _: self.refresh(layout=True))
 

@@ -7,7 +7,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 from textual.widget import Widget
 
-Button = tuple[str, str]  # its label and the pane's action
+ToolbarButton = tuple[str, str]  # its label and the pane's action
 
 
 class Toolbar(Widget):
@@ -24,9 +24,9 @@ class Toolbar(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._text = ""
-        self._buttons: list[Button] = []
+        self._buttons: list[ToolbarButton] = []
 
-    def show(self, text: str, buttons: list[Button]) -> None:
+    def show(self, text: str, buttons: list[ToolbarButton]) -> None:
         """Buttons are given from the right, and those that do not fit are left out."""
         if (text, buttons) != (self._text, self._buttons):
             self._text, self._buttons = text, buttons

@@ -30,7 +30,7 @@ class Form(Vertical):
     """
 
     def __init__(self, schema: Json, arguments: Json) -> None:
-        super().__init__(classes="frame")
+        super().__init__(classes="panel")
         self._schema = schema
         self._schemas = dict(list(args.properties(schema).items())[:MAX_FIELDS])
         self._fields = {name: Field(placeholder=args.placeholder(s)) for name, s in self._schemas.items()}
@@ -102,13 +102,10 @@ class Form(Vertical):
         self.refresh_bindings()
 
     def _say(self, found: dict[str, str]) -> None:
-        apart = {name: text for name, text in found.items() if name in self._fields and not self.is_raw}
-        rest = [
-            one_line(f"{name}: {text}" if name else text, 400)
-            for name, text in found.items()
-            if name not in apart
-        ]
+        fields = () if self.is_raw else self._fields
+        beside = {name: text for name, text in found.items() if name in fields}
+        rest = [f"{name}: {text}" if name else text for name, text in found.items() if name not in beside]
         for name, note in self._notes.items():
-            text = apart.get(name, "") if name else "\n".join(rest[:5])
+            text = beside.get(name, "") if name else "\n".join(one_line(each, 400) for each in rest[:5])
             note.update(Content(f"  {text}" if name else text))
             note.display = bool(text)

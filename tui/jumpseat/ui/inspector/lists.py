@@ -14,7 +14,7 @@ from jumpseat.text import one_line
 from jumpseat.ui.dialogs import Dialog
 from jumpseat.ui.inspector.pages import ACCESS_STYLES
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import apart, fit
+from jumpseat.ui.marks import fit, justify
 from jumpseat.ui.rows import Rows
 
 _FACTS_WIDTH = 31
@@ -64,7 +64,7 @@ class ToolList(Rows):
         own_name = own_name or (self.current.own_name if self.current else None)
         self.tools = tools
         self.set_count(len(tools))
-        self.place(next((n for n, tool in enumerate(tools) if tool.own_name == own_name), self.cursor))
+        self.set_cursor(next((n for n, tool in enumerate(tools) if tool.own_name == own_name), self.cursor))
 
     def row(self, index: int, width: int) -> Content:
         tool = self.tools[index]
@@ -104,7 +104,7 @@ class _Choices(Rows):
     def row(self, index: int, width: int) -> Content:
         name, about = map(one_line, self.choices[index])
         about = about[: max(0, width - len(name) - 3)]
-        return apart(self.pointer(index) + name, Content.styled(about, "$text-muted"), width)
+        return justify(self.pointer(index) + name, Content.styled(about, "$text-muted"), width)
 
 
 class Choose(Dialog[str]):

@@ -20,14 +20,14 @@ from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
 from jumpseat.ui.base_app import app_of
 from jumpseat.ui.dialogs import Prompt
-from jumpseat.ui.frame import entitle
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.inspector import pages
 from jumpseat.ui.inspector.lists import Choose, Titles, ToolList
 from jumpseat.ui.inspector.workbench import Workbench
 from jumpseat.ui.keybar import KeyBar
-from jumpseat.ui.keys import bind, offer
+from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.marks import counted
+from jumpseat.ui.panel import set_titles
 
 _VIEWS = ("tools", "text", "checks", "compare")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
@@ -130,8 +130,8 @@ class InspectorScreen(Screen[None]):
         self._inspection: Inspection | None = None
         self._heading, self._list, self._text = Heading("INSPECT"), ToolList(), Static()
         self._tabs, self._banner = Static(id="tabs"), Static(id="trial")
-        self._tools = Vertical(Titles(), self._list, classes="frame")
-        self._page = VerticalScroll(self._text, id="page", classes="frame")
+        self._tools = Vertical(Titles(), self._list, classes="panel")
+        self._page = VerticalScroll(self._text, id="page", classes="panel")
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -174,12 +174,13 @@ class InspectorScreen(Screen[None]):
         guide = next((guide for guide in inspection.guides if guide.computer == self._computer), None)
         shown = f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else _GATEWAY_TOOLS
         tabs = [self._tab(view) for view in _VIEWS]
-        self._tabs.update(Content("  ").join([*tabs, offer(self, "inspector.pick", shown).stylize("bold")]))
+        tabs.append(shortcut(self, "inspector.pick", shown).stylize("bold"))
+        self._tabs.update(Content("  ").join(tabs))
         self._banner.display = bool(self._trial)
         for name, prefix in self._trial.items():
             trying = Content(f"Trying the prefix {prefix!r} on {name}.")
-            apply = offer(self, "inspector.apply_prefix", "applies it", "underline")
-            drop = offer(self, "inspector.back", "drops it", "underline")
+            apply = shortcut(self, "inspector.apply_prefix", "applies it", "underline")
+            drop = shortcut(self, "inspector.back", "drops it", "underline")
             self._banner.update(Content("  ").join([trying, apply, drop]))
         own = [tool for tool in inspection.tools if tool.computer == self._computer]
         self._list.flagged = frozenset(finding.tool for finding in inspection.findings)
@@ -187,15 +188,15 @@ class InspectorScreen(Screen[None]):
         named = [tool for tool in own if self._filter in tool.name.casefold()]
         self._list.show(named or [t for t in own if self._filter in t.description.casefold()], own_name)
         matching = f", {self._list.count} with {self._filter!r}" if self._filter else ""
-        entitle(self._tools, Content(one_line(counted(len(own), "tool") + matching)))
+        set_titles(self._tools, Content(one_line(counted(len(own), "tool") + matching)))
         self._tools.display = self._view == "tools"
         self._draw_page(inspection)
         self.refresh_bindings()
 
     def _tab(self, view: str) -> Content:
         if view == self._view:
-            return offer(self, f"inspector.{view}", view, "bold").stylize("reverse")
-        return offer(self, f"inspector.{view}", view)
+            return shortcut(self, f"inspector.{view}", view, "bold").stylize("reverse")
+        return shortcut(self, f"inspector.{view}", view)
 
     def _draw_page(self, inspection: Inspection) -> None:
         if self._view == "text":
@@ -209,7 +210,7 @@ class InspectorScreen(Screen[None]):
             title, page = tool.name, pages.tool_page(tool, inspection.findings)
         else:
             title, page = "", Content()
-        entitle(self._page, Content(one_line(title)))
+        set_titles(self._page, Content(one_line(title)))
         self._text.update(page)
         self._page.scroll_home(animate=False)
 

@@ -19,7 +19,6 @@ from jumpseat.protocol.requests import StartCall
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.details import CallDetails
-from jumpseat.ui.frame import entitle
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.highlight import code
 from jumpseat.ui.inspector.arguments import as_command
@@ -28,6 +27,7 @@ from jumpseat.ui.inspector.lists import Choose
 from jumpseat.ui.inspector.pages import difference
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
+from jumpseat.ui.panel import set_titles
 
 
 class Workbench(Screen[None]):
@@ -93,7 +93,7 @@ class Workbench(Screen[None]):
         self._form = Form(tool.schema, logged.arguments if logged else {})
         self._earlier, self._latest = CallDetails(source, controls), CallDetails(source, controls)
         self._verdict = Static()
-        self._difference = VerticalScroll(self._verdict, id="difference", classes="frame")
+        self._difference = VerticalScroll(self._verdict, id="difference", classes="panel")
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -114,9 +114,9 @@ class Workbench(Screen[None]):
         self._heading.say(
             Content.styled(one_line(self._tool.name), "bold"), Content.styled("as the person", "$text-muted")
         )
-        entitle(self._form, Content("Arguments"))
-        entitle(self._latest, Content("Result"))
-        entitle(self._difference, Content("Difference"))
+        set_titles(self._form, Content("Arguments"))
+        set_titles(self._latest, Content("Result"))
+        set_titles(self._difference, Content("Difference"))
         if self._logged:
             self._latest.show(self._logged.entry.id)
 

@@ -15,8 +15,8 @@ from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import human_duration, one_line
-from jumpseat.ui.calls.stills import stills
-from jumpseat.ui.calls.story import Still
+from jumpseat.ui.calls.description import CallPicture
+from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
@@ -54,8 +54,8 @@ class ApprovalDialog(Dialog[bool]):
         self._show_preview()
         self.set_interval(0.25, self._tick)
         if picture := self.call.preview.picture:
-            still = Still(label="the screen now", blob=picture, mark=self.call.preview.mark)
-            await self._preview.parent.mount(await stills(self.source, [still]))  # type: ignore[union-attr]
+            now = CallPicture(label="the screen now", blob=picture, mark=self.call.preview.mark)
+            await self._preview.parent.mount(await picture_row(self.source, [now]))  # type: ignore[union-attr]
 
     def _tick(self) -> None:
         call = self.call

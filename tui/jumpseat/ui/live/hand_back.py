@@ -12,12 +12,12 @@ from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind, keys_of
 
 
-class Parting(NamedTuple):
+class HandBackChoice(NamedTuple):
     note: str | None = None
     keep_screen: bool = False
 
 
-class HandBackDialog(Dialog[Parting]):
+class HandBackDialog(Dialog[HandBackChoice]):
     AUTO_FOCUS = "Field"
     BINDINGS = [
         bind("hand_back.done", "enter", "done(False)", "hand back", "Hand back with this note.", first=True),
@@ -41,7 +41,7 @@ class HandBackDialog(Dialog[Parting]):
             self.action_done(False)
 
     def action_done(self, keep_screen: bool) -> None:
-        self.answer(Parting(note=self._note.value.strip() or None, keep_screen=keep_screen))
+        self.answer(HandBackChoice(note=self._note.value.strip() or None, keep_screen=keep_screen))
 
 
 class PrivateHandBackDialog(HandBackDialog):

@@ -9,7 +9,7 @@ from jumpseat.protocol.source import Controls
 from jumpseat.ui.workspace.view import Workspace
 
 
-class Ending(NamedTuple):
+class Stoppable(NamedTuple):
     """Something that can be stopped, in the words that ask whether to."""
 
     verb: str
@@ -50,7 +50,7 @@ class Manage:
         if (prefix := await self.workspace.app.push_screen_wait(dialog)) is not None:
             await self.controls.request(rq.SetPrefix(name=name, prefix=prefix.strip()))
 
-    def running_call(self) -> Ending | None:
+    def running_call(self) -> Stoppable | None:
         """The call under the log's cursor if it runs, else the selected computer's oldest that does."""
         workspace = self.workspace
         running = [call for call in workspace.source.state.in_flight.values() if call.outcome == "running"]
@@ -58,30 +58,31 @@ class Manage:
         for call in running:
             if call.id == pinned or (not pinned and call.computer == workspace.computer):
                 text = f"{call.tool} {call.summary}\n\nThe agent is told that a person stopped it."
-                return Ending(verb="stop", what="this call", consequence=text, request=rq.StopCall(call.id))
+                request = rq.StopCall(call.id)
+                return Stoppable(verb="stop", what="this call", consequence=text, request=request)
         return None
 
-    def shown_run(self) -> Ending | None:
+    def shown_run(self) -> Stoppable | None:
         tab = self.workspace.tab
         run = self.workspace.source.state.runs.get(tab.id) if tab and tab.kind == "run" else None
         if run is None or run.status != "running":
             return None
         text = f"{run.harness} is ended in the middle of its turn."
-        return Ending(verb="stop", what=run.id, consequence=text, request=rq.StopRun(run.id))
+        return Stoppable(verb="stop", what=run.id, consequence=text, request=rq.StopRun(run.id))
 
-    def shown_shell(self) -> Ending | None:
+    def shown_shell(self) -> Stoppable | None:
         tab = self.workspace.tab
         shell = self.workspace.source.state.shells.get(tab.id) if tab and tab.kind == "shell" else None
         if shell is None:
             return None
         text = f"{shell.actor} opened it. All that runs in it is ended." if shell.status == "alive" else ""
-        return Ending(verb="close", what=shell.id, consequence=text, request=rq.CloseShell(shell.id))
+        return Stoppable(verb="close", what=shell.id, consequence=text, request=rq.CloseShell(shell.id))
 
-    async def end(self, ending: Ending | None) -> None:
-        if ending is None:
-            return
-        if not ending.consequence or await self._agreed(ending.verb, ending.what, ending.consequence):
-            await self.controls.request(ending.request)
+    async def stop(self, stoppable: Stoppable | None) -> None:
+        if stoppable is not None:
+            verb, what, consequence, request = stoppable
+            if not consequence or await self._agreed(verb, what, consequence):
+                await self.controls.request(request)
 
     async def bookmark(self) -> None:
         from jumpseat.ui.dialogs import Prompt

@@ -16,9 +16,9 @@ from jumpseat.protocol.records import LogEntry
 from jumpseat.ui.base_app import app_of
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, run_named
+from jumpseat.ui.live.attention import Attention
 from jumpseat.ui.live.manage import Manage
-from jumpseat.ui.live.oversight import Oversight
-from jumpseat.ui.live.seat import Seat
+from jumpseat.ui.live.takeover import TakeoverFlow
 from jumpseat.ui.live.topbar import TopBar
 from jumpseat.ui.terminal.driving import HAND_BACK, ClickedOutside
 from jumpseat.ui.terminal.router import router
@@ -78,8 +78,8 @@ class LiveScreen(Screen[None]):
         super().__init__()
         self.live = live
         self.workspace = Workspace(live, live)
-        self.seat = Seat(self.workspace, live)
-        self.oversight = Oversight(self.workspace, live)
+        self.takeovers = TakeoverFlow(self.workspace, live)
+        self.attention = Attention(self.workspace, live)
         self.manage = Manage(self.workspace, live)
         self._first = computer
         self._top, self._keys = TopBar(live), KeyBar()
@@ -114,7 +114,7 @@ class LiveScreen(Screen[None]):
         if self._first in state.computers:
             assert self._first is not None
             self.workspace.pick(self._first, opening_tab(state, self._first))
-            self.workspace.focus_stage()
+            self.workspace.focus_tab()
         elif self._first is not None:
             raise unknown("computer", self._first, state.computers)
 
@@ -127,27 +127,27 @@ class LiveScreen(Screen[None]):
 
     def on_workspace_drawn(self) -> None:
         self._top.sync(self.workspace.selection.following)
-        self.seat.check()
-        self.oversight.check()
-        takeover = self.seat.takeover
-        self.workspace.stage.set_class(bool(takeover and takeover.private), "-private")
-        offered = (self.seat.typing, *self._possible().values())
+        self.takeovers.check()
+        self.attention.check()
+        takeover = self.takeovers.selected
+        self.workspace.tab_view.set_class(bool(takeover and takeover.private), "-private")
+        offered = (self.takeovers.typing, *self._possible().values())
         if offered != self._offered:
             self._offered = offered
-            self._keys.only = ("takeover.hand_back",) if self.seat.typing else None
+            self._keys.only = ("takeover.hand_back",) if self.takeovers.typing else None
             self.refresh_bindings()
 
     def _possible(self) -> dict[str, bool]:
         """Whether each action that does not always apply does so now."""
-        state, seat = self.live.state, self.seat
+        state, takeovers = self.live.state, self.takeovers
         info = state.computers.get(self.workspace.computer or "")
         connected = bool(state.session)
         return {
             **dict.fromkeys(("take", "note", "change", "set_prefix", "pause_all"), info is not None),
             **dict.fromkeys(("add_computer", "inspect", "replay", "bookmark", "next"), connected),
             "review": bool(state.approvals),
-            "hand_back": seat.typing or seat.takeover is not None,
-            "type": seat.is_own_shell(self.workspace.tab),
+            "hand_back": takeovers.typing or takeovers.selected is not None,
+            "type": takeovers.is_own_shell(self.workspace.tab),
             "open_shell": info is not None and info.kind != "mcp",
             "close_shell": self.manage.shown_shell() is not None,
             "stop": bool(self.manage.shown_run() or self.manage.running_call()),
@@ -166,52 +166,52 @@ class LiveScreen(Screen[None]):
         self.run_worker(work)
 
     def action_take(self, private: bool) -> None:
-        self._start_typing(self.seat.take(self._computer, private))
+        self._start_typing(self.takeovers.take(self._computer, private))
 
     def action_open_shell(self) -> None:
-        self._start_typing(self.seat.open_shell(self._computer))
+        self._start_typing(self.takeovers.open_shell(self._computer))
 
     def action_type(self) -> None:
         if tab := self.workspace.tab:
-            self._start_typing(self.seat.resume(self._computer, tab))
+            self._start_typing(self.takeovers.resume(self._computer, tab))
 
     def action_hand_back(self) -> None:
-        self.run_worker(self.seat.hand_back())
+        self.run_worker(self.takeovers.hand_back())
 
     def on_hand_back(self) -> None:
         self.action_hand_back()
 
     async def on_clicked_outside(self, click: ClickedOutside) -> None:
         """A click on another tab or pane of this computer moves the typing there. Others change nothing."""
-        meta, stage = self.get_style_at(click.x, click.y).meta, self.workspace.stage
+        meta, tab_view = self.get_style_at(click.x, click.y).meta, self.workspace.tab_view
         tab = Tab(*meta["tab"]) if "tab" in meta else None
         if meta.get("run") in ("takeover.hand_back", "takeover.note"):
             await run_named(self.app, meta["run"])
-        elif tab is None and stage.side.display and stage.region.contains(click.x, click.y):
-            on_desktop = stage.side.region.contains(click.x, click.y)
-            tab = Tab("desktop", self._computer) if on_desktop else stage.main_tab
-        if tab and tab != self.workspace.typing_in and self.seat.may_type_in(tab):
-            self.seat.stop_typing()
-            self._start_typing(self.seat.resume(self._computer, tab))
+        elif tab is None and tab_view.side.display and tab_view.region.contains(click.x, click.y):
+            on_desktop = tab_view.side.region.contains(click.x, click.y)
+            tab = Tab("desktop", self._computer) if on_desktop else tab_view.main_tab
+        if tab and tab != self.workspace.typing_in and self.takeovers.may_type_in(tab):
+            self.takeovers.stop_typing()
+            self._start_typing(self.takeovers.resume(self._computer, tab))
 
     def action_note(self) -> None:
-        self.run_worker(self.seat.note(self._computer))
+        self.run_worker(self.takeovers.note(self._computer))
 
     async def action_pause_all(self) -> None:
         paused = any(each.paused or each.then_paused for each in self.live.state.takeovers.values())
         await self.live.request(rq.PauseAll(not paused))
 
     def action_review(self) -> None:
-        self.run_worker(self.oversight.review())
+        self.run_worker(self.attention.review())
 
     def action_next(self) -> None:
-        self.run_worker(self.oversight.go_to_next())
+        self.run_worker(self.attention.go_to_next())
 
     def action_close_shell(self) -> None:
-        self.run_worker(self.manage.end(self.manage.shown_shell()))
+        self.run_worker(self.manage.stop(self.manage.shown_shell()))
 
     def action_stop(self) -> None:
-        self.run_worker(self.manage.end(self.manage.shown_run() or self.manage.running_call()))
+        self.run_worker(self.manage.stop(self.manage.shown_run() or self.manage.running_call()))
 
     def action_add_computer(self) -> None:
         self.run_worker(self.manage.add_computer())

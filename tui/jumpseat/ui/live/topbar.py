@@ -9,8 +9,8 @@ from jumpseat.client.live import SILENT
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import URGENT
 from jumpseat.text import one_line
-from jumpseat.ui.keys import offer
-from jumpseat.ui.marks import apart, clock, counted
+from jumpseat.ui.keys import shortcut
+from jumpseat.ui.marks import clock, counted, justify
 
 
 class TopBar(Widget):
@@ -54,13 +54,13 @@ class TopBar(Widget):
         elif others:
             text = f"{counted(others, 'computer')} {'needs' if others == 1 else 'need'} you"
         elif paused := sum(each.paused or each.then_paused for each in state.takeovers.values()):
-            return offer(self, "takeover.pause_all", f"resumes {paused} paused ")
+            return shortcut(self, "takeover.pause_all", f"resumes {paused} paused ")
         elif len(state.computers) > 1:
-            follow = offer(self, "view.follow", "following " if following else "not following ")
+            follow = shortcut(self, "view.follow", "following " if following else "not following ")
             return follow.stylize_before("$text-muted")
         else:
             return Content()
-        return Content.assemble((f"{text}  ", "bold $warning"), offer(self, "attention.next", "next "))
+        return Content.assemble((f"{text}  ", "bold $warning"), shortcut(self, "attention.next", "next "))
 
     def render(self) -> Content:
-        return apart(*self._sides, self.size.width)
+        return justify(*self._sides, self.size.width)

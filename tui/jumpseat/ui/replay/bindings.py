@@ -4,7 +4,7 @@ from textual.binding import BindingType
 
 from jumpseat.ui.keys import bind
 
-TRANSPORT: list[BindingType] = [
+REPLAY_BINDINGS: list[BindingType] = [
     bind("replay.back", "escape,r", "back", "back", "Return to the live view or the list.", first=True),
     bind("replay.play", "space", "play", "play", "Play or pause.", first=True),
     bind(
@@ -17,21 +17,9 @@ TRANSPORT: list[BindingType] = [
     ),
     bind("replay.previous_error", "E", "step('error', -1)", "previous error", "Go to the error before."),
     bind(
-        "replay.previous_call",
-        "comma",
-        "step('call', -1)",
-        "previous",
-        "Go to the call before.",
-        first=True,
+        "replay.previous_call", "comma", "step('call', -1)", "previous", "Go to the call before.", first=True
     ),
-    bind(
-        "replay.next_call",
-        "full_stop",
-        "step('call', 1)",
-        "next call",
-        "Go to the next call.",
-        first=True,
-    ),
+    bind("replay.next_call", "full_stop", "step('call', 1)", "next call", "Go to the next call.", first=True),
     bind("replay.find", "f", "find", "find", "Search all calls and terminal text.", first=True),
     bind(
         "replay.side",

@@ -34,12 +34,14 @@ class Search:
 
 
 class _Hits(Rows, can_focus=False):
-    def __init__(self, dialog: FindDialog) -> None:
+    DOUBLE_CLICK = "accept"
+
+    def __init__(self, recording: Recording, search: Search) -> None:
         super().__init__(classes="page")
-        self._dialog = dialog
+        self._recording, self._search = recording, search
 
     def row(self, index: int, width: int) -> Content:
-        recording, hit = self._dialog.recording, self._dialog.search.hits[index]
+        recording, hit = self._recording, self._search.hits[index]
         where = recording.log[hit.entry].tool if hit.entry in recording.log else hit.shell or "run"
         if hit.computer and not where.startswith(hit.computer):
             where = f"{hit.computer} {where}"
@@ -52,9 +54,6 @@ class _Hits(Rows, can_focus=False):
             (hit.match, "bold underline $warning"),
             hit.after,
         )
-
-    def chosen(self) -> None:
-        self._dialog.action_accept()
 
 
 class FindDialog(Dialog[Found]):
@@ -71,7 +70,7 @@ class FindDialog(Dialog[Found]):
         super().__init__("Find in this session", classes="-wide -tall")
         self.recording, self.search = recording, search
         self._field = Field(search.text, placeholder="Text in a call, a result or a terminal")
-        self._hits, self._status = _Hits(self), Static()
+        self._hits, self._status = _Hits(recording, search), Static()
         self._wanted = False  # enter came before the first hit
 
     def body(self) -> ComposeResult:
@@ -82,7 +81,7 @@ class FindDialog(Dialog[Found]):
     def on_mount(self) -> None:
         self._field.select_all()
         self._show("Case matters only if you type a capital." if not self.search.text else None)
-        self._hits.place(self.search.index)
+        self._hits.set_cursor(self.search.index)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
@@ -131,7 +130,7 @@ class FindDialog(Dialog[Found]):
                 )
                 self._show(None, more if self.search.done else f", searching… {finder.progress:.0%}")
                 if current:
-                    self._hits.place(self.search.hits.index(current))
+                    self._hits.set_cursor(self.search.hits.index(current))
             work.result()
         finally:
             stop.set()

@@ -26,12 +26,12 @@ from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
 from jumpseat.text import one_line, printable
 from jumpseat.ui.calls.log import CallSelected
-from jumpseat.ui.frame import Hint
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
-from jumpseat.ui.keys import keys_of, offer
+from jumpseat.ui.keys import keys_of, shortcut
 from jumpseat.ui.marks import counted, reason_of
-from jumpseat.ui.replay.bindings import TRANSPORT
+from jumpseat.ui.panel import Hint
+from jumpseat.ui.replay.bindings import REPLAY_BINDINGS
 from jumpseat.ui.replay.facts import facts
 from jumpseat.ui.replay.timeline import Timeline
 from jumpseat.ui.workspace.view import Workspace
@@ -56,7 +56,7 @@ class ReplayScreen(Screen[None]):
 
     AUTO_FOCUS = ""
     DEFAULT_CSS = "ReplayScreen > KeyBar { dock: bottom; }"
-    BINDINGS = TRANSPORT
+    BINDINGS = REPLAY_BINDINGS
 
     source: ReplaySource
     workspace: Workspace
@@ -140,7 +140,7 @@ class ReplayScreen(Screen[None]):
         # The timeline takes rows, and they come out of the log's share rather than the panes'.
         self.workspace.sizes.calls_share = 0.25 if self.source.recording.log else 0
         self.workspace.sizes.details_share = 0.42
-        self.workspace.stage.main.spare = self.workspace.stage.side.spare = SPARE_PANES
+        self.workspace.tab_view.main.spare = self.workspace.tab_view.side.spare = SPARE_PANES
         self._waiting.display = False
         with self.app.batch_update():
             await self.mount(self.workspace, self.timeline, after=self._heading)
@@ -159,9 +159,9 @@ class ReplayScreen(Screen[None]):
         return next((found for screen in others for found in screen.query(Workspace)), None)
 
     async def _caught_up(self) -> None:
-        for frame in (self.workspace.stage.main, self.workspace.stage.side):
-            if frame.mounting is not None:
-                await asyncio.shield(frame.mounting())
+        for panel in (self.workspace.tab_view.main, self.workspace.tab_view.side):
+            if panel.mounting is not None:
+                await asyncio.shield(panel.mounting())
         await self.source.settled()
 
     async def painted(self) -> None:
@@ -215,7 +215,7 @@ class ReplayScreen(Screen[None]):
         if (progress := source.index.progress) is not None:
             right.append(Content.styled(f"indexing {progress:.0%}", "$text-muted"))
         if notices:
-            listing = offer(self, "replay.notices", counted(len(notices), "notice"))
+            listing = shortcut(self, "replay.notices", counted(len(notices), "notice"))
             right.append(listing.stylize_before("$warning"))
         if len(notices) > self._told:
             self.notify(notices[self._told], severity="warning")
@@ -376,7 +376,7 @@ class ReplayScreen(Screen[None]):
         self.source.pause()
         self._go(hit.time)
         if hit.shell in self.source.state.shells:
-            self.workspace.reveal_stage()
+            self.workspace.reveal_tab()
             self.workspace.show(shell=hit.shell)
             self.run_worker(self._highlight(self._search.text), group="hit", exclusive=True)
 
@@ -384,7 +384,7 @@ class ReplayScreen(Screen[None]):
         from jumpseat.ui.terminal.pane import TerminalPane
 
         await self._caught_up()
-        if isinstance(pane := self.workspace.stage.main.pane, TerminalPane):
+        if isinstance(pane := self.workspace.tab_view.main.pane, TerminalPane):
             await pane.find(text)
 
     def action_bookmark(self) -> None:
@@ -412,6 +412,6 @@ class ReplayScreen(Screen[None]):
             self.notify("Move to a bookmark that was added in a replay first.", timeout=3)
 
     def action_notices(self) -> None:
-        from jumpseat.ui.dialogs import Notice
+        from jumpseat.ui.dialogs import Alert
 
-        self.app.push_screen(Notice("Damaged or missing", "\n".join(self.source.recording.notices)))
+        self.app.push_screen(Alert("Damaged or missing", "\n".join(self.source.recording.notices)))

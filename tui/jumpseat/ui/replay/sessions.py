@@ -86,7 +86,7 @@ class SessionsScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._heading
-        yield Vertical(_Titles(), self._list, classes="frame")
+        yield Vertical(_Titles(), self._list, classes="panel")
         yield KeyBar()
 
     @property
@@ -106,7 +106,7 @@ class SessionsScreen(Screen[None]):
         self._list.sessions = found
         self._list.set_count(len(found))
         ids = [session.id for session in found]
-        self._list.place(ids.index(before.id) if before and before.id in ids else self._list.cursor)
+        self._list.set_cursor(ids.index(before.id) if before and before.id in ids else self._list.cursor)
         size = human_size(sum(session.size for session in found))
         where = (one_line(f" in {self._root}"), "$text-muted")
         self._heading.say(Content.assemble(f"{counted(len(found), 'session')}, {size}", where))

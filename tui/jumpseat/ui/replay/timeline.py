@@ -208,11 +208,11 @@ class Timeline(Widget):
             Segment(elapsed(source.now() - recording.start, 1), strong),
             Segment(f" / {elapsed(recording.end - recording.start, 1)}  {clock(source.now())} ", muted),
         ]
-        offers = {"faster": f"{source.speed:g}×"}
-        offers["skip_idle"] = "idle skipped" if source.skip_idle else "idle shown"
+        shortcuts = {"faster": f"{source.speed:g}×"}
+        shortcuts["skip_idle"] = "idle skipped" if source.skip_idle else "idle shown"
         if self._span < 1:
-            offers["zoom_out"] = f"zoom {1 / self._span:.0f}×"
-        for name, words in offers.items():
+            shortcuts["zoom_out"] = f"zoom {1 / self._span:.0f}×"
+        for name, words in shortcuts.items():
             key = key_label(self, f"replay.{name}")
             left.append(Segment(f" {key}", self._style("key") + _runs(name)))
             left.append(Segment(f" {words} ", muted + _runs(name)))

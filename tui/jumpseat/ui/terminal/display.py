@@ -19,7 +19,7 @@ from jumpseat.ui.terminal import host
 from jumpseat.ui.terminal.driving import LivePane
 from jumpseat.ui.terminal.rows import restyle, strip_of, whole_characters
 from jumpseat.ui.terminal.search import Matches
-from jumpseat.ui.terminal.selection import Selection
+from jumpseat.ui.terminal.selection import TextSelection
 from jumpseat.ui.terminal.view import BLANK, View
 
 ECHO_ROWS = 3  # while driving, a change of this few rows is painted ahead of the frame timer
@@ -55,7 +55,7 @@ class ShellDisplay(LivePane):
         super().__init__(compact=compact)
         self.source, self.shell_id = source, shell_id
         self.view = View()
-        self.selected: Selection | None = None
+        self.selected: TextSelection | None = None
         self.matches: Matches | None = None
         self.has_screen = asyncio.Event()
         self.auto_links = False

@@ -19,7 +19,7 @@ from jumpseat.ui.marks import counted
 from jumpseat.ui.terminal.display import ShellDisplay
 from jumpseat.ui.terminal.rows import word_at
 from jumpseat.ui.terminal.search import Matches, SearchField
-from jumpseat.ui.terminal.selection import Point, Selection, copy
+from jumpseat.ui.terminal.selection import Point, TextSelection, copy
 from jumpseat.ui.terminal.tokens import Focus, Key, Paste, Token
 
 INPUT_CHUNK_BYTES = 64 * 1024
@@ -89,7 +89,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
     def action_move(self, lines: int) -> None:
         if self._extending and self.selected:
             line = max(self.view.screen.oldest, min(self.selected.head[0] + lines, self.view.end - 1))
-            self.selected = Selection(anchor=self.selected.anchor, head=(line, 0), whole_lines=True)
+            self.selected = TextSelection(anchor=self.selected.anchor, head=(line, 0), whole_lines=True)
             self.view.reveal(line)
         else:
             self.view.scroll(lines)
@@ -191,7 +191,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
             line = self.matches.current.line
         else:
             line = min(view.screen.top + view.screen.cursor[1], view.first + view.height - 1 - view.scrolled)
-        self.selected = Selection(anchor=(line, 0), head=(line, 0), whole_lines=True)
+        self.selected = TextSelection(anchor=(line, 0), head=(line, 0), whole_lines=True)
         self._extending = True
         view.reveal(line)
         self._moved()
@@ -199,12 +199,12 @@ class TerminalPane(ShellDisplay, can_focus=True):
     def action_copy(self) -> None:
         view = self.view
         last = min(view.first + view.height, view.end) - 1
-        selection = self.selected or Selection(anchor=(view.first, 0), head=(last, 0), whole_lines=True)
+        selection = self.selected or TextSelection(anchor=(view.first, 0), head=(last, 0), whole_lines=True)
         if self._extending:
             self.selected, self._extending = None, False
         self.run_worker(self._copy(selection), group="copy", exclusive=True)
 
-    async def _copy(self, selection: Selection) -> None:
+    async def _copy(self, selection: TextSelection) -> None:
         try:
             text = await selection.text(self.source, self.shell_id)
         except JumpseatError as error:
@@ -234,7 +234,7 @@ class TerminalPane(ShellDisplay, can_focus=True):
         if not 0 <= y < self.view.height:
             self.view.scroll(-1 if y < 0 else 1)
         head = self._point(x, max(0, min(y, self.view.height - 1)))
-        self.selected = Selection(anchor=self._pressed_at, head=head)
+        self.selected = TextSelection(anchor=self._pressed_at, head=head)
         self._moved()
 
     def _release(self) -> None:
@@ -258,7 +258,8 @@ class TerminalPane(ShellDisplay, can_focus=True):
         if event.chain > 1 and not self.compact and (at := event.get_content_offset(self)) is not None:
             line, column = self._point(*at)
             start, end = word_at(self.view.row(line), column)
-            self.selected = Selection(anchor=(line, start), head=(line, end - 1), whole_lines=event.chain > 2)
+            is_triple = event.chain > 2
+            self.selected = TextSelection(anchor=(line, start), head=(line, end - 1), whole_lines=is_triple)
             self.action_copy()
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:

@@ -26,7 +26,7 @@ Point = tuple[int, int]  # line, column
 
 
 @dataclass(frozen=True)
-class Selection:
+class TextSelection:
     """The cells from `anchor` to `head`, both included, in either order."""
 
     anchor: Point

@@ -12,8 +12,8 @@ from textual.widget import Widget
 from jumpseat.protocol.records import Ask, Takeover
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
-from jumpseat.ui.keys import offer
-from jumpseat.ui.marks import apart
+from jumpseat.ui.keys import shortcut
+from jumpseat.ui.marks import justify
 
 MAX_PROBLEMS = 3
 Tone = Literal["accent", "warning", "error", "primary"]
@@ -22,11 +22,11 @@ Tone = Literal["accent", "warning", "error", "primary"]
 class Line(NamedTuple):
     tone: Tone
     text: str
-    offers: Mapping[str, str] = {}  # what each says, by action
+    shortcuts: Mapping[str, str] = {}  # what each says, by action
 
 
-def _warning(text: str, offers: Mapping[str, str]) -> Line:
-    return Line(tone="warning", text=text, offers=offers)
+def _warning(text: str, shortcuts: Mapping[str, str]) -> Line:
+    return Line(tone="warning", text=text, shortcuts=shortcuts)
 
 
 class Banner(Widget):
@@ -47,7 +47,7 @@ class Banner(Widget):
             found = [self._about(computer, typing), self._asked(ask, typing) if ask else None]
             if not any(found):
                 found = [self._trouble(computer)]
-            lines += [line if self.controls else line._replace(offers={}) for line in found if line]
+            lines += [line if self.controls else line._replace(shortcuts={}) for line in found if line]
         if lines != self._lines:
             self._lines = lines
             self.display = bool(lines)
@@ -60,7 +60,7 @@ class Banner(Widget):
             return self._held(takeover, typing)
         if typing:
             text = "▶ TYPING in your own shell; agents go on"
-            return Line(tone="primary", text=text, offers={"takeover.hand_back": "leave"})
+            return Line(tone="primary", text=text, shortcuts={"takeover.hand_back": "leave"})
         for call in state.approvals.values():
             if call.computer in (computer, None):
                 text = f"‖ HELD: {call.actor} wants {call.tool} {call.summary}"
@@ -74,14 +74,14 @@ class Banner(Widget):
         state = self.source.state
         asks = state.asks_of(ask.computer)
         position = f" ({asks.index(ask) + 1} of {len(asks)})" if len(asks) > 1 else ""
-        offers = {
+        shortcuts = {
             "takeover.take": "take over",
             "takeover.take_private": "privately",
             "takeover.note": "reply",
         }
         # The line above has the keys of a takeover, and while a person types they go to the computer.
         is_held = typing or ask.computer in state.takeovers
-        return _warning(f"? {ask.actor} ASKS{position}: {ask.reason}", {} if is_held else offers)
+        return _warning(f"? {ask.actor} ASKS{position}: {ask.reason}", {} if is_held else shortcuts)
 
     def _trouble(self, computer: str) -> Line | None:
         state = self.source.state
@@ -94,7 +94,7 @@ class Banner(Widget):
         info = state.computers[computer]
         if info.status in ("error", "disconnected") and state.shells_of(computer):
             text = f"✗ {computer} is offline: {info.cause or info.status}"
-            return Line(tone="error", text=text, offers={"computer.refresh": "try again"})
+            return Line(tone="error", text=text, shortcuts={"computer.refresh": "try again"})
         return None
 
     def _held(self, takeover: Takeover, typing: bool) -> Line:
@@ -103,16 +103,16 @@ class Banner(Widget):
         privately = " PRIVATELY" if takeover.private else ""
         effect = "nothing is recorded" if takeover.private else "agents can only look"
         if takeover.paused:
-            offers = {"takeover.pause_all": "resume all", "takeover.take": "take over"}
-            return Line(tone="accent", text=f"■ PAUSED: {name} refuses agents' changes", offers=offers)
+            shortcuts = {"takeover.pause_all": "resume all", "takeover.take": "take over"}
+            return Line(tone="accent", text=f"■ PAUSED: {name} refuses agents' changes", shortcuts=shortcuts)
         if self.controls is None:
             return Line(tone=tone, text=f"▶ A PERSON HAS CONTROL{privately} of {name}: {effect}")
         if takeover.driver not in (None, self.controls.client):
             text = f"▶ ANOTHER WINDOW HAS CONTROL{privately} of {name}"
-            return Line(tone=tone, text=text, offers={"takeover.take": "take it here"})
+            return Line(tone=tone, text=text, shortcuts={"takeover.take": "take it here"})
         text = f"▶ YOU HAVE CONTROL{privately} of {name}: {effect}"
         enter = {} if typing else {"takeover.take": "type"}
-        return Line(tone=tone, text=text, offers={**enter, "takeover.hand_back": "hand back"})
+        return Line(tone=tone, text=text, shortcuts={**enter, "takeover.hand_back": "hand back"})
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return len(self._rows(width))
@@ -122,8 +122,9 @@ class Banner(Widget):
 
     def _rows(self, width: int) -> list[Content]:
         rows = []
-        for tone, text, offers in self._lines:
-            keys = Content("  ").join(offer(self, name, words, "underline") for name, words in offers.items())
+        for tone, text, shortcuts in self._lines:
+            each = (shortcut(self, name, words, "underline") for name, words in shortcuts.items())
+            keys = Content("  ").join(each)
             room = max(10, width - keys.cell_length - 3)
             full = max(room, width - 2)
             beside_keys = " " * (full - room)  # Only the first row shares its room with them.
@@ -134,6 +135,6 @@ class Banner(Widget):
                 wrapped = [one_line(text)]
             for number, words in enumerate(wrapped):
                 right = keys + " " if keys and number == 0 else Content()
-                row = apart(Content(f" {words}"), right, width)
+                row = justify(Content(f" {words}"), right, width)
                 rows.append(row.stylize_before(f"bold reverse ${tone}"))
         return rows

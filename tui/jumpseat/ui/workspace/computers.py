@@ -10,8 +10,8 @@ from textual.message import Message
 from jumpseat.protocol.records import ComputerInfo
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
-from jumpseat.ui.frame import entitle
-from jumpseat.ui.marks import apart, condition
+from jumpseat.ui.marks import condition, justify
+from jumpseat.ui.panel import set_titles
 from jumpseat.ui.rows import Rows
 
 _CONDITION_WIDTH = len("! needs input")
@@ -24,7 +24,7 @@ class ComputerPicked(Message):
     opened: bool = False
 
 
-def titled(info: ComputerInfo) -> Content:
+def computer_title(info: ComputerInfo) -> Content:
     """A computer's name and prefix. The usual prefix is the name and `_`, which says both."""
     name = one_line(info.name, 40)
     if info.prefix == f"{info.name}_":
@@ -33,7 +33,7 @@ def titled(info: ComputerInfo) -> Content:
 
 
 class ComputerList(Rows):
-    DEFAULT_CLASSES = "frame"
+    DEFAULT_CLASSES = "panel"
 
     def __init__(self, source: Source) -> None:
         super().__init__()
@@ -51,18 +51,18 @@ class ComputerList(Rows):
     def sync(self, selected: str | None) -> None:
         state, now = self.source.state, self.source.now()
         self._names = list(state.computers)
-        lines = [(titled(info), condition(state, name, now)) for name, info in state.computers.items()]
+        lines = [(computer_title(state.computers[name]), condition(state, name, now)) for name in self._names]
         if lines != self._lines:
             self._lines = lines
             self.set_count(len(lines))
         if selected in self._names and self._names.index(selected) != self.cursor:
-            self.place(self._names.index(selected))
+            self.set_cursor(self._names.index(selected))
         info = state.computers.get(selected or "")
-        entitle(self, Content.styled("Computers", "bold"), Content(one_line(info.label)) if info else None)
+        set_titles(self, Content.styled("Computers", "bold"), Content(one_line(info.label)) if info else None)
 
     def row(self, index: int, width: int) -> Content:
         name, state = self._lines[index]
-        return apart(self.pointer(index) + name, state, width)
+        return justify(self.pointer(index) + name, state, width)
 
     def moved(self) -> None:
         self.post_message(ComputerPicked(self._names[self.cursor]))

@@ -14,7 +14,7 @@ from textual.dom import DOMNode
 from jumpseat.protocol.records import ComputerInfo
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line, printable
-from jumpseat.ui.keys import offer
+from jumpseat.ui.keys import shortcut
 
 
 def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live: bool) -> Content:
@@ -24,20 +24,21 @@ def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live
             return _lines(("No computer exists at this moment of the session.", "$text-muted"))
         if not state.session:
             return _lines(("Connecting to the daemon…", "$text-muted"))
-        return _lines(("There are no computers.", "bold"), "", offer(node, "computer.add", "adds one"))
+        return _lines(("There are no computers.", "bold"), "", shortcut(node, "computer.add", "adds one"))
     name = one_line(info.name)
     if info.status == "provisioning":
         return _lines((f"Starting {name}…", "bold"), (one_line(info.cause or info.label), "$text-muted"))
     if info.status in ("error", "disconnected"):
         ways = [
-            offer(node, "computer.refresh", "tries again"),
-            offer(node, "computer.add", "adds another computer"),
+            shortcut(node, "computer.refresh", "tries again"),
+            shortcut(node, "computer.add", "adds another computer"),
         ]
         cause = printable((info.cause or "")[:2000])
         return _lines((f"✗ {name} is offline", "bold $error"), cause, "", *(ways if live else ()))
     if not live:
         return _lines((f"{name} has no shell at this moment.", "$text-muted"))
-    shell = [] if info.kind == "mcp" else [offer(node, "shell.open", f"opens a shell of your own on {name}")]
+    opens = shortcut(node, "shell.open", f"opens a shell of your own on {name}")
+    shell = [] if info.kind == "mcp" else [opens]
     if state.agents or state.last_call:
         what = (
             "Its calls show in the log." if info.kind == "mcp" else "One appears here when an agent opens it."
@@ -46,12 +47,12 @@ def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live
     return _lines(
         ("No agent is connected yet.", "bold"),
         "This prints the settings that connect one:",
-        (f"  {_command()} mcp-config claude", "$primary"),
+        (f"  {own_command()} mcp-config claude", "$primary"),
         ("  (or codex, cursor, json)", "$text-muted"),
         "",
-        offer(node, "app.demo", "runs the demo, which needs no key"),
+        shortcut(node, "app.demo", "runs the demo, which needs no key"),
         *shell,
-        offer(node, "computer.add", "adds a computer: ssh, local or MCP"),
+        shortcut(node, "computer.add", "adds a computer: ssh, local or MCP"),
     )
 
 
@@ -60,7 +61,7 @@ def _lines(*lines: str | Content | tuple[str, str]) -> Content:
 
 
 @cache
-def _command() -> str:
+def own_command() -> str:
     """How this person runs Jumpseat, which from a checkout is not on their PATH."""
     script = os.path.join(os.path.dirname(sys.executable), "jumpseat")
     if shutil.which("jumpseat") or not os.path.exists(script):

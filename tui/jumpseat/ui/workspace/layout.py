@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from textual.geometry import Size, clamp
 
-Part = Literal["computers", "stage", "calls", "details"]
+Section = Literal["computers", "tabs", "calls", "details"]
 Border = Literal["computers", "desktop", "calls"]
 
 LIST_FROM_COLUMNS = 70
@@ -15,9 +15,9 @@ SIDE_BY_SIDE_FROM_COLUMNS = 140
 
 
 class Plan(NamedTuple):
-    """The parts to show. Sizes count only where a part has a neighbour."""
+    """The sections to show. Sizes count only where a section has a neighbour."""
 
-    parts: frozenset[Part]
+    sections: frozenset[Section]
     computers_width: int
     calls_height: int
     desktop_percent: int
@@ -26,7 +26,7 @@ class Plan(NamedTuple):
 
 @dataclass
 class Layout:
-    zoomed: Part | None = None
+    zoomed: Section | None = None
     computers_width: int | None = None
     calls_share: float = 0.3
     details_share: float = 0.62  # the lower row's, while details are open beside the log
@@ -34,17 +34,17 @@ class Layout:
 
     def plan(self, size: Size, natural_width: int, details: bool) -> Plan:
         wide = size.width >= SIDE_BY_SIDE_FROM_COLUMNS
-        parts: set[Part] = {"stage", "calls"}
+        sections: set[Section] = {"tabs", "calls"}
         if size.width >= LIST_FROM_COLUMNS:
-            parts.add("computers")
+            sections.add("computers")
         if details:
-            parts = parts | {"details"} if wide else {"details"}
+            sections = sections | {"details"} if wide else {"details"}
         if self.zoomed:
-            parts = {self.zoomed}
+            sections = {self.zoomed}
         width = self.computers_width or min(natural_width, max(28, size.width // 4))
         height = round(size.height * (self.details_share if details else self.calls_share))
         return Plan(
-            parts=frozenset(parts),
+            sections=frozenset(sections),
             computers_width=clamp(width, 12, max(12, size.width // 2)),
             calls_height=clamp(height, 3, max(3, size.height - 4)),
             desktop_percent=round(self.desktop_share * 100),
@@ -52,7 +52,7 @@ class Layout:
         )
 
     def move(self, border: Border, share: float, size: Size, details: bool) -> None:
-        """Gives the part that `border` names a share of the room that it divides with its neighbour."""
+        """Gives the section that `border` names a share of the room that it divides with its neighbour."""
         if border == "computers":
             self.computers_width = clamp(round(share * size.width), 12, max(12, size.width // 2))
         elif border == "desktop":

@@ -10,13 +10,13 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 
 from jumpseat.protocol.source import Controls, Source
-from jumpseat.ui.calls.frame import CallsFrame
+from jumpseat.ui.calls.panel import CallsPanel
 from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.workspace.banner import Banner
 from jumpseat.ui.workspace.computers import ComputerList
-from jumpseat.ui.workspace.layout import Border, Layout, Part, Plan
+from jumpseat.ui.workspace.layout import Border, Layout, Plan, Section
 from jumpseat.ui.workspace.selection import Selection
-from jumpseat.ui.workspace.stage import Stage
+from jumpseat.ui.workspace.tabs import TabView
 
 if TYPE_CHECKING:
     from jumpseat.ui.calls.details import CallDetails
@@ -47,11 +47,11 @@ class Panes(Widget):
         self.sizes = Layout()
         self.banner = Banner(source, controls)
         self.computers = ComputerList(source)
-        self.stage = Stage(source, controls)
-        self.log_frame = CallsFrame(source, live=controls is not None)
+        self.tab_view = TabView(source, controls)
+        self.log_frame = CallsPanel(source, live=controls is not None)
         self.details: CallDetails | None = None
         self.wall: Wall | None = None
-        self._upper = Horizontal(self.computers, self.stage, id="upper")
+        self._upper = Horizontal(self.computers, self.tab_view, id="upper")
         self._lower = Horizontal(self.log_frame, id="lower")
         self._applied: tuple[Plan, bool] | None = None
         self._dragged: Border | None = None
@@ -68,44 +68,44 @@ class Panes(Widget):
         plan = self.sizes.plan(self.app.size, self.computers.natural_width, self.details is not None)
         if (plan, self.wall is None) != self._applied:
             self._applied = (plan, self.wall is None)
-            parts = frozenset() if self.wall else plan.parts
-            for part, widget in self._parts().items():
-                widget.display = part in parts
-            self._upper.display = bool(parts & {"computers", "stage"})
-            self._lower.display = bool(parts & {"calls", "details"})
+            sections = frozenset() if self.wall else plan.sections
+            for section, widget in self._sections().items():
+                widget.display = section in sections
+            self._upper.display = bool(sections & {"computers", "tabs"})
+            self._lower.display = bool(sections & {"calls", "details"})
             self._lower.styles.height = plan.calls_height if self._upper.display else "1fr"
-            self.computers.styles.width = plan.computers_width if self.stage.display else "1fr"
-            self.stage.side.styles.width = f"{plan.desktop_percent}%"
+            self.computers.styles.width = plan.computers_width if self.tab_view.display else "1fr"
+            self.tab_view.side.styles.width = f"{plan.desktop_percent}%"
             self.refresh_bindings()
         return plan
 
-    def _parts(self) -> dict[Part, Widget]:
-        parts: dict[Part, Widget] = {
+    def _sections(self) -> dict[Section, Widget]:
+        sections: dict[Section, Widget] = {
             "computers": self.computers,
-            "stage": self.stage,
+            "tabs": self.tab_view,
             "calls": self.log_frame,
         }
-        return parts | {"details": self.details} if self.details else parts
+        return sections | {"details": self.details} if self.details else sections
 
     @property
-    def focused_part(self) -> Part | None:
+    def focused_section(self) -> Section | None:
         within = self.screen.focused.ancestors_with_self if self.screen.focused else []
-        return next((part for part, widget in self._parts().items() if widget in within), None)
+        return next((section for section, widget in self._sections().items() if widget in within), None)
 
     def keep_focus(self) -> None:
         """Hiding the focused pane leaves none with the focus, and then no key of the workspace works."""
         if self.screen.focused is None and self.app.app_focus:
-            panes = (self.wall, self.details, self.log_frame.calls, self.stage.main.pane, self.computers)
+            panes = (self.wall, self.details, self.log_frame.calls, self.tab_view.main.pane, self.computers)
             shown = filter(is_displayed, filter(None, panes))
             self.screen.set_focus(next(shown, None), scroll_visible=False)
 
-    def focus_stage(self) -> None:
-        self.screen.set_focus(self.stage.frame_of(self.selection.tab).pane, scroll_visible=False)
+    def focus_tab(self) -> None:
+        self.screen.set_focus(self.tab_view.panel_of(self.selection.tab).pane, scroll_visible=False)
 
-    def reveal_stage(self) -> None:
+    def reveal_tab(self) -> None:
         """Takes away whatever hides the selected computer."""
         self._close_wall()
-        if "stage" not in self.sizes.plan(self.app.size, 0, self.details is not None).parts:
+        if "tabs" not in self.sizes.plan(self.app.size, 0, self.details is not None).sections:
             self.sizes.zoomed = None
             self._close_details()
 
@@ -133,7 +133,7 @@ class Panes(Widget):
         wall, self.wall = self.wall, None
         if wall is not None:
             self.lay_out()
-            shown = [part for part in self._parts().values() if part.display]
+            shown = [section for section in self._sections().values() if section.display]
             self.screen.set_focus(self.log_frame.calls if self.log_frame.display else shown[0])
             wall.display = False
             wall.remove()
@@ -153,13 +153,13 @@ class Panes(Widget):
         self.redraw()
 
     def action_zoom(self) -> None:
-        on_stage = self.focused_part == "stage"
+        on_tab = self.focused_section == "tabs"
         # The list of computers is for choosing one, so zoom from it shows the one that is chosen.
-        part = "stage" if self.focused_part in ("computers", None) else self.focused_part
-        self.sizes.zoomed = None if self.sizes.zoomed else part
+        section = "tabs" if self.focused_section in ("computers", None) else self.focused_section
+        self.sizes.zoomed = None if self.sizes.zoomed else section
         self.redraw()
-        if on_stage or self.sizes.zoomed == "stage":
-            self.focus_stage()
+        if on_tab or self.sizes.zoomed == "tabs":
+            self.focus_tab()
 
     def action_back(self) -> None:
         if self.wall:
@@ -181,16 +181,16 @@ class Panes(Widget):
     def action_nudge(self, across: int, down: int) -> None:
         if down:
             self._put("calls", 0, self._lower.region.y + 2 * down)
-        elif self.focused_part == "stage" and self.stage.side.display:
-            self._put("desktop", self.stage.side.region.x + 4 * across, 0)
+        elif self.focused_section == "tabs" and self.tab_view.side.display:
+            self._put("desktop", self.tab_view.side.region.x + 4 * across, 0)
         else:
             self._put("computers", self.computers.region.right - 1 + 2 * across, 0)
 
     def _put(self, border: Border, x: int, y: int) -> None:
-        size, stage = self.app.size, self.stage.region
+        size, tab_view = self.app.size, self.tab_view.region
         shares = {
             "calls": (self._lower.region.bottom - y) / max(1, size.height),
-            "desktop": (stage.right - x) / max(1, stage.width),
+            "desktop": (tab_view.right - x) / max(1, tab_view.width),
             "computers": (x + 1) / max(1, size.width),
         }
         self.sizes.move(border, shares[border], size, self.details is not None)
@@ -205,7 +205,7 @@ class Panes(Widget):
         elif self._upper.region.contains(x, y):
             if self.computers.display and x - self.computers.region.right in (-1, 0):
                 self._dragged = "computers"
-            elif self.stage.side.display and x - self.stage.side.region.x in (-1, 0):
+            elif self.tab_view.side.display and x - self.tab_view.side.region.x in (-1, 0):
                 self._dragged = "desktop"
         if self._dragged:
             self.capture_mouse()

@@ -22,7 +22,7 @@ _LOOKS = {
 }
 
 
-def spoken(message: RunMessage) -> Content:
+def _message_text(message: RunMessage) -> Content:
     sign, style = _LOOKS[message.kind]
     text = message.text.strip("\n")
     if message.kind in ("tool_use", "tool_result"):
@@ -52,7 +52,7 @@ class RunPane(VerticalScroll):
         self._messages = messages
         parts: list[str | Content] = []
         for message in messages:
-            parts += ["\n" if message.kind == "tool_result" else "\n\n", spoken(message)]
+            parts += ["\n" if message.kind == "tool_result" else "\n\n", _message_text(message)]
         at_end = self.is_vertical_scroll_end or not self.size
         self._text.update(Content.assemble(*parts[1:]))
         if at_end:

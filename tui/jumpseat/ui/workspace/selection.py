@@ -72,7 +72,7 @@ def _tab_at(state: State, computer: str, where: str | None) -> Tab | None:
         # Even one that has gone off since: a password meant for it must not land in a shell.
         return Tab("desktop", computer) if state.computers[computer].desktop != "none" else None
     tab = Tab("shell", where or "")
-    return tab if tab in tabs_of(state, computer) and _is_lively(state, tab) else None
+    return tab if tab in tabs_of(state, computer) and _is_alive(state, tab) else None
 
 
 class Selection:
@@ -133,9 +133,9 @@ class Selection:
                 self._tabs[computer] = newest_tab(state, computer)
         elif uses_desktop(entry.own_name) and has_picture(state, computer):
             self._tabs[computer] = Tab("desktop", computer)
-        elif not _is_lively(state, current):
+        elif not _is_alive(state, current):
             newest = newest_tab(state, computer)
-            self._tabs[computer] = newest if _is_lively(state, newest) else Tab("call", computer)
+            self._tabs[computer] = newest if _is_alive(state, newest) else Tab("call", computer)
 
     def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
         """Turns to a call that the person chose. If a command failed, its output says why, and no shell."""
@@ -167,7 +167,7 @@ class Selection:
         self._tabs[computer] = tab
 
 
-def _is_lively(state: State, tab: Tab | None) -> bool:
+def _is_alive(state: State, tab: Tab | None) -> bool:
     if tab is None or tab.kind in ("call", "desktop"):
         return False
     if tab.kind == "run":

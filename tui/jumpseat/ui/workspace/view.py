@@ -66,7 +66,7 @@ class Workspace(Panes):
     @property
     def shell(self) -> str | None:
         """The shell that is in view."""
-        tab = self.stage.main_tab
+        tab = self.tab_view.main_tab
         return tab.id if tab and tab.kind == "shell" else None
 
     @property
@@ -96,12 +96,12 @@ class Workspace(Panes):
 
     def pick(self, computer: str, tab: Tab | None = None) -> None:
         """Shows what the person chose, and stays there."""
-        on_stage = self.focused_part == "stage"
+        on_tab = self.focused_section == "tabs"
         self.selection.following = False
         self.selection.choose(computer, tab)
         self.redraw()
-        if on_stage:
-            self.focus_stage()
+        if on_tab:
+            self.focus_tab()
 
     def on_mount(self) -> None:
         self._cancel = self.source.subscribe(self._changed)
@@ -127,9 +127,9 @@ class Workspace(Panes):
             if isinstance(event, ev.CallStarted | ev.CallFinished):
                 self._follow(entry, isinstance(event, ev.CallStarted))
         elif isinstance(event, ev.ShellChanged):
-            self._met(event.shell.computer, Tab("shell", event.shell.id))
+            self._show_if_new(event.shell.computer, Tab("shell", event.shell.id))
         elif isinstance(event, ev.RunChanged):
-            self._met(event.run.computer, Tab("run", event.run.id))
+            self._show_if_new(event.run.computer, Tab("run", event.run.id))
         if event is None:
             self.call_next(self.redraw)
         elif not self._due:
@@ -163,7 +163,7 @@ class Workspace(Panes):
             return latest is not None and latest.actor == actor
         return attention in ("idle", "offline")
 
-    def _met(self, computer: str, tab: Tab) -> None:
+    def _show_if_new(self, computer: str, tab: Tab) -> None:
         if tab not in self._known:
             self._known.add(tab)
             if self._may_turn or computer != self.computer:
@@ -185,7 +185,7 @@ class Workspace(Panes):
 
     def redraw(self) -> None:
         self._due = False
-        if not self.stage.main.is_attached:
+        if not self.tab_view.main.is_attached:
             return
         self.selection.settle(self.source.state)
         self.computers.sync(self.computer)
@@ -194,25 +194,25 @@ class Workspace(Panes):
         if self.wall is not None:
             self.wall.sync()
         else:
-            width = self.app.size.width - (plan.computers_width if "computers" in plan.parts else 0)
-            self.stage.sync(self.computer, self.tab, self._staged_call, split=plan.split, width=width)
+            width = self.app.size.width - (plan.computers_width if "computers" in plan.sections else 0)
+            self.tab_view.sync(self.computer, self.tab, self._call_for_tab, split=plan.split, width=width)
             self.log_frame.sync(self.computer if self._one_computer else None)
-        typed_in = self.stage.frame_of(self.typing_in) if self.typing_in else None
-        for frame in (self.stage.main, self.stage.side):
-            frame.set_class(frame is typed_in, "-typing")
+        typed_in = self.tab_view.panel_of(self.typing_in) if self.typing_in else None
+        for panel in (self.tab_view.main, self.tab_view.side):
+            panel.set_class(panel is typed_in, "-typing")
         if self.details is not None and self.call is not None:
             self.details.show(self.call.id)
         self.keep_focus()
         self.post_message(self.Drawn())
 
-    def _staged_call(self) -> LogEntry | None:
+    def _call_for_tab(self) -> LogEntry | None:
         if self.log_frame.calls.pinned and self.call and self.call.computer == self.computer:
             return self.call
         return self.selection.latest_call(self.source.state, self.computer or "", self.source.now())
 
     def on_computer_picked(self, message: ComputerPicked) -> None:
         if message.opened:
-            self.reveal_stage()
+            self.reveal_tab()
         self.pick(message.name)
 
     def on_call_selected(self, message: CallSelected) -> None:
@@ -227,15 +227,15 @@ class Workspace(Panes):
         if (tab := event.style.meta.get("tab")) and self.computer:
             self.selection.tab_kept = True
             self.pick(self.computer, Tab(*tab))
-            self.focus_stage()
+            self.focus_tab()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """With a shell and the desktop side by side, the one with the focus is the selected tab."""
-        if self.computer and self.stage.side.display and event.widget is self.screen.focused:
-            if event.widget is self.stage.side.pane:
+        if self.computer and self.tab_view.side.display and event.widget is self.screen.focused:
+            if event.widget is self.tab_view.side.pane:
                 self.selection.choose(self.computer, Tab("desktop", self.computer))
-            elif event.widget is self.stage.main.pane:
-                self.selection.choose(self.computer, self.stage.main_tab)
+            elif event.widget is self.tab_view.main.pane:
+                self.selection.choose(self.computer, self.tab_view.main_tab)
             self.redraw()
 
     def action_tab(self, by: int) -> None:

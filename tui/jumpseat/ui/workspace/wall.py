@@ -12,12 +12,12 @@ from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import URGENT
 from jumpseat.text import one_line
-from jumpseat.ui.frame import Frame, entitle
 from jumpseat.ui.keys import bind
 from jumpseat.ui.marks import condition, sign_of
-from jumpseat.ui.workspace.computers import ComputerPicked, titled
+from jumpseat.ui.panel import Panel, set_titles
+from jumpseat.ui.workspace.computers import ComputerPicked, computer_title
 from jumpseat.ui.workspace.selection import Selection
-from jumpseat.ui.workspace.stage import show_tab, tab_label
+from jumpseat.ui.workspace.tabs import show_tab, tab_label
 
 SMALLEST_TILE = (19, 4)
 
@@ -42,7 +42,7 @@ def _in_brief(call: LogEntry | None) -> Content:
     )
 
 
-class Tile(Frame):
+class Tile(Panel):
     def __init__(self, computer: str) -> None:
         super().__init__()
         self.computer = computer
@@ -95,10 +95,10 @@ class Wall(VerticalScroll, can_focus_children=False, inherit_bindings=False):
             roomy = tab is not None and self.size.width // grid[0] > 44
             title = Content.assemble(
                 "▸" if chosen else "",
-                titled(state.computers[name]).stylize_before("bold"),
+                computer_title(state.computers[name]).stylize_before("bold"),
                 (f" {tab_label(state, tab)}", "$text-muted") if tab and roomy else "",
             )
-            entitle(tile, title, condition(state, name, now))
+            set_titles(tile, title, condition(state, name, now))
 
     def action_move(self, across: int, down: int) -> None:
         names = list(self._tiles)

@@ -1,4 +1,4 @@
-"""Tells what a call did in the form that a person wants: a command's output, a diff, a file, a link."""
+"""Describes what a call did in the form that a person wants: a command's output, a diff, a file, a link."""
 
 from __future__ import annotations
 
@@ -21,23 +21,23 @@ MAX_LIVE_LINES = 400
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
-class Still(NamedTuple):
+class CallPicture(NamedTuple):
     label: str
     blob: str
     mark: Mark | None
 
 
-class Story(NamedTuple):
+class Description(NamedTuple):
     """`head` goes above the pictures and `body` below. `text` is what a person would copy."""
 
     head: Content
     body: Content = Content()
-    pictures: tuple[Still, ...] = ()
+    pictures: tuple[CallPicture, ...] = ()
     link: str | None = None
     text: str = ""
 
 
-def tell(detail: CallDetail) -> Story:
+def describe(detail: CallDetail) -> Description:
     result = _fields(detail)
     url = result.get("url")
     link = url if isinstance(url, str) and re.fullmatch(r"https?://[!-~]+", url) else None
@@ -46,13 +46,13 @@ def tell(detail: CallDetail) -> Story:
         Content.assemble((title, "bold $text-muted"), "\n", b) for title, b in sections
     )
     text = link or _text(detail, result)
-    return Story(head=_head(detail), body=body, pictures=_pictures(detail), link=link, text=text)
+    return Description(head=_head(detail), body=body, pictures=_pictures(detail), link=link, text=text)
 
 
-def tell_as_json(detail: CallDetail) -> Story:
+def describe_as_json(detail: CallDetail) -> Description:
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
     text = printable(json.dumps(whole, indent=2, ensure_ascii=False))
-    return Story(head=_head(detail), body=as_json(whole), text=text)
+    return Description(head=_head(detail), body=as_json(whole), text=text)
 
 
 def _text(detail: CallDetail, result: Json) -> str:
@@ -81,18 +81,18 @@ def _head(detail: CallDetail) -> Content:
     )
 
 
-def _pictures(detail: CallDetail) -> tuple[Still, ...]:
+def _pictures(detail: CallDetail) -> tuple[CallPicture, ...]:
     labels = sorted(detail.pictures, key=lambda label: label != "before")
     marked = "before" if "before" in labels else "after"
     found = []
     for label in labels:
         mark = detail.mark if label == marked else None
-        found.append(Still(label=label, blob=detail.pictures[label], mark=mark))
+        found.append(CallPicture(label=label, blob=detail.pictures[label], mark=mark))
     if "after" not in labels and detail.result:
         images = (block.get("blob") for block in detail.result.content if block.get("type") == "image")
         for blob in images:
             if isinstance(blob, str) and blob not in detail.pictures.values():
-                found.append(Still(label="picture", blob=blob, mark=None))
+                found.append(CallPicture(label="picture", blob=blob, mark=None))
     return tuple(found[:MAX_PICTURES])
 
 
@@ -121,7 +121,7 @@ def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]
     arguments = detail.arguments
     tool = detail.entry.own_name.partition("_")[2] if detail.entry.own_name.startswith("comput") else ""
     path = _string(arguments, "path")
-    told = bool(result)
+    described = bool(result)
     if _is_command(detail):
         yield "Command", code(_string(arguments, "command"), "bash")
     elif tool == "edit" and not result:
@@ -155,17 +155,17 @@ def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]
     elif result:
         yield "Result", _listing(result)
     else:
-        told = False
-    yield from _rest(detail, told)
+        described = False
+    yield from _rest(detail, described)
 
 
-def _rest(detail: CallDetail, told: bool) -> Iterator[tuple[str, Content]]:
+def _rest(detail: CallDetail, described: bool) -> Iterator[tuple[str, Content]]:
     """The text blocks that no section has shown: a forwarded tool's answer, and notices."""
     texts = _texts(detail)
     if detail.result and detail.result.is_error:
         if texts and texts[0] != detail.entry.error:
             yield "The agent read", code(texts[0])
-    elif texts and not told:
+    elif texts and not described:
         yield "Result", code(texts[0])
     yield "Sent with it", code("\n".join(texts[1:]))
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat import settings_file
-from jumpseat.ui.live.oversight import terminal_notification
+from jumpseat.ui.live.attention import terminal_notification
 from support.seated import seated
 from support.waiting import eventually
 

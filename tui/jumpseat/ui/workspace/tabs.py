@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -13,30 +14,30 @@ from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line
-from jumpseat.ui.frame import Frame, entitle
 from jumpseat.ui.marks import counted
-from jumpseat.ui.workspace.computers import titled
+from jumpseat.ui.panel import Panel, set_titles
+from jumpseat.ui.workspace.computers import computer_title
 from jumpseat.ui.workspace.hints import nothing_to_show
 from jumpseat.ui.workspace.selection import Tab, newest_tab, tabs_of
 
 
 def show_tab(
-    frame: Frame, source: Source, tab: Tab, controls: Controls | None, compact: bool = False
+    panel: Panel, source: Source, tab: Tab, controls: Controls | None, compact: bool = False
 ) -> None:
-    """Puts a tab's pane in a frame. The panes are imported here because the first picture needs none."""
+    """Puts a tab's pane in a panel. The panes are imported here because the first picture needs none."""
     if tab.kind == "shell":
         from jumpseat.ui.terminal.pane import TerminalPane
 
         # A shell's id can come back after the daemon restarts.
-        frame.hold((source.state.session, tab), lambda: TerminalPane(source, tab.id, compact=compact))
+        panel.hold((source.state.session, tab), lambda: TerminalPane(source, tab.id, compact=compact))
     elif tab.kind == "desktop":
         from jumpseat.ui.desktop.pane import DesktopPane
 
-        frame.hold(tab, lambda: DesktopPane(source, tab.id, compact=compact, controls=controls))
+        panel.hold(tab, lambda: DesktopPane(source, tab.id, compact=compact, controls=controls))
     else:
         from jumpseat.ui.workspace.run import RunPane
 
-        pane = frame.hold(tab, RunPane)
+        pane = panel.hold(tab, RunPane)
         assert isinstance(pane, RunPane)
         pane.can_focus = not compact
         pane.sync(source.state.run_messages.get(tab.id, ()))
@@ -80,11 +81,11 @@ def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int, ch
     return Content.styled("│", "$text-muted").join([*before, *parts, *after])
 
 
-class Stage(Widget):
+class TabView(Widget):
     def __init__(self, source: Source, controls: Controls | None) -> None:
         super().__init__()
         self.source, self.controls = source, controls
-        self.main, self.side = Frame(id="main"), Frame(id="side")
+        self.main, self.side = Panel(id="main"), Panel(id="side")
         self.side.display = False
         self.main_tab: Tab | None = None
         self._call: LogEntry | None = None
@@ -93,7 +94,7 @@ class Stage(Widget):
         yield self.main
         yield self.side
 
-    def frame_of(self, tab: Tab | None) -> Frame:
+    def panel_of(self, tab: Tab | None) -> Panel:
         return self.side if tab and tab.kind == "desktop" and self.side.pane else self.main
 
     def sync(
@@ -105,7 +106,7 @@ class Stage(Widget):
         split: bool,
         width: int,
     ) -> None:
-        """With `split`, a desktop that is in use gets a frame of its own, unless there is nothing else."""
+        """With `split`, a desktop that is in use gets a panel of its own, unless there is nothing else."""
         state = self.source.state
         info = state.computers.get(computer or "")
         tabs = tabs_of(state, computer)
@@ -116,7 +117,7 @@ class Stage(Widget):
         if split:
             desktop = tabs.pop()
             show_tab(self.side, self.source, desktop, self.controls)
-            entitle(self.side, tab_strip(state, [desktop], tab, width), self._facts(desktop))
+            set_titles(self.side, tab_strip(state, [desktop], tab, width), self._facts(desktop))
             if tab == desktop:
                 tab = next(
                     each for each in (self.main_tab, newest_tab(state, computer), tabs[-1]) if each in tabs
@@ -129,16 +130,17 @@ class Stage(Widget):
         if self._call is not None:
             from jumpseat.ui.calls.details import CallDetails
 
-            pane = self.main.hold(CallDetails, lambda: CallDetails(self.source, self.controls, framed=False))
+            make = partial(CallDetails, self.source, self.controls, bordered=False)
+            pane = self.main.hold(CallDetails, make)
             assert isinstance(pane, CallDetails)
             pane.show(self._call.id)
         elif tab is None or tab.kind == "call":
             self.main.say(nothing_to_show(self, state, info, self.controls is not None))
         else:
             show_tab(self.main, self.source, tab, self.controls)
-        name = titled(info).stylize_before("bold") if info else Content()
+        name = computer_title(info).stylize_before("bold") if info else Content()
         strip = tab_strip(state, tabs, tab, width - name.cell_length - 8, chosen=tab == selected)
-        entitle(self.main, Content(" ").join(filter(None, [name, strip])), self._facts(tab))
+        set_titles(self.main, Content(" ").join(filter(None, [name, strip])), self._facts(tab))
 
     def _facts(self, tab: Tab | None) -> Content | None:
         state = self.source.state

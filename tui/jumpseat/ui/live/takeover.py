@@ -20,7 +20,7 @@ from jumpseat.ui.workspace.view import Workspace
 ROOMY = (100, 30)
 
 
-class Seat:
+class TakeoverFlow:
     """Where the person's keys go. Its coroutines run as workers, since some wait for a dialog."""
 
     def __init__(self, workspace: Workspace, controls: Controls) -> None:
@@ -40,8 +40,8 @@ class Seat:
         return self.workspace.typing_in is not None
 
     @property
-    def takeover(self) -> Takeover | None:
-        """That of the selected computer."""
+    def selected(self) -> Takeover | None:
+        """The takeover of the selected computer."""
         return self.state.takeovers.get(self.workspace.computer or "")
 
     def is_own_shell(self, tab: Tab | None) -> bool:
@@ -50,7 +50,7 @@ class Seat:
         return self._typable(tab) and self.state.shells[tab.id].personal
 
     def may_type_in(self, tab: Tab) -> bool:
-        mine = self.takeover is not None and self.takeover.driver == self.controls.client
+        mine = self.selected is not None and self.selected.driver == self.controls.client
         return self.is_own_shell(tab) or (mine and self._typable(tab))
 
     def _typable(self, tab: Tab | None) -> bool:
@@ -111,7 +111,7 @@ class Seat:
                 router(self.workspace.app).drop()
 
     async def _new_shell(self, computer: str) -> Tab:
-        size = self.workspace.stage.main.content_size
+        size = self.workspace.tab_view.main.content_size
         cols, rows = max(size.width, 40), max(size.height, 10)
         shell = await self.controls.request(rq.OpenShell(computer=computer, cols=cols, rows=rows))
         return Tab("shell", shell.id)
@@ -119,25 +119,25 @@ class Seat:
     async def type_in(self, computer: str, tab: Tab) -> None:
         workspace = self.workspace
         self.stop_typing()
-        workspace.reveal_stage()
+        workspace.reveal_tab()
         width, height = workspace.app.size
         if (width < ROOMY[0] or height < ROOMY[1]) and not workspace.sizes.zoomed:
-            workspace.sizes.zoomed = "stage"
+            workspace.sizes.zoomed = "tabs"
             self._zoomed = True
         workspace.pick(computer, tab)
         workspace.selection.tab_kept = False  # agents are followed again after the hand-back
-        frame = workspace.stage.frame_of(tab)
-        if frame.mounting is not None:
-            await frame.mounting
-        if workspace.tab != tab or not isinstance(frame.pane, LivePane) or not workspace.screen.is_active:
+        panel = workspace.tab_view.panel_of(tab)
+        if panel.mounting is not None:
+            await panel.mounting
+        if workspace.tab != tab or not isinstance(panel.pane, LivePane) or not workspace.screen.is_active:
             return self.stop_typing()
-        workspace.focus_stage()
+        workspace.focus_tab()
         workspace.typing_in = tab
-        self._pane = frame.pane
+        self._pane = panel.pane
         self._by_takeover = False
         workspace.app.clear_notifications()
         workspace.redraw()
-        frame.pane.drive(self.controls)
+        panel.pane.drive(self.controls)
         return None
 
     def stop_typing(self) -> None:
@@ -152,7 +152,7 @@ class Seat:
 
     def check(self) -> None:
         """Stops typing once the keys can no longer go where the person thinks they do."""
-        tab, takeover = self.workspace.typing_in, self.takeover
+        tab, takeover = self.workspace.typing_in, self.selected
         if tab is None or self._pane is None:
             return
         self._by_takeover |= takeover is not None and takeover.driver == self.controls.client
@@ -174,41 +174,41 @@ class Seat:
             self.workspace.run_worker(self.resume(computer, tab))
 
     def _has_moved(self, tab: Tab) -> bool:
-        """A resize of the terminal can move the desktop to the other frame."""
-        pane = self.workspace.stage.frame_of(tab).pane
+        """A resize of the terminal can move the desktop to the other panel."""
+        pane = self.workspace.tab_view.panel_of(tab).pane
         return isinstance(pane, LivePane) and pane is not self._pane
 
     def _interrupt(self, reason: str) -> None:
         """The person may be in the middle of a line, and the rest of it must not run as commands."""
-        from jumpseat.ui.dialogs import Notice
+        from jumpseat.ui.dialogs import Alert
 
         self.stop_typing()
-        self.workspace.app.push_screen(Notice("You are no longer typing there", reason))
+        self.workspace.app.push_screen(Alert("You are no longer typing there", reason))
 
     async def hand_back(self, *, with_note: bool = False) -> None:
-        from jumpseat.ui.live.hand_back import HandBackDialog, Parting, PrivateHandBackDialog
+        from jumpseat.ui.live.hand_back import HandBackChoice, HandBackDialog, PrivateHandBackDialog
 
         app = app_of(self.workspace)
-        takeover, tab = self.takeover, self.workspace.typing_in
+        takeover, tab = self.selected, self.workspace.typing_in
         self.stop_typing()
         if takeover is None or (tab and takeover.driver != self.controls.client):
             return  # it was the person's own shell, and no takeover of theirs
-        parting: Parting | None = Parting()
+        choice: HandBackChoice | None = HandBackChoice()
         if takeover.private or with_note or app.settings.ask_for_note:
             ask = self.state.asks.get(self._taken_for.get(takeover.computer, ""))
             dialog = PrivateHandBackDialog if takeover.private else HandBackDialog
-            parting = await app.push_screen_wait(dialog(takeover.computer, ask))
-        if parting is None:
+            choice = await app.push_screen_wait(dialog(takeover.computer, ask))
+        if choice is None:
             if tab is not None and self._typable(tab):
                 await self.type_in(takeover.computer, tab)
             return
-        release = rq.Release(computer=takeover.computer, note=parting.note, keep_screen=parting.keep_screen)
+        release = rq.Release(computer=takeover.computer, note=choice.note, keep_screen=choice.keep_screen)
         await self.controls.request(release)
         self.workspace.selection.following |= self._followed
         self._followed = False
         self._taken_for.pop(takeover.computer, None)
         key = key_label(app, "takeover.note")
-        more = "" if parting.note else f" {key} leaves the agent a note."
+        more = "" if choice.note else f" {key} leaves the agent a note."
         if self.state.asks_of(takeover.computer):
             more = f" An ask is still open, and {key} replies to it."
         app.notify(f"Handed back {takeover.computer}.{more}", timeout=4)
@@ -216,7 +216,7 @@ class Seat:
     async def note(self, computer: str) -> None:
         from jumpseat.ui.dialogs import Prompt
 
-        if self.takeover is not None:
+        if self.selected is not None:
             return await self.hand_back(with_note=True)
         ask = self.workspace.selection.ask(self.state)
         text = "Agents at work there read it with their next result."

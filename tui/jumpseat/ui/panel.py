@@ -11,7 +11,7 @@ from textual.widget import AwaitMount, Widget
 from jumpseat.ui.terminal.driving import LivePane
 
 
-def entitle(widget: Widget, title: Content, subtitle: Content | None = None) -> None:
+def set_titles(widget: Widget, title: Content, subtitle: Content | None = None) -> None:
     """Sets a border's words if they changed, since setting them repaints all that is inside."""
     if widget.border_title != title.markup:
         widget.border_title = title
@@ -19,10 +19,10 @@ def entitle(widget: Widget, title: Content, subtitle: Content | None = None) -> 
         widget.border_subtitle = subtitle or None
 
 
-class Frame(Widget):
+class Panel(Widget):
     """It keeps the last `spare` shells and desktops hidden, since mounting one costs more than a seek."""
 
-    DEFAULT_CLASSES = "frame"
+    DEFAULT_CLASSES = "panel"
 
     pane: Widget | None = None
     mounting: AwaitMount | None = None
@@ -55,7 +55,7 @@ class Frame(Widget):
         hint.say(text)
 
     def clear(self) -> None:
-        """Puts the pane away, so that a hidden frame costs nothing."""
+        """Puts the pane away, so that a hidden panel costs nothing."""
         old, key = self.pane, self._key
         self.pane = self._key = None
         if self.spare and isinstance(old, LivePane):

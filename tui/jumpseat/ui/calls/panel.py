@@ -1,4 +1,4 @@
-"""The frame around the log: what it lists, and the filter."""
+"""The panel around the log: what it lists, and the filter."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from textual.widgets import Input
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.log import CallLog
-from jumpseat.ui.frame import entitle
-from jumpseat.ui.keys import offer
+from jumpseat.ui.keys import shortcut
+from jumpseat.ui.panel import set_titles
 
 
-class CallsFrame(Widget):
-    DEFAULT_CLASSES = "frame"
+class CallsPanel(Widget):
+    DEFAULT_CLASSES = "panel"
 
     def __init__(self, source: Source, *, live: bool) -> None:
         super().__init__()
@@ -48,8 +48,8 @@ class CallsFrame(Widget):
         if not index.complete and not self._reading:
             self._reading = True
             self.run_worker(self._read_on())
-        scope = offer(self, "calls.scope", one_line(computer or "all computers"))
-        search = offer(self, "calls.filter", one_line(self.text, 30) or "filter")
+        scope = shortcut(self, "calls.scope", one_line(computer or "all computers"))
+        search = shortcut(self, "calls.filter", one_line(self.text, 30) or "filter")
         title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)
         words = []
         if state.in_flight:
@@ -57,10 +57,10 @@ class CallsFrame(Widget):
         if state.log and (computer or self.text):
             words.append(Content(f"{len(index.ids):,} of {len(state.log):,}"))
         if self._live and self.calls.failure:
-            words.append(offer(self, "app.inspect", "inspects this failure"))
+            words.append(shortcut(self, "app.inspect", "inspects this failure"))
         if self.calls.pinned and (newer := self.calls.count - 1 - self.calls.cursor) > 0:
-            words.append(offer(self, "calls.newest", f"↓ {newer:,} newer"))
-        entitle(self, title, Content(" · ").join(words))
+            words.append(shortcut(self, "calls.newest", f"↓ {newer:,} newer"))
+        set_titles(self, title, Content(" · ").join(words))
 
     async def _read_on(self) -> None:
         while not self.calls.index.complete:

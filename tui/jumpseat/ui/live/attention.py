@@ -60,7 +60,7 @@ def terminal_notification(text: str, environment: Mapping[str, str]) -> str:
     return sequence
 
 
-class Oversight:
+class Attention:
     def __init__(self, workspace: Workspace, controls: Controls) -> None:
         self.workspace, self.controls = workspace, controls
         self._seen: set[Need] = set()
@@ -137,10 +137,10 @@ class Oversight:
             ask = self.state.asks[need.id]
             self.workspace.selection.ask_id = ask.id
             self.workspace.selection.tab_kept = False
-            self.workspace.reveal_stage()
+            self.workspace.reveal_tab()
             self.workspace.pick(ask.computer, tab_of_ask(self.state, ask))
         elif need.computer:
-            self.workspace.reveal_stage()
+            self.workspace.reveal_tab()
             self.workspace.pick(need.computer, Tab("shell", need.id) if need.kind == "shell" else None)
 
     async def review(self, call: Approval | None = None) -> None:

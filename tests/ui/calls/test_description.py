@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jumpseat.protocol.records import CallDetail, LogEntry, Mark, ToolResult
-from jumpseat.ui.calls.story import tell, tell_as_json
+from jumpseat.ui.calls.description import describe, describe_as_json
 from jumpseat.ui.highlight import MAX_SHOWN_LINES
 from support.scene import DIFF
 
@@ -20,28 +20,30 @@ def styled(content, style):
 
 
 def test_an_edit_is_a_coloured_diff():
-    body = tell(call("compute_edit", result={"diff": DIFF, "strategy": "exact"})).body
+    body = describe(call("compute_edit", result={"diff": DIFF, "strategy": "exact"})).body
     assert "+    return sum(items)" in styled(body, "$success")
     assert "-    return sum(items) + 1" in styled(body, "$error")
 
 
 @pytest.mark.parametrize("tool", ["compute_read_file", "computer_read_file"])
 def test_a_read_is_highlighted_and_numbered_from_its_first_line(tool):
-    story = tell(call(tool, {"path": "a.py"}, {"content": "def f():\n    pass\n", "start_line": 99}))
-    assert story.body.plain.endswith(" 99  def f():\n100      pass")
-    assert styled(story.body, "ansi_magenta") == ["def", "pass"]
-    assert story.text == "def f():\n    pass\n"
+    description = describe(
+        call(tool, {"path": "a.py"}, {"content": "def f():\n    pass\n", "start_line": 99})
+    )
+    assert description.body.plain.endswith(" 99  def f():\n100      pass")
+    assert styled(description.body, "ansi_magenta") == ["def", "pass"]
+    assert description.text == "def f():\n    pass\n"
 
 
 def test_the_mark_goes_on_the_picture_before_a_click():
     mark = Mark("click", ((1, 2),))
-    story = tell(call("computer_click", pictures={"after": "b", "before": "a"}, mark=mark))
-    assert story.pictures == (("before", "a", mark), ("after", "b", None))
+    description = describe(call("computer_click", pictures={"after": "b", "before": "a"}, mark=mark))
+    assert description.pictures == (("before", "a", mark), ("after", "b", None))
 
 
 def test_an_image_result_is_shown():
-    story = tell(call("compute_view", content=[{"type": "image", "blob": "b"}]))
-    assert [still.blob for still in story.pictures] == ["b"]
+    description = describe(call("compute_view", content=[{"type": "image", "blob": "b"}]))
+    assert [picture.blob for picture in description.pictures] == ["b"]
 
 
 @pytest.mark.parametrize(
@@ -49,11 +51,11 @@ def test_an_image_result_is_shown():
     [("http://127.0.0.1:1/a", True), ("file:///etc/passwd", False), ("http://a/\x1b[2J", False), (7, False)],
 )
 def test_only_a_web_link_is_offered(url, offered):
-    assert tell(call("compute_download", result={"url": url})).link == (url if offered else None)
+    assert describe(call("compute_download", result={"url": url})).link == (url if offered else None)
 
 
 def test_a_long_result_says_how_much_is_left_out():
-    body = tell(call("compute_exec", result={"stdout": "y\n" * 100_000, "exit_code": 0})).body.plain
+    body = describe(call("compute_exec", result={"stdout": "y\n" * 100_000, "exit_code": 0})).body.plain
     assert body.count("\n") < MAX_SHOWN_LINES + 10
     assert "more characters are not shown" in body
 
@@ -72,6 +74,6 @@ tools = st.sampled_from(["exec", "edit", "read_file", "write_file", "shell", "vi
 @given(tools, tables, tables, st.sampled_from(["ok", "running"]), nasty)
 def test_any_recorded_call_is_told_without_a_control_character(tool, arguments, result, outcome, text):
     detail = call(f"compute_{tool}", arguments, result, outcome, [{"text": text}] * 2, output=text)
-    for story in (tell(detail), tell_as_json(detail)):
-        assert (story.head.plain + story.body.plain).replace("\n", "").isprintable()
-        story.text.encode()
+    for description in (describe(detail), describe_as_json(detail)):
+        assert (description.head.plain + description.body.plain).replace("\n", "").isprintable()
+        description.text.encode()

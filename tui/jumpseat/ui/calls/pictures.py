@@ -12,10 +12,10 @@ from textual.widgets import Static
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
-from jumpseat.ui.calls.story import Still
+from jumpseat.ui.calls.description import CallPicture
 
 
-async def stills(source: Source, pictures: Sequence[Still]) -> Widget:
+async def picture_row(source: Source, pictures: Sequence[CallPicture]) -> Widget:
     from jumpseat.ui.desktop.picture import Picture
 
     columns = []
@@ -26,4 +26,4 @@ async def stills(source: Source, pictures: Sequence[Still]) -> Widget:
             picture = Static(Content.styled(one_line(error.message), "$warning"))
         caption = Content.styled(one_line(label.capitalize(), 40), "bold $text-muted")
         columns.append(Vertical(Static(caption), picture))
-    return Horizontal(*columns, classes="stills")
+    return Horizontal(*columns, classes="pictures")
