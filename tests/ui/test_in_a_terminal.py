@@ -1,5 +1,6 @@
 """The installed command in a real terminal."""
 
+import os
 import re
 
 from support.fixtures import JUMPSEAT
@@ -7,7 +8,7 @@ from support.tmux import Tmux
 from support.waiting import until
 
 
-def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cli):
+def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cli, tmp_path):
     cli.paths.settings.write_text('[keys]\n"takeover.hand_back" = "ctrl+g"\n')
     cli.run("computer", "add", "box", "--local")
     with Tmux([JUMPSEAT, "watch", "box"], cols=80, rows=24, env={**cli.env, "NO_COLOR": "1"}) as tmux:
@@ -18,7 +19,10 @@ def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cl
         drawn = tmux.screen(colour=True)
         assert re.search(r"\x1b\[[\d;]*7m", drawn), "the banner is reversed"
         assert not re.search(r"\x1b\[(\d+;)*([349][0-8]|10\d)[;m]", drawn)
-        tmux.type("sleep 1; read -sp Password:\r\x07")
+        os.mkfifo(handed_back := tmp_path / "handed-back")
+        tmux.type(f"cat {handed_back}; read -sp Password:\r\x07")
+        tmux.gone("YOU HAVE CONTROL")
+        handed_back.write_text("")
         tmux.see("needs input")
         until(lambda: tmux.value("window_bell_flag") == "1")
         tmux.press("C-p")

@@ -72,7 +72,7 @@ async def test_frames_are_painted_off_the_interfaces_thread_and_only_the_latest(
         assert go.wait(60)
         return paint(self, scene)
 
-    async with shown() as (stage, app, pilot):
+    async with shown() as (stage, app, _):
         monkeypatch.setattr(Painter, "paint", slowly)
         images = [quarters(colours=[(n, 0, 0)] * 4) for n in range(4)]
         for image in images:
@@ -81,7 +81,7 @@ async def test_frames_are_painted_off_the_interfaces_thread_and_only_the_latest(
         go.set()
         await eventually(lambda: corners(app) == [(3, 0, 0)] * 4)
         stage.show(Frame(1280, 800, images[-1]))
-        await pilot.pause(0.1)
+        await app.workers.wait_for_complete()
         assert painted == [images[0], images[-1]]
 
 
@@ -91,15 +91,16 @@ async def test_a_click_lands_on_what_is_drawn_under_it_at_any_zoom(keys):
     where = Frame(1024, 640, png(Image.merge("RGB", (across, down, down))))
     async with shown(where) as (stage, app, pilot):
         await pilot.press(*keys.split())
-        await eventually(lambda: app.pane.canvas._scene.viewport == app.pane.canvas.viewport)
+        await app.workers.wait_for_complete()
         app.pane.drive(stage)
         for x, y in ((3, 2), (70, 22)):
+            stage.sent.clear()
             router(app).route([Mouse(0, x + 1.5, y + 1.5), Mouse(0, x + 1.5, y + 1.5, released=True)])
-            click, style = stage.actions[-2], app.style_at(x, y)
+            click, _ = await eventually(lambda: stage.actions)
+            style = app.style_at(x, y)
             upper, lower = style.color.triplet, style.bgcolor.triplet
             assert click.x == pytest.approx(upper.red * 4 + 2, abs=5)
             assert click.y == pytest.approx((upper.green + lower.green + 1) * 1.25, abs=4)
-            await eventually(lambda: router(app)._settling is None)
 
 
 async def test_drags_wheel_keys_and_pastes_go_to_the_desktop_in_order():
@@ -131,9 +132,11 @@ async def test_a_paste_too_long_to_type_is_refused_whole():
 async def test_the_toolbar_zooms_while_driving_and_the_desktop_hears_nothing_of_it():
     async with shown() as (stage, app, _):
         app.pane.drive(stage)
-        x = app.text()[-1].index("+") + 1.5
+        toolbar = await eventually(lambda: "+" in app.text()[-1] and app.text()[-1])
+        assert "←" not in toolbar, "only an enlarged picture can be panned"
+        x = toolbar.index("+") + 1.5
         router(app).route([Mouse(0, x, 26.5), Mouse(0, x, 26.5, released=True)])
-        await eventually(lambda: app.pane.canvas.viewport.zoomed)
+        await eventually(lambda: "←" in app.text()[-1])
         assert stage.actions == []
 
 

@@ -26,7 +26,8 @@ async def test_a_computer_is_added_renamed_and_removed(hub, local_spec):
         await seat.press("tab", *"pc", "tab", *"a b", "enter")
         await seat.see("may hold only")
         await seat.press("backspace", "backspace", "enter")
-        await eventually(lambda: seat.workspace.computer == "pc", seat.text)
+        await seat.gone("Add a computer")
+        await seat.see("▸pc a")
         assert (hub.state.computers["pc"].kind, hub.state.computers["pc"].prefix) == ("local", "a")
 
         await seat.run("set prefix")
@@ -37,9 +38,10 @@ async def test_a_computer_is_added_renamed_and_removed(hub, local_spec):
         await seat.press("ctrl+d")
         await seat.see("Remove it?")
         await seat.press("enter", "n")
-        assert "pc" in hub.state.computers
+        await seat.gone("Remove it?")
         await seat.press("ctrl+d")
-        await seat.see("Remove it?")
+        await seat.see("Remove pc")
+        assert "pc" in hub.state.computers
         await seat.press("y")
         await eventually(lambda: "pc" not in hub.state.computers)
 
@@ -108,7 +110,8 @@ async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_sp
         await seat.press("tab", *"box", "enter")
         await seat.see("box asks", "SHA256:", "y yes")
         await seat.press("y")
-        await eventually(lambda: seat.workspace.computer == "box" and seat.app.screen is seat.main, seat.text)
+        await eventually(lambda: seat.app.screen is seat.main, seat.text)
+        await seat.see("▸box_")
         assert hub.state.computers["box"].status == "ready"
 
 

@@ -90,9 +90,9 @@ async def test_losing_control_in_mid_line_does_not_turn_keys_into_commands(
         await live.request(request_)
         await seat.see(reason)
         await seat.type("q\n")
-        assert seat.app.return_code is None
         await seat.press("escape")
         await seat.gone(reason)
+        assert seat.app.return_code is None
 
 
 async def test_a_shell_of_ones_own_needs_no_takeover(hub, local):

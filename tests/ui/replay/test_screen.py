@@ -10,7 +10,7 @@ from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.ui.replay.screen import FIRST_EVENTS
-from jumpseat.ui.replay.sessions import SessionList, SessionsScreen
+from jumpseat.ui.replay.sessions import SessionsScreen
 from support.fixtures import JUMPSEAT
 from support.mcp import Mcp
 from support.recordings import recording, version_1
@@ -145,7 +145,8 @@ async def test_a_slow_listing_does_not_put_a_removed_session_back(old, paths, mo
         await seat.see("Nothing is recorded yet")
         go_on.set()
         await eventually(lambda: not seat.app.workers)
-        assert seat.main.query_one(SessionList).sessions == []
+        await seat.main.wait_for_refresh()
+        assert "Nothing is recorded yet" in seat.text()
 
 
 def test_one_key_rewinds_the_live_session_and_one_returns(daemon):

@@ -31,6 +31,7 @@ async def test_the_shell_takes_the_panes_size_only_while_driven():
         await eventually(lambda: len(stage.sent) == 2)
         app.pane.stop_driving()
         await pilot.resize_terminal(32, 8)
+        await eventually(lambda: app.pane.view.width == 30)
         assert stage.sent == [ResizeShell("sh-1", 40, 10), ResizeShell("sh-1", 60, 20)]
 
 

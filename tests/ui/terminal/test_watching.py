@@ -62,8 +62,8 @@ async def test_a_control_character_from_a_source_is_never_written():
 
 
 async def test_only_changed_rows_are_drawn_again():
-    async with watching("a\r\nb\r\nc") as (stage, app, pilot):
-        await pilot.pause()
+    async with watching("a\r\nb\r\nc") as (stage, app, _):
+        await app.pane.wait_for_refresh()
         drawn, render_line = [], app.pane.render_line
         app.pane.render_line = lambda y: drawn.append(y) or render_line(y)
         stage.print("d")
@@ -80,8 +80,8 @@ async def test_a_smaller_pane_follows_the_cursor_and_can_pan():
         await pilot.press("h", "left", "h", "h", "up")
         await shows(app, 0, "14")
         stage.print("\x1b[30;1H")
-        await pilot.pause()
-        assert app.text()[0] == "14"
+        stage.print("\x1b[15;4Hstill\x1b[30;1H")
+        await eventually(lambda: app.text()[0] == "14 still", app.text)
         await pilot.press("end")
         await shows(app, 4, "29")
 

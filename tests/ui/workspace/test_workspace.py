@@ -1,5 +1,7 @@
 """Moving about in the workspace, on a scripted source."""
 
+import re
+
 from msgspec.structs import replace
 from textual.screen import Screen
 
@@ -29,9 +31,9 @@ async def test_computers_and_tabs_are_chosen_by_key_or_mouse(paths):
 async def test_the_view_follows_an_agent_that_was_at_work_before_it_opened(paths):
     scene = busy_day()
     async with seated(paths, scene) as seat:
-        assert seat.workspace.computer == "desk"
+        await seat.see("▸desk_")
         scene.called("laptop", "compute_exec", "ls")
-        assert seat.workspace.computer == "laptop"
+        await seat.see("▸laptop")
 
 
 async def test_the_view_follows_agents_until_the_person_chooses(paths):
@@ -39,7 +41,7 @@ async def test_the_view_follows_agents_until_the_person_chooses(paths):
     async with seated(paths, scene) as seat:
         scene.actor = "codex"
         scene.called("build", "compute_exec", "make")
-        assert seat.workspace.computer == "desk", "it is still at work"
+        assert "▸desk_" in await seat.see("codex"), "it is still at work"
         scene.time += 10
         scene.called("laptop", "compute_exec", "ls")
         await seat.see("laptop me-  call", "✓ ok in 8 ms")
@@ -52,8 +54,7 @@ async def test_the_view_follows_agents_until_the_person_chooses(paths):
         await seat.see("a new shell")
         await seat.press("[")
         scene.shell("sh-5", "build", "top", "")
-        await seat.see("sh-5")
-        assert (seat.workspace.computer, seat.workspace.shell) == ("build", "sh-3")
+        await seat.see("sh-5", "▸build_", "$ sudo make install")
 
 
 async def test_the_log_is_filtered_and_scoped(paths):
@@ -100,7 +101,7 @@ async def test_details_follow_the_cursor_and_offer_json_and_the_link(paths):
 async def test_panes_zoom_resize_and_adapt(paths):
     async with seated(paths, busy_day("live"), size=(160, 40)) as seat:
         workspace = seat.workspace
-        await eventually(lambda: workspace.stage.side.size.width)
+        await eventually(lambda: workspace.tab_view.side.size.width)
         height, edge = workspace.log_frame.size.height, workspace.computers.region.right - 1
         await seat.press("ctrl+up")
         await eventually(lambda: workspace.log_frame.size.height == height + 2)
@@ -115,7 +116,7 @@ async def test_panes_zoom_resize_and_adapt(paths):
         await seat.click("desk_")
         await seat.pilot.resize_terminal(50, 16)
         await seat.gone("Computers")
-        await eventually(lambda: workspace.focused_part in ("stage", "calls"))
+        await eventually(lambda: workspace.focused_section in ("tabs", "calls"))
         await seat.see("sh-2 bash", "desk_…edit", "? help")
         await seat.pilot.resize_terminal(8, 3)
         await seat.press("w", "w", "z", "enter")
@@ -186,7 +187,7 @@ async def test_without_controls_it_only_shows_and_copes_with_a_seek(paths):
         for listener in scene.listeners:
             listener(None, None)
         assert "HELD" not in await seat.see("desk_  call")
-        assert seat.workspace.call.id == "c-2"
+        assert re.search(r"▸[\d:]+ ✓ .*read_file", seat.text()), "the log's cursor stays"
 
 
 async def test_a_call_for_a_person_leaves_the_desktop_in_view(paths):
@@ -194,8 +195,7 @@ async def test_a_call_for_a_person_leaves_the_desktop_in_view(paths):
     async with seated(paths, scene, size=(80, 24)) as seat:
         scene.called("desk", "computer_click", "(1, 2)")
         scene.called("desk", "compute_target", 'ask "Sign in"')
-        await seat.see('ask "Sign in"')
-        assert seat.workspace.tab.kind == "desktop"
+        await seat.see('ask "Sign in"', "▀")
 
 
 async def test_a_command_that_failed_shows_its_status_and_counts_as_failed(paths):
