@@ -75,6 +75,16 @@ async def test_a_theme_is_previewed_then_dropped_or_remembered(paths):
             assert seat.app.theme == settings_file.load(paths).theme == kept
 
 
+async def test_a_double_click_keeps_a_theme(paths):
+    async with seated(paths, busy_day()) as seat:
+        await seat.press("ctrl+t")
+        await seat.see("▸jumpseat", "enter keep")
+        row = list(theme_files(paths)).index("high-contrast")
+        await seat.pilot.double_click(seat.app.focused, offset=(2, row))
+        await seat.gone("high-contrast")
+        assert seat.app.theme == settings_file.load(paths).theme == "high-contrast"
+
+
 async def test_an_unknown_theme_falls_back_and_says_so(paths):
     paths.settings.write_text('theme = "ligt"')
     async with seated(paths, busy_day()) as seat:
