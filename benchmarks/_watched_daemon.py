@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.paths import Paths
 
 

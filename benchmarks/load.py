@@ -17,7 +17,7 @@ from benchmarks.harness import JUMPSEAT, Home, McpClient, Report, daemon, median
 from jumpseat.client.connection import Connection
 from jumpseat.paths import Paths
 from jumpseat.protocol.requests import AddComputer, ChangeComputer
-from jumpseat.specs import make_spec
+from jumpseat.providers.flags import make_spec
 from support.tmux import Tmux
 
 COMPUTERS, SHELLS, AGENTS, TUIS = 50, 200, 10, 3
@@ -57,7 +57,9 @@ def crowd() -> Iterator[tuple[Home, list[Seat]]]:
         with Connection.open(Paths.find(home.path)) as person:
             person.request(ChangeComputer("sandbox", "remove"))
             for number, name in enumerate(names):
-                person.request(AddComputer(make_spec(name, sandbox=number % 2 == 0, local=number % 2 == 1)))
+                person.request(
+                    AddComputer(make_spec(name, sandbox=number % 2 == 0, local=number % 2 == 1).as_json())
+                )
         seats = [Seat(stack.enter_context(home.mcp()), []) for _ in range(AGENTS)]
         for number in range(SHELLS):
             seat, name = seats[number % AGENTS], names[number * COMPUTERS // SHELLS]

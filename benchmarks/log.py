@@ -27,7 +27,7 @@ async def costs(calls: int, rounds: int) -> dict[str, float]:
         async with JumpseatApp(lambda: screen, Paths.find(home)).run_test(size=(200, 50)) as pilot:
             await pilot.pause()
             workspace = screen.workspace
-            log = workspace.log_frame.calls
+            log = workspace.log_panel.calls
 
             def cost(step: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
                 times = []
@@ -42,7 +42,7 @@ async def costs(calls: int, rounds: int) -> dict[str, float]:
                 return statistics.median(times)
 
             def find(text: str) -> None:
-                workspace.log_frame.text = text
+                workspace.log_panel.text = text
                 workspace.redraw()
 
             def finish_reading() -> None:

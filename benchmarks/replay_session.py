@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from jumpseat.core.tool import json_result
+from jumpseat.core.results import json_result
 from jumpseat.journal import blobs, parts
 from jumpseat.journal.builder import Builder
 from jumpseat.protocol import events as ev

@@ -20,7 +20,7 @@ from jumpseat.core.computers import MAX_COMPUTERS
 from jumpseat.paths import Paths, private_folder
 from jumpseat.protocol.inspect import GuessTool, Inspect, Scope
 from jumpseat.protocol.requests import AddComputer, ChangeComputer
-from jumpseat.specs import make_spec
+from jumpseat.providers.flags import make_spec
 
 GOAL_SECONDS = 0.1
 Measure = Callable[[str, Callable[[], object]], None]
@@ -72,7 +72,7 @@ def _many_computers(home: Home, measure: Measure) -> None:
             return partial(agent.request, "tools/call", {"name": name, "arguments": arguments})
 
         def add() -> None:
-            person.request(AddComputer(make_spec("more", local=True)))
+            person.request(AddComputer(make_spec("more", local=True).as_json()))
             person.request(ChangeComputer("more", "remove"))
 
         measure("a mistyped tool", call("desk150_computer_scrennshot"))

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 
 from jumpseat.core.tool import Tool
+from jumpseat.daemon.wiring import built_in_tools
 from jumpseat.protocol.records import Json
-from jumpseat.tools import registry
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "tools.md"
 _INTRODUCTION = """\
@@ -18,9 +18,9 @@ agents read. How they behave is in [shells](shells.md), [compute](compute.md) an
 how results and failures look is in [agents](agents.md).
 """
 _SECTIONS = {
-    "gateway": ("The gateway's own", "These have no prefix."),
+    "bare": ("With no prefix", "These belong to no one computer."),
     "both": ("By `target` or under a prefix", "With no prefix, each also takes `target`, a computer's name."),
-    "computer": ("Under a prefix", "A computer with the prefix `desk_` serves `desk_computer_click`."),
+    "prefixed": ("Under a prefix", "A computer with the prefix `desk_` serves `desk_computer_click`."),
 }
 
 
@@ -28,12 +28,12 @@ def render() -> str:
     parts = [_INTRODUCTION]
     for scope, (heading, text) in _SECTIONS.items():
         parts.append(f"## {heading}\n\n{text}\n")
-        parts += [_tool(tool) for tool in registry.built_in().values() if tool.scope == scope and tool.listed]
+        parts += [_tool(tool) for tool in built_in_tools().values() if tool.scope == scope and tool.listed]
     return "\n".join(parts)
 
 
 def _tool(tool: Tool) -> str:
-    facts = " Read-only." * tool.read_only + " Sandboxes only." * (tool.kinds == {"sandbox"})
+    facts = " Read-only." * tool.read_only + " Sandboxes only." * (tool.needs in ("desktop", "isolation"))
     rows = [
         f"| `{name}` | {_kind(schema)} | {_default(tool, name, schema)} "
         f"| {_cell(schema.get('description', ''))} |"

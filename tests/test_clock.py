@@ -8,7 +8,7 @@ import pytest
 
 from jumpseat import clock
 from jumpseat.client.live import LiveSource
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.journal import sessions
 from jumpseat.journal.recording import Recording
 from support.shells import open_shell, run
@@ -34,7 +34,7 @@ async def test_calls_and_output_keep_distinct_times_when_the_clock_goes_back(hub
     move_clock(-HOUR)
     for word in ("one", "two", "three"):
         await run(agent, shell, f"echo {word}")
-    await hub.journal.flush()
+    await hub.bus.journal.flush()
     times = [entry.time for entry in hub.state.log.values()]
     assert times == sorted(set(times)) and len(times) >= 4
     folder = hub.paths.recordings / hub.state.session
@@ -54,7 +54,7 @@ async def test_a_viewer_counts_by_the_daemons_clock(hub, local, agent, configure
         patch.setattr(clock, "now", time.time)
         viewer = LiveSource(hub.paths)
     await viewer.open()
-    assert 0 < held.expires - viewer.now() < hub.settings.approval_timeout_seconds
+    assert 0 < held.expires - viewer.now() < hub.settings.current.approval_timeout_seconds
     assert 0 < viewer.now() - hub.state.log[held.id].time < HOUR / 2
     await viewer.close()
     call.cancel()
@@ -76,5 +76,5 @@ async def test_the_live_session_is_the_latest_after_a_restart_in_the_past(paths,
     move_clock(-HOUR)
     clock._offset -= HOUR * 10**9  # as in a new process
     async with serving(paths) as hub:
-        await hub.journal.flush()
+        await hub.bus.journal.flush()
         assert sessions.find(paths.recordings, "latest").name == hub.state.session

@@ -10,11 +10,10 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat import settings
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.endpoints.toolbox import install
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import sessions
-from jumpseat.links.download import Downloads
 from support.fixtures import JUMPSEAT, Agent
 from support.parts import ROOT, need
 from support.recordings import version_1
@@ -81,10 +80,10 @@ def test_a_home_with_a_mount_in_it_is_left_whole(tmp_path):
     theirs, work = plant(tmp_path / "share/file"), plant(tmp_path / "box/home/a/work")
     erase = (
         "import asyncio, pathlib, sys\n"
-        "from jumpseat import settings, specs\n"
-        "from jumpseat.targets import factory\n"
-        "spec = specs.make_spec('box', sandbox=True)\n"
-        "asyncio.run(factory.erase(spec, pathlib.Path(sys.argv[1]), settings.Settings()))"
+        "from jumpseat.providers import base, flags\n"
+        "from jumpseat.settings import Settings\n"
+        "around = base.Surroundings(folder=pathlib.Path(sys.argv[1]), settings=Settings(), environment={})\n"
+        "asyncio.run(flags.make_spec('box', sandbox=True).erase(around))"
     )
     point = tmp_path / "box/home/a/my share"
     done = with_mount(theirs.parent, point, sys.executable, "-c", erase, tmp_path / "box")
@@ -119,7 +118,7 @@ def test_retention_takes_only_the_sessions_that_jumpseat_put_there(tmp_path):
 async def test_only_copies_are_cleared_from_the_downloads(hub):
     folder = hub.paths.state / "downloads"
     plant(folder / "report.pdf"), plant(folder / "0123456789abcdef")
-    await hub.service(Downloads).close()
+    await hub.downloads.clear()
     assert os.listdir(folder) == ["report.pdf"]
 
 

@@ -9,12 +9,12 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from jumpseat.attached import Forwarded, part
-from jumpseat.daemon.serve import serving
-from jumpseat.endpoints.mcp.http_listener import HttpListener
+from jumpseat.attached import part
+from jumpseat.daemon.wiring import serving
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec, Mount
-from jumpseat.protocol.requests import Take
+from jumpseat.protocol.records import Mount
+from jumpseat.protocol.requests import Decide, Take
+from jumpseat.providers.mcp import McpSpec
 from jumpseat.webserver import WebServer, header, refuse
 from support import upstream
 from support.fixtures import Agent
@@ -22,7 +22,7 @@ from support.mcp import AsyncMcp, RpcError
 from support.parts import peer
 from support.waiting import eventually
 
-UP = ComputerSpec("up", "mcp", "up_", mcp_command=upstream.COMMAND)
+UP = McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND)
 
 
 @pytest.fixture
@@ -83,7 +83,6 @@ async def test_a_crashed_or_killed_server_marks_its_computer_and_recovers(up, ag
 async def test_a_hung_server_marks_its_computer_and_refresh_replaces_it(up, agent, monkeypatch):
     monkeypatch.setattr(part, "SLOW_SECONDS", 0.01)
     server = psutil.Process((await agent.ok("up_echo"))["pid"])
-    await eventually(up.part(Forwarded)._watching.done)
     monkeypatch.setattr(part, "SILENT_SECONDS", 0.05)
     server.suspend()
     call = asyncio.create_task(agent.error("up_echo"))
@@ -107,10 +106,25 @@ async def test_a_crashed_driver_leaves_the_shells_of_its_sandbox_alive(hub, agen
     assert hub.state.shells[shell["session_id"]].status == "alive"
 
 
-async def test_new_tools_of_a_server_reach_agents_as_a_notice(up, home):
+async def test_a_driver_whose_sandbox_was_lost_during_a_hold_starts_in_the_sandbox_again(
+    hub, agent, sandbox_spec, configure
+):
+    mount = Mount(os.path.dirname(upstream.__file__), "/driver", True)
+    spec = replace(sandbox_spec, driver="python3 /driver/upstream.py", mounts=(mount,), network="none")
+    box = await hub.computers.add(spec)
+    await configure("approval.box_echo", "ask")
+    call = asyncio.create_task(agent.ok("box_echo"))
+    [held] = await eventually(lambda: list(hub.state.approvals))
+    box.lose("It was killed.")
+    await hub.approvals.decide(Decide(held, approve=True))
+    # On the host there is no /driver.
+    assert await call and box.info.status == "ready"
+
+
+async def test_new_tools_of_a_server_reach_agents_as_a_notice(hub, up, home):
     async with AsyncMcp(home, "--prefixed") as agent:
         before, grown = await agent.tools(), await agent.call("up_grow")
-        await eventually(lambda: "grown" in up.tools)
+        await eventually(lambda: "grown" in hub.catalog.toolset(up).tools)
         [notice] = [block["text"] for block in grown["content"][1:]] + await agent.notices()
         assert "tools of up have changed" in notice and await agent.tools() == before
         assert await agent.ok("toolbox", run="up_grown")
@@ -124,8 +138,12 @@ async def test_stored_declarations_are_served_before_the_server_starts(paths):
     )
     async with serving(paths) as hub:
         computer = hub.computers.get("up")
-        assert (computer.info.status, list(computer.served())) == ("stopped", ["up_echo", "up_look"])
-        assert await Agent(hub).ok("up_echo") and len(computer.served()) == len(upstream.TOOLS)
+        assert (computer.info.status, list(hub.catalog.toolset(computer).served())) == (
+            "stopped",
+            ["up_echo", "up_look"],
+        )
+        assert await Agent(hub).ok("up_echo")
+        assert len(hub.catalog.toolset(computer).tools) == len(upstream.TOOLS)
 
 
 @pytest.mark.parametrize(
@@ -134,12 +152,12 @@ async def test_stored_declarations_are_served_before_the_server_starts(paths):
 )
 async def test_a_server_that_cannot_start_is_explained_and_not_kept(hub, fields, said):
     with pytest.raises(JumpseatError, match=said):
-        await hub.computers.add(ComputerSpec("bad", "mcp", "bad_", **fields))
+        await hub.computers.add(McpSpec(name="bad", prefix="bad_", **fields))
     assert "bad" not in hub.state.computers
 
 
 async def test_a_card_leads_to_its_server_and_headers_go_with_both(hub, agent):
-    listener = hub.service(HttpListener)
+    listener = hub.http
     secret = f"Bearer {(await listener.open()).token}"
     card = {"name": "env", "additionalInterfaces": [{"url": "/tools", "transport": "mcp"}]}
 
@@ -152,13 +170,13 @@ async def test_a_card_leads_to_its_server_and_headers_go_with_both(hub, agent):
             await refuse(scope, send, 200, json.dumps(card))
 
     await (server := WebServer(app)).start()
-    spec = ComputerSpec("far", "mcp", "far_", mcp_url=f"{server.url}/env/.well-known/agent-env.json")
+    spec = McpSpec(name="far", prefix="far_", mcp_url=f"{server.url}/env/.well-known/agent-env.json")
     try:
         for refused in (spec, replace(spec, mcp_url=f"{server.url}/mcp")):
             with pytest.raises(JumpseatError, match="401"):
                 await hub.computers.add(refused)
         far = await hub.computers.add(replace(spec, mcp_headers={"Authorization": secret}))
-        assert far.part(Forwarded).declared.card == card
+        assert json.loads((far.folder / "forwarded.json").read_text())["card"] == card
         assert (await agent.ok("far_compute_target"))["count"] == 2
     finally:
         await server.close()
@@ -180,7 +198,7 @@ async def test_server_everything_over_http_returns_images_and_structured_results
         try:
             await eventually(psutil.Process(server.pid).net_connections)
             await hub.computers.add(
-                ComputerSpec("all", "mcp", "all_", mcp_url=f"http://127.0.0.1:{port}/mcp")
+                McpSpec(name="all", prefix="all_", mcp_url=f"http://127.0.0.1:{port}/mcp")
             )
             blocks = (await agent.call("all_get-tiny-image")).content
             assert [block["data"][:5] for block in blocks if block["type"] == "image"] == ["iVBOR"]
@@ -195,6 +213,6 @@ async def test_a_card_with_a_broken_address_is_explained(hub):
     await server.start()
     try:
         with pytest.raises(JumpseatError, match="card's MCP address"):
-            await hub.computers.add(ComputerSpec("far", "mcp", "far_", mcp_url=server.url))
+            await hub.computers.add(McpSpec(name="far", prefix="far_", mcp_url=server.url))
     finally:
         await server.close()

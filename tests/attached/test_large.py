@@ -10,8 +10,7 @@ from mcp_types import methods
 
 from jumpseat import bulk
 from jumpseat.core.clients import CLAUDE_CODE
-from jumpseat.endpoints.mcp.http_listener import HttpListener
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import HANDSHAKE, STATELESS, AsyncMcp
@@ -27,7 +26,7 @@ RESULT = {"content": [{"type": "text", "text": TEXT}, IMAGE], "structuredContent
 @pytest.fixture
 async def answering(hub, home):
     """Gives the arguments that make `up_echo` answer with a result."""
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=upstream.COMMAND))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND))
 
     def arguments(result):
         (home / "result.json").write_text(json.dumps(result))
@@ -60,14 +59,14 @@ async def test_a_large_result_reaches_a_script_and_the_journal_whole(
     assert (first["content"], first["structuredContent"]) == (RESULT["content"], ROWS)
     assert {key: value for key, value in first["_meta"].items() if "/" not in key} == {"a": 1}
     assert checked_at_once and not any(checked_at_once)
-    recorded = (await hub.journal.call(next(iter(hub.state.log))))[1].result
+    recorded = (await hub.bus.journal.call(next(iter(hub.state.log))))[1].result
     assert (recorded.content[0]["text"], recorded.structured) == (TEXT, ROWS)
-    assert await hub.journal.blob(recorded.content[1]["blob"]) == PICTURE
+    assert await hub.bus.journal.blob(recorded.content[1]["blob"]) == PICTURE
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_a_large_result_arrives_whole_over_http(hub, answering, mode):
-    endpoint = await hub.service(HttpListener).open()
+    endpoint = await hub.http.open()
     http = httpx2.AsyncClient(headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False)
     url = f"{endpoint.url}?prefixed&script"
     transport = streamable_http_client(url, http_client=http, max_sse_event_size=2**26)
@@ -88,7 +87,7 @@ async def test_a_model_gets_the_ends_of_a_large_result_and_pages_on(hub, answeri
         await eventually(agent.actor.due_notices)
         *_, said, image = (await agent.call("compute_target", op="list")).content
     else:
-        said, image = (await call.task).content
+        said, image = (await call.ended).sent.content
     assert image == IMAGE and len(said["text"]) < CLAUDE_CODE.result_bytes
     assert TEXT[:1000] in said["text"] and said["text"].endswith('{"number":29999}]}')
     page = await agent.ok("compute_exec", output_id=call.id, offset=TEXT.encode().index(b'row "50000"'))
@@ -109,7 +108,7 @@ async def test_a_large_result_that_is_not_valid_is_refused(agent, answering):
 
 
 async def test_a_large_list_arrives_whole(hub, home, checked_at_once):
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=f"{upstream.COMMAND} --many"))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=f"{upstream.COMMAND} --many"))
     async with AsyncMcp(home, "--prefixed") as agent:
         served = [tool for name, tool in (await agent.tools()).items() if name.startswith("up_")]
     assert served == [{**tool, "name": f"up_{tool['name']}"} for tool in upstream.MANY]

@@ -5,8 +5,8 @@ import os
 
 from msgspec.structs import replace
 
-from jumpseat.attached import Forwarded
-from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.mcp import AsyncMcp
 from support.parts import need, peer
@@ -75,8 +75,8 @@ async def test_two_cua_drivers_and_playwright_on_one_gateway(hub, agent, home, s
     web = await hub.computers.add(
         replace(sandbox, name="web", prefix="web_", driver=driver, mounts=tuple(mounts))
     )
-    assert "Playwright" in web.part(Forwarded).declared.server
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=upstream.COMMAND))
+    assert "Playwright" in hub.catalog.toolset(web).forwarded.server
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND))
     for number in range(5):
         await hub.computers.add(replace(sandbox_spec, name=f"s{number}", prefix=f"s{number}_"))
     assert len(list(hub.computers)) == 10

@@ -16,7 +16,8 @@ from jumpseat.attached.screens import surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.desktop import Chord, PointerButton, PointerMove, Text, Wheel
-from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.mcp import McpSpec
 from support.desktop import BLUE, GREEN, RED, WITNESS, Desk, decode, is_waiting, picture_of, stopped
 from support.parts import need, peer
 from support.recordings import pane_after
@@ -108,7 +109,7 @@ def reference(screen):
     quietly = ["sh", "-c", 'exec "$@" >/dev/null', "sh", python, script]
     screen.start(quietly, {**screen.env, "MCP_HOST": "127.0.0.1", "MCP_PORT": str(port)})
     until(lambda: _listens(port))
-    return ComputerSpec("far", "mcp", "far_", mcp_url=f"http://127.0.0.1:{port}/.well-known/agent-env.json")
+    return McpSpec(name="far", prefix="far_", mcp_url=f"http://127.0.0.1:{port}/.well-known/agent-env.json")
 
 
 @pytest.fixture
@@ -116,7 +117,7 @@ def cua(screen):
     [driver] = peer("cua").glob("lib/*/site-packages/cua_driver/bin/cua-driver")
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in screen.env.items())
     command = f"env -i {settings} {QUIET_CUA} {driver} mcp --direct --no-overlay"
-    return ComputerSpec("far", "mcp", "far_", mcp_command=command)
+    return McpSpec(name="far", prefix="far_", mcp_command=command)
 
 
 async def watched(hub, live, spec):
@@ -233,7 +234,7 @@ async def test_take_waits_until_an_agentenv_driver_has_heard_of_the_cancellation
     await eventually(lambda: screen.events("key"))
     with stopped(psutil.Process(screen.processes[-1].pid)):
         taking = asyncio.create_task(live.request(rq.Take("far")))
-        await eventually(lambda: hub.takeovers.get("far"))
+        await eventually(lambda: hub.state.takeovers.get("far"))
         assert await is_waiting(live, taking)
     await taking
     assert (await typing)["code"] == "input_busy"
@@ -278,9 +279,9 @@ async def test_a_drivers_private_pictures_are_not_recorded_and_an_agents_screens
     seen = picture_of(await agent.call(driver.screenshot))
     id = list(hub.state.log)[-1]
     await hub.computers.get("far").stop()
-    [shown] = await pane_after(hub.journal, "far", id)
+    [shown] = await pane_after(hub.bus.journal, "far", id)
     assert decode(shown.image) == seen
-    for path in (hub.journal.folder / "blobs").iterdir():
+    for path in (hub.bus.journal.folder / "blobs").iterdir():
         assert decode(path.read_bytes()).getpixel((5, 5)) != pytest.approx(RED, abs=6)
 
 
@@ -295,7 +296,7 @@ async def test_cua_drivers_clipboard_is_cleared_after_a_private_takeover(hub, ag
 
 async def test_another_server_shows_the_last_picture_that_it_returned(hub, agent, live):
     command = shlex.join([sys.executable, "-c", PAINTER])
-    frames, shows = await watched(hub, live, ComputerSpec("far", "mcp", "far_", mcp_command=command))
+    frames, shows = await watched(hub, live, McpSpec(name="far", prefix="far_", mcp_command=command))
     assert "yet" in (await eventually(lambda: frames))[-1].notice
     for colour in (RED, BLUE):
         await agent.call("far_paint", colour=colour)
@@ -303,8 +304,8 @@ async def test_another_server_shows_the_last_picture_that_it_returned(hub, agent
     await agent.call("far_paint", colour=None)
     await shows(BLUE)
     calls = list(hub.state.log)[:2]
-    await hub.until(lambda: "far" in hub.state.frames and calls[1] in hub.state.frames["far"].seen_by)
-    shown = await pane_after(hub.journal, "far", *calls)
+    await hub.bus.until(lambda: "far" in hub.state.frames and calls[1] in hub.state.frames["far"].seen_by)
+    shown = await pane_after(hub.bus.journal, "far", *calls)
     assert [decode(frame.image).getpixel((5, 5)) for frame in shown] == [RED, BLUE]
     assert hub.state.computers["far"].desktop == "images"
     await live.request(rq.Take("far"))

@@ -36,7 +36,7 @@ async def test_a_rule_meets_every_spelling_of_the_operation(hub, local, agent, c
         assert await access(hub, agent, tool, command="true") == "deny"
     run = {"run": "box_computer_exec", "arguments": {"command": "true"}}
     assert await access(hub, agent, "toolbox", **run) == "deny"
-    assert "box_computer_exec" not in [name for name, _, _ in hub.catalog.served(agent.actor)]
+    assert "box_computer_exec" not in [name for name, _, _ in hub.catalog.usable(agent.actor)]
 
 
 @pytest.mark.parametrize(

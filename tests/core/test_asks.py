@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from jumpseat.client.live import LiveSource
 from jumpseat.core import asks
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.state import State
+from jumpseat.providers.local import LocalSpec
 from support.fixtures import Agent
 from support.mcp import Mcp
 from support.parts import ROOT
@@ -65,9 +65,9 @@ async def test_asks_queue_and_each_answer_quotes_its_question_to_whoever_asked(h
 async def test_a_wait_ends_at_each_answer(hub, local, agent, live):
     await ask(agent, "One?")
     await ask(agent, "Two?")
-    listeners = len(hub._listeners)
     waiting = asyncio.create_task(wait(agent, wait_seconds=3600))
-    await eventually(lambda: len(hub._listeners) > listeners)
+    await eventually(lambda: hub.state.in_flight)
+    await wait(agent, wait_seconds=0)  # Calls reach their handlers in order, so the first is waiting by now.
     await live.request(rq.AnswerHelp("box", "yes"))
     heard = await waiting
     assert (heard["status"], heard["unanswered"]) == ("waiting", ["Two?"])
@@ -193,7 +193,7 @@ async def test_a_damaged_file_is_named_and_kept_and_the_daemon_starts(paths):
     (stored := paths.state / "asks.json").write_text('{"version": 1, "asks": [{"ask"')
     async with serving(paths) as hub:
         assert "asks.json cannot be read" in hub.state.problems["asks"]
-        await hub.computers.add(ComputerSpec(name="box", prefix="box", kind="local"))
+        await hub.computers.add(LocalSpec(name="box", prefix="box"))
         await ask(Agent(hub, "claude"), "Sign in", target="box")
         assert stored.read_text().endswith('{"ask"')
         stored.unlink()
@@ -210,11 +210,11 @@ async def test_an_ask_that_cannot_be_stored_is_open_and_the_person_is_told(hub, 
 async def test_a_new_session_and_its_replay_have_the_queue(hub, local, agent, live):
     await ask(agent, "One?")
     await ask(agent, "Two?")
-    await hub.new_session()
+    await hub.sessions.begin_next()
     await live.request(rq.Take("box"))
     await live.request(rq.Release("box"))
-    await hub.journal.flush()
-    recording = Recording(hub.journal.folder)
+    await hub.bus.journal.flush()
+    recording = Recording(hub.bus.journal.folder)
     assert recording.state_at(recording.since_start(None)).asks == hub.state.asks
     assert reasons(hub.state) == ["Two?"]
 

@@ -20,10 +20,11 @@ from msgspec.structs import replace
 import jumpseat
 from jumpseat import settings_file
 from jumpseat.client.live import LiveSource
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.ssh import SshSpec
 from jumpseat.settings import Rule
 from support.fixtures import Agent
 from support.shells import stored_bytes
@@ -132,7 +133,7 @@ class Person:
 
     async def decide(self):
         while True:
-            await self.hub.until(lambda: self.hub.state.approvals)
+            await self.hub.bus.until(lambda: self.hub.state.approvals)
             id = self.dice.choice(list(self.hub.state.approvals))
             with contextlib.suppress(JumpseatError):  # Its caller gave up.
                 await self.live.request(rq.Decide(id, approve=self.dice.random() < 0.7))
@@ -164,7 +165,7 @@ class Person:
     async def go_private(self, name):
         await self.across_a_stall(rq.Take(name, private=True))
         await self.nothing_changes(name)
-        for shell in [shell for shell in self.hub.shells.of(name) if shell.is_alive]:
+        for shell in [shell for shell in self.hub.shells.of(self.hub.computers.get(name)) if shell.is_alive]:
             secret, printed = f"PRIVATE-{next(self.story.numbers)}", self.story.folder / name / "printed"
             printed.unlink(missing_ok=True)
             noise = self.dice.choice(["true", "seq 20000"])
@@ -237,7 +238,7 @@ async def test_the_promises_hold(seed, paths, local_spec, sandbox_spec, sshd, li
     mount = Mount(str(tmp_path / "boxed"), str(tmp_path / "boxed"))
     specs = [
         replace(local_spec, name="near", prefix="near_"),
-        ComputerSpec("far", "ssh", "far_", ssh="box", ssh_config=str(config)),
+        SshSpec(name="far", prefix="far_", ssh="box", ssh_config=str(config)),
         replace(sandbox_spec, name="boxed", prefix="boxed_", network="none", mounts=(mount,)),
     ]
     settings_file.set_value(paths, "approval_wait_seconds", 0.01)

@@ -76,7 +76,7 @@ async def test_a_cancelled_command_that_was_starting_has_ended_by_then(
     await gate.reached.wait()
     call.cancel()
     taking = asyncio.create_task(live.request(rq.Take("box")))
-    await eventually(lambda: hub.takeovers.get("box"))
+    await eventually(lambda: hub.state.takeovers.get("box"))
     gate.open.set()
     await taking
     assert not sleepers.alive()
@@ -91,12 +91,12 @@ async def test_a_silent_computer_stays_held_and_the_person_is_told_why(hub, agen
         await live.request(rq.Take("box", private=True))
     with pytest.raises(JumpseatError, match="stays private"):
         await live.request(rq.Release("box"))
-    assert local.is_private and (await call).is_error
+    assert local.control.is_private and (await call).is_error
     gate.open.set()
     slow.drained = True
     monkeypatch.setattr(takeovers, "PATIENCE_SECONDS", 30)
     await live.request(rq.Release("box"))
-    assert not local.is_private
+    assert not local.control.is_private
 
 
 async def test_taking_it_again_while_it_drains_keeps_it_private(hub, local, live):
@@ -107,7 +107,7 @@ async def test_taking_it_again_while_it_drains_keeps_it_private(hub, local, live
     await live.request(rq.Take("box"))
     with pytest.raises(JumpseatError, match="taken over again"):
         await handing
-    assert local.is_private
+    assert local.control.is_private
 
 
 async def test_the_person_starts_nothing_new_while_it_drains(hub, local, live, tmp_path):

@@ -57,7 +57,7 @@ async def test_the_dialog_shows_a_call_that_is_too_long_for_the_state(hub, local
 
 async def test_runs_that_say_much_leave_a_new_viewer_their_latest_messages(hub, agent, live):
     for run in (f"run-{number}" for number in range(40)):
-        hub.publish(RunChanged(RunInfo(run, "sandbox", "claude", "agent")))
+        hub.bus.publish(RunChanged(RunInfo(run, "sandbox", "claude", "agent")))
         for number in range(500):
             hub.state.apply(RunSpoke(RunMessage(run, "text", f"{number} " + "x" * 3990)))
     state = await live.request(rq.GetState())

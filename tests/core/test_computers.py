@@ -6,7 +6,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from support.fixtures import Agent
@@ -64,7 +64,7 @@ async def test_settings_and_definitions_of_format_1_open_whole(paths):
         )
         assert (prod.kind, prod.ssh) == ("ssh", "deploy@prod.example.com:2222")
         assert [(s.id, s.status) for s in hub.state.shells.values()] == [("sh-7", "lost")]
-        settings = hub.settings
+        settings = hub.settings.current
     assert settings.default_computer == "dev"
     assert settings.approval == {"prod_*": "ask"}
     assert settings.approval_rules[0].command == "rm -rf *"
@@ -142,10 +142,10 @@ async def test_a_computer_is_erased_by_one_removal_only(hub, local):
 
 
 async def test_a_computer_whose_removal_fails_can_still_be_used(hub, local, agent, monkeypatch):
-    async def erase(*_):
+    def erase(*_):
         raise JumpseatError("permission_denied", "Cannot delete its files.")
 
-    monkeypatch.setattr("jumpseat.targets.factory.erase", erase)
+    monkeypatch.setattr("jumpseat.erasing.delete_own", erase)
     with pytest.raises(JumpseatError, match="Cannot delete"):
         await hub.computers.remove(local)
     assert hub.state.computers["box"].status == "stopped"

@@ -9,8 +9,8 @@ import pytest
 
 from jumpseat.core import clients
 from jumpseat.core.clients import CLAUDE_CODE, CODEX, OTHER, SCRIPT
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.requests import Release, Take
+from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import STATELESS, AsyncMcp
@@ -128,7 +128,7 @@ async def test_a_long_late_result_keeps_its_end_and_its_paging(hub, long_file, c
 
 
 async def test_notices_wait_where_an_unknown_client_may_check_a_closed_schema(hub, home):
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=f"{upstream.COMMAND} --awkward"))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=f"{upstream.COMMAND} --awkward"))
     async with AsyncMcp(home, "--prefixed") as agent:
         assert (await agent.tools())["up_closed"]["outputSchema"] == upstream.CLOSED
         hub.actors.agents[0].tell("News.")
@@ -189,7 +189,7 @@ async def test_a_client_that_gives_up_ends_a_command_unless_it_is_a_sandboxs(hub
     request.cancel()
     await asyncio.wait([request])
     await (await box.target()).write("go", b"")
-    await call.task
+    await call.ended
     notices = await agent.notices()
     if box.spec.kind == "sandbox":
         assert "Do not run it again" in notices[0] and "late" in notices[1]

@@ -42,7 +42,9 @@ async def test_arguments_past_the_limits_are_refused_and_logged(hub, agent, valu
 async def test_a_call_is_in_the_journal_when_it_is_answered(hub, local, agent):
     await agent.ok("box_compute_shell", op="list")
     await agent.error("nothing", a=1)
-    calls = [e for e in read_events(hub.journal.folder) if isinstance(e, ev.CallStarted | ev.CallFinished)]
+    calls = [
+        e for e in read_events(hub.bus.journal.folder) if isinstance(e, ev.CallStarted | ev.CallFinished)
+    ]
     assert [(e.computer, e.tool, e.actor, e.arguments) for e in calls[::2]] == [
         ("box", "box_compute_shell", "agent", {"op": "list"}),
         (None, "nothing", "agent", {"a": 1}),
@@ -80,11 +82,11 @@ async def test_a_person_stops_a_call_in_flight(hub, local, agent, live):
 async def test_a_new_session_starts_from_what_exists(hub, local, agent, live):
     id = await open_shell(agent)
     await run(agent, id, "echo before-$((1+1))")
-    old = hub.journal.folder
+    old = hub.bus.journal.folder
     await live.request(rq.NewSession())
     await run(agent, id, "echo after-$((1+2))")
-    assert hub.journal.folder != old
-    casts = b"".join(path.read_bytes() for path in hub.journal.folder.rglob("*.cast"))
+    assert hub.bus.journal.folder != old
+    casts = b"".join(path.read_bytes() for path in hub.bus.journal.folder.rglob("*.cast"))
     assert b"before-2" in casts
     assert b"after-3" in casts
     assert b"after-3" not in b"".join(path.read_bytes() for path in old.rglob("*.cast"))
@@ -101,7 +103,7 @@ async def test_a_broken_settings_file_leaves_the_last_good_rules_in_force(hub, l
 async def test_a_notice_outlives_a_call_that_is_cancelled_as_it_ends(hub, agent):
     agent.actor.tell("News")
     call = asyncio.create_task(agent.call("compute_target"))
-    stop = hub.subscribe(lambda event: isinstance(event, ev.CallFinished) and call.cancel())
+    stop = hub.bus.subscribe(lambda event: isinstance(event, ev.CallFinished) and call.cancel())
     await asyncio.wait([call])
     stop()
     assert call.cancelled()

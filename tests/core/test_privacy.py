@@ -25,15 +25,15 @@ class ServerSaid(ev.Event, frozen=True, tag="server_said"):
 
 
 async def recorded(hub):
-    await hub.journal.flush()
+    await hub.bus.journal.flush()
     return stored_bytes(hub.paths)
 
 
 async def test_an_event_with_content_goes_nowhere_even_if_its_type_is_new(hub, local):
     heard = []
-    hub.publish(ev.RunChanged(RunInfo("run-1", "box", "claude", "agent")))
+    hub.bus.publish(ev.RunChanged(RunInfo("run-1", "box", "claude", "agent")))
     hub.takeovers.take(local, private=True)
-    hub.subscribe(heard.append)
+    hub.bus.subscribe(heard.append)
     for event in (
         PageRead("box", SECRET),
         ServerSaid(SECRET),
@@ -41,15 +41,15 @@ async def test_an_event_with_content_goes_nowhere_even_if_its_type_is_new(hub, l
         ev.FrameRecorded("box", SECRET, 1, 1),
         ev.RunSpoke(RunMessage("run-1", "text", SECRET)),
     ):
-        hub.publish(event)
-    hub.publish(PageRead("sandbox", "elsewhere"))
+        hub.bus.publish(event)
+    hub.bus.publish(PageRead("sandbox", "elsewhere"))
     assert [event.text for event in heard] == ["elsewhere"]
     assert b"elsewhere" in await recorded(hub) and SECRET.encode() not in await recorded(hub)
 
 
 async def test_the_person_reads_a_warning_that_is_not_recorded(hub, local):
     hub.takeovers.take(local, private=True)
-    hub.publish(ev.Noticed(f"Could not type {SECRET}.", "warning", "box"))
+    hub.bus.publish(ev.Noticed(f"Could not type {SECRET}.", "warning", "box"))
     assert SECRET in list(hub.state.log.values())[-1].summary
     assert NOT_RECORDED.encode() in await recorded(hub) and SECRET.encode() not in await recorded(hub)
 

@@ -158,7 +158,7 @@ async def test_a_session_that_starts_during_a_private_takeover_marks_the_gap(hub
     await live.request(rq.Take("box", private=True))
     await live.request(rq.NewSession())
     await live.request(rq.FlushJournal())
-    (cast,) = hub.journal.folder.rglob("*.cast")
+    (cast,) = hub.bus.journal.folder.rglob("*.cast")
     assert "private takeover" in cast.read_text()
 
 

@@ -35,7 +35,7 @@ def busy_daemon(cli, specs):
 
 @pytest.fixture
 def specs(local_spec, sandbox_spec):
-    return [local_spec, type(sandbox_spec)("jail", "sandbox", "jail_")]
+    return [local_spec, type(sandbox_spec)(name="jail", prefix="jail_")]
 
 
 def test_ten_commands_at_once_start_one_daemon(cli):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from jumpseat.daemon.wiring import built_in_tools
 from jumpseat.desktop.keys import loose_chord
 from jumpseat.desktop.navigation import check_url
 from jumpseat.endpoints.listing.definitions import definition
-from jumpseat.tools import registry
 
 
 @pytest.mark.parametrize(
@@ -44,10 +44,10 @@ def test_the_usual_spellings_of_chords_and_addresses():
 
 
 async def test_the_default_space_shows_in_the_point_tools_descriptions(hub):
-    computer, tools = hub.computers.get("sandbox"), registry.built_in()
+    computer, tools = hub.computers.get("sandbox"), built_in_tools()
 
     def described(name):
-        return definition(f"sandbox_{name}", computer, tools[name])["description"]
+        return definition(f"sandbox_{name}", hub.catalog.toolset(computer), tools[name])["description"]
 
     assert "frame space" in described("computer_click")
     await hub.computers.redefine(computer, space="norm")

@@ -166,7 +166,7 @@ async def test_the_last_keys_before_a_private_hand_back_arrive_and_leave_no_trac
         await give(live, Text("ab"), Chord(("Enter",)), PointerButton(5, 5, True))
         releasing = asyncio.create_task(live.request(rq.Release("box")))
         assert await is_waiting(live, releasing)
-        assert desk.computer.is_private
+        assert desk.computer.control.is_private
     await releasing
     assert not int(await desk.sh(layout))
     await desk.expect_witnessed("up", [["up", 1, 5, 5]])
@@ -211,7 +211,7 @@ async def test_a_takeover_stays_private_while_a_program_has_not_read_the_persons
         await give(live, Text("abc"))
         with pytest.raises(JumpseatError, match="stays private"):
             await live.request(rq.Release("box"))
-    assert desk.computer.is_private
+    assert desk.computer.control.is_private
     await live.request(rq.Release("box"))
     assert await desk.evaluate("field.value") == "abc"
 

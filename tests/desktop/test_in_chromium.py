@@ -5,8 +5,9 @@ import asyncio
 import pytest
 import pytest_asyncio
 
-from jumpseat.desktop import browser, navigation
+from jumpseat.desktop import navigation
 from jumpseat.protocol.desktop import Chord, PointerButton, PointerMove, Text, Wheel
+from jumpseat.targets.layout import Layout
 from support.desktop import GREEN, PAGE, picture_of, shared_desk
 from support.waiting import eventually
 
@@ -37,7 +38,7 @@ async def shared():
         await desk.sh(f"python3 {await desk.write('proxy.py', PROXY)} >asked 2>/dev/null &")
         await eventually(lambda: desk.sh("ls listening"))
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(browser.layout, "proxy_port", lambda _: 3128)
+            patch.setattr(Layout, "proxy_port", 3128)
             yield desk
 
 
@@ -50,7 +51,7 @@ async def desk(shared):
     await shared.agent.ok("computer_screenshot")
     await shared.clear()
     yield shared
-    if shared.hub.takeovers.get("box"):
+    if shared.hub.state.takeovers.get("box"):
         await shared.hub.takeovers.hand_back(shared.computer)
 
 

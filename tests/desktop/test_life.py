@@ -130,7 +130,8 @@ async def test_a_stop_that_comes_together_with_a_programs_answer_is_not_lost(hub
 async def test_an_x_server_that_sends_nonsense_costs_only_its_own_desktop(desk, monkeypatch):
     nonsense = f"""
 import socket
-bell = socket.socket(socket.AF_UNIX); bell.bind({server.socket_path(desk.computer.spec)!r}); bell.listen()
+bell = socket.socket(socket.AF_UNIX)
+bell.bind({server.socket_path(desk.computer.spec.desktop)!r}); bell.listen()
 print(0, flush=True)
 bell.accept()[0].sendall(bytes(range(256)) * 100000)
 """
@@ -155,7 +156,7 @@ async def test_the_desktop_and_its_browser_run_in_a_container(hub, podman_settin
     for key in ("engine", "engine_args", "run_args"):
         value = getattr(podman_settings.container, key)
         settings_file.set_value(hub.paths, f"container.{key}", value if key == "engine" else list(value))
-    await hub.reload_settings()
+    await hub.settings.reload()
     launcher_settings = tuple(Mount(path, path, True) for path in glob.glob("/etc/chromium.d"))
     desk = await Desk.add(hub, image=container_spec.image, mounts=launcher_settings)
     await desk.show()

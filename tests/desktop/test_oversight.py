@@ -24,13 +24,13 @@ from support.waiting import eventually
 async def desk(hub):
     desk = await Desk.add(hub, screen=(400, 300))
     desk.recorded = []
-    hub.subscribe(lambda event: isinstance(event, ev.FrameRecorded) and desk.recorded.append(event))
+    hub.bus.subscribe(lambda event: isinstance(event, ev.FrameRecorded) and desk.recorded.append(event))
     await desk.start_witness()
     return desk
 
 
 async def colour_of(desk, blob):
-    return decode(await desk.hub.journal.blob(blob)).getpixel((5, 5))
+    return decode(await desk.hub.bus.journal.blob(blob)).getpixel((5, 5))
 
 
 async def recorded_colours(desk):

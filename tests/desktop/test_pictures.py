@@ -40,7 +40,7 @@ def test_viewers_get_a_jpeg_only_of_photographs():
     st.integers(16, 1400), st.floats(0, 1000), st.floats(0, 1000), st.integers(0, 998), st.integers(0, 998)
 )
 def test_a_point_of_any_crop_of_any_scale_is_inside_what_the_frame_shows(max_width, x, y, left, top):
-    store, actor = frames.Frames(), Actor("agent")
+    store, actor = frames.AgentFrames(), Actor("agent")
     whole = store.add(actor, Shot((1280, 800), []), max_width)
     crop = store.crop(actor, whole, whole.region([left, top, 1000, 1000], 1000), max_width)
     across, down = crop.to_screen(x, y, 1000)
@@ -51,7 +51,7 @@ def test_a_point_of_any_crop_of_any_scale_is_inside_what_the_frame_shows(max_wid
 
 
 def test_old_frames_go_but_a_quiet_callers_latest_stays():
-    store, busy, quiet = frames.Frames(), Actor("busy"), Actor("quiet")
+    store, busy, quiet = frames.AgentFrames(), Actor("busy"), Actor("quiet")
     kept = store.add(quiet, Shot((1280, 800), []))
     taken = [store.add(busy, Shot((1280, 800), [])) for _ in range(frames.MAX_FRAMES + 1)]
     assert store.crop(quiet, store.get(quiet, None), (0, 0, 9, 9)).parent == kept.id

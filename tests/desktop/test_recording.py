@@ -33,7 +33,7 @@ async def desk(hub, live, monkeypatch):
     monkeypatch.setattr(recorder, "DRIVEN_SECONDS", 0.01)
     desk = await Desk.add(hub, screen=(400, 300))
     desk.recorded, desk.watched = [], []
-    hub.subscribe(lambda event: isinstance(event, ev.FrameRecorded) and desk.recorded.append(event))
+    hub.bus.subscribe(lambda event: isinstance(event, ev.FrameRecorded) and desk.recorded.append(event))
     await desk.desktop.start()
     await desk.sh(f"python3 {await desk.write('animation.py', ANIMATION)} >/dev/null 2>&1 &")
     live.watch_desktop("box", desk.watched.append)
@@ -58,7 +58,7 @@ async def test_replay_shows_each_screenshot_of_a_changing_screen_as_the_agent_sa
         picture = picture_of(await desk.agent.call(tool, **arguments))
         seen[list(desk.hub.state.log)[-1]] = picture.getpixel((5, 5))
     await desk.computer.stop()
-    shown = await pane_after(desk.hub.journal, "box", *seen)
+    shown = await pane_after(desk.hub.bus.journal, "box", *seen)
     assert [decode(frame.image).getpixel((5, 5)) for frame in shown] == list(seen.values())
     assert len(set(seen.values())) > 2
 
@@ -90,7 +90,7 @@ async def test_a_picture_that_is_still_on_its_way_at_a_private_hand_back_is_not_
 
     async def late(*arguments):
         frame = await develop(*arguments)
-        if desk.computer.is_private and asyncio.current_task() is desk.desktop.recorder._storing:
+        if desk.computer.control.is_private and asyncio.current_task() is desk.desktop.recorder._storing:
             private.add(frame.image)
             await go_on.wait()
         return frame
@@ -105,15 +105,15 @@ async def test_a_picture_that_is_still_on_its_way_at_a_private_hand_back_is_not_
     await desk.agent.ok("computer_key", keys=["a"])
     id = list(desk.hub.state.log)[-1]
     await eventually(lambda: any(id in frame.after for frame in desk.recorded))
-    assert not private & {path.read_bytes() for path in (desk.hub.journal.folder / "blobs").iterdir()}
+    assert not private & {path.read_bytes() for path in (desk.hub.bus.journal.folder / "blobs").iterdir()}
 
 
 async def test_the_cap_leaves_out_pictures_between_calls_first_and_replay_says_so(
     desk, live, configure, monkeypatch
 ):
     await configure("recording.events_cap_mb", 1)
-    await desk.hub.new_session()
-    journal, blobs = desk.hub.journal, desk.hub.journal.folder / "blobs"
+    await desk.hub.sessions.begin_next()
+    journal, blobs = desk.hub.bus.journal, desk.hub.bus.journal.folder / "blobs"
     await journal.put_blob(bytes(490_000))
     monkeypatch.setattr(recorder, "IDLE_SECONDS", 0)
     monkeypatch.setattr(recorder, "IDLE_BYTES_A_SECOND", math.inf)

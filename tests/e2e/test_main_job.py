@@ -21,7 +21,11 @@ async def test_a_person_sees_the_agent_takes_over_types_and_hands_back(installed
         "computer",
         "add",
         "box",
-        *([f"--{spec.kind}", spec.ssh, "--ssh-config", spec.ssh_config] if spec.ssh else [f"--{spec.kind}"]),
+        *(
+            [f"--{spec.kind}", spec.ssh, "--ssh-config", spec.ssh_config]
+            if spec.kind == "ssh"
+            else [f"--{spec.kind}"]
+        ),
     )
     server = StdioServerParameters(
         command=installed, args=["mcp", "--name", "ada"], env=cli.env, cwd=tmp_path

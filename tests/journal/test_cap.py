@@ -14,14 +14,14 @@ async def test_past_the_cap_every_call_keeps_its_row_and_large_bodies_are_marked
     hub, agent, local, configure
 ):
     await configure("recording.events_cap_mb", 1)
-    await hub.new_session()
+    await hub.sessions.begin_next()
     for number in range(30):
         await agent.ok("compute_write_file", path="f", content=f"{number:3}" * 50_000)
     assert "29" in (await agent.ok("compute_exec", command="head -c 9000 f"))["stdout"]
     await agent.ok("compute_exec", command="echo small")
-    assert size_of(hub.journal.folder) < 1_200_000
+    assert size_of(hub.bus.journal.folder) < 1_200_000
 
-    found = Recording(hub.journal.folder)
+    found = Recording(hub.bus.journal.folder)
     calls = [found.call(entry.id) for entry in found.log.values() if entry.kind == "call"]
     assert [call.entry.outcome for call in calls] == ["ok"] * 32
     assert calls[0].arguments["content"] == "  0" * 50_000
@@ -30,19 +30,19 @@ async def test_past_the_cap_every_call_keeps_its_row_and_large_bodies_are_marked
     assert calls[31].result.structured["stdout"] == "small\n"
     assert "reached its cap" in [entry.summary for entry in found.log.values() if entry.kind == "notice"][-1]
 
-    await hub.new_session()
+    await hub.sessions.begin_next()
     await agent.ok("compute_exec", command="head -c 9000 f")
-    assert (await hub.journal.call(list(hub.state.log)[-1]))[1].result.structured
+    assert (await hub.bus.journal.call(list(hub.state.log)[-1]))[1].result.structured
 
 
 async def test_a_flood_of_network_requests_leaves_room_for_refusals_and_calls(hub, configure):
     await configure("recording.events_cap_mb", 1)
-    await hub.new_session()
-    events = hub.journal.folder / layout.EVENTS
+    await hub.sessions.begin_next()
+    events = hub.bus.journal.folder / layout.EVENTS
     for allowed, size in ((True, 500_000), (False, 1_000_000)):
         for _ in range(1500):
-            hub.publish(ev.NetworkRequest("box", "a.test", 443, allowed, "x" * 900))
-        await hub.journal.flush()
+            hub.bus.publish(ev.NetworkRequest("box", "a.test", 443, allowed, "x" * 900))
+        await hub.bus.journal.flush()
         assert size <= events.stat().st_size < size + 5000
 
 

@@ -150,9 +150,9 @@ async def test_a_real_shell_replays_as_it_was_through_a_takeover_and_a_private_o
     await eventually(lambda: "hunter2" in "".join(row.text for row in watched.picture()[1]))
     await live.request(rq.Release("box"))
     await run("printf %s done-$((1+2))", "done-3")
-    await hub.journal.flush()
+    await hub.bus.journal.flush()
 
-    source = await ReplaySource.open(hub.journal.folder)
+    source = await ReplaySource.open(hub.bus.journal.folder)
     pane = Pane(source, shell)
     for id, expected in reversed(seen.items()):
         source.seek(source.recording.after(id))
@@ -161,7 +161,9 @@ async def test_a_real_shell_replays_as_it_was_through_a_takeover_and_a_private_o
     private = next(hold for hold in source.recording.holds if hold.private)
     assert source.recording.gap_at((private.start + private.end) / 2, "box", shell) == "private takeover"
     assert not [
-        path for path in hub.journal.folder.rglob("*") if path.is_file() and b"hunter" in path.read_bytes()
+        path
+        for path in hub.bus.journal.folder.rglob("*")
+        if path.is_file() and b"hunter" in path.read_bytes()
     ]
     await source.close()
 

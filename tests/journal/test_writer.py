@@ -11,7 +11,7 @@ import threading
 
 import pytest
 
-from jumpseat.core.tool import image_result, json_result
+from jumpseat.core.results import image_result, json_result
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import dump, layout, recorder, spool, writer
 from jumpseat.journal.recording import Recording

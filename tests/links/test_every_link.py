@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from jumpseat import links
 from jumpseat.endpoints import viewer as web
 from jumpseat.links import router
+from jumpseat.links import server as links
 from jumpseat.protocol import requests as rq
 from support.desktop import Desk
 
@@ -38,7 +38,7 @@ async def test_a_new_kind_of_link_sends_nothing_once_a_takeover_is_private(hub, 
         finally:
             await asyncio.wait(streaming)
 
-    url = await hub.service(links.Links).publish(careless, computer=local, expires_in=600)
+    url = await hub.links.publish(careless, computer=local, expires_in=600)
     async with browser.stream("GET", url) as response:
         pieces = response.aiter_raw()
         assert await anext(pieces) == b"public"

@@ -5,7 +5,8 @@ import contextlib
 import os
 import signal
 
-from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.sandbox import SandboxSpec
 from support.parts import need, peer
 from support.targets import read_until
 
@@ -50,7 +51,7 @@ async def test_absolute_paths_load_and_an_edit_is_swapped_in_over_the_websocket(
     need("bwrap")
     modules = peer("node/node_modules/.bin/vite").parents[1].resolve()
     mounts = (Mount(str(modules), "/peers/node_modules", read_only=True),)
-    box = await hub.computers.add(ComputerSpec("box", "sandbox", "box_", mounts=mounts, network="none"))
+    box = await hub.computers.add(SandboxSpec(name="box", prefix="box_", mounts=mounts, network="none"))
     for name, text in FILES.items():
         await (await box.target()).write(f"~/app/{name}", text.encode())
     server = {"command": "/peers/node_modules/.bin/vite --port 5173", "workdir": "~/app"}

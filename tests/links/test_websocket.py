@@ -7,7 +7,7 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from support.parts import need
 
 
@@ -21,7 +21,7 @@ async def echo(connection):
 async def test_messages_protocols_and_closes_pass_until_the_link_ends(hub, agent):
     need("bwrap")
     # On the host's network, the test's own server is on the sandbox's loopback.
-    box = await hub.computers.add(ComputerSpec("box", "sandbox", "box_", network="host"))
+    box = await hub.computers.add(SandboxSpec(name="box", prefix="box_", network="host"))
     async with serve(echo, "127.0.0.1", 0, subprotocols=["b"], max_size=None) as server:
         port = server.sockets[0].getsockname()[1]
         url = (await agent.ok("box_compute_preview", port=port))["url"].replace("http", "ws", 1)

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from jumpseat.protocol.records import ComputerSpec, Mount
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.runs.harnesses import KEY_VARIABLES
 from jumpseat.targets.base import Spawn
 from support import model
@@ -35,7 +36,7 @@ async def test_a_conversation_of_two_turns(harness, hub, agent, configure, tmp_p
     shutil.copy(model.__file__, tmp_path)
     programs = peer(f"node/node_modules/.bin/{harness}").parents[1].resolve()
     mounts = (Mount(str(tmp_path), "/project"), Mount(str(programs), "/peers/node_modules", read_only=True))
-    box = await hub.computers.add(ComputerSpec("box", "sandbox", "box_", mounts=mounts, network="none"))
+    box = await hub.computers.add(SandboxSpec(name="box", prefix="box_", mounts=mounts, network="none"))
     target = await box.target()
     await sh(target, f"mkdir -p ~/.local/bin; ln -s /peers/node_modules/.bin/{harness} ~/.local/bin")
     await target.write("~/.codex/config.toml", model.CODEX_CONFIG.encode())
@@ -61,8 +62,8 @@ async def test_a_conversation_of_two_turns(harness, hub, agent, configure, tmp_p
     assert last["model"] == "scripted-model" and model.KEY in last["key"]
     history = json.dumps(last.get("messages") or last["input"])
     assert history.index("--first 'prompt'") < history.index("First answer") < history.index("second prompt")
-    await hub.journal.flush()
-    assert model.KEY not in (hub.journal.folder / "events.jsonl").read_text()
+    await hub.bus.journal.flush()
+    assert model.KEY not in (hub.bus.journal.folder / "events.jsonl").read_text()
 
 
 async def install_offline(box, harness, folder, script, env):

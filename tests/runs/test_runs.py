@@ -10,10 +10,9 @@ import pytest
 from PIL import Image
 
 from jumpseat.core import clients, delivery
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.requests import StopRun
+from jumpseat.providers.local import LocalSpec
 from jumpseat.runs import dialects, harnesses
-from jumpseat.runs.manager import Runs
 from jumpseat.settings import Harness
 from support.fixtures import Agent
 from support.targets import sh
@@ -74,7 +73,7 @@ async def test_turns_share_a_session_go_in_order_and_arrive_once(hub, agent, box
 
 async def waiting(hub, agent, id):
     call = asyncio.create_task(agent.call("box_computer_run_status", run_id=id, wait_seconds=60))
-    await eventually(lambda: hub.service(Runs).get(agent.actor, id)._results._waiters)
+    await eventually(lambda: hub.runs.get(agent.actor, id)._results._waiters)
     return call
 
 
@@ -152,7 +151,7 @@ async def test_a_harness_runs_with_the_path_that_it_was_found_on(agent, box, con
 async def test_a_computer_argument_routes_a_call_with_no_prefix(
     hub, agent, local, start, configure, has_unprefixed
 ):
-    await hub.computers.add(ComputerSpec("other", "local", "" if has_unprefixed else "other_"))
+    await hub.computers.add(LocalSpec(name="other", prefix="" if has_unprefixed else "other_"))
     Image.new("RGB", (1, 1)).save(f"{(await local.target()).home}/a.png")
     run = {"prompt": "echo hi", "harness": "script"}
     for tool, arguments in [("computer_attach_file", {"path": "a.png"}), ("computer_run_start", run)]:
@@ -231,8 +230,8 @@ async def test_only_listed_keys_reach_a_run_and_none_is_recorded(
     assert (await agent.ok("compute_exec", command='echo "<$LISTED>"'))["stdout"] == "<>\n"
     await live.request(StopRun(id))
     assert turns(await agent.notices())[0]["output"].startswith(f"{len(KEY)} <>\n[LISTED hidden]")
-    await hub.journal.flush()
-    assert "0123456789" not in (hub.journal.folder / "events.jsonl").read_text()
+    await hub.bus.journal.flush()
+    assert "0123456789" not in (hub.bus.journal.folder / "events.jsonl").read_text()
 
 
 @pytest.mark.parametrize("spec", ["sandbox"], indirect=True)
@@ -240,7 +239,7 @@ async def test_a_reset_fails_the_turn_and_starts_no_other(hub, agent, box, start
     id = await start(sleepers.command)
     await agent.ok("box_computer_run_send", run_id=id, prompt="true")
     await eventually(sleepers.alive)
-    await box.stop(erase=True)
+    await box.erase()
     await ended(hub, id)
     (turn,) = turns(await agent.notices())
     assert (turn["status"], turn["dropped_prompts"], box.info.status) == ("failed", 1, "stopped")
@@ -274,7 +273,7 @@ async def test_a_missing_harness_comes_with_how_to_install_it(agent, box):
 
 
 async def test_use_claude_is_unlisted_and_names_the_run_tools(hub, agent, local):
-    assert not [name for name, _, _ in hub.catalog.served(agent.actor) if "use_claude" in name]
+    assert not [name for name, _, _ in hub.catalog.usable(agent.actor) if "use_claude" in name]
     for name in ("use_claude", "box_use_claude"):
         result = await agent.ok(name, prompt="anything")
         assert result["tools"] == [f"box_computer_run_{verb}" for verb in ("start", "send", "status")]

@@ -115,7 +115,7 @@ async def test_a_takeover_waits_for_a_shell_that_an_agent_is_opening_or_killing(
     assert not taking.done()
     link.resume()
     await asyncio.gather(taking, calling)
-    assert [shell.is_alive for shell in hub.shells.of("box")] == [op == "open"]
+    assert [shell.is_alive for shell in hub.shells.of(hub.computers.get("box"))] == [op == "open"]
 
 
 async def test_the_person_has_shells_that_agents_cannot_use_up(hub, box, agent, live, monkeypatch):

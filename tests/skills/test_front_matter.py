@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.skills.folders import Skills, decode, describe
+from jumpseat.skills.folders import decode, describe
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 
@@ -89,10 +89,10 @@ async def test_a_refused_skill_is_named_and_the_others_are_served(hub, agent, ho
         (home / "skills" / folder / "SKILL.md").write_text(f"---\n{head}\n---\n")
     found = (await agent.ok("toolbox", search="menus"))["matches"][0]
     assert (found["name"], found["description"]) == ("menus", "Café")
-    [problem] = hub.service(Skills).problems
+    [problem] = hub.skills.problems
     assert "bomb is not served" in problem and "aliases" in problem
 
 
 def test_the_daemon_starts_without_yaml():
-    code = "import sys, jumpseat.daemon.serve, jumpseat.skills.folders; sys.exit('yaml' in sys.modules)"
+    code = "import sys, jumpseat.daemon.wiring, jumpseat.skills.folders; sys.exit('yaml' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.settings import Container, Settings
 from support.parts import need
 
@@ -58,4 +58,4 @@ def podman_settings(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def container_spec(podman_settings):
-    return ComputerSpec("box", "sandbox", "box_", image=IMAGE)
+    return SandboxSpec(name="box", prefix="box_", image=IMAGE)

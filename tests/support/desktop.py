@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.desktop.part import Desktop
 from jumpseat.paths import Paths
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from support.fixtures import Agent
 from support.parts import need
 from support.targets import sh
@@ -63,7 +63,7 @@ GREEN = (0x00, 0xAA, 0x77)
 def desktop_spec(name="box", **fields):
     for program in ("bwrap", "Xvfb", "openbox"):
         need(program)
-    return ComputerSpec(name, "sandbox", **{"prefix": "", "network": "none", **fields})
+    return SandboxSpec(name=name, **{"prefix": "", "network": "none", **fields})
 
 
 def picture_of(result):
@@ -113,13 +113,13 @@ async def _becomes(read, wanted):
 
 
 class Desk:
-    def __init__(self, computer):
-        self.computer, self.hub = computer, computer.hub
+    def __init__(self, hub, computer):
+        self.computer, self.hub = computer, hub
         self.agent = Agent(self.hub)
 
     @classmethod
     async def add(cls, hub, **fields):
-        return cls(await hub.computers.add(desktop_spec(**fields)))
+        return cls(hub, await hub.computers.add(desktop_spec(**fields)))
 
     @property
     def desktop(self):

@@ -13,7 +13,7 @@ import pytest
 from jumpseat import settings_file
 from jumpseat.client.connection import Connection
 from jumpseat.client.live import LiveSource
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.paths import Paths
 
 JUMPSEAT = str(Path(sys.executable).with_name("jumpseat"))
@@ -46,7 +46,7 @@ def configure(hub):
 
     async def configure(key, value):
         settings_file.set_value(hub.paths, key, value)
-        await hub.reload_settings()
+        await hub.settings.reload()
 
     return configure
 
@@ -97,7 +97,7 @@ def agent(hub):
 async def box(hub, spec):
     """A computer named "box" of each kind in turn, which is the default target."""
     settings_file.set_value(hub.paths, "default_computer", spec.name)
-    await hub.reload_settings()
+    await hub.settings.reload()
     return await hub.computers.add(spec)
 
 

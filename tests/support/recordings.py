@@ -9,7 +9,7 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from jumpseat.core.tool import json_result
+from jumpseat.core.results import json_result
 from jumpseat.journal import blobs, reader, recorder
 from jumpseat.journal.source import ReplaySource
 from jumpseat.journal.writer import Journal

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.ssh import SshSpec
 
 
 class StallingLink(socketserver.ThreadingTCPServer):
@@ -66,6 +66,6 @@ async def far_box(hub, sshd, link, configure):
     config = sshd.client_config(sshd.folder, Port=link.port)
     (sshd.folder / "known_hosts").write_text(f"[127.0.0.1]:{link.port} {sshd.host_key}\n")
     await configure("default_computer", "box")
-    yield await hub.computers.add(ComputerSpec("box", "ssh", "box_", ssh="box", ssh_config=str(config)))
+    yield await hub.computers.add(SshSpec(name="box", prefix="box_", ssh="box", ssh_config=str(config)))
     link.resume()
     await hub.computers.get("box").stop()

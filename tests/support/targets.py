@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import os
 import random
 from typing import NamedTuple
 
 import psutil
 import pytest
 
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.base import Surroundings
+from jumpseat.providers.local import LocalSpec
+from jumpseat.providers.sandbox import SandboxSpec
+from jumpseat.providers.ssh import SshSpec
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Exit, Spawn
-from jumpseat.targets.factory import make_target
 from support.parts import need
 from support.sshd import Sshd
 
@@ -32,18 +35,18 @@ def local_spec(tmp_path_factory, monkeypatch):
     """Sets HOME, so a daemon that runs in another process must be started after this fixture."""
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("SHELL", need("bash"))
-    return ComputerSpec("box", "local", "box_")
+    return LocalSpec(name="box", prefix="box_")
 
 
 @pytest.fixture
 def ssh_spec(sshd):
-    return ComputerSpec("box", "ssh", "box_", ssh="box", ssh_config=str(sshd.client_config(sshd.folder)))
+    return SshSpec(name="box", prefix="box_", ssh="box", ssh_config=str(sshd.client_config(sshd.folder)))
 
 
 @pytest.fixture
 def sandbox_spec():
     need("bwrap")
-    return ComputerSpec("box", "sandbox", "box_")
+    return SandboxSpec(name="box", prefix="box_")
 
 
 @pytest.fixture(params=KINDS)
@@ -75,10 +78,14 @@ class Person:
         self.requests.append((host, port, allowed, detail))
 
 
+def around(folder, settings=None):
+    return Surroundings(folder=folder, settings=settings or Settings(), environment=os.environ)
+
+
 @contextlib.asynccontextmanager
 async def started(spec, folder, person=None, settings=None):
     """A running target. A sandbox keeps its home under `folder`."""
-    target = make_target(spec, folder / "computers" / spec.name, person or Person(), settings or Settings())
+    target = await spec.make_target(person or Person(), around(folder / "computers" / spec.name, settings))
     await target.start()
     try:
         yield target

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
+from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.settings import Container, Settings
-from jumpseat.targets import container, factory
+from jumpseat.targets import container
 from jumpseat.targets.base import Exit, Spawn
 from support.containers import podman
-from support.targets import Person, finish, sh, started
+from support.targets import Person, around, finish, sh, started
 from support.waiting import eventually
 
 
@@ -79,10 +80,10 @@ async def test_the_sweep_removes_this_homes_containers_and_no_other(
         options = [f"--label={container.OWNER_LABEL}={container.owner(folder)}", "--network=none"]
         options += podman_settings.container.run_args
         podman(podman_settings, "run", "--detach", *options, container_spec.image, "/bin/sleep", "600")
-    await factory.sweep(ours, podman_settings)
+    await SandboxSpec.sweep(ours, podman_settings)
     assert labelled(podman_settings, ours.computer("box")) == []
     assert len(labelled(podman_settings, theirs.computer("box"))) == 1
-    await factory.erase(container_spec, theirs.computer("box"), podman_settings)
+    await container_spec.erase(around(theirs.computer("box"), podman_settings))
     assert labelled(podman_settings, theirs.computer("box")) == []
 
 
@@ -90,7 +91,7 @@ async def test_the_sweep_asks_no_engine_when_no_container_was_left(tmp_path, mon
     paths = Paths.find(tmp_path)
     (paths.computer("box") / "home").mkdir(parents=True)
     monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("an engine was started"))
-    await factory.sweep(paths, Settings())
+    await SandboxSpec.sweep(paths, Settings())
 
 
 async def test_what_stops_a_container_from_starting_is_explained(container_spec, podman_settings, tmp_path):

@@ -11,7 +11,9 @@ import pytest
 import pytest_asyncio
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.local import LocalSpec
+from jumpseat.providers.sandbox import SandboxSpec
+from jumpseat.providers.ssh import SshSpec
 from jumpseat.targets.base import Exit, Spawn
 from support.parts import need
 from support.sshd import Sshd
@@ -42,15 +44,15 @@ def make(request):
         if request.param == "ssh":
             server = Sshd(folder / "sshd").start()
             request.addfinalizer(server.stop)
-            spec = ComputerSpec("box", "ssh", "", ssh="box", ssh_config=str(server.client_config(folder)))
+            spec = SshSpec(name="box", prefix="", ssh="box", ssh_config=str(server.client_config(folder)))
         elif request.param == "container":
             spec, settings = map(request.getfixturevalue, ("container_spec", "podman_settings"))
         elif request.param == "local":
             patch.setenv("HOME", str(folder.resolve()))
-            spec = ComputerSpec("box", "local", "")
+            spec = LocalSpec(name="box", prefix="")
         else:
             need("bwrap")
-            spec = ComputerSpec("box", "sandbox", "")
+            spec = SandboxSpec(name="box", prefix="")
         yield lambda: started(spec, Path(tempfile.mkdtemp(dir=folder)), settings=settings)
 
 

@@ -9,12 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.settings import Settings
 from jumpseat.targets import layout, link
 from jumpseat.targets.base import Exit, Spawn
-from jumpseat.targets.factory import make_target
 from support.target_owner import Owner
-from support.targets import Person, finish, sh, started
+from support.targets import Person, around, finish, sh, started
 from support.waiting import PATIENCE, eventually, until
 
 
@@ -162,7 +160,8 @@ async def test_a_cancelled_start_makes_no_folder_afterwards(sandbox_spec, tmp_pa
         return made[0]
 
     monkeypatch.setattr(layout, "make_home", slowly)
-    starting = asyncio.create_task(make_target(sandbox_spec, tmp_path / "box", Person(), Settings()).start())
+    target = await sandbox_spec.make_target(Person(), around(tmp_path / "box"))
+    starting = asyncio.create_task(target.start())
     await eventually(began.is_set)
     starting.cancel()
     ended_early, _ = await asyncio.wait([starting], timeout=0.1)

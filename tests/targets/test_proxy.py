@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.targets import proxy
 from support.parts import need
 from support.small_internet import OWN, PREFIX, PRIVATE, PUBLIC
@@ -25,7 +25,7 @@ with socket.create_connection(("127.0.0.1", 3128)) as proxy:
 def box(tmp_path_factory):
     for program in ("bwrap", "ip", "unshare", "nsenter", "curl"):
         need(program)
-    with Owner(ComputerSpec("box", "sandbox", ""), tmp_path_factory.mktemp("state"), prefix=PREFIX) as owner:
+    with Owner(SandboxSpec(name="box", prefix=""), tmp_path_factory.mktemp("state"), prefix=PREFIX) as owner:
         yield owner
 
 

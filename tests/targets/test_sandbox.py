@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.records import ComputerSpec, Mount
-from jumpseat.settings import Settings
-from jumpseat.targets import bubblewrap, factory
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.sandbox import SandboxSpec
+from jumpseat.targets import bubblewrap
 from support.fixtures import JUMPSEAT
 from support.parts import need
 from support.target_owner import Owner
-from support.targets import sh, started
+from support.targets import around, sh, started
 
 ORDINARY = 54321
 CONNECT = 'python3 -c "import socket; socket.socket({}).connect({!r})"'
@@ -41,7 +41,7 @@ def world(request):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("secret\n" if file in secrets else "shared\n")
     mounts = (Mount(str(root / "project"), "/work"), Mount(str(root / "docs"), "/docs", read_only=True))
-    spec, settings = ComputerSpec("box", "sandbox", "", mounts=mounts, network="none"), None
+    spec, settings = SandboxSpec(name="box", prefix="", mounts=mounts, network="none"), None
     if request.param == "a container":
         spec = replace(spec, image=request.getfixturevalue("container_spec").image)
         settings = request.getfixturevalue("podman_settings")
@@ -146,7 +146,7 @@ async def test_the_home_lasts_until_it_is_erased_whatever_is_in_it(sandbox_spec,
     async with started(spec, tmp_path) as target:
         assert await target.listdir("~") == ["deep", "link", "locked", "project"]
         assert "brief" not in await target.listdir("/tmp")
-    await factory.erase(spec, tmp_path / "computers/box", Settings())
+    await spec.erase(around(tmp_path / "computers/box"))
     assert os.listdir(tmp_path / "computers") == []
     assert os.listdir(project) == ["keep"]
 

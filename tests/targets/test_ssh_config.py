@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets.ssh import options, programs, without_openssh
+from jumpseat.targets.ssh.address import Destination
 from jumpseat.targets.ssh.target import SshTarget
 from support.parts import need
 from support.ssh_configs import CASES, KNOWN, USUAL, Case
@@ -118,8 +118,8 @@ class Account:
 
     @contextlib.asynccontextmanager
     async def target(self, person=None):
-        spec = ComputerSpec("box", "ssh", "", ssh=self.address)
-        target = SshTarget(spec, person or Person(), self.environment)
+        destination = Destination(address=self.address, config_file=None, agent=None)
+        target = SshTarget(destination, person or Person(), self.environment)
         await target.start()
         try:
             yield target

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.ssh import SshSpec
 from jumpseat.targets.base import Spawn
 from jumpseat.targets.ssh import config as ssh_config
 from jumpseat.targets.ssh.address import Address
@@ -33,7 +33,7 @@ def empty_home(tmp_path, monkeypatch):
 
 
 def spec_for(config, address="box"):
-    return ComputerSpec("box", "ssh", "", ssh=address, ssh_config=str(config))
+    return SshSpec(name="box", prefix="", ssh=address, ssh_config=str(config))
 
 
 async def log_in(spec, tmp_path, *answers, shells=0):

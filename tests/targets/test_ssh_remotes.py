@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.ssh import SshSpec
 from jumpseat.targets import ssh
 from jumpseat.targets.base import Exit, Spawn
 from jumpseat.targets.ssh import pool
@@ -22,7 +22,7 @@ ODD = 'it\'s "so" $odd! \\\\ %d\n'
 
 
 def connected(sshd):
-    spec = ComputerSpec("box", "ssh", "", ssh="box", ssh_config=str(sshd.client_config(sshd.folder)))
+    spec = SshSpec(name="box", prefix="", ssh="box", ssh_config=str(sshd.client_config(sshd.folder)))
     return started(spec, sshd.folder)
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from jumpseat.daemon.wiring import built_in_tools
 from jumpseat.errors import JumpseatError
-from jumpseat.tools import registry
 
 
 def test_null_is_as_if_left_out_in_every_tool():
@@ -13,7 +13,7 @@ def test_null_is_as_if_left_out_in_every_tool():
         except JumpseatError as error:
             return str(error)
 
-    for tool in registry.built_in().values():
+    for tool in built_in_tools().values():
         assert outcome(tool, dict.fromkeys(tool.params.model_fields)) == outcome(tool, {}), tool.name
 
 
@@ -25,7 +25,7 @@ async def test_nulls_and_a_timeout_of_zero_are_taken(agent, box):
 
 
 def test_a_list_in_a_string_is_read_as_the_list_and_text_stays_text():
-    tool = registry.built_in()["compute_computer"]
+    tool = built_in_tools()["compute_computer"]
     assert tool.parse({"action": "hotkey", "keys": '["Control", "l"]'}).keys == ["Control", "l"]
     assert tool.parse({"action": "drag", "path": "[[1, 2], [3, 4]]"}).path == [[1, 2], [3, 4]]
     assert tool.parse({"action": "type", "text": '["a"]'}).text == '["a"]'

@@ -61,7 +61,7 @@ async def test_the_three_formats_and_the_raw_recording(hub, local, agent):
     assert await peek() == "10%\r100%\r\n\x1b[31mred\x1b[0m\r\n\x1b[5;3Hfar"
     assert (await peek(format="text")).startswith("100%\nred\n")
     assert await peek(format="screen") == "100%\nred\n\n\n  far"
-    assert rb"10%\r100%" in b"".join(path.read_bytes() for path in hub.journal.folder.rglob("*.cast"))
+    assert rb"10%\r100%" in b"".join(path.read_bytes() for path in hub.bus.journal.folder.rglob("*.cast"))
 
 
 async def test_output_is_read_once_by_each_agent_and_peek_consumes_nothing(hub, local, agent):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from typing import Any
 import msgspec
 
 STEP = 2 * 1024 * 1024  # about how many bytes one call of a codec gets
+SURROGATES = re.compile("[\ud800-\udfff]")
 _ITEM_WEIGHT = 32  # A list's item takes a codec as long as this many characters.
 Encode = Callable[[Any], bytes]
 
@@ -52,6 +54,11 @@ def pieces(value: Any, encode: Encode = compact) -> Iterator[bytes]:
 
 def slices(text: str) -> Iterator[str]:
     return (text[start : start + STEP] for start in range(0, len(text), STEP))
+
+
+def shown(text: str) -> str:
+    """`text` as it can be sent: each byte that was not valid in its encoding is U+FFFD."""
+    return text if text.isascii() else "".join(SURROGATES.sub("\ufffd", piece) for piece in slices(text))
 
 
 def parse(data: bytes | bytearray) -> Any:

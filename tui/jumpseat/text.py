@@ -22,6 +22,16 @@ def one_line(text: str, limit: int = 200) -> str:
     return text.translate(_LINE)
 
 
+def whole_characters(data: bytes) -> bytes:
+    """`data` without a UTF-8 character that was cut short at its end."""
+    for back in range(1, min(3, len(data)) + 1):
+        byte = data[-back]
+        if byte & 0xC0 != 0x80:
+            length = 4 if byte >= 0xF0 else 3 if byte >= 0xE0 else 2 if byte >= 0xC0 else 1
+            return data[:-back] if length > back else data
+    return data
+
+
 def human_size(count: float) -> str:
     """A number of bytes, as in `812 B` or `1.4 MB`."""
     if count < 1000:

@@ -7,8 +7,7 @@ import json
 import httpx
 import pytest
 
-from jumpseat.daemon.serve import serving
-from jumpseat.endpoints import agentenv
+from jumpseat.daemon.wiring import serving
 from jumpseat.protocol import requests as rq
 from support.desktop import Desk
 from support.parts import peer
@@ -176,7 +175,7 @@ async def test_a_computer_without_a_desktop_declares_none(local, live):
 async def test_a_url_and_its_rules_outlive_the_daemon_but_not_the_computer(paths):
     async with serving(paths) as hub:
         desk = await Desk.add(hub)
-        framework = Framework(await (await agentenv.drivers(hub)).url(desk.computer))
+        framework = Framework(await hub.drivers.url(desk.computer))
         await framework.post("/tools/disable", role="*", tools=["computer_type"])
     async with serving(paths) as hub:
 
@@ -197,6 +196,6 @@ async def test_the_first_stored_format_is_read(hub, desk):
         "version": 1,
         "drivers": {"box": {"secret": "kept", "rules": {"*": {"box_computer_key": True}}}},
     }
-    (hub.paths.state / agentenv.STORE).write_text(json.dumps(stored))
-    url = await (await agentenv.drivers(hub)).url(desk.computer)
+    (hub.paths.state / "drivers.json").write_text(json.dumps(stored))
+    url = await hub.drivers.url(desk.computer)
     assert url.endswith("/kept") and "box_computer_key" not in await Framework(url).tools()

@@ -5,7 +5,7 @@ import pytest
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.inspect import GuessTool, Inspect, Scope
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Cli
 from support.mcp import AsyncMcp
@@ -33,7 +33,7 @@ async def test_a_prefix_is_tried_without_being_applied(local, live):
 
 
 async def test_each_check_finds_its_fault_and_fails_the_command(hub, home, configure):
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=f"{upstream.COMMAND} --faulty"))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=f"{upstream.COMMAND} --faulty"))
     await configure("approval.compute_exec", "deny")
     done = await asyncio.to_thread(Cli(home).run, "tools", "--check", "--prefixed", "--json", status=1)
     assert {(f["check"], f["tool"]) for f in json.loads(done.stdout) if f["computer"] == "up"} == {

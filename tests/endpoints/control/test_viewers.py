@@ -3,8 +3,8 @@
 import asyncio
 
 from jumpseat.client.live import LiveSource
-from jumpseat.daemon.serve import serving
-from jumpseat.endpoints.control import server as control
+from jumpseat.daemon.wiring import serving
+from jumpseat.endpoints.control import peer as control
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol import wire
 from jumpseat.protocol.events import Noticed
@@ -14,10 +14,10 @@ from support.waiting import eventually
 
 async def test_a_late_viewer_gets_the_whole_log_in_order(hub):
     for number in range(5000):
-        hub.publish(Noticed(str(number)))
+        hub.bus.publish(Noticed(str(number)))
     late = LiveSource(hub.paths)
     await late.open()
-    hub.publish(Noticed("after"))
+    hub.bus.publish(Noticed("after"))
     await eventually(lambda: list(late.state.log) == list(hub.state.log))
     await late.close()
 
@@ -27,11 +27,11 @@ async def test_a_viewer_that_stops_reading_slows_no_one_and_catches_up(hub, loca
     reader, writer = await asyncio.open_unix_connection(hub.paths.control_socket, limit=wire.MAX_LINE)
     writer.write(wire.ask_line(rq.Subscribe(), None) + wire.ask_line(rq.WatchShell(1, id), None))
     writer.transport.pause_reading()
-    peers = hub.service(control.Control).peers
+    peers = hub.control.peers
     (peer,) = await eventually(lambda: [peer for peer in peers if peer.is_viewer])
     for _ in range(60):
         for _ in range(20):
-            hub.publish(Noticed("x" * 10_000))
+            hub.bus.publish(Noticed("x" * 10_000))
         await run(agent, id, "seq 2000")
     assert peer._writer.transport.get_write_buffer_size() < 4 * control.MAX_UNSENT_EVENTS
 

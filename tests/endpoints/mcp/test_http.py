@@ -10,8 +10,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from jumpseat.daemon.serve import serving
-from jumpseat.endpoints.mcp.http_listener import HttpListener
+from jumpseat.daemon.wiring import serving
 from support.fixtures import Cli
 from support.parts import need, peer
 from support.waiting import eventually
@@ -63,7 +62,7 @@ async def status(endpoint, url=None, **headers):
 
 
 async def test_only_the_token_from_a_loopback_host_and_its_own_origin_is_let_in(hub):
-    endpoint = await hub.service(HttpListener).open()
+    endpoint = await hub.http.open()
     assert endpoint.url.startswith("http://127.0.0.1:")
     assert await status(endpoint, authorization="") == 401
     assert await status(endpoint, authorization="Bearer wrong") == 401
@@ -79,7 +78,7 @@ async def test_only_the_token_from_a_loopback_host_and_its_own_origin_is_let_in(
 
 async def test_the_address_and_token_outlive_the_daemon_until_replaced(paths):
     async with serving(paths) as hub:
-        first = await hub.service(HttpListener).open()
+        first = await hub.http.open()
     stored = paths.state / "http.json"
     assert stored.stat().st_mode & 0o077 == 0
     assert json.loads(stored.read_text()) == {
@@ -89,13 +88,13 @@ async def test_the_address_and_token_outlive_the_daemon_until_replaced(paths):
     }
     async with serving(paths) as hub:
         assert await status(first) == 200
-        second = await hub.service(HttpListener).open(new_token=True)
+        second = await hub.http.open(new_token=True)
         assert (await status(first), await status(second)) == (401, 200)
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_the_python_client_works_with_flags_in_the_url(local, hub, mode):
-    endpoint = await hub.service(HttpListener).open()
+    endpoint = await hub.http.open()
     http = httpx2.AsyncClient(headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False)
     transport = streamable_http_client(f"{endpoint.url}?computer=box&name=py", http_client=http)
     async with http, Client(transport, mode=mode) as client:

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from jumpseat.endpoints.listing import menu
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.requests import Decide
-from jumpseat.skills.folders import Skills
+from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import AsyncMcp
@@ -93,7 +92,7 @@ async def test_placement_comes_from_the_flag_then_the_workspace_then_settings(hu
 
 
 async def test_open_gives_schemas_for_a_few_tools_and_lines_for_many(hub, agent, home):
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=upstream.COMMAND))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND))
     few, many = await agent.ok("toolbox", open="up"), await agent.ok("toolbox", open="sandbox")
     assert few["tools"][0] == {**upstream.TOOLS[0], "name": "up_echo"}
     assert any(line.startswith("sandbox_computer_click: ") for line in many["tools"])
@@ -154,7 +153,7 @@ async def test_a_skill_is_read_alike_when_installed_and_when_found(local, hub, h
         folder.mkdir(parents=True)
         (folder / "SKILL.md").write_text("---\rdescription: Très utile.\r---\r", encoding=encoding)
     result = await hub.pipeline.call(hub.actors.person, "install_skill", {"path": str(home / "work/given")})
-    skills = hub.service(Skills)
+    skills = hub.skills
     await skills.look()
     if is_read:
         assert result.structured["description"] == "Très utile."
@@ -168,7 +167,7 @@ async def test_a_skill_is_read_alike_when_installed_and_when_found(local, hub, h
     ("name", "flags"), [("agent", ["--script"]), ("agent", []), ("codex-mcp-client", [])]
 )
 async def test_open_pages_through_two_thousand_tools(hub, home, name, flags):
-    await hub.computers.add(ComputerSpec("up", "mcp", "up_", mcp_command=f"{upstream.COMMAND} --many"))
+    await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=f"{upstream.COMMAND} --many"))
     async with AsyncMcp(home, *flags, name=name) as agent:
         lines, page = [], {"next_offset": 0}
         while "next_offset" in page:
@@ -207,7 +206,7 @@ async def test_instructions_fit_a_models_client_and_lead_to_all_that_is_cut(hub,
         )
     for name in (f"up{number}" for number in range(servers)):
         await hub.computers.add(
-            ComputerSpec(name, "mcp", f"{name}_", mcp_command=f"{upstream.COMMAND} --awkward")
+            McpSpec(name=name, prefix=f"{name}_", mcp_command=f"{upstream.COMMAND} --awkward")
         )
     async with AsyncMcp(home, "--tool-placement", "up*=direct") as agent:
         text = agent.instructions

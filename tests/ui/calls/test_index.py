@@ -27,7 +27,7 @@ steps = st.one_of(
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr("jumpseat.protocol.state.MAX_LOG", 6)
-    monkeypatch.setattr("jumpseat.protocol.state._LOG_SLACK", 2)
+    monkeypatch.setattr("jumpseat.protocol.state.LOG_SLACK", 2)
     monkeypatch.setattr("jumpseat.ui.calls.index.ENTRIES_PER_STEP", 2)
 
 

@@ -38,8 +38,8 @@ async def test_it_shows_what_is_sent_and_changes_access_and_placement(hub, local
         await seat.see("ask  (approval.box_compute_shell)")
         await seat.press("p")
         await seat.see("direct  (settings: box_compute_shell)")
-        assert hub.settings == settings_file.load(hub.paths)
-        assert hub.settings.tool_placement == {"box_compute_shell": "direct"}
+        assert hub.settings.current == settings_file.load(hub.paths)
+        assert hub.settings.current.tool_placement == {"box_compute_shell": "direct"}
         await seat.press("2")
         await seat.see("Instructions for box", "Skill")
         await seat.press("4", "enter")

@@ -4,9 +4,9 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from jumpseat import specs
-from jumpseat.daemon.serve import serving
+from jumpseat.daemon.wiring import serving
 from jumpseat.protocol.events import Noticed
+from jumpseat.providers import flags
 from support.seated import seated
 from support.waiting import eventually
 
@@ -63,11 +63,11 @@ async def test_bookmarks_notices_and_problems_show(hub):
         await seat.see("Bookmark this moment")
         await seat.type("here\n")
         await seat.see("◆", "here")
-        hub.publish(Noticed("Take [b]over[/b]\x1b[2J"))
+        hub.bus.publish(Noticed("Take [b]over[/b]\x1b[2J"))
         await seat.told("Take [b]over[/b]␛[2J")
-        hub.problem("disk", "The disk is full.")
+        hub.bus.problem("disk", "The disk is full.")
         await seat.see("The disk is full.")
-        hub.problem("disk", None)
+        hub.bus.problem("disk", None)
         await seat.gone("The disk is full.")
 
 
@@ -101,7 +101,9 @@ async def test_it_reconnects_when_the_daemon_restarts(paths, local_spec):
 
 async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_spec, monkeypatch, tmp_path):
     config = sshd.client_config(tmp_path, trusted=False)
-    monkeypatch.setattr("jumpseat.specs.make_spec", partial(specs.make_spec, ssh_config=str(config)))
+    monkeypatch.setattr(
+        "jumpseat.providers.flags.make_spec", partial(flags.make_spec, ssh_config=str(config))
+    )
     async with seated(hub.paths, size=(80, 24)) as seat:
         await seat.press("A")
         await seat.see("Kind")
@@ -118,7 +120,7 @@ async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_sp
 async def test_a_run_is_shown_live_and_can_be_stopped(hub, local, agent):
     command = '["sh", "-c", "expr 40 + 2; sleep 600", "{prompt}"]'
     hub.paths.settings.write_text(f"[harness.slow]\ncommand = {command}")
-    await hub.reload_settings()
+    await hub.settings.reload()
     async with seated(hub.paths, computer="box") as seat:
         run = (await agent.ok("box_computer_run_start", harness="slow", prompt="Fix it"))["run_id"]
         await seat.see("› Fix it", "┃ 42", "x stop")

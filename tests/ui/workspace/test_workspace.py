@@ -102,9 +102,9 @@ async def test_panes_zoom_resize_and_adapt(paths):
     async with seated(paths, busy_day("live"), size=(160, 40)) as seat:
         workspace = seat.workspace
         await eventually(lambda: workspace.tab_view.side.size.width)
-        height, edge = workspace.log_frame.size.height, workspace.computers.region.right - 1
+        height, edge = workspace.log_panel.size.height, workspace.computers.region.right - 1
         await seat.press("ctrl+up")
-        await eventually(lambda: workspace.log_frame.size.height == height + 2)
+        await eventually(lambda: workspace.log_panel.size.height == height + 2)
         await seat.pilot.mouse_down(offset=(edge, 8))
         await seat.pilot.hover(offset=(edge + 9, 8))
         await seat.pilot.mouse_up(offset=(edge + 9, 8))

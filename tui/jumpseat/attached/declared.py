@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
 import json
-import logging
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
-from jumpseat.core.store import Store, Stored
+from jumpseat.core.arguments import in_brief
+from jumpseat.core.call import Call
+from jumpseat.core.store import Stored
 from jumpseat.core.tool import Params, Tool
-from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Json, Preview
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
+from jumpseat.protocol.records import Json, Preview, Subject
 
 # In a result's `meta`: the server answered with this JSON-RPC error, which the agent gets as one too.
 RPC_ERROR = "jumpseat/rpcError"
 # With any other at the top of a schema, only a validator could say whether a further key is allowed.
 _PLAIN_KEYWORDS = {"type", "properties", "additionalProperties", "required", "title", "description"}
 _PLAIN_KEYWORDS |= {"$schema", "$defs", "definitions"}
-_log = logging.getLogger(__name__)
 
 
 class ForwardedParams(Params):
@@ -33,17 +25,21 @@ class ForwardedParams(Params):
     arguments: Json
 
     def summary(self) -> str:
-        return " ".join(f"{key}={value!r:.80}" for key, value in itertools.islice(self.arguments.items(), 8))
+        return in_brief(self.arguments)
 
-    def subjects(self) -> dict[str, str]:
+    def acts_on(self) -> Subject:
+        """If the server has a screen at all, that is where its work shows."""
+        return Subject(kind="desktop")
+
+    def for_rules(self) -> dict[str, str]:
         given = {key: self.arguments.get(key) for key in ("command", "path")}
         return {key: value for key, value in given.items() if isinstance(value, str)}
 
     async def preview(self, call: Call) -> Preview:
-        return Preview(json.dumps(self.arguments, indent=2, ensure_ascii=False), "json")
+        return Preview(json.dumps(self.arguments, indent=2, ensure_ascii=False), language="json")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ForwardedTool(Tool):
     declared: Json = field(default_factory=dict, hash=False)
 
@@ -62,9 +58,8 @@ class ForwardedTool(Tool):
             if not isinstance(schema, dict) or schema.get("type") != "object":
                 return f"its {key} is not of type object"
             properties, required = schema.get("properties", {}), schema.get("required", [])
-            if not isinstance(properties, dict) or not all(
-                isinstance(p, dict | bool) for p in properties.values()
-            ):
+            values = properties.values() if isinstance(properties, dict) else [None]
+            if not all(isinstance(value, dict | bool) for value in values):
                 return f"the properties of its {key} are not schemas"
             if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
                 return f"required in its {key} is not a list of names"
@@ -89,29 +84,3 @@ class Declared(Stored, frozen=True):
     instructions: str = ""
     card: Json | None = None  # of an AgentEnv driver
     card_url: str | None = None
-
-
-_current: WeakKeyDictionary[Computer, Declared] = WeakKeyDictionary()
-
-
-def declared_by(computer: Computer) -> Declared:
-    return _current.get(computer) or Declared()
-
-
-def remember(computer: Computer, declared: Declared) -> None:
-    _current[computer] = declared
-
-
-async def save(computer: Computer) -> None:
-    try:
-        await _store(computer).write(declared_by(computer))
-    except JumpseatError as error:
-        _log.warning("The tools of %s were not stored: %s", computer.name, error)
-
-
-async def load(computer: Computer) -> Declared:
-    return await _store(computer).read()
-
-
-def _store(computer: Computer) -> Store[Declared]:
-    return Store(computer.folder / "forwarded.json", Declared)

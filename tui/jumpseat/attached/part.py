@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from jumpseat.attached import declared as relayed
-from jumpseat.attached.declared import Declared, ForwardedParams, ForwardedTool
+from jumpseat.attached import screens
+from jumpseat.attached.declared import Declared
+from jumpseat.core.call import Progress
 from jumpseat.core.computer import Computer, Part
-from jumpseat.endpoints.mcp.agents import Agents
 from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.protocol.records import Json, ToolResult
@@ -20,8 +21,6 @@ from jumpseat.targets.base import Target
 
 if TYPE_CHECKING:
     from jumpseat.attached.upstream import Upstream
-    from jumpseat.core.call import Call, Progress
-    from jumpseat.daemon.hub import Hub
 
 START_SECONDS = 120
 SLOW_SECONDS = 10  # into a call, when the server is first pinged
@@ -30,11 +29,16 @@ HUNG_SECONDS = 600  # when it is given up: a server with one thread is silent wh
 _log = logging.getLogger(__name__)
 
 
-class Forwarded(Part):
+class ForwardedServer(Part):
     """A broken driver is replaced by itself, so that the shells of its sandbox live on."""
 
-    def __init__(self, computer: Computer) -> None:
+    def __init__(
+        self, computer: Computer, on_listed: Callable[[Computer, Declared], Awaitable[None]]
+    ) -> None:
         super().__init__(computer)
+        self.declared = Declared()
+        self._on_listed = on_listed
+        self._is_whole = not computer.has("shell")  # The computer is nothing but this server.
         self._target: Target | None = None
         self._upstream: Upstream | None = None
         self._turn = asyncio.Lock()
@@ -42,11 +46,11 @@ class Forwarded(Part):
         self._watching: asyncio.Task[None] | None = None
         self._relisting: asyncio.Task[None] | None = None
         self._is_stale = self._is_closed = False
-        self._noun = "The MCP server" if computer.spec.kind == "mcp" else "The driver"
+        self._noun = "The MCP server" if self._is_whole else "The driver"
 
     @property
-    def declared(self) -> Declared:
-        return relayed.declared_by(self.computer)
+    def tool_names(self) -> set[str]:
+        return {tool["name"] for tool in self.declared.tools}
 
     async def start(self, target: Target | None) -> None:
         self._target = target
@@ -60,7 +64,7 @@ class Forwarded(Part):
 
         self._calls += 1
         if self._watching is None or self._watching.done():
-            self._watching = self.computer.hub.spawn(self._watch(upstream))
+            self._watching = self.computer.spawn(self._watch(upstream))
         try:
             return await upstream.call(name, arguments, progress)
         except Gone as gone:
@@ -80,7 +84,8 @@ class Forwarded(Part):
                     await self._list(upstream, self.declared)
                 return
         await self.computer.ready()
-        await self.computer.part(Forwarded).start(self._target)
+        if not self._is_closed:
+            await self.start(self._target)
 
     async def close(self) -> None:
         self._is_closed = True
@@ -111,40 +116,43 @@ class Forwarded(Part):
     async def _connect(self) -> None:
         await preload("jumpseat.attached.upstream")
         from jumpseat.attached import card, transports
-        from jumpseat.attached import screens as drivers
         from jumpseat.attached.upstream import Gone, Upstream
 
-        spec, environment, address = self.computer.spec, self.computer.environment, card.Address("")
+        server, environment = self.computer.spec.server, self.computer.environment
+        assert server is not None
+        address = card.Address("")
         transport: transports.Program | transports.Remote
-        if spec.mcp_url:
-            address = await card.locate(spec.mcp_url, spec.mcp_headers, environment)
-            transport = transports.Remote(address.url, spec.mcp_headers, environment)
+        if server.url:
+            address = await card.locate(server.url, server.headers, environment)
+            transport = transports.Remote(address.url, server.headers, environment)
         else:
-            command = spec.mcp_command or spec.driver or ""
-            transport = transports.Program(command, spec.workdir, self._target, environment)
+            transport = transports.Program(server.command, server.workdir, self._target, environment)
         upstream = self._upstream = Upstream(transport, self._list_changed)
         try:
             async with asyncio.timeout(START_SECONDS):
-                server, instructions = await upstream.opened()
-                await self._list(upstream, Declared((), server, instructions, address.card, address.card_url))
+                name, instructions = await upstream.opened()
+                rest = Declared(
+                    server=name, instructions=instructions, card=address.card, card_url=address.card_url
+                )
+                await self._list(upstream, rest)
         except (Gone, TimeoutError) as error:
             reason = str(error) or f"did not answer within {START_SECONDS} s"
-            hint = "Check the URL and any --header." if spec.mcp_url else "Check that it speaks MCP on stdio."
-            raise JumpseatError(
-                "target_unavailable", f"{self._noun} {reason.rstrip('.')}.", hint=hint
-            ) from None
+            hint = "Check the URL and any --header." if server.url else "Check that it speaks MCP on stdio."
+            message = f"{self._noun} {reason.rstrip('.')}."
+            raise JumpseatError("target_unavailable", message, hint=hint) from None
         upstream.ended.add_done_callback(lambda _: self._broke(upstream))
         self.computer.update(cause=None)
-        drivers.attached(self.computer, self.call)
+        screens.connected(self.computer, self.call, self.tool_names)
 
     async def _list(self, upstream: Upstream, rest: Declared) -> None:
-        _serve(self.computer, replace(rest, tools=await upstream.tools()))
-        await relayed.save(self.computer)
+        declared = replace(rest, tools=await upstream.tools())
+        await self._on_listed(self.computer, declared)
+        self.declared = declared
 
     def _list_changed(self) -> None:
         self._is_stale = True
         if self._upstream is not None and (self._relisting is None or self._relisting.done()):
-            self._relisting = self.computer.hub.spawn(self._relist(self._upstream))
+            self._relisting = self.computer.spawn(self._relist(self._upstream))
 
     async def _relist(self, upstream: Upstream) -> None:
         from jumpseat.attached.upstream import Gone
@@ -162,14 +170,14 @@ class Forwarded(Part):
         """A slow call is no fault. A server that answers nothing at all is."""
         from jumpseat.attached.upstream import Gone
 
-        computer, is_whole = self.computer, self.computer.spec.kind == "mcp"
+        computer = self.computer
         while self._calls:
             await asyncio.sleep(SLOW_SECONDS)
             ping = asyncio.create_task(upstream.ping())
             try:
                 if not (await asyncio.wait([ping], timeout=SILENT_SECONDS))[0]:
                     cause = f"{self._noun} does not answer. `jumpseat computer refresh` starts it again."
-                    computer.update(cause=cause, **({"status": "error"} if is_whole else {}))
+                    computer.update(cause=cause, status="error" if self._is_whole else computer.info.status)
                     async with asyncio.timeout(HUNG_SECONDS):
                         await ping
                     computer.update(cause=None, status="ready")
@@ -184,48 +192,6 @@ class Forwarded(Part):
         # A sandbox that is lost takes its driver along, and has the better cause.
         if upstream is self._upstream and self in self.computer.parts():
             cause = f"{self._noun} {upstream.ended.result().rstrip('.')}."
-            if self.computer.spec.kind == "mcp":
+            if self._is_whole:
                 self.computer.lose(cause, "error")
             self.computer.update(cause=cause)
-
-
-async def restore(hub: Hub) -> None:
-    """Serves the tools that each server declared when it last ran, without starting it."""
-    for computer in hub.computers:
-        if computer.spec.has_server:
-            try:
-                _serve(computer, await relayed.load(computer))
-            except JumpseatError as error:
-                _log.warning("The tools of %s are unknown until it starts: %s", computer.name, error)
-
-
-def _serve(computer: Computer, declared: Declared) -> None:
-    if declared.tools != relayed.declared_by(computer).tools:
-        computer.hub.computers.set_forwarded(computer, [_tool(tool) for tool in declared.tools])
-    relayed.remember(computer, declared)
-    computer.hub.service(Agents).changed()
-
-
-def _tool(declared: Json) -> ForwardedTool:
-    hints, description = declared.get("annotations"), declared.get("description")
-    return ForwardedTool(
-        declared["name"],
-        description if isinstance(description, str) else "",
-        ForwardedParams,
-        _handle,
-        read_only=isinstance(hints, dict) and hints.get("readOnlyHint") is True,
-        kinds=frozenset({"local", "ssh", "sandbox", "mcp"}),
-        forwarded=True,
-        declared=declared,
-    )
-
-
-async def _handle(call: Call, params: ForwardedParams) -> ToolResult:
-    from jumpseat.attached import screens as drivers
-
-    async def run(arguments: Json) -> ToolResult:
-        return await call.computer.part(Forwarded).call(call.tool.name, arguments, call.progress)
-
-    # A takeover cancels what could still change the computer.
-    with contextlib.nullcontext() if call.tool.read_only else call.giving_input():
-        return await drivers.through(call, run)

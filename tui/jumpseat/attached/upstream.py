@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import mcp_types as types
+import msgspec
 from mcp.client.session import ClientSession
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import TypeAdapter, ValidationError
@@ -17,8 +18,7 @@ from jumpseat import bulk
 from jumpseat.attached.declared import RPC_ERROR
 from jumpseat.attached.transports import Program, Remote
 from jumpseat.core.call import Progress
-from jumpseat.core.tool import text_block
-from jumpseat.endpoints.listing.definitions import size
+from jumpseat.core.results import text_block
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.text import one_line
@@ -73,7 +73,7 @@ class Upstream:
                 for tool in listed if isinstance(listed, list) else ():
                     if isinstance(tool, dict) and isinstance(tool.get("name"), str) and tool["name"]:
                         found.setdefault(tool["name"], tool)
-                total += size(listed)
+                total += len(msgspec.json.encode(listed))
                 if len(found) > MAX_TOOLS or total > MAX_LIST_BYTES:
                     break
                 if not isinstance(cursor := self._page.get("nextCursor"), str) or not cursor:

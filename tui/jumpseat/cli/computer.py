@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
 import click
 from msgspec.structs import asdict
@@ -14,10 +15,24 @@ from jumpseat.cli.output import confirm, json_option, print_json, print_table, s
 from jumpseat.prefix import MAX_SERVED_NAME
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import ComputerInfo
-from jumpseat.specs import make_spec
+from jumpseat.providers.flags import CHOOSING, FLAGS, ONE_KIND, make_spec
+from jumpseat.providers.kinds import defaults, read_spec
 
 _name = click.argument("name", shell_complete=complete_computer)
-_KIND_OPTIONS = ("local", "sandbox", "ssh", "mcp", "mcp_command")
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def _flags_of_providers(command: F) -> F:
+    for flag in reversed(FLAGS):
+        if flag.field is None:
+            command = click.option(flag.option, is_flag=True, help=flag.help)(command)
+            continue
+        kind = click.Choice(flag.type) if isinstance(flag.type, tuple) else flag.type
+        option = click.option(
+            flag.option, type=kind, metavar=flag.metavar, multiple=flag.repeats, help=flag.help
+        )
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -27,26 +42,7 @@ def computer() -> None:
 
 @computer.command()
 @click.argument("name")
-@click.option("--local", is_flag=True, help="This machine, with your own rights.")
-@click.option("--sandbox", is_flag=True, help="An isolated computer with a desktop.")
-@click.option("--ssh", metavar="[USER@]HOST[:PORT]", help="A host, or an alias from your ssh config.")
-@click.option("--mcp", metavar="URL", help="An MCP server, or an AgentEnv card.")
-@click.option("--mcp-command", metavar="CMD", help="An MCP server to start on this machine.")
-@click.option("--prefix", help="What its tools' names start with.  [default: NAME_]")
-@click.option(
-    "--tools", type=click.Choice(["standard", "driver", "both"]), help="Built-in, forwarded or both."
-)
-@click.option("--driver", metavar="CMD", help="An MCP server to run inside the sandbox.")
-@click.option("--ssh-config", metavar="FILE", help="In place of ~/.ssh/config.")
-@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Sent to --mcp.")
-@click.option("--mount", "mounts", metavar="HOST[:GUEST][:ro]", multiple=True, help="A folder to share.")
-@click.option("--network", type=click.Choice(["proxy", "none", "host"]), help="[default: proxy]")
-@click.option("--screen", metavar="WxH", help="The desktop's size.  [default: 1280x800]")
-@click.option("--space", type=click.Choice(["frame", "norm"]), help="The desktop's default coordinates.")
-@click.option("--image", help="Run the sandbox in a container from this image.")
-@click.option("--memory", metavar="SIZE", help="A container's memory, such as 2g.")
-@click.option("--cpus", type=float, help="A container's share of processors.")
-@click.option("--pids", type=int, help="A container's limit on processes.")
+@_flags_of_providers
 @json_option
 def add(name: str, as_json: bool, **options: Any) -> None:
     """Add a computer and start it.
@@ -58,13 +54,13 @@ def add(name: str, as_json: bool, **options: Any) -> None:
       jumpseat computer add laptop --local --prefix my_
       jumpseat computer add web --mcp-command 'npx @playwright/mcp'
     """
-    if sum(bool(options[kind]) for kind in _KIND_OPTIONS) != 1:
-        raise click.UsageError("Give exactly one of --local, --sandbox, --ssh, --mcp and --mcp-command.")
+    if sum(bool(options[flag.key]) for flag in CHOOSING) != 1:
+        raise click.UsageError(ONE_KIND)
     spec = make_spec(name, **options)
     with connect(may_ask=True) as daemon:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
-        _report(daemon.request(rq.AddComputer(spec)), as_json)
+        _report(daemon.request(rq.AddComputer(spec.as_json())), as_json)
         for served in daemon.request(rq.DescribeComputer(name)).tools:
             if len(served) > MAX_SERVED_NAME:
                 say(
@@ -105,20 +101,15 @@ def describe(name: str, as_json: bool) -> None:
     """Show a computer's definition, status, shells and tools."""
     with connect() as daemon:
         found = daemon.request(rq.DescribeComputer(name))
+    spec = read_spec(found.spec)
     if as_json:
-        print_json(
-            {**asdict(found.spec), **asdict(found.info), "shells": found.shells, "served": found.tools}
-        )
+        fields = {**defaults(), **asdict(spec), **asdict(found.info)}
+        print_json({**fields, "shells": found.shells, "served": found.tools})
         return
-    spec, is_sandbox = found.spec, found.spec.kind == "sandbox"
     facts = {
-        **{key: value for key, value in asdict(found.info).items() if key != "prefix"},
+        **{key: value for key, value in asdict(found.info).items() if key not in ("prefix", "capabilities")},
         "prefix": spec.prefix or "(empty)",
-        "ssh config": spec.ssh_config,
-        "network": is_sandbox and spec.network,
-        "screen": is_sandbox and "{}x{}".format(*spec.screen),
-        "mounts": ", ".join(f"{m.host}:{m.guest}{':ro' * m.read_only}" for m in spec.mounts),
-        **{key: getattr(spec, key) for key in ("image", "memory", "cpus", "pids", "driver")},
+        **spec.facts(),
         "shells": ", ".join(f"{shell.id} {shell.title} ({shell.status})" for shell in found.shells),
         "tools": " ".join(found.tools),
     }
@@ -173,8 +164,8 @@ def url(name: str, as_json: bool) -> None:
 
 def _confirm(name: str, verb: str, yes: bool) -> None:
     with connect() as daemon:
-        kind = daemon.request(rq.DescribeComputer(name)).info.kind
-    erased = " and its home is erased" if kind == "sandbox" else ""
+        info = daemon.request(rq.DescribeComputer(name)).info
+    erased = " and its home is erased" if "home" in info.capabilities else ""
     confirm(f"{verb} {name}? Its shells end{erased}.", yes)
 
 

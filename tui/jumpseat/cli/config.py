@@ -84,9 +84,9 @@ def _lines(table: dict[str, object], start: str) -> Iterator[str]:
 
 def _warn_if_unmatched(pattern: str) -> None:
     """A misspelt rule would guard nothing. It is kept, since its computer may be added later."""
-    from jumpseat.tools import registry
+    from jumpseat.daemon.wiring import built_in_tools
 
-    names = set(registry.built_in())
+    names = set(built_in_tools())
     if connection := Connection.existing(Paths.find()):
         with connection:
             tools = connection.request(Inspect()).tools

@@ -23,7 +23,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import sessions
 from jumpseat.paths import Paths
 from jumpseat.protocol.requests import AddComputer, ChangeComputer, GetStatus, NewSession
-from jumpseat.specs import make_spec
+from jumpseat.providers.flags import make_spec
 
 _LOOKS = ("theme", "keys", "graphics")
 
@@ -84,7 +84,7 @@ def _add_computers(paths: Paths, local: bool) -> None:
         for name in ("build", "desk"):
             kind = make_spec(name, local=True) if local else make_spec(name, sandbox=True, network="none")
             try:
-                daemon.request(AddComputer(kind))
+                daemon.request(AddComputer(kind.as_json()))
             except JumpseatError as error:
                 hint = "`jumpseat doctor` says what is missing. `jumpseat demo --local` needs no sandbox."
                 raise JumpseatError(error.code, error.message, hint=hint) from None

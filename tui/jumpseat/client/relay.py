@@ -17,12 +17,10 @@ from jumpseat.client import parent
 from jumpseat.client.launch import dial, try_dial
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
+from jumpseat.protocol.relay import MAX_MESSAGE_BYTES, VERSION, WAKE, error_line, message_line
 from jumpseat.text import printable
 
-VERSION = 1
-MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 LINGER_SECONDS = 10  # for answers that are still due when the agent closes its input
-WAKE = b'{"jsonrpc":"2.0","method":"jumpseat/wake"}'  # a line from the daemon that is for the relay
 _RETRY_SECONDS = 1
 _PIECE = 256 * 1024
 _ID_BYTES = 200
@@ -47,10 +45,6 @@ def working_folder() -> str | None:
         return os.getcwd().encode().decode()
     except (OSError, UnicodeError):
         return None
-
-
-def error_line(id: str | int | None, code: int, message: str) -> bytes:
-    return _line({"id": id, "error": {"code": code, "message": message}})
 
 
 class Relay:
@@ -124,7 +118,7 @@ class Relay:
             self._parent.note_call(params)
         if isinstance(id, str | int) and isinstance(method, str):
             if self._daemon is None and method == "ping":
-                return _write(_line({"id": id, "result": {}}))
+                return _write(message_line({"id": id, "result": {}}))
             try:
                 if self._daemon is None:
                     self._resume(start=True)
@@ -184,8 +178,8 @@ class Relay:
             return
         self._greet(daemon, resumed=True)
         if self._handshake is not None:
-            self._unsent += _line({**self._handshake, "id": _REPLAY_ID})
-            self._unsent += _line({"method": "notifications/initialized"})
+            self._unsent += message_line({**self._handshake, "id": _REPLAY_ID})
+            self._unsent += message_line({"method": "notifications/initialized"})
         self._unsent += b"".join(request.line for request in self._pending.values())
 
     def _greet(self, daemon: socket.socket, *, resumed: bool) -> None:
@@ -239,7 +233,7 @@ def _fail(id: str | int, request: _Request, error: JumpseatError) -> None:
     content = [{"type": "text", "text": f"{error.code}: {error}"}]
     result = {"content": content, "structuredContent": error.as_dict(), "isError": True}
     modern = {"resultType": "complete"} if b"modelcontextprotocol/protocolVersion" in request.line else {}
-    return _write(_line({"id": id, "result": {**result, **modern}}))
+    return _write(message_line({"id": id, "result": {**result, **modern}}))
 
 
 def _parse(line: bytes) -> dict[str, Any]:
@@ -248,10 +242,6 @@ def _parse(line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}
-
-
-def _line(message: Mapping[str, object]) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
 
 
 def _write(data: bytes) -> None:

@@ -7,15 +7,12 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from jumpseat.core.bus import Bus
 from jumpseat.core.clients import SCRIPT, Client
 from jumpseat.protocol.events import AgentsChanged
 from jumpseat.protocol.records import Json, Record, Role
 from jumpseat.text import one_line
-
-if TYPE_CHECKING:
-    from jumpseat.daemon.hub import Hub
 
 MAX_NOTICES = 256
 MAX_NOTICE_BYTES = 64 * 1024 * 1024  # of all that wait for one agent
@@ -51,7 +48,7 @@ class Notice:
 
 @dataclass(eq=False)
 class Actor:
-    """One actor, whose endpoint decides its role. An agent that reconnects gets the same object."""
+    """Whoever calls, in the role that their endpoint gives. An agent that reconnects gets the same one."""
 
     name: str
     role: Role = "agent"
@@ -113,10 +110,10 @@ class Actor:
 
 
 class Actors:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
         self._agents: dict[Identity, Actor] = {}
-        self.person = Actor("person", "person")
+        self.person = Actor("person", role="person")
 
     @property
     def agents(self) -> list[Actor]:
@@ -129,9 +126,11 @@ class Actors:
         Agents that are alike and connected at once are numbered: `codex`, `codex-2`.
         """
         name = "-".join(one_line(name, 40).split()) or "agent"
-        keys = (Identity(name, origin, computers, slot) for slot in itertools.count())
+        keys = (
+            Identity(name=name, origin=origin, computers=computers, slot=slot) for slot in itertools.count()
+        )
         key = next(key for key in keys if key not in self._agents or not self._agents[key].connected)
-        actor = self._agents.pop(key, None) or Actor(name, "agent", computers, identity=key)
+        actor = self._agents.pop(key, None) or Actor(name, computers=computers, identity=key)
         taken = {*_RESERVED, *(agent.name for agent in self._agents.values() if agent.connected)}
         names = itertools.chain([actor.name, name], (f"{name}-{n}" for n in itertools.count(2)))
         actor.name = next(candidate for candidate in names if candidate not in taken)
@@ -147,7 +146,7 @@ class Actors:
         if identity == _PERSON:
             return self.person
         if identity not in self._agents:
-            self._agents[identity] = Actor(identity.name, "agent", identity.computers, identity=identity)
+            self._agents[identity] = Actor(identity.name, computers=identity.computers, identity=identity)
         return self._agents[identity]
 
     def disconnect(self, actor: Actor) -> None:
@@ -167,4 +166,4 @@ class Actors:
 
     def _publish(self) -> None:
         names = [agent.name for agent in self.agents if agent.connected]
-        self._hub.publish(AgentsChanged(tuple(names[:MAX_REMEMBERED])))
+        self._bus.publish(AgentsChanged(tuple(names[:MAX_REMEMBERED])))

@@ -5,22 +5,21 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from jumpseat import clock
-from jumpseat.core.actors import Actor, Identity, Notice
+from jumpseat.core.actors import Actor, Actors, Identity, Notice
+from jumpseat.core.background import Background
+from jumpseat.core.bus import Bus
+from jumpseat.core.call import Call
 from jumpseat.core.store import Store, Stored
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import HelpAnswered, HelpAsked, Noticed
 from jumpseat.protocol.records import Ask, Record
 from jumpseat.protocol.whereabouts import last_worked
 from jumpseat.text import one_line
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_REASON = 500
 MAX_OPEN_PER_AGENT = 16
@@ -49,9 +48,9 @@ class _Entry:
 
 
 class Asks:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._store = Store(hub.paths.state / "asks.json", _File)
+    def __init__(self, file: Path, bus: Bus, background: Background, actors: Actors) -> None:
+        self._bus, self._background, self._actors = bus, background, actors
+        self._store = Store(file, _File)
         self._open: dict[str, _Entry] = {}  # oldest first
         self._unheard: dict[str, _Entry] = {}
         self._taken_for: dict[str, str] = {}  # by held computer: the ask that its hand-back answers
@@ -64,16 +63,16 @@ class Asks:
             asks = (await self._store.read()).asks
         except JumpseatError as error:
             self._is_unreadable = True
-            self._hub.problem("asks", f"Earlier asks are not shown: {error}")
+            self._bus.problem("asks", f"Earlier asks are not shown: {error}")
             return
         for stored in asks:
-            entry = _Entry(stored.ask, stored.asker, stored.outcome, stored.is_dropped, is_restored=True)
-            self._hub.actors.recall(entry.asker).last_used = entry.ask.computer
+            entry = _Entry(**asdict(stored), is_restored=True)
+            self._actors.recall(entry.asker).last_used = entry.ask.computer
             if entry.outcome is not None:
                 self._tell(entry)
                 continue
             self._show(entry)
-            if entry.ask.computer not in self._hub.state.computers:
+            if entry.ask.computer not in self._bus.state.computers:
                 self.drop(entry.ask.computer, "is gone")
 
     async def saved(self) -> None:
@@ -83,7 +82,8 @@ class Asks:
 
     def add(self, call: Call, reason: str) -> Ask:
         """Queues an ask. Repeating one that is open adds nothing."""
-        actor, computer, reason = call.actor, call.computer.name, one_line(reason, MAX_REASON)
+        actor, computer = call.actor, call.computer.name
+        reason = one_line(reason, MAX_REASON)
         if call.computer.removed:
             raise JumpseatError("target_unavailable", f"The computer {computer!r} is being removed.")
         own = self.open_for(actor)
@@ -102,7 +102,7 @@ class Asks:
             actor=actor.name,
             reason=reason,
             since=clock.now(),
-            where=last_worked(self._hub.state, computer, actor.name),
+            where=last_worked(self._bus.state, computer, actor.name),
         )
         self._show(_Entry(ask, actor.identity))
         self._save()
@@ -144,7 +144,7 @@ class Asks:
 
     def taken_over(self, computer: str, id: str | None) -> None:
         """A person takes a computer for the ask that they name, or else for the oldest one there."""
-        there = [ask.id for ask in self._hub.state.asks_of(computer)]
+        there = [ask.id for ask in self._bus.state.asks_of(computer)]
         if id in there:
             self._taken_for[computer] = id
         elif there and id is None:
@@ -167,29 +167,29 @@ class Asks:
             ask, entry.is_dropped = entry.ask, True
             dropped = f'"{ask.reason}" was dropped unanswered, since {computer!r} {why}.'
             self._close(entry, f"Your ask {dropped} Ask again if you still need a person.")
-            self._hub.publish(Noticed(f"{ask.actor}'s ask {dropped}", "warning", computer))
+            self._bus.publish(Noticed(f"{ask.actor}'s ask {dropped}", level="warning", computer=computer))
 
     def _may_be_from(self, entry: _Entry, actor: Actor) -> bool:
         if replace(entry.asker, slot=actor.identity.slot) != actor.identity:
             return False
-        return entry.is_restored or not self._hub.actors.recall(entry.asker).connected
+        return entry.is_restored or not self._actors.recall(entry.asker).connected
 
     def _show(self, entry: _Entry) -> None:
         self._open[entry.ask.id] = entry
-        self._hub.publish(HelpAsked.of(entry.ask))
+        self._bus.publish(HelpAsked.of(entry.ask))
 
     def _answer(self, entry: _Entry, how: str, note: str | None) -> None:
         ask = entry.ask
         said = f"Their note: {note}" if note else "They left no note."
         self._close(entry, f'A person {how} your ask on {ask.computer!r}: "{ask.reason}" {said}')
         text = f'Answered {ask.actor}\'s "{one_line(ask.reason, 80)}"' + (f": {note}" if note else "")
-        self._hub.publish(Noticed(one_line(text, len(text)), computer=ask.computer))
+        self._bus.publish(Noticed(one_line(text, len(text)), computer=ask.computer))
 
     def _close(self, entry: _Entry, outcome: str) -> None:
         del self._open[entry.ask.id]
         entry.outcome = outcome
         self._tell(entry)
-        self._hub.publish(HelpAnswered(entry.ask.computer, entry.ask.id))
+        self._bus.publish(HelpAnswered(computer=entry.ask.computer, id=entry.ask.id))
         self._save()
 
     def _tell(self, entry: _Entry) -> None:
@@ -199,7 +199,7 @@ class Asks:
         notice = Notice(entry.outcome or "", is_awaited=True)
         if not entry.is_dropped:  # One that was dropped is kept for the next wait to report.
             notice.on_taken = lambda: self._forget(entry)
-        self._hub.actors.recall(entry.asker).queue(notice)
+        self._actors.recall(entry.asker).queue(notice)
 
     def _forget(self, entry: _Entry) -> None:
         if self._unheard.pop(entry.ask.id, None):
@@ -208,19 +208,22 @@ class Asks:
     def _save(self) -> None:
         self._has_changed = True
         if self._saving is None or self._saving.done():
-            self._saving = self._hub.spawn(self._write())
+            self._saving = self._background.spawn(self._write())
 
     async def _write(self) -> None:
         while self._has_changed:
             self._has_changed = False
             entries = [*self._unheard.values(), *self._open.values()]
-            asks = tuple(_StoredAsk(each.ask, each.asker, each.outcome, each.is_dropped) for each in entries)
+            asks = tuple(
+                _StoredAsk(ask=each.ask, asker=each.asker, outcome=each.outcome, is_dropped=each.is_dropped)
+                for each in entries
+            )
             try:
                 if self._is_unreadable:
                     await self._store.read()  # It is not written over until the person has dealt with it.
                     self._is_unreadable = False
                 await self._store.write(_File(asks))
             except (OSError, JumpseatError) as error:
-                self._hub.problem("asks", f"Asks cannot be stored, so a restart would lose them: {error}")
+                self._bus.problem("asks", f"Asks cannot be stored, so a restart would lose them: {error}")
             else:
-                self._hub.problem("asks", None)
+                self._bus.problem("asks", None)

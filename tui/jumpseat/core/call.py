@@ -6,89 +6,100 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import Any
 
+from jumpseat.core.actors import Actor, Notice
+from jumpseat.core.computer import Computer
+from jumpseat.core.control import Effect
 from jumpseat.core.effects import guarded
+from jumpseat.core.outputs import Weighed
+from jumpseat.core.results import Answer
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Json, Mark, ToolResult
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor, Notice
-    from jumpseat.core.computer import Computer
-    from jumpseat.core.outputs import Weighed
-    from jumpseat.core.tool import Answer, Params, Tool
-    from jumpseat.daemon.hub import Hub
-    from jumpseat.targets.base import Target
+from jumpseat.protocol.records import Mark, ToolResult
+from jumpseat.targets.base import Target
 
 MAX_LIVE_OUTPUT = 64 * 1024
 _ANSWERING_SECONDS = 0.5
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ended:
+    sent: ToolResult  # with the notices that went along
+    answer: Answer  # as the handler gave it
+    weighed: Weighed | None  # if that is large
+
+
+def _future() -> asyncio.Future[Any]:
+    return asyncio.get_running_loop().create_future()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Call:
-    # Set when the name resolves, which is before any handler or guard sees the call.
-    tool: Tool
-    params: Params
-    task: asyncio.Task[ToolResult]
-    answer: Answer  # set when it ends; unlike the task's result, it holds no notices
+    """It holds no arguments, which may be large: an operation keeps it after it has ended."""
 
-    def __init__(self, hub: Hub, id: str, actor: Actor, name: str, arguments: Json) -> None:
-        self.hub = hub
-        self.id = id
-        self.actor = actor
-        self.name = name  # as the caller spelt it
-        self.arguments = arguments
-        self.size = 0  # of its arguments, in bytes
-        self.weighed: Weighed | None = None  # set with `answer`, if that is large
-        self.wrapped = False  # it came through `toolbox run`
-        self.started = time.monotonic()
-        self.place: Computer | None = None
-        self.progress: Progress | None = None
-        self.pictures: dict[str, str] = {}  # blobs to show beside it, by label
-        self.mark: Mark | None = None
-        self.live_output = ""
-        # A stop cancels the handler, unless this ends the work so that the handler can report it.
-        self.on_stop: Callable[[str], None] | None = None
-        self.interruption: JumpseatError | None = None
-        self.notices: list[Notice] = []  # those that went with its result
-        self.first_answer: ToolResult | None = None  # the `running` that its caller got
-        self.is_secret = False  # a person's call that is kept out of the journal
-        self.has_begun = False
-        self.is_giving_input = False
-        self.may_outlast = False
-        self.outlives_request = False  # It goes on when a model's client gives up on it.
-        self.overdue: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._timer: asyncio.TimerHandle | None = None
+    id: str
+    actor: Actor
+    name: str  # as the actor spelt it
+    runs_on: Computer | None
+    effect: Effect | None  # on that computer, which decides whether a takeover keeps it out
+    takes_notices: bool  # Its structured result may have them, and still meet any schema that is checked.
+    progress: Progress | None
 
-    @property
-    def has_tool(self) -> bool:
-        return hasattr(self, "tool")
+    started: float = field(default_factory=time.monotonic)
+    ended: asyncio.Future[Ended] = field(default_factory=_future)
+    overdue: asyncio.Future[None] = field(default_factory=_future)
+    interruption: JumpseatError | None = None
+    notices: list[Notice] = field(default_factory=list)  # those that went with its result
+    first_answer: ToolResult | None = None  # the `running` that its actor got
+    is_secret: bool = False  # a person's call that is kept out of the journal
+    is_held: bool = False
+    approved_with: bytes | None = None  # once approved: the person's environment, if the tool asked for that
+    is_giving_input: bool = False
+    may_outlast: bool = False
+
+    # Its handler may set these.
+    pictures: dict[str, str] = field(default_factory=dict)  # blobs to show beside it, by label
+    mark: Mark | None = None
+    live_output: str = ""
+    outlives_request: bool = False  # It goes on when a model's client gives up on it.
+    # A stop cancels the handler, unless this ends the work so that the handler can report it.
+    on_stop: Callable[[str], None] | None = None
+
+    _task: asyncio.Task[Any] | None = None
+    _timer: asyncio.TimerHandle | None = None
 
     @property
     def computer(self) -> Computer:
-        assert self.place is not None, "only a gateway tool runs without a computer"
-        return self.place
+        assert self.runs_on is not None, "only a bare tool runs without a computer"
+        return self.runs_on
 
     @property
-    def served_name(self) -> str:
-        """The tool's name under its computer's prefix, however the caller spelt it."""
-        if self.place is None or self.tool.scope == "gateway":
-            return self.tool.name
-        return self.place.prefix.serve(self.tool.name)
+    def computer_name(self) -> str | None:
+        return self.runs_on.name if self.runs_on else None
+
+    @property
+    def yields_to_person(self) -> bool:
+        return self.actor.role == "agent" and self.effect is not None
+
+    def check_control(self) -> None:
+        """Raises if a takeover keeps this call out."""
+        if self.yields_to_person and self.effect:
+            self.computer.control.check_agent(self.effect)
 
     async def target(self) -> Target:
         """The computer's target, which takes no change from an agent during a takeover."""
-        target = await self.computer.target()
-        return guarded(target, self.computer.effects, lambda: self.hub.takeovers.check(self))
+        return guarded(await self.computer.target(), self.computer.effects, self.check_control)
 
     def answer_within(self, seconds: float) -> None:
-        """Unless the call ends within `seconds`, its caller gets `running` and the result comes late."""
+        """Unless the call ends within `seconds`, its actor gets `running` and the result comes late."""
         self.may_outlast = True
         self.drop_deadline()
         self._timer = asyncio.get_running_loop().call_later(seconds, self.expire)
 
     def within_timeout(self, seconds: float) -> float:
-        """As much of a wait of `seconds` as ends before the caller must have an answer."""
+        """As much of a wait of `seconds` as ends before the actor must have an answer."""
         left = self.started + self.actor.client.answer_seconds - _ANSWERING_SECONDS - time.monotonic()
         return seconds if self.overdue.done() else max(min(seconds, left), 0)
 
@@ -103,17 +114,25 @@ class Call:
     @contextlib.contextmanager
     def giving_input(self) -> Iterator[None]:
         """Marks typing or pointing. A takeover cancels it, and the call fails with `input_busy`."""
-        self.hub.takeovers.check(self)
+        self.check_control()
         self.is_giving_input = True
         try:
             yield
         finally:
             self.is_giving_input = False
 
-    def forget_request(self) -> None:
-        """An operation is kept after it has ended, and what it was sent may be large."""
-        self.arguments, self.live_output, self.on_stop = {}, "", None
-        vars(self).pop("params", None)
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Only the work within is cancelled by `interrupt`, so that an outcome is always journalled."""
+        if self.interruption is not None:
+            raise asyncio.CancelledError
+        self._task = task = asyncio.current_task()
+        try:
+            yield
+        finally:
+            self._task = self.on_stop = None
+            if task is not None:
+                task.uncancel()
 
     def put_back_notices(self) -> None:
         """The result that they went with will not reach the model."""
@@ -131,9 +150,8 @@ class Call:
         """Cancels the handler. The call fails with `reason`."""
         if self.interruption is None:
             self.interruption = reason
-            # A task that is cancelled before its first step would never journal its outcome.
-            if self.has_begun:
-                self.task.cancel()
+            if self._task is not None:
+                self._task.cancel()
 
     def expire(self) -> None:
         """From now on its result comes late."""

@@ -1,134 +1,159 @@
-"""Resolves any spelling of a call to one computer and one tool."""
+"""Which tools each computer serves, and under which names."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from jumpseat.core import policy
+from jumpseat.core.actors import Actor
+from jumpseat.core.computer import Computer
+from jumpseat.core.live_settings import LiveSettings
+from jumpseat.core.tool import Tool
+from jumpseat.core.toolset import Forwarded, Toolset
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.tools import registry
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.core.tool import Tool
-    from jumpseat.daemon.hub import Hub
+from jumpseat.prefix import Prefix
+from jumpseat.providers.base import ComputerSpec
 
 DEFAULT_COMPUTER = "sandbox"
-_LOCATING = ("computer", "run_id")  # arguments for which `Params.locate` always names a computer
 
 
-def listed(computers: Iterable[Computer]) -> list[tuple[str, Computer | None, Tool]]:
-    """Each listed tool by served name: the gateway's own, then each computer's."""
-    bare = registry.bare_tools()
-    offered: list[tuple[str, Computer | None, Tool]] = [(name, None, tool) for name, tool in bare.items()]
-    for computer in computers:
-        offered += [
-            (name, computer, tool) for name, tool in computer.served().items() if bare.get(name) is not tool
-        ]
-    return [(name, place, tool) for name, place, tool in offered if tool.listed]
+class Served(NamedTuple):
+    name: str
+    toolset: Toolset | None  # None for a bare tool
+    tool: Tool
+
+    @property
+    def prefix(self) -> Prefix | None:
+        return self.toolset.prefix if self.toolset else None
 
 
 class Catalog:
-    """What a caller cannot see does not exist for it: no error or suggestion gives it away."""
+    """What an actor cannot see does not exist for it: no error or suggestion gives it away."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, settings: LiveSettings) -> None:
+        self._settings = settings
+        self.built_in: dict[str, Tool] = {}  # by own name, in the order that agents see
+        self.bare: dict[str, Tool] = {}  # those of them that are served with no prefix
+        self._toolsets: dict[str, Toolset] = {}
+        self.on_forwarded: Callable[[], None] = lambda: None
 
-    def computers(self, actor: Actor) -> list[Computer]:
-        return [computer for computer in self._hub.computers if actor.sees(computer.name)]
+    def register(self, tools: Sequence[Tool]) -> None:
+        for tool in tools:
+            alike = [
+                each.name for each in tools if (each.same_as or each.name) == (tool.same_as or tool.name)
+            ]
+            alike.remove(tool.name)
+            self.built_in[tool.name] = replace(tool, other_spellings=tuple(alike))
+        self.bare = {name: tool for name, tool in self.built_in.items() if tool.scope != "prefixed"}
 
-    def served(self, actor: Actor) -> Iterator[tuple[str, Computer | None, Tool]]:
+    def serve(self, computer: Computer, forwarded: Forwarded | None = None) -> None:
+        """Takes up a computer's definition. `check_names` has passed it."""
+        if forwarded is None:
+            forwarded = self.toolset(computer).forwarded
+        self._toolsets[computer.name] = self._make(computer, forwarded)
+
+    def forward(self, computer: Computer, forwarded: Forwarded) -> None:
+        """Serves what a computer's server declares."""
+        if self.has(computer):
+            self.check_names(computer.spec, forwarded.tools)
+            self.serve(computer, forwarded)
+            self.on_forwarded()
+
+    def withdraw(self, computer: Computer) -> None:
+        del self._toolsets[computer.name]
+
+    def has(self, computer: Computer) -> bool:
+        return computer.name in self._toolsets and self._toolsets[computer.name].computer is computer
+
+    def toolset(self, computer: Computer) -> Toolset:
+        """One that is not served, or is no longer, has only the built-in tools."""
+        if self.has(computer):
+            return self._toolsets[computer.name]
+        return self._make(computer, Forwarded())
+
+    def toolsets(self, actor: Actor | None = None) -> list[Toolset]:
+        return [each for each in list(self._toolsets.values()) if actor is None or actor.sees(each.name)]
+
+    def computers(self, actor: Actor | None = None) -> list[Computer]:
+        return [toolset.computer for toolset in self.toolsets(actor)]
+
+    def listed(self, toolsets: Iterable[Toolset]) -> list[Served]:
+        """Each listed tool: the bare ones, then each computer's."""
+        everything = [Served(name=name, toolset=None, tool=tool) for name, tool in self.bare.items()]
+        for toolset in toolsets:
+            everything += [
+                Served(name=name, toolset=toolset, tool=tool)
+                for name, tool in toolset.served().items()
+                if self.bare.get(name) is not tool
+            ]
+        return [served for served in everything if served.tool.listed]
+
+    def usable(self, actor: Actor) -> Iterator[Served]:
         """Each listed tool that `actor` may use."""
-        bare = registry.bare_tools()
-        for name, place, tool in listed(self.computers(actor)):
-            hidden = (
-                actor.role == "agent" and policy.tool_access(self._hub.settings, place, tool)[0] == "deny"
+        for served in self.listed(self.toolsets(actor)):
+            is_shadowed = served.toolset is not None and served.name in self.bare
+            is_denied = actor.role == "agent" and policy.denies(
+                self._settings.current, served.prefix, served.tool
             )
-            if not hidden and (place is None or name not in bare):
-                yield name, place, tool
-
-    def find(self, actor: Actor, name: str) -> tuple[Computer | None, Tool]:
-        """The tool with a served name. One of the gateway's own comes without a computer."""
-        if tool := registry.bare_tools().get(name):
-            return None, tool
-        unserved = None
-        for computer in self.computers(actor):
-            if (own := computer.prefix.own(name)) is not None:
-                if tool := computer.tools.get(own):
-                    return computer, tool
-                if (tool := registry.built_in().get(own)) and tool.scope != "gateway":
-                    unserved = unserved or (computer, tool)
-        if unserved is None:
-            raise self._unknown_tool(actor, name)
-        return unserved
+            if not is_shadowed and not is_denied:
+                yield served
 
     def computer(self, actor: Actor, target: str | None) -> Computer:
-        """The computer that a `target` argument names."""
+        """The computer that a `target` argument names, as NAME or KIND:NAME."""
         visible = {computer.name: computer for computer in self.computers(actor)}
         if not target:
             return self._default(actor, visible)
-        kind, _, name = target.rpartition(":")
-        found = visible.get(name)
-        if found is None and target == "sandbox":
-            found = next((computer for computer in visible.values() if computer.spec.kind == target), None)
-        if found is None or kind not in ("", found.spec.kind):
-            valid = [f"{c.spec.kind}:{c.name}" if kind else c.name for c in visible.values()]
-            raise unknown(
-                "computer", target, valid, otherwise="A person adds one with `jumpseat computer add`."
-            )
+        spelt_out = {f"{computer.info.kind}:{name}": computer for name, computer in visible.items()}
+        found = visible.get(target.removeprefix(":")) or spelt_out.get(target)
+        if found is None and target == DEFAULT_COMPUTER:
+            found = next((spelt_out[each] for each in spelt_out if each.startswith(f"{target}:")), None)
+        if found is None:
+            valid = spelt_out if target.rpartition(":")[0] else visible
+            otherwise = "A person adds one with `jumpseat computer add`."
+            raise unknown("computer", target, valid, otherwise=otherwise)
         return found
 
     def last_used(self, actor: Actor) -> str | None:
-        """The computer that the caller last worked on, if it is still there."""
-        return actor.last_used if actor.last_used in self._hub.state.computers else None
+        """The computer that the actor last worked on, if it is still there."""
+        return actor.last_used if actor.last_used in self._toolsets else None
 
-    def resolve(self, call: Call) -> None:
-        """Fills in a call's computer, tool and parameters, as far as it gets before it raises."""
-        call.place, call.tool = self._find_or_route(call)
-        tool, arguments = call.tool, dict(call.arguments)
-        takes_target = call.place is None and tool.scope == "both"
-        if takes_target and (target := arguments.pop("target", None)) not in (None, ""):
-            if not isinstance(target, str):
-                raise JumpseatError("invalid_argument", "target: give a computer's name, as text.")
-            call.place = self.computer(call.actor, target)
-        call.params = tool.parse(arguments, also=("target",) if takes_target else ())
-        if inner := call.params.stands_for():
-            del call.tool, call.params
-            (call.name, call.arguments), call.wrapped = inner, True
-            self.resolve(call)
-            return
-        if (owner := call.params.locate(self._hub, call.actor)) is not None:
-            is_unprefixed = tool.scope == "computer" and call.name == tool.name
-            if call.place is not None and call.place.name != owner and not is_unprefixed:
-                message = f"That belongs to the computer {owner!r}, not to {call.place.name!r}."
-                raise JumpseatError("invalid_argument", message, hint=f"Call it on {owner!r}.")
-            call.place = self.computer(call.actor, owner)
-        if call.place is None and takes_target and not call.params.only_waits():
-            call.place = self.computer(call.actor, None)
-        if call.place is not None:
-            call.actor.used.add(call.place.name)
-            needs_it = tool.scope != "gateway" and not call.params.only_waits()
-            if needs_it:
-                call.actor.last_used = call.place.name
-            if needs_it and call.place.tools.get(tool.name) is not tool:
-                raise _not_served(call.place, tool)
+    def check_names(self, spec: ComputerSpec, forwarded: Sequence[Tool]) -> None:
+        """Refuses a bad prefix, or a definition under which two tools would be served by one name."""
+        prefix = Prefix(spec.prefix)
+        owners: dict[str, str] = {}
+        for other in self.toolsets():
+            if other.name.casefold() == spec.name.casefold():
+                continue
+            if other.prefix == prefix:
+                message = f"The computer {other.name!r} has the prefix {prefix.text!r} already."
+                raise JumpseatError("invalid_argument", message, hint="Pick another with --prefix.")
+            # Two served names can be equal only if one prefix starts with the other.
+            if other.prefix.text.startswith(prefix.text) or other.prefix.own(prefix.text):
+                owners |= dict.fromkeys(other.served(), f"the computer {other.name!r}")
+        owners |= dict.fromkeys(self.bare, "Jumpseat itself")
+        for tool in self._tools_of(spec, forwarded):
+            name = prefix.serve(tool.name)
+            if name in owners and self.bare.get(name) is not tool:
+                message = f"{name!r} would be served twice: {owners[name]} has it already."
+                hint = "Pick another --prefix, or serve one kind of tool with --tools standard or driver."
+                raise JumpseatError("invalid_argument", message, hint=hint)
+            owners[name] = "this computer"
 
-    def _find_or_route(self, call: Call) -> tuple[Computer | None, Tool]:
-        """A tool that is served only under prefixes needs none when an argument says where it runs."""
-        try:
-            return self.find(call.actor, call.name)
-        except JumpseatError:
-            tool = registry.built_in().get(call.name)
-            fields = tool.params.model_fields if tool else ()
-            if tool and any(call.arguments.get(name) for name in _LOCATING if name in fields):
-                return None, tool
-            raise
+    def _make(self, computer: Computer, forwarded: Forwarded) -> Toolset:
+        tools = {tool.name: tool for tool in self._tools_of(computer.spec, forwarded.tools)}
+        return Toolset(computer=computer, prefix=computer.prefix, tools=tools, forwarded=forwarded)
+
+    def _tools_of(self, spec: ComputerSpec, forwarded: Sequence[Tool]) -> Iterator[Tool]:
+        if spec.tools != "driver":
+            prefixed = (tool for tool in self.built_in.values() if tool.scope != "bare")
+            yield from (tool for tool in prefixed if tool.needs in spec.capabilities)
+        if spec.tools != "standard":
+            yield from forwarded
 
     def _default(self, actor: Actor, visible: dict[str, Computer]) -> Computer:
-        chosen = self._hub.settings.default_computer
+        chosen = self._settings.current.default_computer
         unprefixed = [name for name, computer in visible.items() if not computer.prefix.text]
         for name in (*unprefixed, chosen or DEFAULT_COMPUTER, *(actor.computers or ())):
             if name in visible:
@@ -136,20 +161,3 @@ class Catalog:
         hint = f"Give a target: {', '.join(visible)}." if visible else "Add one with `jumpseat computer add`."
         cause = ": the setting default_computer names none that is here" if chosen else ""
         raise JumpseatError("invalid_argument", f"There is no default computer{cause}.", hint=hint)
-
-    def _unknown_tool(self, actor: Actor, name: str) -> JumpseatError:
-        served = {served: tool for served, _, tool in self.served(actor)}
-        # A prefix that is left out, wrong or doubled is likelier than a slip in the tool's own name.
-        meant = [served for served, tool in served.items() if name.endswith(tool.name)]
-        return unknown("tool", name, meant or served)
-
-
-def _not_served(computer: Computer, tool: Tool) -> JumpseatError:
-    if computer.spec.kind in tool.kinds:
-        reason = "serves only its driver's tools"
-    elif tool.kinds == {"sandbox"}:
-        reason = f"is not a sandbox ({computer.info.label}), and only a sandbox has a desktop and previews"
-    else:
-        reason = "is an attached MCP server, and has only that server's tools"
-    hint = f'Use another computer, or list this one\'s tools with toolbox {{"open": "{computer.name}"}}.'
-    return JumpseatError("unsupported", f"The computer {computer.name!r} {reason}.", hint=hint)

@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from msgspec.structs import replace
 
+from jumpseat.core.actors import Actors
+from jumpseat.core.background import Background
+from jumpseat.core.bus import Bus
+from jumpseat.core.control import Control, Observation
 from jumpseat.core.effects import Effects
 from jumpseat.core.environment import Environment
-from jumpseat.core.privacy import Observation
-from jumpseat.core.tool import Tool
+from jumpseat.core.live_settings import LiveSettings
+from jumpseat.core.questions import Questions
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import Prefix
 from jumpseat.protocol.events import ComputerChanged, NetworkRequest, Noticed
-from jumpseat.protocol.records import ComputerInfo, ComputerSpec, Status, Takeover
-from jumpseat.targets import factory, mounts
+from jumpseat.protocol.records import Capability, ComputerInfo, Status, Takeover
+from jumpseat.providers.base import ComputerSpec, Surroundings
+from jumpseat.settings import Settings
+from jumpseat.targets import mounts
 from jumpseat.targets.base import Target
-from jumpseat.tools import registry
-
-if TYPE_CHECKING:
-    from jumpseat.daemon.hub import Hub
 
 _log = logging.getLogger(__name__)
 
 
 class Part:
-    """Something that lives on a computer for one of its lives, such as its desktop."""
+    """Something that lives on a computer, such as its desktop. Unless it `lasts`, it does so for one life."""
+
+    lasts: ClassVar[bool] = False
 
     def __init__(self, computer: Computer) -> None:
         self.computer = computer
@@ -45,95 +51,120 @@ class Part:
         If this raises or is cancelled, the takeover goes on.
         """
 
-    def handed_back(self) -> None:
-        """The person gave up control."""
+    def handed_back(self, *, keep_screen: bool) -> None:
+        """The person gave up control. With `keep_screen`, agents may see what a private one left there."""
 
     async def refresh(self) -> None:
         """A person asked for a running computer to be checked and mended."""
 
     async def close(self) -> None:
-        """The computer is stopping or was lost, so its target may no longer answer."""
+        """Its end, at which the target may no longer answer. If it lasts, that is a reset or removal."""
 
 
 P = TypeVar("P", bound=Part)
+T = TypeVar("T")
+Needs = ParamSpec("Needs")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commons:
+    """What all computers share."""
+
+    bus: Bus
+    background: Background
+    settings: LiveSettings
+    actors: Actors
+    questions: Questions
+    # Each runs in turn as a computer starts, once any target is up. If one raises, the start has failed.
+    starters: Sequence[Callable[[Computer, Target | None], Awaitable[None]]]
 
 
 class Computer:
-    def __init__(self, hub: Hub, spec: ComputerSpec) -> None:
-        self.hub = hub
-        self.name = spec.name
-        self.folder = hub.paths.computer(spec.name)
-        self.forwarded: tuple[Tool, ...] = ()
+    def __init__(
+        self,
+        spec: ComputerSpec,
+        folder: Path,
+        commons: Commons,
+        on_started: Callable[[Computer], Awaitable[None]],
+    ) -> None:
+        self.name, self.spec, self.folder = spec.name, spec, folder
+        self.bus, self.actors = commons.bus, commons.actors
+        self._commons, self._on_started = commons, on_started
+        self.prefix = Prefix(spec.prefix)
         self.removed = False
+        self.control = Control(spec.name)
         self.effects = Effects()
-        self.private_spells = 0  # how many private takeovers have begun
         self.environment = Environment()
-        desktop: Literal["off", "none"] = "off" if spec.kind == "sandbox" else "none"
-        self.info = ComputerInfo(spec.name, spec.kind, spec.prefix, factory.label(spec), desktop=desktop)
-        self.define(spec)
+        self.info = ComputerInfo(
+            name=spec.name,
+            kind=spec.kind,
+            prefix=spec.prefix,
+            label=spec.label,
+            desktop="off" if self.has("desktop") else "none",
+            capabilities=spec.capabilities,
+        )
         self._target: Target | None = None
         self._mounted = mounts.identities(())  # as they were when this life began
-        self._parts: dict[type[Part], Part] = {}
+        self._parts: dict[object, Part] = {}
         self._starting: asyncio.Task[None] | None = None
         self._changing = asyncio.Lock()  # orders starts, stops and erasure
 
-    def define(self, spec: ComputerSpec, forwarded: Sequence[Tool] | None = None) -> None:
-        """Sets what the computer serves. `Computers` has checked that no two served names are equal."""
-        self.spec, self.prefix = spec, Prefix(spec.prefix)
-        self.forwarded = self.forwarded if forwarded is None else tuple(forwarded)
-        self.tools = {tool.name: tool for tool in registry.tools_of(spec, self.forwarded)}
-
     @property
-    def is_private(self) -> bool:
-        takeover = self.hub.takeovers.get(self.name)
-        return takeover is not None and takeover.private
+    def settings(self) -> Settings:
+        return self._commons.settings.current
+
+    def has(self, capability: Capability) -> bool:
+        return capability in self.spec.capabilities
 
     def observe(self) -> Observation:
-        return Observation(self)
+        return Observation(self.control, self.bus)
 
-    def served(self) -> dict[str, Tool]:
-        return {self.prefix.serve(name): tool for name, tool in self.tools.items()}
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        return self._commons.background.spawn(work)
 
-    def rewrite(self, text: str) -> str:
-        """Jumpseat's own text, with the names that this computer serves its built-in tools under."""
-        return self.prefix.rewrite(text, [name for name, tool in self.tools.items() if not tool.forwarded])
+    def notify(self, text: str, level: Literal["info", "warning", "error"] = "warning") -> None:
+        """Puts a notice for the person into the log."""
+        self.bus.publish(Noticed(text=text, level=level, computer=self.name))
 
     def update(self, **changes: Any) -> None:
         """Changes fields of `info`, and tells viewers."""
         before, self.info = self.info, replace(self.info, **changes)
         if self.info != before and not self.removed:
-            self.hub.publish(ComputerChanged(self.info))
+            self.bus.publish(ComputerChanged(self.info))
 
-    def part(self, kind: type[P]) -> P:
-        """This life's one part of a kind, made at first use."""
+    def part(
+        self, kind: Callable[Concatenate[Computer, Needs], P], *needs: Needs.args, **named: Needs.kwargs
+    ) -> P:
+        """The one part of a kind, made at first use with whatever else it needs."""
         if kind not in self._parts:
-            self._parts[kind] = kind(self)
-        part = self._parts[kind]
-        assert isinstance(part, kind)
-        return part
+            self._parts[kind] = kind(self, *needs, **named)
+        return cast(P, self._parts[kind])
+
+    def find(self, kind: type[P]) -> P | None:
+        return next((part for part in self._parts.values() if isinstance(part, kind)), None)
 
     def parts(self) -> list[Part]:
-        return list(self._parts.values())
+        """Those that last come first, since their programs may be using the others."""
+        return sorted(self._parts.values(), key=lambda part: not part.lasts)
 
     async def ready(self) -> None:
         """Starts the computer unless it runs. Callers at the same time share one attempt."""
         if self.info.status != "ready":
             if self._starting is None or self._starting.done():
-                self._starting = self.hub.spawn(self._start())
+                self._starting = self.spawn(self._start())
             starting = self._starting
             await asyncio.wait([starting])
             if starting.cancelled():
-                raise self._unavailable("was stopped while it started")
+                raise self.unavailable("was stopped while it started")
             starting.result()
 
     async def target(self) -> Target:
-        if self.spec.kind == "mcp":
-            raise JumpseatError(
-                "unsupported", f"{self.name!r} is an attached MCP server, with no shell or files."
-            )
+        if not self.has("shell"):
+            message = f"{self.name!r} is an attached MCP server, with no shell or files."
+            raise JumpseatError("unsupported", message)
         await self.ready()
         if self._target is None:
-            raise self._unavailable("was lost as soon as it started")
+            raise self.unavailable("was lost as soon as it started")
         return self._target
 
     async def refresh(self) -> str | None:
@@ -147,117 +178,126 @@ class Computer:
             await part.refresh()
         return ended
 
-    async def _stop_for_dead_mounts(self) -> str | None:
-        """A mount cannot be made again in a sandbox that runs."""
-        target = self._target
-        if self.info.status != "ready" or not self.spec.mounts:
-            return None
-        now = await asyncio.to_thread(mounts.identities, self.spec.mounts)
-        if not (replaced := [path for path in now if now[path] != self._mounted[path]]):
-            return None
-        # Nothing is ended for a start that would be refused.
-        await asyncio.to_thread(mounts.check_mounts, self.spec.mounts, self.folder)
-        if self._target is not target or self.info.status != "ready":
-            return None
-        await self.stop()
-        places = ", ".join(mount.guest for mount in self.spec.mounts if mount.host in replaced)
-        text = (
-            f"A refresh restarts {self.name!r} to mount {places} again, which was replaced on the host. "
-            "Its shells, programs and desktop have ended. Only its home and mounts are kept."
-        )
-        self.hub.actors.tell_users_of(self.name, text)
-        self.hub.publish(Noticed(text, "warning", self.name))
-        return text
-
-    async def stop(self, *, erase: bool = False) -> None:
-        if self._starting is not None:
-            self._starting.cancel()
-        self.update(status="stopped", cause=None)
+    async def stop(self) -> None:
+        self._begin_stopping()
         async with self._changing:
-            await self._close(*self._detach())
-            if erase:
-                await factory.erase(self.spec, self.folder, self.hub.settings, self.environment)
+            await self._close(self._detach())
+
+    async def erase(self) -> None:
+        """Stops it, and deletes all that it has kept."""
+        self._begin_stopping()
+        async with self._changing:
+            await self._close(self._detach())
+            await self.spec.erase(self._surroundings())
+            lasting, self._parts = self.parts(), {}
+            await self._close(lasting)
 
     def lose(self, cause: str, status: Status = "disconnected") -> None:
         """Ends this life because it broke. The next call starts another."""
         if self.info.status == "ready":
             self.update(status=status, cause=cause)
-            self.hub.spawn(self._close_in_turn(*self._detach()))
+            self.spawn(self._close_in_turn(self._detach()))
+
+    def unavailable(self, what: str) -> JumpseatError:
+        hint = f"A person can look with `jumpseat computer describe {self.name}`."
+        return JumpseatError("target_unavailable", f"The computer {self.name!r} {what}.", hint=hint)
+
+    async def _stop_for_dead_mounts(self) -> str | None:
+        """A mount cannot be made again in a sandbox that runs."""
+        target, shared = self._target, self.spec.shared_folders
+        if self.info.status != "ready" or not shared:
+            return None
+        now = await asyncio.to_thread(mounts.identities, shared)
+        if not (replaced := [path for path in now if now[path] != self._mounted[path]]):
+            return None
+        # Nothing is ended for a start that would be refused.
+        await asyncio.to_thread(mounts.check_mounts, shared, self.folder)
+        if self._target is not target or self.info.status != "ready":
+            return None
+        await self.stop()
+        paths = ", ".join(mount.guest for mount in shared if mount.host in replaced)
+        text = (
+            f"A refresh restarts {self.name!r} to mount {paths} again, which was replaced on the host. "
+            "Its shells, programs and desktop have ended. Only its home and mounts are kept."
+        )
+        self.actors.tell_users_of(self.name, text)
+        self.notify(text)
+        return text
+
+    def _begin_stopping(self) -> None:
+        if self._starting is not None:
+            self._starting.cancel()
+        self.update(status="stopped", cause=None)
 
     async def _start(self) -> None:
         async with self._changing:
             if self.removed:
-                raise self._unavailable("was removed")
+                raise self.unavailable("was removed")
             self.update(status="provisioning", cause=None)
             try:
                 await self._bring_up()
             except BaseException as error:
-                await self._close(*self._detach())
+                await self._close(self._detach())
                 if isinstance(error, asyncio.CancelledError):
                     raise
                 self.update(status="error", cause=str(error) or type(error).__name__)
                 if isinstance(error, JumpseatError):
                     raise
                 _log.exception("%s did not start", self.name)
-                raise self._unavailable(f"did not start ({error})") from error
+                raise self.unavailable(f"did not start ({error})") from error
             self.update(status="ready")
-        await self.hub.computers.keep(self)
+        await self._on_started(self)
 
     async def _bring_up(self) -> None:
-        if self.spec.kind != "mcp":
-            host = _Host(self)
-            await factory.load(self.spec)
-            self._mounted = await asyncio.to_thread(mounts.identities, self.spec.mounts)
-            self._target = host.target = factory.make_target(
-                self.spec, self.folder, host, self.hub.settings, self.environment
-            )
+        if self.has("shell"):
+            host = _Host(self, self._commons.questions)
+            self._mounted = await asyncio.to_thread(mounts.identities, self.spec.shared_folders)
+            self._target = host.target = await self.spec.make_target(host, self._surroundings())
             await self._target.start()
-            if self.spec.kind == "sandbox":
-                from jumpseat.desktop.part import Desktop
+        for start in self._commons.starters:
+            await start(self, self._target)
 
-                await self.part(Desktop).stand_by(self._target)
-        if self.spec.has_server:
-            from jumpseat.attached import Forwarded
+    def _surroundings(self) -> Surroundings:
+        return Surroundings(folder=self.folder, settings=self.settings, environment=self.environment)
 
-            await self.part(Forwarded).start(self._target)
-
-    def _detach(self) -> tuple[list[Part], Target | None]:
-        parts, target = self.parts(), self._target
-        self._parts, self._target = {}, None
-        if self.info.desktop == "live" and self.spec.kind == "sandbox":
+    def _detach(self) -> list[Part | Target]:
+        """What belongs to this life, in the order that it is to be closed in."""
+        ending: list[Part | Target] = [part for part in reversed(self.parts()) if not part.lasts]
+        if self._target is not None:
+            ending.append(self._target)
+        self._parts = {kind: part for kind, part in self._parts.items() if part.lasts}
+        self._target = None
+        if self.info.desktop == "live" and self.has("desktop"):
             self.update(desktop="off")
-        return parts, target
+        return ending
 
-    async def _close_in_turn(self, parts: list[Part], target: Target | None) -> None:
+    async def _close_in_turn(self, ending: list[Part | Target]) -> None:
         async with self._changing:
-            await self._close(parts, target)
+            await self._close(ending)
 
-    async def _close(self, parts: list[Part], target: Target | None) -> None:
-        everything: list[Part | Target] = [*reversed(parts), *filter(None, [target])]
-        for closing in everything:
+    async def _close(self, ending: Sequence[Part | Target]) -> None:
+        for each in ending:
             try:
-                await closing.close()
+                await each.close()
             except Exception:
                 _log.exception("%s did not close cleanly", self.name)
-
-    def _unavailable(self, what: str) -> JumpseatError:
-        hint = f"A person can look with `jumpseat computer describe {self.name}`."
-        return JumpseatError("target_unavailable", f"The computer {self.name!r} {what}.", hint=hint)
 
 
 class _Host:
     """What one target may ask of the daemon. A target from an earlier life is no longer heard."""
 
-    def __init__(self, computer: Computer) -> None:
-        self._computer = computer
+    def __init__(self, computer: Computer, questions: Questions) -> None:
+        self._computer, self._questions = computer, questions
         self.target: Target | None = None
 
     async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
-        return await self._computer.hub.questions.ask(self._computer.name, kind, text)
+        return await self._questions.ask(self._computer.name, kind, text)
 
     def lost(self, cause: str) -> None:
         if self.target is self._computer._target:
             self._computer.lose(cause)
 
     def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        self._computer.hub.publish(NetworkRequest(self._computer.name, host, port, allowed, detail))
+        name = self._computer.name
+        event = NetworkRequest(computer=name, host=host, port=port, allowed=allowed, detail=detail)
+        self._computer.bus.publish(event)

@@ -5,38 +5,39 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import cast
 
 from msgspec.structs import replace
 
-from jumpseat.core.catalog import DEFAULT_COMPUTER
-from jumpseat.core.computer import Computer
+from jumpseat.core.asks import Asks
+from jumpseat.core.catalog import DEFAULT_COMPUTER, Catalog
+from jumpseat.core.computer import Commons, Computer
 from jumpseat.core.computers_file import Definitions, DefinitionsFile
-from jumpseat.core.tool import Tool
+from jumpseat.core.takeovers import Takeovers
 from jumpseat.errors import JumpseatError, unknown
+from jumpseat.paths import Paths
 from jumpseat.prefix import Prefix
 from jumpseat.protocol.events import ComputerChanged, ComputerRemoved, Noticed
-from jumpseat.protocol.records import ComputerSpec
-from jumpseat.specs import check_name
-from jumpseat.targets import factory
-from jumpseat.tools import registry
-
-if TYPE_CHECKING:
-    from jumpseat.daemon.hub import Hub
+from jumpseat.providers.base import ComputerSpec
+from jumpseat.providers.kinds import KINDS, AnySpec
+from jumpseat.providers.sandbox import SandboxSpec
 
 MAX_COMPUTERS = 200
 _CHECK_SECONDS = 1
 
 
 class Computers:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._store = DefinitionsFile(hub.paths)
+    def __init__(
+        self, paths: Paths, commons: Commons, catalog: Catalog, takeovers: Takeovers, asks: Asks
+    ) -> None:
+        self._paths, self._commons, self._bus = paths, commons, commons.bus
+        self._catalog, self._takeovers, self._asks = catalog, takeovers, asks
+        self._store = DefinitionsFile(paths)
         self._all: dict[str, Computer] = {}
         # A computer is stored once it has started. Until then the default one gives way to any of its name.
         self._kept: set[str] = set()
-        self._offered: Computer | None = None
+        self._default: Computer | None = None
         self._default_removed = False
 
     def __iter__(self) -> Iterator[Computer]:
@@ -50,31 +51,32 @@ class Computers:
     async def read(self) -> Definitions:
         return await self._store.read()
 
-    def load(self, stored: Definitions) -> None:
+    async def load(self, stored: Definitions) -> None:
+        for kind in KINDS:
+            await kind.sweep(self._paths, self._commons.settings.current)
         self._kept = {spec.name for spec in stored.computers}
         self._default_removed = stored.default_removed
         if DEFAULT_COMPUTER not in map(str.casefold, self._kept) and not self._default_removed:
-            self._offered = self._insert(ComputerSpec(DEFAULT_COMPUTER, "sandbox", f"{DEFAULT_COMPUTER}_"))
+            self._default = self._insert(SandboxSpec(name=DEFAULT_COMPUTER, prefix=f"{DEFAULT_COMPUTER}_"))
         for spec in stored.computers:
             computer = self._insert(spec)
             if path := stored.search_paths.get(spec.name):
                 computer.environment.restore(path)
-        self._hub.spawn(self._watch_file())
+        self._commons.background.spawn(self._watch_file())
 
     async def add(self, spec: ComputerSpec, environment: Mapping[str, str] | None = None) -> Computer:
         """Defines and starts a computer. One that does not start is not kept, but an earlier home is."""
-        check_name(spec.name)
-        factory.check_spec(spec)
+        spec.check()
         # Names are folders too, and some file systems ignore case.
         twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
-        gives_way = twin is self._offered and DEFAULT_COMPUTER not in self._kept
+        gives_way = twin is self._default and DEFAULT_COMPUTER not in self._kept
         if twin is not None and (not gives_way or twin.info.status == "provisioning"):
             hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
             raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
         if len(self._all) >= MAX_COMPUTERS:
             message = f"There are {MAX_COMPUTERS} computers, which is the limit."
             raise JumpseatError("limit_exceeded", message, hint="Remove one first.")
-        self.check_names(spec, ())
+        self._catalog.check_names(spec, ())
         if twin is not None:
             self._drop(twin)
         computer = self._insert(spec)
@@ -84,11 +86,13 @@ class Computers:
             had_folder = await asyncio.to_thread(os.path.lexists, computer.folder)
             await computer.ready()
         except BaseException:
-            await asyncio.shield(self._hub.spawn(self._undo(computer, twin, erase=not had_folder)))
+            await asyncio.shield(
+                self._commons.background.spawn(self._undo(computer, twin, erase=not had_folder))
+            )
             raise
         return computer
 
-    async def keep(self, computer: Computer) -> None:
+    async def _keep(self, computer: Computer) -> None:
         """Stores a computer that has started for the first time."""
         if computer.name not in self._kept:
             self._kept.add(computer.name)
@@ -104,28 +108,26 @@ class Computers:
     async def reset(self, computer: Computer) -> None:
         """Ends everything on a computer, erases a sandbox's home, and starts it again."""
         _check_stays(computer)
-        await computer.stop(erase=True)
-        await self._hub.shells.forget(computer.name)
-        self._hub.asks.drop(computer.name, "was reset")
+        await computer.erase()
+        self._asks.drop(computer.name, "was reset")
         text = f"A person reset {computer.name!r}: its shells and programs have ended"
-        erased = ", and its home is empty." if computer.spec.kind == "sandbox" else "."
-        self._hub.actors.tell_users_of(computer.name, text + erased)
+        erased = ", and its home is empty." if computer.has("home") else "."
+        computer.actors.tell_users_of(computer.name, text + erased)
         await computer.ready()
 
     async def remove(self, computer: Computer) -> None:
         _check_stays(computer)
         computer.update(status="stopped", cause=None)
         computer.removed = True
-        for call in self._hub.pipeline.calls.values():
-            if call.place is computer and call.id in self._hub.state.approvals:
+        for call in self._takeovers.calls.values():
+            if call.runs_on is computer and call.is_held:
                 message = f"A person removed {computer.name!r}, so this call did not run."
                 call.interrupt(JumpseatError("target_unavailable", message, retryable=False))
         try:
-            await computer.stop(erase=True)
+            await computer.erase()
         except Exception:
             computer.removed = False
             raise
-        await self._hub.shells.forget(computer.name)
         self._drop(computer)
         self._default_removed |= computer.name == DEFAULT_COMPUTER
         await self._save()
@@ -133,83 +135,65 @@ class Computers:
     async def redefine(self, computer: Computer, **changes: object) -> None:
         """Changes fields of a definition that need no restart, such as the prefix."""
         spec = replace(computer.spec, **changes)
-        self.check_names(spec, computer.forwarded)
-        computer.define(spec)
+        self._catalog.check_names(spec, self._catalog.toolset(computer).forwarded.tools)
+        computer.spec, computer.prefix = spec, Prefix(spec.prefix)
+        self._catalog.serve(computer)
         computer.update(prefix=spec.prefix)
         self._kept.add(computer.name)
         await self._save()
-
-    def set_forwarded(self, computer: Computer, tools: Sequence[Tool]) -> None:
-        self.check_names(computer.spec, tools)
-        computer.define(computer.spec, tools)
-
-    def check_names(self, spec: ComputerSpec, forwarded: Sequence[Tool]) -> None:
-        """Refuses a bad prefix, or a definition under which two tools would be served by one name."""
-        prefix = Prefix(spec.prefix)
-        others = [computer for computer in self if computer.name.casefold() != spec.name.casefold()]
-        for other in others:
-            if other.prefix == prefix:
-                message = f"The computer {other.name!r} has the prefix {prefix.text!r} already."
-                raise JumpseatError("invalid_argument", message, hint="Pick another with --prefix.")
-        bare = registry.bare_tools()
-        # Two served names can be equal only if one prefix starts with the other.
-        near = [c for c in others if c.prefix.text.startswith(prefix.text) or c.prefix.own(prefix.text)]
-        owners = {name: f"the computer {other.name!r}" for other in near for name in other.served()}
-        owners |= dict.fromkeys(bare, "the gateway")
-        for tool in registry.tools_of(spec, forwarded):
-            name = prefix.serve(tool.name)
-            if name in owners and bare.get(name) is not tool:
-                message = f"{name!r} would be served twice: {owners[name]} has it already."
-                hint = "Pick another --prefix, or serve one kind of tool with --tools standard or driver."
-                raise JumpseatError("invalid_argument", message, hint=hint)
-            owners[name] = "this computer"
 
     async def close(self) -> None:
         await asyncio.gather(*(computer.stop() for computer in self))
 
     def _insert(self, spec: ComputerSpec) -> Computer:
-        computer = self._all[spec.name] = Computer(self._hub, spec)
-        self._hub.publish(ComputerChanged(computer.info))
-        if self._hub.takeovers.is_paused:
-            self._hub.takeovers.take(computer, paused=True)
+        computer = self._all[spec.name] = Computer(
+            spec, self._paths.computer(spec.name), self._commons, self._keep
+        )
+        self._catalog.serve(computer)
+        self._bus.publish(ComputerChanged(computer.info))
+        if self._takeovers.is_paused:
+            self._takeovers.take(computer, paused=True)
         return computer
 
     def _drop(self, computer: Computer) -> None:
         computer.removed = True
         if self._all.get(computer.name) is computer:
-            self._hub.asks.drop(computer.name, "was removed")
-            if self._hub.takeovers.get(computer.name):
-                self._hub.takeovers.release(computer)
+            self._asks.drop(computer.name, "was removed")
+            if computer.control.hold:
+                self._takeovers.release(computer)
             del self._all[computer.name]
+            self._catalog.withdraw(computer)
             self._kept.discard(computer.name)
-            self._hub.publish(ComputerRemoved(computer.name))
+            self._bus.publish(ComputerRemoved(computer.name))
 
     async def _undo(self, computer: Computer, twin: Computer | None, *, erase: bool) -> None:
         if computer.removed:
             return
         computer.removed = True
         with contextlib.suppress(JumpseatError):
-            await computer.stop(erase=erase)
+            await (computer.erase() if erase else computer.stop())
         self._drop(computer)
         if twin is not None:
-            self._offered = self._insert(twin.spec)
+            self._default = self._insert(twin.spec)
 
     async def _save(self) -> None:
         kept = [computer for computer in self if computer.name in self._kept]
-        specs = tuple(computer.spec for computer in kept)
+        specs = cast(tuple[AnySpec, ...], tuple(computer.spec for computer in kept))
         paths = {computer.name: path for computer in kept if (path := computer.environment.stored_path)}
-        await self._store.write(Definitions(specs, self._default_removed, paths))
+        await self._store.write(
+            Definitions(computers=specs, default_removed=self._default_removed, search_paths=paths)
+        )
         while self._store.set_aside:
             copy = self._store.set_aside.pop()
             text = f"computers.json was changed while the daemon ran. That version is kept as {copy}."
-            self._hub.publish(Noticed(text, "warning"))
+            self._bus.publish(Noticed(text, level="warning"))
 
     async def _watch_file(self) -> None:
         """Says so while the file is damaged, or the person would find out only when the next daemon fails."""
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
             fault = await asyncio.to_thread(self._store.fault)
-            self._hub.problem("computers", f"The next daemon will not start. {fault}" if fault else None)
+            self._bus.problem("computers", f"The next daemon will not start. {fault}" if fault else None)
 
 
 def _check_stays(computer: Computer) -> None:

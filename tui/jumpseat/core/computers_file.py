@@ -8,11 +8,11 @@ from pathlib import Path
 from jumpseat.core.store import Store, Stored
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths, write_private
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.kinds import AnySpec
 
 
 class Definitions(Stored, frozen=True):
-    computers: tuple[ComputerSpec, ...] = ()
+    computers: tuple[AnySpec, ...] = ()
     default_removed: bool = False
     search_paths: dict[str, str] = {}  # each computer's `Environment.stored_path`
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from jumpseat import bulk
 from jumpseat.core.actors import Actor, Notice
-from jumpseat.core.call import Call
+from jumpseat.core.call import Call, Ended
 from jumpseat.core.clients import UNLIMITED, Client
 from jumpseat.core.outputs import PAGE, Capture, Outputs, Weighed
-from jumpseat.core.tool import Answer, Cuttable, json_result, largest, text_block
+from jumpseat.core.results import Answer, Cuttable, json_result, largest, text_block
 from jumpseat.protocol.records import Json, ToolResult
 
 NOTICES = "notices"  # their key in structured content
@@ -48,12 +48,12 @@ async def weigh(outputs: Outputs, call: Call, answer: Json | Answer) -> Weighed 
     return await asyncio.to_thread(work)
 
 
-def answer_size(call: Call) -> int:
-    return call.weighed.size if call.weighed else len(msgspec.json.encode(whole(call.answer)))
+def answer_size(ended: Ended) -> int:
+    return ended.weighed.size if ended.weighed else len(msgspec.json.encode(whole(ended.answer)))
 
 
-def deliver(outputs: Outputs, call: Call, answer: Answer) -> Delivered:
-    """The result for the caller of `call`, with as many of their notices as fit."""
+def deliver(outputs: Outputs, call: Call, answer: Answer, weighed: Weighed | None = None) -> Delivered:
+    """The result for the actor of `call`, with as many of their notices as fit."""
     actor, client = call.actor, call.actor.client
     is_error = isinstance(answer, ToolResult) and answer.is_error
     limit = (client.error_bytes if is_error else client.result_bytes) - _SPARE_BYTES
@@ -62,7 +62,7 @@ def deliver(outputs: Outputs, call: Call, answer: Answer) -> Delivered:
 
     result = fitted = _cut(answer, lambda tried: _size(tried) <= room, client)
     if client.is_known and _size(result) > limit:
-        excerpt, media = _excerpt(outputs, call, result, lambda tried: len(tried.encode()) <= room)
+        excerpt, media = _excerpt(outputs, call, result, weighed, lambda tried: len(tried.encode()) <= room)
         fitted = ToolResult([text_block(excerpt), *media], is_error=result.is_error)
 
     has_room = _has_room(call, fitted)
@@ -84,7 +84,9 @@ def deliver(outputs: Outputs, call: Call, answer: Answer) -> Delivered:
     )
 
 
-def late_notice(outputs: Outputs, call: Call, heading: str, answer: Answer) -> Notice:
+def late_notice(
+    outputs: Outputs, call: Call, heading: str, answer: Answer, weighed: Weighed | None = None
+) -> Notice:
     """An answer as a notice, short enough to go whole with another result."""
     client = call.actor.client
 
@@ -96,7 +98,7 @@ def late_notice(outputs: Outputs, call: Call, heading: str, answer: Answer) -> N
 
     result = _cut(answer, fits_whole, client)
     if client.has_model and not fits_whole(result):
-        text, media = _excerpt(outputs, call, result, fits)
+        text, media = _excerpt(outputs, call, result, weighed, fits)
     else:
         text, media = _text_and_media(result)
     return Notice(f"{heading}: {text}" if text else f"{heading}.", media=media, is_awaited=True)
@@ -119,12 +121,12 @@ def _cut(answer: Answer, fits: Callable[[ToolResult], bool], client: Client) -> 
 
 
 def _excerpt(
-    outputs: Outputs, call: Call, result: ToolResult, fits: Callable[[str], bool]
+    outputs: Outputs, call: Call, result: ToolResult, weighed: Weighed | None, fits: Callable[[str], bool]
 ) -> tuple[str, list[Json]]:
     """The start and end of a result that has no paging of its own, the way to the rest, and its media."""
-    computer = call.place.name if call.place else None
-    if call.weighed is not None and call.weighed.text is not None and result is call.answer:
-        capture, media = call.weighed.text, _media(result)
+    computer = call.computer_name
+    if weighed is not None and weighed.text is not None:
+        capture, media = weighed.text, _media(result)
         outputs.keep_capture(call.id, call.actor, computer, capture)
     else:
         text, media = _text_and_media(result)
@@ -157,11 +159,7 @@ def _take_start(actor: Actor, notice: Notice, room: int) -> Notice:
 
 def _has_room(call: Call, result: ToolResult) -> bool:
     """Whether notices can go where a client that prefers structured content looks."""
-    if result.structured is None:
-        return True
-    # Through the toolbox, the client knows no schema to check.
-    is_checked = call.has_tool and not call.wrapped
-    return NOTICES not in result.structured and (not is_checked or call.tool.result_takes(NOTICES))
+    return result.structured is None or (NOTICES not in result.structured and call.takes_notices)
 
 
 def _with_notices(result: ToolResult, notices: list[Notice], *, in_structured: bool) -> ToolResult:

@@ -10,7 +10,7 @@ from jumpseat.core.actors import Actor, Notice
 from jumpseat.core.call import Call
 from jumpseat.core.delivery import answer_size, late_notice
 from jumpseat.core.outputs import Outputs
-from jumpseat.core.tool import Answer, Cuttable
+from jumpseat.core.results import Answer, Cuttable
 from jumpseat.errors import unknown
 from jumpseat.protocol.records import Json
 
@@ -32,11 +32,11 @@ class Operation:
 def running(call: Call) -> Cuttable:
     """What the caller is told of a call that goes on."""
     said: Json = {"status": "running", "operation_id": call.id}
-    if call.hub.approvals.holds(call):
+    if call.is_held:
         said["note"] = "It waits for a person's approval, and has not run."
     if call.actor.client.has_model:
         said["next"] = how_to_follow(call)
-    output = "" if call.place is not None and call.place.is_private else call.live_output
+    output = "" if call.runs_on is not None and call.runs_on.control.is_private else call.live_output
 
     def cut(most: int) -> Json:
         return said | {"output": output[-most:]} if output and most else said
@@ -53,13 +53,13 @@ def how_to_follow(call: Call) -> str:
 
 class Operations:
     def __init__(self, outputs: Outputs) -> None:
-        self._outputs = outputs
+        self.outputs = outputs
         self._all: dict[str, Operation] = {}
 
     def adopt(self, call: Call) -> None:
         call.progress = None
         operation = self._all[call.id] = Operation(call)
-        call.task.add_done_callback(lambda _: self._ended(operation))
+        call.ended.add_done_callback(lambda _: self._ended(operation))
 
     def get(self, actor: Actor, id: str) -> Operation:
         """One of the caller's own operations. A person may look at anyone's."""
@@ -68,21 +68,25 @@ class Operations:
             raise unknown("operation", id, own, otherwise=_UNKNOWN)
         return own[id]
 
+    def computer_of(self, actor: Actor, id: str) -> str | None:
+        computer = self.get(actor, id).call.runs_on
+        return None if computer is None or computer.removed else computer.name
+
     async def wait(self, actor: Actor, id: str, seconds: float | None) -> Answer:
         """The result, which then comes as no notice; or `running` after `seconds`.
 
         No notice is made while someone waits, and one that is cancelled leaves the notice to come.
         """
         operation = self.get(actor, id)
-        task = operation.call.task
+        ended = operation.call.ended
         release = self.hold(actor, id)
         try:
-            if not task.done():
-                await asyncio.wait([task], timeout=seconds)
-            if task.done() and actor is operation.call.actor:
+            if not ended.done():
+                await asyncio.wait([ended], timeout=seconds)
+            if ended.done() and actor is operation.call.actor:
                 operation.delivered = True
                 actor.withdraw(operation.notice)
-            return operation.call.answer if task.done() else running(operation.call)
+            return ended.result().answer if ended.done() else running(operation.call)
         finally:
             release()
 
@@ -93,14 +97,14 @@ class Operations:
 
         def release() -> None:
             operation.waiters -= actor is operation.call.actor
-            self._offer(operation)
+            self._tell_actor(operation)
 
         return release
 
     def _ended(self, operation: Operation) -> None:
         call = operation.call
-        operation.size = 0 if call.task.cancelled() else answer_size(call)
-        self._offer(operation)
+        operation.size = answer_size(call.ended.result())
+        self._tell_actor(operation)
         # Newest first by when they ended, so that a slow one is not forgotten as soon as it ends.
         self._all[call.id] = self._all.pop(call.id)
         count = size = 0
@@ -110,12 +114,12 @@ class Operations:
                 if count > MAX_FINISHED or (count > 1 and size > MAX_FINISHED_BYTES):
                     del self._all[other.call.id]
 
-    def _offer(self, operation: Operation) -> None:
+    def _tell_actor(self, operation: Operation) -> None:
         call = operation.call
-        if not call.task.done() or operation.delivered or operation.waiters or call.actor.role == "person":
-            return
-        if call.task.cancelled():
+        if not call.ended.done() or operation.delivered or operation.waiters or call.actor.role == "person":
             return
         operation.delivered = True
         heading = f"Operation {call.id} ({call.name}) has finished"
-        operation.notice = call.actor.queue(late_notice(self._outputs, call, heading, call.answer))
+        ended = call.ended.result()
+        notice = late_notice(self.outputs, call, heading, ended.answer, ended.weighed)
+        operation.notice = call.actor.queue(notice)

@@ -11,8 +11,7 @@ from typing import IO, Literal, NamedTuple
 
 from jumpseat.core.actors import Actor
 from jumpseat.errors import JumpseatError
-from jumpseat.text import human_size
-from jumpseat.tools.files.content import whole_characters
+from jumpseat.text import human_size, whole_characters
 
 HEAD = 8_000  # bytes of each stream
 TAIL = 16_000
@@ -146,7 +145,9 @@ class Outputs:
         self._finished: dict[str, Output] = {}
 
     def begin(self, actor: Actor, computer: str | None) -> Output:
-        return Output(actor, computer, {"stdout": Capture(self), "stderr": Capture(self)})
+        return Output(
+            actor=actor, computer=computer, streams={"stdout": Capture(self), "stderr": Capture(self)}
+        )
 
     def keep(self, id: str, output: Output) -> None:
         self._finished[id] = output
@@ -160,7 +161,9 @@ class Outputs:
         return capture
 
     def keep_capture(self, id: str, actor: Actor, computer: str | None, capture: Capture) -> None:
-        self.keep(id, Output(actor, computer, {"stdout": capture, "stderr": Capture(self)}))
+        self.keep(
+            id, Output(actor=actor, computer=computer, streams={"stdout": capture, "stderr": Capture(self)})
+        )
 
     def get(self, actor: Actor, id: str) -> Output:
         output = self._finished.get(id)
@@ -168,6 +171,9 @@ class Outputs:
             message = f"There is no output {id!r:.80}; only the latest {MAX_OUTPUTS} long ones are kept."
             raise JumpseatError("invalid_argument", message, hint="Run the command again, into a file.")
         return output
+
+    def computer_of(self, actor: Actor, id: str) -> str | None:
+        return self.get(actor, id).computer
 
     def reserve(self, size: int) -> bool:
         while self.used + size > MAX_KEPT_IN_ALL:

@@ -1,4 +1,4 @@
-"""The one way that any call runs: resolve, validate, journal, check, run, journal."""
+"""The one way that any call runs: resolve, journal, check, run, journal."""
 
 from __future__ import annotations
 
@@ -7,47 +7,62 @@ import itertools
 import math
 import secrets
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
-import msgspec
+from msgspec.structs import replace
 
 from jumpseat.core import policy
 from jumpseat.core.actors import Actor
-from jumpseat.core.call import Call, Progress
-from jumpseat.core.delivery import Delivered, deliver, weigh, whole
+from jumpseat.core.approvals import Approvals
+from jumpseat.core.arguments import check_arguments, in_brief
+from jumpseat.core.background import Background
+from jumpseat.core.bus import Bus
+from jumpseat.core.call import Call, Ended, Progress
+from jumpseat.core.catalog import Catalog
+from jumpseat.core.delivery import NOTICES, Delivered, deliver, weigh, whole
 from jumpseat.core.faults import explain
+from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.memory import Memory
-from jumpseat.core.operations import how_to_follow, running
+from jumpseat.core.operations import Operations, how_to_follow, running
+from jumpseat.core.outputs import Weighed
 from jumpseat.core.privacy import NOT_RECORDED
-from jumpseat.core.tool import Answer, Cuttable, error_result, json_result
+from jumpseat.core.resolved import CallRequest, Refused, Resolved
+from jumpseat.core.resolver import Resolver
+from jumpseat.core.results import Answer, Cuttable, error_result, json_result
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.endings import with_ending
 from jumpseat.protocol.events import CallFinished, CallStarted
-from jumpseat.protocol.records import Json, Outcome, ToolResult
+from jumpseat.protocol.records import Json, Outcome, Subject, ToolResult
 from jumpseat.text import one_line
 
-if TYPE_CHECKING:
-    from jumpseat.daemon.hub import Hub
-
-MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
-MAX_ARGUMENT_DEPTH = 32
 MAX_IN_FLIGHT = 128
 MAX_IN_FLIGHT_IN_ALL = 4096  # It does not hold for the person.
-_BUSY_SECONDS = 0.05
 # An endpoint's own check, which can only narrow access: it raises `JumpseatError` to refuse.
-Guard = Callable[[Call], None]
+Guard = Callable[[Resolved], None]
 
 
+def _call_ids() -> Iterator[str]:
+    """The tag keeps an id from before a restart from naming another call."""
+    tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
+    return (f"{tag}-{number}" for number in itertools.count(1))
+
+
+@dataclass(eq=False, kw_only=True)
 class Pipeline:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self.calls: dict[str, Call] = {}  # in flight
-        self._is_closing = False
-        self._memory = Memory()
-        # The tag keeps an id from before a restart from naming another call.
-        tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
-        self._ids = (f"{tag}-{number}" for number in itertools.count(1))
+    bus: Bus
+    background: Background
+    settings: LiveSettings
+    catalog: Catalog
+    resolver: Resolver
+    approvals: Approvals
+    operations: Operations
+
+    calls: dict[str, Call] = field(default_factory=dict)  # in flight
+    _asked: dict[str, Resolved | Refused] = field(default_factory=dict)  # what each of them is
+    _ids: Iterator[str] = field(default_factory=_call_ids)
+    _memory: Memory = field(default_factory=Memory)
+    _is_closing: bool = False
 
     def start(
         self,
@@ -58,15 +73,33 @@ class Pipeline:
         guard: Guard | None = None,
         progress: Progress | None = None,
     ) -> Call:
-        """Starts a call, which goes on whether or not anyone waits for its `task`."""
-        call = Call(self._hub, next(self._ids), actor, name, arguments)
-        call.progress = progress
-        refusal = self._resolve(call)
-        self.announce(call, refusal)
-        self._hub.shells.expect_more(call.arguments.get("session_id"), _BUSY_SECONDS)
-        self.calls[call.id] = call
+        """Starts a call, which goes on whether or not anyone waits for it to end."""
+        try:
+            size = check_arguments(arguments)
+        except JumpseatError as error:
+            size = 0
+            asked: Resolved | Refused = Refused(
+                request=CallRequest(actor=actor, name=name, arguments={}), error=error
+            )
+        else:
+            asked = self.resolver.resolve(CallRequest(actor=actor, name=name, arguments=arguments))
+        if isinstance(asked, Resolved) and (refusal := self._no_room(actor)):
+            asked = Refused(request=asked.request, error=refusal, computer=asked.computer, tool=asked.tool)
+        call = Call(
+            id=next(self._ids),
+            actor=actor,
+            name=asked.request.name,
+            runs_on=asked.computer,
+            effect=asked.effect if isinstance(asked, Resolved) else None,
+            # A client knows no schema to check for a call that another one wraps.
+            takes_notices=asked.tool is None or asked.request.is_wrapped or asked.tool.result_takes(NOTICES),
+            progress=progress,
+        )
+        self._announce(call, asked)
+        self.calls[call.id], self._asked[call.id] = call, asked
         actor.in_flight += 1
-        call.task = asyncio.create_task(self._complete(call, refusal, guard))
+        task = self.background.spawn(self._complete(call, guard))
+        task.add_done_callback(lambda _: self._forget(call, size))
         return call
 
     async def call(
@@ -82,20 +115,8 @@ class Pipeline:
         with actor.requesting():
             return await self._answer(self.start(actor, name, arguments, guard=guard, progress=progress))
 
-    async def _answer(self, call: Call) -> ToolResult:
-        if math.isfinite(seconds := call.actor.client.answer_seconds):
-            timer = asyncio.get_running_loop().call_later(seconds, self._expire, call)
-            call.task.add_done_callback(lambda _: timer.cancel())
-        try:
-            await asyncio.wait([call.task, call.overdue], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-        except asyncio.CancelledError:
-            self._give_up(call)
-            raise
-        if not call.overdue.done():
-            return call.task.result()
-        self._hub.operations.adopt(call)
-        call.first_answer = self._deliver(call, running(call)).sent
-        return call.first_answer
+    def arguments_of(self, call: Call) -> Json:
+        return self._asked[call.id].request.arguments
 
     def stop(self, id: str) -> None:
         """A person ends a call in flight."""
@@ -103,197 +124,211 @@ class Pipeline:
             raise JumpseatError("invalid_argument", f"The call {id!r:.80} is not running.")
         call.stop("A person")
 
+    def announce_all(self) -> None:
+        """Journals the calls in flight once more, for a new session."""
+        for id, call in self.calls.items():
+            self._announce(call, self._asked[id])
+
     async def close(self) -> None:
         self._is_closing = True
         calls = list(self.calls.values())
         for call in calls:
             call.interrupt(JumpseatError("cancelled", "The daemon stopped, so the outcome is unknown."))
         if calls:
-            await asyncio.wait([call.task for call in calls], timeout=10)
+            await asyncio.wait([call.ended for call in calls], timeout=10)
         self._memory.close()
 
-    def announce(self, call: Call, refusal: JumpseatError | None = None) -> None:
-        """Journals a call's request."""
-        own_name = call.tool.name if call.has_tool else ""
-        arguments = call.arguments
-        if self._is_secret(call):
+    def _no_room(self, actor: Actor) -> JumpseatError | None:
+        if self._is_closing:
+            return JumpseatError("target_unavailable", "The daemon is stopping, so this call did not run.")
+        if actor.in_flight >= MAX_IN_FLIGHT:
+            hint = "Wait for some of them to end."
+            return JumpseatError("limit_exceeded", f"You have {MAX_IN_FLIGHT} calls in flight.", hint=hint)
+        if actor.role == "agent" and len(self.calls) >= MAX_IN_FLIGHT_IN_ALL:
+            message = f"{MAX_IN_FLIGHT_IN_ALL} calls of all agents are in flight."
+            return JumpseatError("limit_exceeded", message, hint="Try again when some have ended.")
+        return None
+
+    def _announce(self, call: Call, asked: Resolved | Refused) -> None:
+        arguments, subject = asked.request.arguments, Subject()
+        if self._is_secret(call, asked):
             summary, arguments = NOT_RECORDED, {}
-        elif refusal is None and hasattr(call, "params"):
-            summary = call.params.summary()
+        elif isinstance(asked, Resolved):
+            summary, subject = asked.params.summary(), asked.params.acts_on()
         else:
-            summary = " ".join(
-                f"{key}={value!r:.80}" for key, value in itertools.islice(arguments.items(), 8)
-            )
-        computer = call.place.name if call.place else None
-        actor, role = call.actor.name, call.actor.role
-        name, summary = one_line(call.name, 128), one_line(summary)
-        self._hub.publish(CallStarted(call.id, computer, name, own_name, actor, role, summary, arguments))
+            summary = in_brief(arguments)
+        started = CallStarted(
+            id=call.id,
+            computer=call.computer_name,
+            tool=one_line(call.name, 128),
+            own_name=asked.tool.name if asked.tool else "",
+            actor=call.actor.name,
+            role=call.actor.role,
+            summary=one_line(summary),
+            arguments=arguments,
+            acts_on=subject,
+        )
+        self.bus.publish(started)
+
+    async def _answer(self, call: Call) -> ToolResult:
+        if math.isfinite(seconds := call.actor.client.answer_seconds):
+            timer = asyncio.get_running_loop().call_later(seconds, self._expire, call)
+            call.ended.add_done_callback(lambda _: timer.cancel())
+        try:
+            await asyncio.wait([call.ended, call.overdue], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        except asyncio.CancelledError:
+            self._give_up(call)
+            raise
+        if not call.overdue.done():
+            return call.ended.result().sent
+        self.operations.adopt(call)
+        call.first_answer = self._deliver(call, running(call)).sent
+        return call.first_answer
 
     def _expire(self, call: Call) -> None:
         if call.id in self.calls:
             call.expire()
 
     def _give_up(self, call: Call) -> None:
-        """The caller will not read the answer to this request."""
+        """The actor will not read the answer to this request."""
         call.put_back_notices()
         if call.outlives_request and call.actor.client.has_model:
             call.expire()
-            self._hub.operations.adopt(call)
+            self.operations.adopt(call)
             went_on = f"Your client stopped waiting for {call.name}, which went on as operation {call.id}."
             call.actor.tell(f"{went_on} Do not run it again. {how_to_follow(call)}")
-        elif not call.task.done():
+        else:
             call.interrupt(JumpseatError("cancelled", "The caller cancelled this call or disconnected."))
 
-    def _deliver(self, call: Call, answer: Answer) -> Delivered:
-        delivered = deliver(self._hub.outputs, call, answer)
+    def _deliver(self, call: Call, answer: Answer, weighed: Weighed | None = None) -> Delivered:
+        delivered = deliver(self.operations.outputs, call, answer, weighed)
         call.notices = delivered.notices
         return delivered
 
-    def _resolve(self, call: Call) -> JumpseatError | None:
-        try:
-            arguments, call.arguments = call.arguments, {}
-            call.size = check_arguments(arguments)
-            call.arguments = arguments
-            self._hub.catalog.resolve(call)
-            if self._is_closing:
-                raise JumpseatError("target_unavailable", "The daemon is stopping, so this call did not run.")
-            if call.actor.in_flight >= MAX_IN_FLIGHT:
-                hint = "Wait for some of them to end."
-                raise JumpseatError("limit_exceeded", f"You have {MAX_IN_FLIGHT} calls in flight.", hint=hint)
-            if call.actor.role == "agent" and len(self.calls) >= MAX_IN_FLIGHT_IN_ALL:
-                message = f"{MAX_IN_FLIGHT_IN_ALL} calls of all agents are in flight."
-                raise JumpseatError("limit_exceeded", message, hint="Try again when some have ended.")
-        except Exception as error:
-            return explain(error)
-        return None
-
-    async def _complete(self, call: Call, refusal: JumpseatError | None, guard: Guard | None) -> ToolResult:
+    async def _complete(self, call: Call, guard: Guard | None) -> None:
         outcome: Outcome = "refused"
-        call.has_begun = True
+        weighed = None
         try:
-            if call.interruption is not None:
-                raise asyncio.CancelledError
-            if refusal is not None:
-                raise refusal
-            await self._admit(call, guard)
-            outcome = "error"
-            await self._ready(call)
-            outcome = "refused"
-            await self._hub.approvals.obtain(call)
-            # Starting the computer or waiting for a decision may have taken a while.
-            self._hub.takeovers.check(call)
-            self._hub.takeovers.note(call)
-            outcome = "error"
-            returned = await call.tool.handler(call, call.params)
-            weighed = await weigh(self._hub.outputs, call, returned)
-            await self._hub.takeovers.withhold(call)
-            call.weighed = weighed
-            call.answer = returned if isinstance(returned, ToolResult | Cuttable) else json_result(returned)
-            outcome = "error" if isinstance(returned, ToolResult) and returned.is_error else "ok"
+            with call.interruptible():
+                resolved = await self._admit(call, guard)
+                if resolved.effect is not None and resolved.params.starts_computer():
+                    outcome = "error"
+                    await call.computer.ready()
+                    outcome = "refused"
+                resolved = await self._approve(call, resolved)
+                outcome = "error"
+                returned = await resolved.tool.handler(call, resolved.params)
+                weight = await weigh(self.operations.outputs, call, returned)
+                if call.yields_to_person:
+                    await call.computer.control.until_public()  # A slow call may end in a private takeover.
+            answer = returned if isinstance(returned, ToolResult | Cuttable) else json_result(returned)
+            outcome = "error" if isinstance(answer, ToolResult) and answer.is_error else "ok"
+            weighed = weight
         except asyncio.CancelledError:
-            call.task.uncancel()
             reason = call.interruption or JumpseatError("cancelled", "The call was cancelled.")
             outcome = "cancelled" if reason.code == "cancelled" else "error"
-            call.answer = self._failure(call, reason)
+            answer = _failure(call, reason)
         except Exception as error:
             failure = self._in_served_names(call, explain(error))
             outcome = "refused" if failure.code == "input_busy" else outcome
-            call.answer = self._failure(call, failure)
-        return await self._finish(call, outcome)
+            answer = _failure(call, failure)
+        sent = await self._finish(call, outcome, answer, weighed)
+        call.ended.set_result(Ended(sent=sent, answer=answer, weighed=weighed))
 
-    @staticmethod
-    def _failure(call: Call, error: JumpseatError) -> ToolResult:
-        if error.code == "input_busy" and call.place is not None:
-            call.actor.awaits.add(call.place.name)
-        return error_result(error)
-
-    async def _admit(self, call: Call, guard: Guard | None) -> None:
+    async def _admit(self, call: Call, guard: Guard | None) -> Resolved:
+        asked = self._asked[call.id]
+        if isinstance(asked, Refused):
+            raise asked.error
         try:
-            await self._hub.journal.flush()
+            await self.bus.journal.flush()
         except JumpseatError:
             # A person can still act, if only to free the disk.
             if call.actor.role == "agent":
                 raise
-        policy.check_served(call)
+        policy.check_served(self.settings.current, asked)
         if guard is not None:
-            guard(call)
-        self._hub.takeovers.check(call)
+            guard(asked)
+        call.check_control()
+        return asked
 
-    async def _ready(self, call: Call) -> None:
-        if call.place is not None and call.tool.scope != "gateway" and call.params.starts_computer():
-            await call.place.ready()
+    async def _approve(self, call: Call, resolved: Resolved) -> Resolved:
+        """The call as it is to run, with any edits that a person made."""
+        resolved = self._asked[call.id] = await self.approvals.obtain(call, resolved)
+        call.effect = resolved.effect
+        # Starting the computer or waiting for a decision may have taken a while.
+        call.check_control()
+        if call.actor.role == "person" and call.effect == "changes" and call.computer.control.hold:
+            subject = resolved.params.acts_on()
+            where = subject.id if subject.kind == "shell" else None
+            call.computer.control.person_acts(where or resolved.tool.name)
+        return resolved
 
-    async def _finish(self, call: Call, outcome: Outcome) -> ToolResult:
+    async def _finish(
+        self, call: Call, outcome: Outcome, answer: Answer, weighed: Weighed | None
+    ) -> ToolResult:
         call.drop_deadline()
         del self.calls[call.id]
         call.actor.in_flight -= 1
-        abandoned = call.interruption is not None and outcome == "cancelled"
-        # Nothing may cancel the rest: an answered call is always in the journal.
-        call.interruption = call.interruption or JumpseatError("cancelled", "The call has ended.")
-        if call.overdue.done() or abandoned:
-            sent = result = whole(call.answer)
+        is_abandoned = call.interruption is not None and outcome == "cancelled"
+        if call.overdue.done() or is_abandoned:
+            sent = recorded = whole(answer)
         else:
-            sent, result, _ = self._deliver(call, call.answer)
-        duration = round((time.monotonic() - call.started) * 1000, 2)
-        if self._is_secret(call):
-            ended = with_ending(CallFinished(call.id, outcome, duration), result.structured)
-            self._hub.publish(CallFinished(call.id, ended.outcome, duration, ending=ended.ending))
-        else:
-            said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
-            error = one_line(said, 400) if result.is_error else None
-            ran = outcome == "ok" and "compute_exec" in (call.tool.name, call.tool.same_as)
-            status = (result.structured or {}).get("exit_code") if ran and not call.tool.forwarded else None
-            ended = CallFinished(
-                call.id, outcome, duration, error, result, call.pictures, call.mark, status or None
-            )
-            self._hub.publish(with_ending(ended, result.structured))
-        call.forget_request()
-        self._memory.freed(call.size)
+            sent, recorded, _ = self._deliver(call, answer, weighed)
+        self.bus.publish(self._finished(call, outcome, recorded))
         try:
-            await self._hub.journal.flush()
+            await self.bus.journal.flush()
         except JumpseatError as failure:
             if outcome != "refused":
-                return self._unrecorded(call, sent, failure)
+                call.actor.tell(f"The call {call.id} ran, unrecorded. {failure}")
+                if not call.overdue.done():  # The result is made once more, to carry that notice.
+                    call.put_back_notices()
+                    return self._deliver(call, answer, weighed).sent
         return sent
 
-    def _unrecorded(self, call: Call, sent: ToolResult, failure: JumpseatError) -> ToolResult:
-        """The result once more, with a notice that it is in no recording."""
-        call.actor.tell(f"The call {call.id} ran, unrecorded. {failure}")
-        if call.overdue.done():
-            return sent
-        call.put_back_notices()
-        return self._deliver(call, call.answer).sent
+    def _finished(self, call: Call, outcome: Outcome, result: ToolResult) -> CallFinished:
+        asked = self._asked[call.id]
+        event = CallFinished(
+            id=call.id, outcome=outcome, duration_ms=round((time.monotonic() - call.started) * 1000, 2)
+        )
+        if self._is_secret(call, asked):
+            return replace(with_ending(event, result.structured), error=None)
+        said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
+        event = replace(
+            event,
+            error=one_line(said, 400) if result.is_error else None,
+            result=result,
+            pictures=call.pictures,
+            mark=call.mark,
+            exit_code=asked.tool.exit_code(result.structured) if asked.tool and outcome == "ok" else None,
+        )
+        return with_ending(event, result.structured)
 
-    def _is_secret(self, call: Call) -> bool:
+    def _forget(self, call: Call, size: int) -> None:
+        self._asked.pop(call.id)
+        call.live_output = ""
+        if not call.ended.done():
+            failure = error_result(JumpseatError("internal", "The call broke off.", hint="See daemon.log."))
+            call.ended.set_result(Ended(sent=failure, answer=failure, weighed=None))
+        self._memory.freed(size)
+
+    def _is_secret(self, call: Call, asked: Resolved | Refused) -> bool:
         """Once secret, a call stays so. A mistyped one may have been meant for any computer."""
         if call.actor.role == "person" and not call.is_secret:
-            places = [call.place] if call.place else [] if hasattr(call, "params") else self._hub.computers
-            call.is_secret = any(place.is_private for place in places)
+            if call.runs_on is not None:
+                call.is_secret = call.runs_on.control.is_private
+            elif isinstance(asked, Refused):
+                call.is_secret = any(each.control.is_private for each in self.catalog.computers())
         return call.is_secret
 
     def _in_served_names(self, call: Call, error: JumpseatError) -> JumpseatError:
-        if error.hint and call.place is not None and call.has_tool and call.name != call.tool.name:
-            error = JumpseatError.from_dict({**error.as_dict(), "hint": call.place.rewrite(error.hint)})
+        tool = self._asked[call.id].tool
+        if error.hint and call.runs_on is not None and tool is not None and call.name != tool.name:
+            hint = self.catalog.toolset(call.runs_on).rewrite(error.hint)
+            return JumpseatError.from_dict({**error.as_dict(), "hint": hint})
         return error
 
 
-def check_arguments(arguments: Json) -> int:
-    """Returns their size. Refuses any that are too large or too deep, or are not text that can be stored."""
-    try:
-        size = len(msgspec.json.encode(arguments))
-    except UnicodeEncodeError:
-        hint = "Send whole Unicode characters."
-        raise JumpseatError("invalid_argument", "An argument holds a lone surrogate.", hint=hint) from None
-    except RecursionError:
-        size = 0
-    if size > MAX_ARGUMENT_BYTES:
-        hint = "Send less in one call."
-        raise JumpseatError("limit_exceeded", "The arguments are larger than 8 MiB.", hint=hint)
-    level: list[object] = [arguments]
-    for _ in range(MAX_ARGUMENT_DEPTH):
-        groups = (value.values() if isinstance(value, dict) else value for value in level)
-        level = [item for group in groups for item in group if isinstance(item, dict | list)]  # type: ignore[attr-defined]
-        if not level:
-            return size
-    message = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} deep."
-    raise JumpseatError("limit_exceeded", message, hint="Flatten them.")
+def _failure(call: Call, error: JumpseatError) -> ToolResult:
+    if error.code == "input_busy" and call.runs_on is not None:
+        call.actor.awaits.add(call.runs_on.name)
+    return error_result(error)

@@ -6,17 +6,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from jumpseat.core.computer import Computer
+from jumpseat.core.resolved import Resolved
+from jumpseat.core.tool import Tool
 from jumpseat.errors import JumpseatError
+from jumpseat.prefix import Prefix
 from jumpseat.protocol.records import Access
 from jumpseat.settings import Rule, Settings
-from jumpseat.tools import registry
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.core.tool import Tool
 
 _STRICTNESS: tuple[Access, ...] = ("allow", "ask", "deny")
 _BETWEEN_COMMANDS = re.compile(r"[;|\n\r`()]|(?<![<>])&|\$(?=\()")
@@ -30,32 +28,44 @@ class Verdict:
     on_arguments: bool = False
 
 
+class ToolAccess(NamedTuple):
+    access: Access
+    key: str | None  # of `approval`, that says so
+
+
 def tool_access(
-    settings: Settings, computer: Computer | None, tool: Tool, also: Iterable[str] = ()
-) -> tuple[Access, str | None]:
-    """What `approval.TOOL` says of a tool under any spelling, and the key that says it.
+    settings: Settings, prefix: Prefix | None, tool: Tool, also: Iterable[str] = ()
+) -> ToolAccess:
+    """What `approval.TOOL` says of a tool under any spelling. `prefix` is its computer's.
 
     The most specific key wins: a served name, then an own name, then the glob with the most fixed text.
     Between equals the strictest wins.
     """
-    own, served = _names(computer, tool, also)
+    own, served = _names(prefix, tool, also)
     ranked = [
         (_specificity(key, own), _STRICTNESS.index(access), key)
         for key, access in settings.approval.items()
         if any(fnmatchcase(name, key) for name in (*own, *served))
     ]
     if not ranked:
-        return "allow", None
+        return ToolAccess(access="allow", key=None)
     _, strictness, key = max(ranked)
-    return _STRICTNESS[strictness], key
+    return ToolAccess(access=_STRICTNESS[strictness], key=key)
 
 
-def check_served(call: Call) -> None:
+def denies(settings: Settings, prefix: Prefix | None, tool: Tool) -> bool:
+    return tool_access(settings, prefix, tool).access == "deny"
+
+
+def call_access(settings: Settings, call: Resolved) -> ToolAccess:
+    prefix = call.computer.prefix if call.computer else None
+    return tool_access(settings, prefix, call.tool, call.params.operations())
+
+
+def check_served(settings: Settings, call: Resolved) -> None:
     """Refuses an agent's call of a denied tool, before its computer is even started."""
-    if call.actor.role == "agent":
-        access, key = tool_access(call.hub.settings, call.place, call.tool, call.params.operations())
-        if access == "deny":
-            raise denial(f"approval.{key}")
+    if call.request.actor.role == "agent" and (found := call_access(settings, call)).access == "deny":
+        raise denial(f"approval.{found.key}")
 
 
 def denial(rule: str) -> JumpseatError:
@@ -63,37 +73,38 @@ def denial(rule: str) -> JumpseatError:
     return JumpseatError("permission_denied", f"The person's rule {rule} denies this call.", hint=hint)
 
 
-async def judge(call: Call) -> Verdict:
+async def judge(settings: Settings, call: Resolved) -> Verdict:
     """Rules on arguments go before `approval.TOOL`. Among them any denial wins, then the first match."""
-    settings, also = call.hub.settings, call.params.operations()
-    own, served = _names(call.place, call.tool, also)
+    computer, matched = call.computer, call.params.for_rules()
+    own, served = _names(computer.prefix if computer else None, call.tool, call.params.operations())
     rules = [
         rule
         for rule in settings.approval_rules
         if any(fnmatchcase(name, rule.tool) for name in (*own, *served))
-        and fnmatchcase(call.place.name if call.place else "", rule.computer)
+        and fnmatchcase(computer.name if computer else "", rule.computer)
     ]
-    subjects = call.params.subjects()
-    paths = (
-        await _spellings(call, subjects["path"]) if "path" in subjects and any(r.path for r in rules) else []
-    )
-    rules = [rule for rule in rules if _matches(rule, subjects.get("command"), paths)]
+    paths = []
+    if "path" in matched and any(rule.path for rule in rules):
+        paths = await _spellings(computer, matched["path"])
+    rules = [rule for rule in rules if _matches(rule, matched.get("command"), paths)]
     rules.sort(key=lambda rule: rule.access != "deny")
     if reason := call.params.needs_approval():
         # Only a rule that names the tool lifts an approval that the tool itself asks for.
         rules = [rule for rule in rules if rule.access != "allow" or rule.tool in (*own, *served)]
     if rules:
-        return Verdict(rules[0].access, _describe(rules[0]), on_arguments=True)
+        return Verdict(access=rules[0].access, reason=_describe(rules[0]), on_arguments=True)
     if reason:
-        return Verdict("ask", reason, on_arguments=True)
-    access, key = tool_access(settings, call.place, call.tool, also)
-    return Verdict(access, f"approval.{key}")
+        return Verdict(access="ask", reason=reason, on_arguments=True)
+    access, key = call_access(settings, call)
+    return Verdict(access=access, reason=f"approval.{key}")
 
 
-def _names(computer: Computer | None, tool: Tool, also: Iterable[str]) -> tuple[list[str], list[str]]:
-    own = [*registry.spellings(tool), *also]
-    prefixed = computer is not None and tool.scope != "gateway"
-    return own, [computer.prefix.serve(name) for name in own] if computer and prefixed else []
+def _names(prefix: Prefix | None, tool: Tool, also: Iterable[str]) -> tuple[list[str], list[str]]:
+    """A tool's own names, and those that it is served under."""
+    own = [*tool.spellings, *also]
+    if prefix is None or tool.scope == "bare":
+        return own, []
+    return own, [prefix.serve(name) for name in own]
 
 
 def fixed_length(pattern: str) -> int:
@@ -108,11 +119,11 @@ def _specificity(key: str, own: list[str]) -> tuple[int, int]:
     return (1 if key in own else 2), 0
 
 
-async def _spellings(call: Call, path: str) -> list[str]:
+async def _spellings(computer: Computer | None, path: str) -> list[str]:
     """Where a path really leads, in each way that a pattern might name it; last, as it was given."""
-    if call.place is None or call.place.spec.kind == "mcp":
+    if computer is None or not computer.has("shell"):
         return [path, path]
-    target = await call.target()
+    target = await computer.target()
     real = await target.realpath(path)
     starts = ((target.home, "~/"), (target.workdir, ""))
     short = [mark + real[len(root) + 1 :] for root, mark in starts if real.startswith(f"{root}/")]
@@ -122,9 +133,8 @@ async def _spellings(call: Call, path: str) -> list[str]:
 def _matches(rule: Rule, command: str | None, paths: list[str]) -> bool:
     """A rule that allows must cover all of a call. One that holds or denies need only match a part."""
     allows = rule.access == "allow"
-    if rule.path is not None and not any(
-        fnmatchcase(p, rule.path) for p in (paths[:-1] if allows else paths)
-    ):
+    trusted = paths[:-1] if allows else paths
+    if rule.path is not None and not any(fnmatchcase(path, rule.path) for path in trusted):
         return False
     if rule.command is None:
         return True

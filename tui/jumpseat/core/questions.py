@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from jumpseat.core.bus import Bus
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import QuestionAsked, QuestionClosed
 from jumpseat.protocol.records import Question
 from jumpseat.text import one_line
-
-if TYPE_CHECKING:
-    from jumpseat.daemon.hub import Hub
 
 PATIENCE_SECONDS = 120
 MAX_TEXT = 2000
 
 
 class Questions:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
         self._numbers = itertools.count(1)
         self._open: dict[str, asyncio.Future[str | None]] = {}
         self._people: set[int] = set()
@@ -46,7 +44,7 @@ class Questions:
             raise unanswered
         id = f"q-{next(self._numbers)}"
         self._open[id] = asyncio.get_running_loop().create_future()
-        self._hub.publish(QuestionAsked(Question(id, computer, kind, text[:MAX_TEXT])))
+        self._bus.publish(QuestionAsked(Question(id=id, computer=computer, kind=kind, text=text[:MAX_TEXT])))
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 return await self._open[id]
@@ -54,7 +52,7 @@ class Questions:
             raise unanswered from None
         finally:
             del self._open[id]
-            self._hub.publish(QuestionClosed(id))
+            self._bus.publish(QuestionClosed(id))
 
     def answer(self, id: str, text: str | None) -> None:
         if (answer := self._open.get(id)) is None or answer.done():

@@ -1,47 +1,32 @@
-"""Who has control of each computer."""
+"""Takes computers over for a person, and hands them back."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from jumpseat import clock
+from jumpseat.core.asks import Asks
+from jumpseat.core.call import Call
+from jumpseat.core.computer import Computer
+from jumpseat.core.control import Hold
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import TakeoverChanged, TakeoverEnded
 from jumpseat.protocol.records import Takeover
 from jumpseat.text import human_duration
 
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.daemon.hub import Hub
-
 MAX_NOTE = 4000
 PATIENCE_SECONDS = 30  # for what is in transit, at a takeover and at the end of a private one
-_WAIT = 'Nothing is queued. Call compute_target {{"op": "wait", "target": "{}"}}, then look before you go on.'
 
 
-@dataclass
-class _Hold:
-    takeover: Takeover
-    began: float = field(default_factory=clock.steady)
-    abandoned: bool = False
-    draining: asyncio.Task[None] | None = None
-    touched: dict[str, None] = field(default_factory=dict)  # where the person gave input, in order
-    grace: asyncio.TimerHandle | None = None
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
-
-
+@dataclass(eq=False, kw_only=True)
 class Takeovers:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._holds: dict[str, _Hold] = {}
-
-    def get(self, computer: str) -> Takeover | None:
-        return hold.takeover if (hold := self._holds.get(computer)) else None
+    calls: Mapping[str, Call]  # in flight
+    asks: Asks
+    _holds: dict[Computer, Hold] = field(default_factory=dict)
 
     @property
     def is_paused(self) -> bool:
@@ -54,27 +39,29 @@ class Takeovers:
 
         From now on agents can send no change. `settle` waits for those that they have sent.
         """
-        hold = self._holds.setdefault(computer.name, _Hold(Takeover(computer.name, clock.now())))
+        control = computer.control
+        hold = control.hold or Hold(Takeover(computer=computer.name, since=clock.now()))
+        control.hold = self._holds[computer] = hold
         for pending in (hold.grace, hold.draining):
             if pending is not None:
                 pending.cancel()
-        before, hold.abandoned, hold.draining = hold.takeover, False, None
-        hold.takeover = replace(
-            before,
+        hold.abandoned, hold.draining = False, None
+        before = hold.takeover
+        if private and not before.private:
+            control.private_spells += 1
+        _change(
+            computer,
+            hold,
             private=private or before.private,
             driver=driver,
             paused=paused,
             then_paused=not paused and (before.paused or before.then_paused),
         )
-        if private and not before.private:
-            computer.private_spells += 1
-        self._hub.publish(TakeoverChanged(hold.takeover))
-        self._hub.shells.taken_over(hold.takeover)
         message = f"A person took over {computer.name!r} during this call, which may be part done."
         for call in self._calls_on(computer):
             is_reading = hold.takeover.private and not call.may_outlast
-            if self._applies(call) and (call.is_giving_input or is_reading):
-                call.interrupt(JumpseatError("input_busy", message, hint=_WAIT.format(computer.name)))
+            if call.yields_to_person and (call.is_giving_input or is_reading):
+                call.interrupt(control.busy(message))
         for part in computer.parts():
             part.taken_over(hold.takeover)
 
@@ -84,8 +71,7 @@ class Takeovers:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._interrupted_calls_end(computer)
                 await computer.effects.landed()
-                parts = (part.settle() for part in computer.parts())
-                await asyncio.gather(self._hub.shells.settle(computer.name), *parts)
+                await asyncio.gather(*(part.settle() for part in computer.parts()))
         except TimeoutError:
             message = (
                 f"Agents are shut out of {computer.name!r}, but it was silent for {PATIENCE_SECONDS} s, "
@@ -98,15 +84,14 @@ class Takeovers:
     ) -> None:
         """Ends a takeover. A private one lasts until all that the person did and saw has come through."""
         check_note(note)
-        if (hold := self._holds.get(computer.name)) is None:
+        if (hold := computer.control.hold) is None:
             hint = f"`jumpseat take {computer.name}` takes it over."
             raise JumpseatError("invalid_argument", f"No one has taken over {computer.name!r}.", hint=hint)
         if not hold.takeover.private:
             return self.release(computer, note=note)
-        # It goes on to the end even if the person's client leaves.
-        draining = hold.draining = hold.draining or self._hub.spawn(
-            self._drain(computer, hold, note, keep_screen)
-        )
+        if hold.draining is None:  # It goes on to the end even if the person's client leaves.
+            hold.draining = computer.spawn(self._drain(computer, hold, note, keep_screen))
+        draining = hold.draining
         await asyncio.wait([draining])
         if draining.cancelled():
             raise JumpseatError("cancelled", f"{computer.name!r} was taken over again, so it stays private.")
@@ -114,108 +99,52 @@ class Takeovers:
 
     def release(self, computer: Computer, *, note: str | None = None, keep_screen: bool = False) -> None:
         """Ends a takeover at once, which is right only if it is not private or its computer is gone."""
-        hold = self._holds.pop(computer.name)
+        hold = self._holds.pop(computer)
+        computer.control.hold = None
         if hold.grace is not None:
             hold.grace.cancel()
-        summary, stays_paused = _summary(hold), hold.takeover.then_paused and not computer.removed
-        self._hub.shells.handed_back(computer.name, keep_screen=keep_screen)
+        summary = _summary(hold)
         for part in computer.parts():
-            part.handed_back()
-        self._hub.publish(TakeoverEnded(computer.name, summary, note or None))
+            part.handed_back(keep_screen=keep_screen)
+        computer.bus.publish(TakeoverEnded(computer=computer.name, summary=summary, note=note or None))
         has_lapsed = hold.abandoned and not hold.takeover.private and not note
-        if self._hub.asks.handed_back(computer.name, note, has_lapsed=has_lapsed):
+        if self.asks.handed_back(computer.name, note, has_lapsed=has_lapsed):
             note = None  # It went with its question, to whoever asked.
         text = f"A person intervened on {computer.name!r} and has handed back: they {summary}."
-        if stays_paused:
+        if hold.takeover.then_paused and not computer.removed:
             self.take(computer, paused=True)
             text += " It is still paused."
-        self._hub.actors.tell_users_of(computer.name, f"{text} Their note: {note}" if note else text)
+        computer.actors.tell_users_of(computer.name, f"{text} Their note: {note}" if note else text)
         hold.ended.set()
 
-    def pause_all(self, paused: bool) -> None:
-        for computer in self._hub.computers:
-            if (hold := self._holds.get(computer.name)) is None:
+    def pause(self, computers: Iterable[Computer], paused: bool) -> None:
+        for computer in computers:
+            if (hold := computer.control.hold) is None:
                 if paused:
                     self.take(computer, paused=True)
             elif hold.takeover.paused:
                 if not paused:
                     self.release(computer)
             elif hold.takeover.then_paused != paused:
-                hold.takeover = replace(hold.takeover, then_paused=paused)
-                self._hub.publish(TakeoverChanged(hold.takeover))
+                _change(computer, hold, then_paused=paused)
 
     def driver_left(self, client: int) -> None:
         """Control returns after a grace period. A private takeover stays: a secret may be on the screen."""
-        for name, hold in self._holds.items():
-            if (before := hold.takeover).driver == client:
+        for computer, hold in self._holds.items():
+            if hold.takeover.driver == client:
                 hold.abandoned = True
-                hold.takeover = replace(before, driver=None)
-                self._hub.publish(TakeoverChanged(hold.takeover))
-                if not before.private:
-                    seconds, computer = (
-                        self._hub.settings.takeover_grace_seconds,
-                        self._hub.computers.get(name),
-                    )
+                _change(computer, hold, driver=None)
+                if not hold.takeover.private:
+                    seconds = computer.settings.takeover_grace_seconds
                     hold.grace = asyncio.get_running_loop().call_later(seconds, self.release, computer)
 
-    def person_acts(self, computer: str, where: str) -> None:
-        """Allows a person's input to a shell (by id) or "the desktop", and notes it for the hand-back."""
-        self.require(computer)
-        self._holds[computer].touched[where] = None
-
-    def note(self, call: Call) -> None:
-        """Counts a person's call that changes a held computer as input, or refuses it in a hand-back."""
-        hold = self._holds.get(call.place.name) if call.place and call.actor.role == "person" else None
-        if hold and call.tool.scope != "gateway" and not call.tool.read_only and call.params.changes():
-            self.person_acts(call.computer.name, getattr(call.params, "session_id", None) or call.tool.name)
-
-    def require(self, computer: str) -> None:
-        if computer in self._holds and self._holds[computer].draining is not None:
-            hint = "Try again in a moment."
-            raise JumpseatError("permission_denied", f"{computer!r} is being handed back.", hint=hint)
-        if computer not in self._holds:
-            hint = f"Press t, or run `jumpseat take {computer}`."
-            raise JumpseatError("permission_denied", f"You are only watching {computer!r}.", hint=hint)
-
-    def check(self, call: Call) -> None:
-        """Refuses an agent's call that could change a held computer, or read a privately held one."""
-        if not self._applies(call) or (hold := self._holds.get(call.computer.name)) is None:
-            return
-        name = call.computer.name
-        if hold.takeover.private and hold.abandoned:
-            message = (
-                f"A person took over {name!r} privately and their window closed. It stays held, "
-                f"since a secret may be on its screen, until they run `jumpseat release {name}`."
-            )
-        elif hold.takeover.private:
-            message = f"A person has private control of {name!r}, so nothing can be read or changed."
-        elif call.tool.read_only or not call.params.changes():
-            return
-        else:
-            message = f"A person has {'paused' if hold.takeover.paused else 'control of'} {name!r}."
-        raise JumpseatError("input_busy", message, hint=_WAIT.format(name))
-
-    async def withhold(self, call: Call) -> None:
-        """Keeps back the result of a slow call that ends during a private takeover."""
-        if self._applies(call):
-            await self.until_public(call.computer.name)
-
-    async def until_public(self, computer: str) -> None:
-        while (hold := self._holds.get(computer)) and hold.takeover.private:
-            await hold.ended.wait()
-
-    async def until_free(self, computer: str) -> None:
-        while hold := self._holds.get(computer):
-            await hold.ended.wait()
-
-    async def _drain(self, computer: Computer, hold: _Hold, note: str | None, keep_screen: bool) -> None:
+    async def _drain(self, computer: Computer, hold: Hold, note: str | None, keep_screen: bool) -> None:
         for call in self._calls_on(computer):
             if call.is_giving_input:
                 call.interrupt(JumpseatError("cancelled", "The private takeover ended during this call."))
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._interrupted_calls_end(computer)
-                await self._hub.shells.drain(computer.name, keep_screen=keep_screen)
                 for part in computer.parts():
                     await part.drain()
         except TimeoutError:
@@ -227,29 +156,29 @@ class Takeovers:
         finally:
             if hold.draining is asyncio.current_task():
                 hold.draining = None
-        if self._holds.get(computer.name) is hold:
+        if computer.control.hold is hold:
             self.release(computer, note=note, keep_screen=keep_screen)
 
     async def _interrupted_calls_end(self, computer: Computer) -> None:
-        if ending := [call.task for call in self._calls_on(computer) if call.interruption is not None]:
+        if ending := [call.ended for call in self._calls_on(computer) if call.interruption is not None]:
             await asyncio.wait(ending)
 
     def _calls_on(self, computer: Computer) -> list[Call]:
-        return [call for call in self._hub.pipeline.calls.values() if call.place is computer]
-
-    @staticmethod
-    def _applies(call: Call) -> bool:
-        return call.actor.role == "agent" and call.place is not None and call.tool.scope != "gateway"
+        return [call for call in self.calls.values() if call.runs_on is computer]
 
 
 def check_note(note: str | None) -> None:
     if note is not None and len(note) > MAX_NOTE:
-        raise JumpseatError(
-            "limit_exceeded", f"A note has at most {MAX_NOTE} characters.", hint="Shorten it."
-        )
+        message = f"A note has at most {MAX_NOTE} characters."
+        raise JumpseatError("limit_exceeded", message, hint="Shorten it.")
 
 
-def _summary(hold: _Hold) -> str:
+def _change(computer: Computer, hold: Hold, **changes: object) -> None:
+    hold.takeover = replace(hold.takeover, **changes)
+    computer.bus.publish(TakeoverChanged(hold.takeover))
+
+
+def _summary(hold: Hold) -> str:
     length = human_duration(clock.steady() - hold.began)
     if hold.takeover.paused:
         return f"paused it for {length}"

@@ -1,1 +1,1 @@
-"""The session manager: computers, shells, the call pipeline and policy."""
+"""The daemon's process, and the wiring that makes its pieces and hands each what it needs."""

@@ -1,4 +1,4 @@
-"""The daemon's process. `protocol.launch` starts it, and reads how that went from its standard output."""
+"""The daemon's process. `client.launch` starts it, and reads how that went from its standard output."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def main() -> None:
 
 
 async def _run(paths: Paths) -> None:
-    from jumpseat.daemon.serve import serving
+    from jumpseat.daemon.wiring import serving
 
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

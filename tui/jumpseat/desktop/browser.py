@@ -5,19 +5,14 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
-from typing import TYPE_CHECKING
 
+from jumpseat.core.computer import Computer
 from jumpseat.desktop import navigation
 from jumpseat.desktop.devtools import DevTools
 from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.events import Noticed
-from jumpseat.protocol.records import ComputerSpec
-from jumpseat.targets import layout
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
-    from jumpseat.targets.base import Target
+from jumpseat.providers.base import DesktopSetup
+from jumpseat.targets.base import Target
 
 PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
 START_SECONDS = 60.0
@@ -104,7 +99,7 @@ class Browser:
         if self._running is not None and not self._running[1].reading.done():
             return self._running[1]
         if self._starting is None or self._starting.done():
-            self._starting = self._computer.hub.spawn(self._launch(restore))
+            self._starting = self._computer.spawn(self._launch(restore))
         starting = self._starting
         await asyncio.wait([starting])
         if starting.cancelled():
@@ -174,27 +169,27 @@ class Browser:
             program, devtools = await self._run(*self._waived, page)
         except JumpseatError as error:
             # An engine's system call filter, or its root user, can rule out a sandbox within the container.
-            if not self._computer.spec.image or self._waived or "sandbox" not in error.message:
+            if not self._computer.spec.desktop.image or self._waived or "sandbox" not in error.message:
                 raise
             program, devtools = await self._run(*_WITHOUT_SANDBOX, page)
             self._waived = _WITHOUT_SANDBOX
             text = "Chromium cannot use its own sandbox in this container, which alone confines its pages."
-            self._computer.hub.publish(Noticed(text, "warning", self._computer.name))
+            self._computer.notify(text)
         self._running = (program, devtools)
-        self._watching = self._computer.hub.spawn(self._watch(program, devtools))
+        self._watching = self._computer.spawn(self._watch(program, devtools))
         return devtools
 
     async def _run(self, *words: str) -> tuple[Program, DevTools]:
-        spec = self._computer.spec
+        setup = self._computer.spec.desktop
         preparing = (_PREPARE, json.dumps(_PREFERENCES), json.dumps(_ENFORCED))
-        program = await Program.start(self._target, _SCRIPT, *preparing, *_flags(spec), *words)
+        program = await Program.start(self._target, _SCRIPT, *preparing, *_flags(setup), *words)
         devtools = DevTools(program.process)
         try:
             try:
                 async with asyncio.timeout(START_SECONDS):
                     await devtools.ask(dict, "Browser.getVersion")
             except (JumpseatError, TimeoutError):
-                raise await program.failure("Chromium", "chromium", spec) from None
+                raise await program.failure("Chromium", "chromium", setup) from None
         except BaseException:
             await program.stop()
             raise
@@ -221,8 +216,8 @@ class Browser:
                 await self.start(restore=True)
 
 
-def _flags(spec: ComputerSpec) -> list[str]:
+def _flags(setup: DesktopSetup) -> list[str]:
     flags = [*_FLAGS.split(), f"--disable-features={','.join(_FEATURES_OFF.split())}"]
-    if port := layout.proxy_port(spec):
+    if port := setup.proxy_port:
         flags.append(f"--proxy-server=http://127.0.0.1:{port}")
     return flags

@@ -37,7 +37,7 @@ class Devices:
     """One task at a time gives input. `release_all` is safe at any moment."""
 
     def __init__(
-        self, x: x11.Connection, xtest: x11.Extension, page_catches_up: Callable[[], Awaitable[bool]]
+        self, x: x11.XClient, xtest: x11.Extension, page_catches_up: Callable[[], Awaitable[bool]]
     ) -> None:
         self.pointer: Point = (x.size[0] // 2, x.size[1] // 2)
         self._x, self._opcode = x, xtest.opcode

@@ -5,25 +5,21 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
+from jumpseat.core.computer import Computer
 from jumpseat.desktop import selections, server, windows, x11
 from jumpseat.desktop.browser import Browser
 from jumpseat.desktop.devices import Devices
 from jumpseat.desktop.programs import Program, Restarts
 from jumpseat.desktop.screen import Screen
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.events import Noticed
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
-    from jumpseat.targets.base import Target
+from jumpseat.targets.base import Target
 
 START_SECONDS = 30.0
 
 
 class Display:
-    x: x11.Connection
+    x: x11.XClient
     screen: Screen
     devices: Devices
 
@@ -35,13 +31,13 @@ class Display:
 
     async def open(self, changed: Callable[[], None]) -> None:
         """Connects to the server, which is up. `close` follows, whether or not this fails."""
-        spec = self._computer.spec
+        setup = self._computer.spec.desktop
         try:
-            self.x = x11.Connection(await self._target.connect(server.socket_path(spec)))
+            self.x = x11.XClient(await self._target.connect(server.socket_path(setup)))
         except OSError as error:
             raise x11.stopped(f"cannot be reached ({error.strerror})") from None
         await self.x.open()
-        if self.x.size != spec.screen:
+        if self.x.size != setup.size:
             raise x11.stopped("has another size than it was given")
         self.screen = await Screen.open(self.x, changed)
         self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
@@ -52,7 +48,7 @@ class Display:
     def mend(self) -> None:
         """Starts the window manager again, if it was given up."""
         if self._managing is None or self._managing.done():
-            self._managing = self._computer.hub.spawn(self._manage())
+            self._managing = self._computer.spawn(self._manage())
 
     async def forget_input(self) -> None:
         """Waits until programs have dealt with all input so far, and clears what it left out of sight."""
@@ -94,10 +90,10 @@ class Display:
             async with asyncio.timeout(START_SECONDS):
                 greeting = await manager.process.stdout.read(1)
             if greeting:
-                self._computer.hub.spawn(windows.wake_manager(self.x))
+                self._computer.spawn(windows.wake_manager(self.x))
                 await windows.focus_newest(self.x)
                 return manager
-        raise await manager.failure("Openbox", "openbox", self._computer.spec)
+        raise await manager.failure("Openbox", "openbox", self._computer.spec.desktop)
 
     async def _manage(self) -> None:
         restarts, manager = Restarts(), self._manager
@@ -115,4 +111,4 @@ class Display:
                 await (await self.browser.start()).tell("Target.createTarget", url="about:blank")
             await self.browser.start()
         except JumpseatError as error:
-            self._computer.hub.publish(Noticed(str(error), "error", self._computer.name))
+            self._computer.notify(str(error), "error")

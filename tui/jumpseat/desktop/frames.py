@@ -1,20 +1,17 @@
-"""The screenshots that callers point into, and the way from their points to the screen's."""
+"""The screenshots that actors point into, and the way from their points to the screen's."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
+from jumpseat.core.actors import Actor
 from jumpseat.desktop.shot import Shot, encode
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
 
 MAX_FRAMES = 256
 MAX_KEPT_PIXELS = 16 * 1280 * 800  # older frames can still be pointed into, but not cropped
@@ -22,17 +19,21 @@ Box = tuple[int, int, int, int]
 _numbers = itertools.count(1)  # shared, so that an id from another computer or an earlier life is never taken
 
 
-@dataclass(eq=False)
-class Frame:
+def _new_id() -> str:
+    return f"f{next(_numbers)}"
+
+
+@dataclass(eq=False, kw_only=True)
+class AgentFrame:
     """A picture of `box`, a part of the screen, at `size`."""
 
-    id: str
+    id: str = field(default_factory=_new_id)
     actor: Actor
     screen: tuple[int, int]
     box: Box
     size: tuple[int, int]
     shot: Shot | None
-    captured: datetime
+    captured: datetime = field(default_factory=lambda: datetime.now(UTC))
     inputs: tuple[int, int]  # how many actions there had been by then: in all, and by `actor`
     parent: str | None = None
 
@@ -89,10 +90,10 @@ class Frame:
         return JumpseatError("out_of_bounds", f"{what} is outside the frame {self.id} ({extent}).", hint=hint)
 
 
-class Frames:
+class AgentFrames:
     def __init__(self) -> None:
-        self._all: dict[str, Frame] = {}
-        self._latest: dict[Actor, Frame] = {}
+        self._all: dict[str, AgentFrame] = {}
+        self._latest: dict[Actor, AgentFrame] = {}
         self._actions = 0
         self._own: dict[Actor, int] = {}
 
@@ -101,46 +102,48 @@ class Frames:
         if actor in self._own:
             self._own[actor] += 1
 
-    def others_since(self, frame: Frame | None, actor: Actor) -> int:
+    def others_since(self, frame: AgentFrame | None, actor: Actor) -> int:
         """How many actions someone else has taken since a frame. Of another's frame, all of them."""
         if frame is None:
             return 0
         own = self._own.get(actor, 0) - frame.inputs[1] if frame.actor is actor else 0
         return max(self._actions - frame.inputs[0] - own, 0)
 
-    def add(self, actor: Actor, shot: Shot, max_width: int | None = None) -> Frame:
+    def add(self, actor: Actor, shot: Shot, max_width: int | None = None) -> AgentFrame:
         box, inputs = (0, 0, *shot.size), (self._actions, self._own.setdefault(actor, 0))
         size = actor.client.screenshot_size(_fitted(box, max_width))
-        return self._keep(Frame(_new_id(), actor, shot.size, box, size, shot, datetime.now(UTC), inputs))
+        return self._keep(
+            AgentFrame(actor=actor, screen=shot.size, box=box, size=size, shot=shot, inputs=inputs)
+        )
 
-    def crop(self, actor: Actor, parent: Frame, box: Box, max_width: int | None = None) -> Frame:
+    def crop(self, actor: Actor, parent: AgentFrame, box: Box, max_width: int | None = None) -> AgentFrame:
         if parent.shot is None:
             raise _stale(f"The frame {parent.id} is too old to crop.")
         own = self._own.setdefault(actor, 0)
         inputs = parent.inputs if parent.actor is actor else (parent.inputs[0], own)
         size = actor.client.screenshot_size(_fitted(box, max_width))
         return self._keep(
-            Frame(_new_id(), actor, parent.screen, box, size, parent.shot, parent.captured, inputs, parent.id)
+            replace(parent, id=_new_id(), actor=actor, box=box, size=size, inputs=inputs, parent=parent.id)
         )
 
-    def latest(self, actor: Actor) -> Frame | None:
+    def latest(self, actor: Actor) -> AgentFrame | None:
         return self._latest.get(actor)
 
-    def find(self, actor: Actor, id: str | None) -> Frame | None:
+    def find(self, actor: Actor, id: str | None) -> AgentFrame | None:
         frame = self.latest(actor) if id is None else self._all.get(id)
         # What a person looked at may be from a private takeover.
         return frame if frame and actor.role in (frame.actor.role, "person") else None
 
-    def get(self, actor: Actor, id: str | None) -> Frame:
+    def get(self, actor: Actor, id: str | None) -> AgentFrame:
         if (frame := self.find(actor, id)) is None:
             raise _stale(
                 "You have no frame of this desktop." if id is None else f"There is no frame {id!r:.40}."
             )
         return frame
 
-    def _keep(self, frame: Frame) -> Frame:
+    def _keep(self, frame: AgentFrame) -> AgentFrame:
         self._all[frame.id] = self._latest[frame.actor] = frame
-        # Each caller's latest goes last, so that one who looks often does not cost the others theirs.
+        # Each actor's latest goes last, so that one who looks often does not cost the others theirs.
         by_age = sorted(self._all.values(), key=lambda each: self._latest.get(each.actor) is each)
         for old in by_age[:-MAX_FRAMES]:
             del self._all[old.id]
@@ -149,10 +152,6 @@ class Frames:
         for old in by_age[: -max(MAX_KEPT_PIXELS // math.prod(frame.screen), 2)]:
             old.shot = None
         return frame
-
-
-def _new_id() -> str:
-    return f"f{next(_numbers)}"
 
 
 def _fitted(box: Box, max_width: int | None) -> tuple[int, int]:

@@ -27,7 +27,7 @@ class Keymap:
     So a keycode that was lent is given another meaning only once the focused program has caught up.
     """
 
-    def __init__(self, x: x11.Connection) -> None:
+    def __init__(self, x: x11.XClient) -> None:
         self._x = x
         self._keys: dict[int, Key] = {}  # by keysym
         self._lent: dict[int, int] = {}  # keysyms by keycode, 0 when free; the longest unused comes first

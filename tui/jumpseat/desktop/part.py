@@ -5,11 +5,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
 
+from jumpseat.core.actors import Actor
+from jumpseat.core.call import Call
+from jumpseat.core.computer import Computer
 from jumpseat.desktop import server
 from jumpseat.desktop.display import START_SECONDS, Display
-from jumpseat.desktop.frames import Frames
+from jumpseat.desktop.frames import AgentFrames
 from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.desktop.recorder import Recorder
 from jumpseat.desktop.shot import Shot
@@ -17,12 +19,7 @@ from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mark, Record, Takeover
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.targets.base import Target
+from jumpseat.targets.base import Target
 
 TURN_SECONDS = 30.0
 OFF = "The desktop is off. It starts at first use."
@@ -38,18 +35,21 @@ class Desktop(Surface):
     def __init__(self, computer: Computer) -> None:
         super().__init__(computer)
         self.display: Display | None = None
-        self.frames = Frames()
+        self.frames = AgentFrames()
         self.recorder = Recorder(self, self._freeze)
         self._living: asyncio.Task[None] | None = None
         self._wanted = asyncio.Event()
         self._started: asyncio.Future[JumpseatError | None] | None = None
         self._holds: dict[Actor, tuple[list[str], asyncio.TimerHandle]] = {}
 
-    async def stand_by(self, target: Target) -> None:
+    @classmethod
+    async def stand_by(cls, computer: Computer, target: Target | None) -> None:
         """Makes the first program that connects to the display start it."""
-        with contextlib.suppress(JumpseatError):
-            waiting = await server.start(target, self.computer.spec, on_demand=True)
-            self._living = self.computer.hub.spawn(self._live(target, waiting))
+        if target is not None and computer.has("desktop"):
+            desktop = computer.part(cls)
+            with contextlib.suppress(JumpseatError):
+                waiting = await server.start(target, computer.spec.desktop, on_demand=True)
+                desktop._living = computer.spawn(desktop._live(target, waiting))
 
     async def start(self) -> Display:
         if self.display is None or self.display.x.ended.is_set():
@@ -57,7 +57,7 @@ class Desktop(Surface):
             if self.is_closed:
                 raise self._stopped()
             if self._living is None or self._living.done():
-                self._living = self.computer.hub.spawn(self._live(target, None))
+                self._living = self.computer.spawn(self._live(target, None))
             if self._started is None:
                 self._started = asyncio.get_running_loop().create_future()
             self._wanted.set()
@@ -94,7 +94,7 @@ class Desktop(Surface):
                 self.changes.beat()
 
     async def look(self, call: Call) -> Shot:
-        """A screenshot for a caller."""
+        """A screenshot for an actor."""
         display, observation = await self.start(), self.computer.observe()
         shot, pointer, mark = await display.screen.capture(), display.devices.pointer, self.mark
         await self.recorder.looked(
@@ -106,7 +106,7 @@ class Desktop(Surface):
         return self._holds[actor][0] if actor in self._holds else []
 
     def set_held(self, actor: Actor, keys: Sequence[str] = (), seconds: float = 0) -> None:
-        """Notes the keys that a caller keeps down. They come up by themselves after `seconds`."""
+        """Notes the keys that an actor keeps down. They come up by themselves after `seconds`."""
         if hold := self._holds.pop(actor, None):
             hold[1].cancel()
         if keys:
@@ -115,7 +115,7 @@ class Desktop(Surface):
 
     async def picture(self) -> Frame:
         if (display := self.display) is None:
-            return Frame(0, 0, b"", notice=OFF)
+            return Frame.saying(OFF)
         await display.devices.locate()
         return await self._develop(display.screen.capture(), display.devices.pointer, self.mark)
 
@@ -145,7 +145,7 @@ class Desktop(Surface):
             case Text(text) if text:
                 await devices.type(text)
         if not isinstance(action, PointerMove):
-            self.frames.count_action(self.computer.hub.actors.person)
+            self.frames.count_action(self.computer.actors.person)
             self.mark = None
         self.changes.beat()
 
@@ -198,14 +198,14 @@ class Desktop(Surface):
         return lambda: self._develop(asyncio.shield(shot), pointer, mark)
 
     async def _nothing(self) -> Frame:
-        return Frame(0, 0, b"", notice=OFF)
+        return Frame.saying(OFF)
 
     async def _develop(self, capture: Awaitable[Shot], pointer: tuple[int, int], mark: Mark | None) -> Frame:
         shot = await capture
-        return Frame(*shot.size, await asyncio.to_thread(shot.compact), pointer, mark)
+        return Frame(*shot.size, image=await asyncio.to_thread(shot.compact), pointer=pointer, mark=mark)
 
     async def _live(self, target: Target, program: Program | None) -> None:
-        restarts, spec = Restarts(), self.computer.spec
+        restarts, setup = Restarts(), self.computer.spec.desktop
         try:
             while True:
                 try:
@@ -225,18 +225,14 @@ class Desktop(Surface):
                         warn(self.computer, str(failure))
                     self._answer(failure)
                 elif restarts.allow():
-                    warn(
-                        self.computer,
-                        "The desktop's X server stopped, and is starting again without its windows.",
-                    )
+                    text = "The desktop's X server stopped, and is starting again without its windows."
+                    warn(self.computer, text)
                     self._wanted.set()
                     continue
                 else:
-                    warn(
-                        self.computer,
-                        "The desktop's X server keeps stopping. It starts again at its next use.",
-                    )
-                program = await server.start(target, spec, on_demand=True)
+                    text = "The desktop's X server keeps stopping. It starts again at its next use."
+                    warn(self.computer, text)
+                program = await server.start(target, setup, on_demand=True)
         finally:
             if program is not None:
                 await program.stop()
@@ -244,17 +240,15 @@ class Desktop(Surface):
 
     async def _await_server(self, target: Target, waiting: Program | None) -> Program:
         """A server that is up: the one that waits for a program, unless a call comes first."""
-        spec = self.computer.spec
+        setup = self.computer.spec.desktop
         if waiting is not None:
-            up, wanted = (
-                asyncio.ensure_future(server.is_up(waiting)),
-                asyncio.ensure_future(self._wanted.wait()),
-            )
+            up = asyncio.ensure_future(server.is_up(waiting))
+            wanted = asyncio.ensure_future(self._wanted.wait())
             try:
                 await asyncio.wait([up, wanted], return_when=asyncio.FIRST_COMPLETED)
                 if not up.done():
                     with contextlib.suppress(OSError):
-                        (await target.connect(server.socket_path(spec))).close()
+                        (await target.connect(server.socket_path(setup))).close()
                         await asyncio.wait([up], timeout=START_SECONDS)
                 if up.done() and up.result():
                     return waiting
@@ -263,13 +257,13 @@ class Desktop(Surface):
                 wanted.cancel()
             await waiting.stop()
         await self._wanted.wait()
-        program = await server.start(target, spec, on_demand=False)
+        program = await server.start(target, setup, on_demand=False)
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(START_SECONDS):
                     if await server.is_up(program):
                         return program
-            raise await program.failure("Xvfb", "xvfb", spec)
+            raise await program.failure("Xvfb", "xvfb", setup)
         except BaseException:
             await program.stop()
             raise
@@ -283,10 +277,10 @@ class Desktop(Surface):
             self.computer.update(desktop="live")
             self.changes.beat()
             self._answer(None)
-            recording = self.computer.hub.spawn(self.recorder.follow())
+            recording = self.computer.spawn(self.recorder.follow())
             await display.x.ended.wait()
         finally:
-            self.display, self.frames = None, Frames()
+            self.display, self.frames = None, AgentFrames()
             if recording is not None:
                 recording.cancel()
             if not self.is_closed:

@@ -6,18 +6,14 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from typing import TYPE_CHECKING
 
+from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.events import Noticed
-from jumpseat.protocol.records import ComputerSpec
+from jumpseat.providers.base import DesktopSetup
 from jumpseat.targets import packages
 from jumpseat.targets.base import Process, Spawn, Target
 from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 MAX_RESTARTS = 3  # of one program within RESTART_SECONDS; after that it waits for its next use
 RESTART_SECONDS = 60
@@ -45,7 +41,7 @@ class Program:
         await self.process.kill()
         self.process.close()
 
-    async def failure(self, name: str, package: str, spec: ComputerSpec) -> JumpseatError:
+    async def failure(self, name: str, package: str, setup: DesktopSetup) -> JumpseatError:
         """Why the program, which has ended or hangs, did not start."""
         status = None
         with contextlib.suppress(TimeoutError):
@@ -53,7 +49,7 @@ class Program:
                 status = (await self.process.wait()).status
             await asyncio.wait([self._listening], timeout=1)
         if status == NOT_FOUND:
-            hint = f"Add {package} to the image {spec.image}." if spec.image else packages.advice(package)
+            hint = f"Add {package} to the image {setup.image}." if setup.image else packages.advice(package)
             message = f"The desktop needs {name}, which is not installed."
             return JumpseatError("target_unavailable", message, hint=hint, retryable=False)
         lines = [line for line in self._said.text.splitlines() if line.strip("(E) ")]
@@ -66,8 +62,8 @@ class Program:
 
 def warn(computer: Computer, text: str) -> None:
     """Tells the person, and the agents that use the computer, what became of one of its programs."""
-    computer.hub.publish(Noticed(text, "warning", computer.name))
-    computer.hub.actors.tell_users_of(computer.name, f"{computer.name}: {text}")
+    computer.notify(text)
+    computer.actors.tell_users_of(computer.name, f"{computer.name}: {text}")
 
 
 class Restarts:

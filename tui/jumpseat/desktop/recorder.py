@@ -8,16 +8,14 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from jumpseat.core.control import Observation
 from jumpseat.desktop.pulse import Pulse
+from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.events import FrameRecorded
-
-if TYPE_CHECKING:
-    from jumpseat.core.privacy import Observation
-    from jumpseat.desktop.surface import Surface
 
 CALL_SECONDS = 0.15  # calls that come faster than this share their pictures
 AFTER_SECONDS = 0.35  # what a program gets to show the effect of a call
@@ -54,7 +52,7 @@ class _Stored(NamedTuple):
     """The last frame that was recorded."""
 
     session: str = ""
-    frame: Frame = Frame(0, 0, b"")
+    frame: Frame = Frame.saying(None)
     blob: str | None = None
 
 
@@ -97,11 +95,8 @@ class Recorder:
 
     async def looked(self, call: str, observation: Observation, screenshot: object, develop: Develop) -> None:
         """Replay shows a call the screenshot that it got. None is skipped, so a long burst of them waits."""
-        if (
-            self._stills
-            and (last := self._stills[-1]).screenshot is screenshot
-            and last.observation.is_public
-        ):
+        last = self._stills[-1] if self._stills else None
+        if last is not None and last.screenshot is screenshot and last.observation.is_public:
             last.seen_by.append(call)
             return
         while len(self._stills) >= _MAX_UNSTORED_LOOKS:
@@ -150,7 +145,7 @@ class Recorder:
         self._latest = still
         self._stills.append(still)
         if self._storing is None or self._storing.done():
-            self._storing = self._computer.hub.spawn(self._store_all())
+            self._storing = self._computer.spawn(self._store_all())
 
     async def _store_all(self) -> None:
         while self._stills:
@@ -161,7 +156,7 @@ class Recorder:
 
     async def _store(self, still: _Still) -> None:
         await asyncio.sleep(still.due - time.monotonic())
-        frame, journal = await still.develop(), self._computer.hub.journal
+        frame, journal = await still.develop(), self._computer.bus.journal
         if not frame.image:
             return
         last = self._stored if self._stored.session == journal.session else _Stored()
@@ -173,7 +168,7 @@ class Recorder:
         else:
             blob = ""  # Replay says that it was left out, and does not show an older picture in its place.
         is_news = blob != last.blob or (blob and frame != last.frame)
-        if blob is None or self._computer.hub.journal is not journal or not (is_news or still.is_for_call):
+        if blob is None or self._computer.bus.journal is not journal or not (is_news or still.is_for_call):
             return
         event = FrameRecorded(
             computer=self._computer.name,
@@ -188,4 +183,4 @@ class Recorder:
         )
         still.observation.publish(event)
         if still.observation.is_public:
-            self._stored = _Stored(journal.session, frame, blob)
+            self._stored = _Stored(session=journal.session, frame=frame, blob=blob)

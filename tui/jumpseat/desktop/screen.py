@@ -28,7 +28,7 @@ class _Copy:
 
 
 class Screen:
-    def __init__(self, x: x11.Connection, damage: x11.Extension, changed: Callable[[], None]) -> None:
+    def __init__(self, x: x11.XClient, damage: x11.Extension, changed: Callable[[], None]) -> None:
         """`changed` is called when the screen starts to differ from the last capture."""
         self._x, self._opcode, self._changed = x, damage.opcode, changed
         self._count = -(-x.size[1] // BAND_ROWS)
@@ -43,7 +43,7 @@ class Screen:
         x.send(damage.opcode, _DAMAGE_CREATE, struct.pack("<IIB", self._damage, x.root, _BOUNDING_BOX))
 
     @classmethod
-    async def open(cls, x: x11.Connection, changed: Callable[[], None]) -> Screen:
+    async def open(cls, x: x11.XClient, changed: Callable[[], None]) -> Screen:
         damage = await x.extension("DAMAGE")
         await x.ask(damage.opcode, _DAMAGE_VERSION, struct.pack("<II", 1, 1))
         return cls(x, damage, changed)

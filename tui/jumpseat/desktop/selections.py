@@ -12,7 +12,7 @@ _DELETE_PROPERTY, _SET_SELECTION_OWNER = 19, 22
 _NO_OWNER = _NOW = 0
 
 
-async def clear(x: x11.Connection) -> None:
+async def clear(x: x11.XClient) -> None:
     """A selection's text stays in the program that owns it, which no one can ask once it is not the owner."""
     for name in _SELECTIONS:
         x.send(_SET_SELECTION_OWNER, 0, struct.pack("<3I", _NO_OWNER, await x.atom(name), _NOW))

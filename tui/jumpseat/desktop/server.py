@@ -5,8 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from jumpseat.desktop.programs import Program
-from jumpseat.protocol.records import ComputerSpec
-from jumpseat.targets import layout
+from jumpseat.providers.base import DesktopSetup
 from jumpseat.targets.base import Target
 
 # It holds the socket, says so, and becomes Xvfb at the first connection. An Xvfb that knows socket activation
@@ -36,17 +35,17 @@ shift; exec "$server" "$@"
 _GREETING_SECONDS = 5
 
 
-def socket_path(spec: ComputerSpec) -> str:
-    return f"/tmp/.X11-unix/X{layout.environment(spec)['DISPLAY'][1:]}"
+def socket_path(setup: DesktopSetup) -> str:
+    return f"/tmp/.X11-unix/X{setup.display[1:]}"
 
 
-async def start(target: Target, spec: ComputerSpec, *, on_demand: bool) -> Program:
+async def start(target: Target, setup: DesktopSetup, *, on_demand: bool) -> Program:
     """The server writes a line once it takes connections. `on_demand`, its socket exists on return."""
-    width, height = spec.screen
-    words = [layout.environment(spec)["DISPLAY"], "-screen", "0", f"{width}x{height}x24", "-dpi", "96"]
+    width, height = setup.size
+    words = [setup.display, "-screen", "0", f"{width}x{height}x24", "-dpi", "96"]
     # "local" is the abstract socket, which a sandbox on the host's network would share with the host.
     words += ["-nolisten", "tcp", "-nolisten", "local", "-noreset", "-nocursor", "-s", "0", "-displayfd", "1"]
-    program = await Program.start(target, _SCRIPT, socket_path(spec), _DOORBELL if on_demand else "", *words)
+    program = await Program.start(target, _SCRIPT, socket_path(setup), _DOORBELL if on_demand else "", *words)
     if on_demand:
         try:
             async with asyncio.timeout(_GREETING_SECONDS):

@@ -8,18 +8,15 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import TYPE_CHECKING
 
-from jumpseat.core.computer import Part
+from msgspec.structs import replace
+
+from jumpseat.core.computer import Computer, Part
 from jumpseat.desktop import keys
 from jumpseat.desktop.pulse import Pulse
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
-from jumpseat.protocol.events import Noticed
 from jumpseat.protocol.records import Mark
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 MAX_TEXT = 20_000  # characters that one action types
 MAX_QUEUED = 4096  # actions of a person that wait for their turn
@@ -68,7 +65,7 @@ class Surface(Part, ABC):
         if len(self._queue) >= MAX_QUEUED or self._queued_text + _length(action) > MAX_QUEUED_TEXT:
             hint = "Wait until it has caught up."
             raise JumpseatError("limit_exceeded", "The desktop is too far behind your input.", hint=hint)
-        self.computer.hub.takeovers.person_acts(self.computer.name, "the desktop")
+        self.computer.control.person_acts("the desktop")
         self.driven_at = time.monotonic()
         self._enqueue(action)
 
@@ -85,10 +82,10 @@ class Surface(Part, ABC):
             self._drop_queue()
             self._performing.cancel()
             text = "Handing back stopped your input to the desktop, and only a part of it arrived."
-            self.computer.hub.publish(Noticed(text, "warning", self.computer.name))
+            self.computer.notify(text)
         await asyncio.wait([self._performing])
 
-    def handed_back(self) -> None:
+    def handed_back(self, *, keep_screen: bool) -> None:
         self.let_go()
         self.changes.beat()
 
@@ -102,7 +99,7 @@ class Surface(Part, ABC):
         self._queue.append(action)
         self._queued_text += _length(action)
         if self._performing is None or self._performing.done():
-            self._performing = self.computer.hub.spawn(self._perform_all())
+            self._performing = self.computer.spawn(self._perform_all())
 
     async def _perform_all(self) -> None:
         # The turn is kept throughout, so an agent's first action after hand-back follows the person's last.
@@ -128,7 +125,7 @@ class Surface(Part, ABC):
         with contextlib.suppress(JumpseatError):
             await self.perform(None)
         text = f"Input did not reach the desktop. {error.message}"
-        self.computer.hub.publish(Noticed(text, "warning", self.computer.name))
+        self.computer.notify(text)
 
 
 def _length(action: AnyInput | None) -> int:
@@ -144,9 +141,7 @@ def _checked(action: AnyInput) -> AnyInput:
             return Text(keys.typable(text))
         case Chord(names):
             return Chord(keys.chord(names))
-        case PointerButton(x, y, down, button, modifiers):
-            return PointerButton(x, y, down, button, keys.chord(modifiers))
-        case Wheel(x, y, direction, modifiers):
-            return Wheel(x, y, direction, keys.chord(modifiers))
+        case PointerButton() | Wheel():
+            return replace(action, modifiers=keys.chord(action.modifiers))
         case PointerMove():
             return action

@@ -5,40 +5,37 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING
 
-from jumpseat.attached.screens.surface import Attached
+from jumpseat.core.computer import Computer
+from jumpseat.core.computers import Computers
 from jumpseat.desktop.part import OFF, Desktop
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
-    from jumpseat.daemon.hub import Hub
+from jumpseat.protocol.records import ComputerInfo
 
 
 def surface_of(computer: Computer) -> Surface:
-    if computer.spec.kind == "sandbox":
+    if computer.has("desktop"):
         return computer.part(Desktop)
-    if computer.spec.kind == "mcp":
-        return computer.part(Attached)
+    if surface := computer.find(Surface):  # type: ignore[type-abstract]
+        return surface
     message = f"The computer {computer.name!r} has no desktop."
     raise JumpseatError(
         "unsupported", message, hint="A sandbox has one: `jumpseat computer add NAME --sandbox`."
     )
 
 
-async def watch(hub: Hub, name: str) -> AsyncGenerator[Frame, None]:
+async def watch(computers: Computers, name: str) -> AsyncGenerator[Frame, None]:
     """Each frame that differs from the one before, and is the latest when it is asked for.
 
     It shows a private takeover too. Anyone but a person watches through a link, which is shut then.
     """
-    shown = None
+    shown, bus = None, computers.get(name).bus
     while True:
-        info = hub.state.computers.get(name)
+        info = bus.state.computers.get(name)
         if info is not None and info.status == "ready" and info.desktop != "none":
-            surface = surface_of(hub.computers.get(name))
+            surface = surface_of(computers.get(name))
             while not surface.is_closed:
                 seen, due = surface.changes.count, time.monotonic() + surface.frame_seconds
                 if (frame := await _picture(surface)) != shown:
@@ -46,17 +43,23 @@ async def watch(hub: Hub, name: str) -> AsyncGenerator[Frame, None]:
                 await asyncio.sleep(due - time.monotonic())
                 await surface.changes.after(seen)
             continue
-        if info is None or info.kind in ("local", "ssh"):
-            notice = "This computer was removed." if info is None else "This computer has no desktop."
-        else:
-            notice = OFF if info.kind == "sandbox" else "This computer is not connected."
-        if (frame := Frame(0, 0, b"", notice=notice)) != shown:
+        if (frame := Frame.saying(_why_none(info))) != shown:
             yield (shown := frame)
-        await hub.until(lambda: hub.state.computers.get(name) != info)  # noqa: B023
+        await bus.until(lambda: bus.state.computers.get(name) != info)  # noqa: B023
+
+
+def _why_none(info: ComputerInfo | None) -> str:
+    if info is None:
+        return "This computer was removed."
+    if "desktop" in info.capabilities:
+        return OFF
+    return (
+        "This computer has no desktop." if "shell" in info.capabilities else "This computer is not connected."
+    )
 
 
 async def _picture(surface: Surface) -> Frame:
     try:
         return await surface.picture()
     except JumpseatError as error:
-        return Frame(0, 0, b"", notice=error.message)
+        return Frame.saying(error.message)

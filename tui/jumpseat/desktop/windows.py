@@ -64,7 +64,7 @@ class Echo:
     It takes events in order, so by then it has dealt with all earlier input. With none, X moves it.
     """
 
-    def __init__(self, x: x11.Connection) -> None:
+    def __init__(self, x: x11.XClient) -> None:
         self._x, self._window, self._position = x, x.new_id(), 0
         shape = struct.pack("<hhHHH", 0, 0, 1, 1, 0)
         x.send(_CREATE_WINDOW, 0, struct.pack("<II10sH8x", self._window, x.root, shape, _INPUT_ONLY))
@@ -85,20 +85,20 @@ async def start_manager(target: Target) -> Program:
     return await Program.start(target, _SCRIPT, _SETTINGS, _MENU)
 
 
-async def wake_manager(x: x11.Connection) -> None:
+async def wake_manager(x: x11.XClient) -> None:
     """Openbox leaves a window that opens while it starts unseen, until some later event wakes it."""
     for pause in (0, 0.1, 0.4, 1.5):
         await asyncio.sleep(pause)
         await x.message(x.root, x.root, "_JUMPSEAT_WAKE", 0, 0, 0)
 
 
-async def focus_newest(x: x11.Connection) -> None:
+async def focus_newest(x: x11.XClient) -> None:
     """The window manager gives no focus to the windows that were there before it."""
     for window in (await x.numbers(x.root, "_NET_CLIENT_LIST"))[-1:]:
         await x.message(x.root, window, "_NET_ACTIVE_WINDOW", _AS_A_PAGER, 0, 0)
 
 
-async def paint_backdrop(x: x11.Connection) -> None:
+async def paint_backdrop(x: x11.XClient) -> None:
     """An empty desktop says what to do next."""
     hint = await asyncio.to_thread(_hint)
     pixmap, context = x.new_pixmap(), x.new_context(_FOREGROUND, int.from_bytes(bytes(_BACKDROP)))

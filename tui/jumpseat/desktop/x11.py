@@ -42,7 +42,7 @@ class Extension:
     first_event: int
 
 
-class Connection:
+class XClient:
     """Requests are queued at once and in order, so a task that is cancelled never leaves half of one."""
 
     root: int

@@ -14,6 +14,7 @@ from jumpseat.client import launch, relay
 from jumpseat.errors import JumpseatError
 from jumpseat.library.values import Result, Tool, to_result
 from jumpseat.paths import Paths
+from jumpseat.protocol import relay as relay_protocol
 from jumpseat.protocol import wire
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.version import VERSION
@@ -29,7 +30,7 @@ class Client:
         self._file = connection.makefile("rb")
         self._ids = itertools.count(1)
         with self._closed_on_failure():
-            self._send({"version": relay.VERSION, "scope": scope})
+            self._send({"version": relay_protocol.VERSION, "scope": scope})
             if refusal := self._receive().get("error"):
                 raise JumpseatError.from_dict(refusal)
             about = {"name": name, "version": VERSION}

@@ -5,53 +5,46 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import secrets
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jumpseat import erasing
-from jumpseat.daemon.hub import Hub, Service
+from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
-from jumpseat.links import Links
+from jumpseat.links.server import Links
 from jumpseat.paths import private_folder
+from jumpseat.protocol.records import Role
 from jumpseat.targets.base import FileInfo, Target
-from jumpseat.tools.files.access import regular_file, too_large
 from jumpseat.webserver import refuse
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
-    from jumpseat.core.computer import Computer
-    from jumpseat.protocol.records import Role
-
-MAX_DOWNLOAD = 100 * 1024 * 1024
 MAX_IN_ALL = 2 * 1024 * 1024 * 1024
 _PIECE = 1024 * 1024
 _ATTEMPTS = 3
-_SPLIT = "Compress or split it with compute_exec."
+Check = Callable[[Target, str], Awaitable[FileInfo]]  # raises for a file that may not be downloaded
 
 
-class Downloads(Service):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self._folder = hub.paths.state / "downloads"
+class Downloads:
+    def __init__(self, folder: Path, links: Links) -> None:
+        self._folder, self._links = folder, links
         self._sizes: dict[Path, int] = {}
-        # A daemon that was killed leaves its copies behind.
-        self._cleared = hub.spawn(self.close())
 
-    async def offer(
-        self, computer: Computer, path: str, filename: str, expires_in: int, role: Role
+    async def publish(
+        self, computer: Computer, path: str, check: Check, *, filename: str, expires_in: int, role: Role
     ) -> tuple[str, int]:
         """The link, and the file's size."""
-        await asyncio.shield(self._cleared)
         await preload("starlette.responses")
         copy = await asyncio.to_thread(private_folder, self._folder) / secrets.token_hex(8)
         try:
-            size = await self._snapshot(await computer.target(), path, copy)
+            size = await self._snapshot(await computer.target(), path, check, copy)
         except BaseException:
             self._discard(copy)
             raise
-        url = await self.hub.service(Links).publish(
+        url = await self._links.publish(
             _serving(copy, filename),
             computer=computer,
             expires_in=expires_in,
@@ -62,14 +55,15 @@ class Downloads(Service):
         )
         return url, size
 
-    async def close(self) -> None:
+    async def clear(self) -> None:
+        """For the daemon's end, and for its start: one that was killed leaves its copies behind."""
         with contextlib.suppress(OSError, JumpseatError):
             await asyncio.to_thread(erasing.delete_own, self._folder, ["[0-9a-f]" * 16])
 
-    async def _snapshot(self, target: Target, path: str, copy: Path) -> int:
+    async def _snapshot(self, target: Target, path: str, check: Check, copy: Path) -> int:
         """Copies again if the file changed meanwhile. One that only ever grows, as a log does, is taken."""
         for attempt in range(1, _ATTEMPTS + 1):
-            before = await regular_file(target, path)
+            before = await check(target, path)
             size = await self._copy(target, path, before, copy)
             after = await target.stat(path)
             if after == before or (attempt == _ATTEMPTS and after.size > before.size):
@@ -78,8 +72,6 @@ class Downloads(Service):
         raise JumpseatError("timeout", f"{path} keeps changing while it is read.", hint=hint)
 
     async def _copy(self, target: Target, path: str, info: FileInfo, copy: Path) -> int:
-        if info.size > MAX_DOWNLOAD:
-            raise too_large(path, info.size, f"{MAX_DOWNLOAD >> 20} MiB", _SPLIT)
         # The files of /proc claim to be empty.
         self._sizes[copy] = wanted = info.size or _PIECE
         if sum(self._sizes.values()) > MAX_IN_ALL:
@@ -111,8 +103,7 @@ def _serving(copy: Path, filename: str) -> ASGIApp:
         elif scope.get("method") not in ("GET", "HEAD"):
             await refuse(scope, send, 405, "A download can only be fetched.")
         else:
-            await FileResponse(copy, media_type="application/octet-stream", filename=filename)(
-                scope, receive, send
-            )
+            response = FileResponse(copy, media_type="application/octet-stream", filename=filename)
+            await response(scope, receive, send)
 
     return serve

@@ -8,12 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from jumpseat.core.computer import Computer
 from jumpseat.webserver import refuse
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-    from jumpseat.core.computer import Computer
 
 MAX_CONNECTIONS = 256
 ENDED = "This link has expired, or its computer has stopped. Ask for a new one."
@@ -51,7 +50,7 @@ class Link:
 
     @property
     def is_withheld(self) -> bool:
-        return self.computer.is_private and not self.while_private
+        return self.computer.control.is_private and not self.while_private
 
     def cut(self) -> None:
         for connection in self._open:

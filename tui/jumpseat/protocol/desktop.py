@@ -19,6 +19,10 @@ class Frame(Record, frozen=True):
     mark: Mark | None = None
     notice: str | None = None
 
+    @classmethod
+    def saying(cls, notice: str | None) -> Frame:
+        return cls(width=0, height=0, image=b"", notice=notice)
+
 
 class Input(Record, frozen=True, tag_field="type"):
     pass

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from msgspec.structs import asdict
+
 from jumpseat.protocol.records import (
     Approval,
     Ask,
@@ -21,6 +23,7 @@ from jumpseat.protocol.records import (
     RunInfo,
     RunMessage,
     ShellInfo,
+    Subject,
     Takeover,
     ToolResult,
 )
@@ -74,6 +77,7 @@ class CallStarted(Event, frozen=True, tag="call_started"):
     role: Role
     summary: str
     arguments: Json = {}
+    acts_on: Subject | None = None  # None in an older recording or an import
 
 
 class CallHeld(Event, frozen=True, tag="call_held"):
@@ -87,6 +91,7 @@ class CallDecided(Event, frozen=True, tag="call_decided"):
     # Set when the person edited the arguments.
     arguments: Json | None = None
     summary: str | None = None
+    acts_on: Subject | None = None
 
 
 class CallFinished(Event, frozen=True, tag="call_finished"):
@@ -128,11 +133,17 @@ class HelpAsked(Event, frozen=True, tag="help_asked"):
 
     @classmethod
     def of(cls, ask: Ask) -> HelpAsked:
-        return cls(ask.computer, ask.actor, ask.reason, id=ask.id, since=ask.since, where=ask.where)
+        return cls(**asdict(ask))
 
     def as_ask(self) -> Ask:
-        since = self.since or self.time
-        return Ask(self.id, self.computer, self.actor, self.reason, since=since, where=self.where)
+        return Ask(
+            id=self.id,
+            computer=self.computer,
+            actor=self.actor,
+            reason=self.reason,
+            since=self.since or self.time,
+            where=self.where,
+        )
 
 
 class HelpAnswered(Event, frozen=True, tag="help_answered"):

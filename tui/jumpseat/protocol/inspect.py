@@ -8,6 +8,9 @@ from jumpseat.protocol.records import Access, Json, Placement, Record
 from jumpseat.protocol.requests import Request
 
 Spans = tuple[tuple[int, int], ...]
+Check = Literal[
+    "collision", "length", "characters", "doubled", "mention", "schema", "menu", "skill", "workspace"
+]
 
 
 class Scope(Record, frozen=True):
@@ -24,7 +27,7 @@ class Scope(Record, frozen=True):
 class ToolInfo(Record, frozen=True):
     name: str  # as it is served
     own_name: str
-    computer: str | None  # None for the gateway's own
+    computer: str | None  # None for a bare tool
     origin: Literal["built-in", "forwarded"]
     placement: Placement
     access: Access
@@ -65,9 +68,7 @@ class Guide(Record, frozen=True):
 
 
 class Finding(Record, frozen=True):
-    check: Literal[
-        "collision", "length", "characters", "doubled", "mention", "schema", "menu", "skill", "workspace"
-    ]
+    check: Check
     severity: Literal["error", "warning"]
     message: str
     tool: str | None = None

@@ -7,13 +7,20 @@ from typing import Any, Literal
 import msgspec
 
 Json = dict[str, Any]
-Kind = Literal["local", "ssh", "sandbox", "mcp"]
 Role = Literal["agent", "person"]
 Status = Literal["provisioning", "ready", "disconnected", "error", "stopped"]
 Access = Literal["allow", "ask", "deny"]
 Placement = Literal["direct", "toolbox"]
 Outcome = Literal["running", "held", "ok", "error", "refused", "cancelled", "interrupted"]
 Ending = Literal["timeout", "signal", "stopped", "disconnected"]  # what cut a command short
+Capability = Literal[
+    "shell",  # It has a target: shells, commands and files. Without that it is only an MCP server.
+    "desktop",  # Jumpseat runs an X server and a browser there.
+    "home",  # Jumpseat keeps its home, and a reset erases that.
+    "isolation",  # What runs there is confined, and may go on unattended.
+    "login",  # Its shells are login shells.
+    "environment",  # Its programs get the person's whole environment.
+]
 
 UNFINISHED: frozenset[Outcome] = frozenset({"running", "held"})
 
@@ -28,48 +35,18 @@ class Mount(Record, frozen=True):
     read_only: bool = False
 
 
-class ComputerSpec(Record, frozen=True):
-    """A computer's definition, which outlives resets and restarts."""
-
-    name: str
-    kind: Kind
-    prefix: str
-    tools: Literal["standard", "driver", "both"] = "both"
-    ssh: str | None = None  # [USER@]HOST[:PORT]
-    ssh_config: str | None = None
-    ssh_agent: str | None = None  # the SSH_AUTH_SOCK of whoever added it, tried before the daemon's own
-    mounts: tuple[Mount, ...] = ()
-    network: Literal["proxy", "none", "host"] = "proxy"
-    screen: tuple[int, int] = (1280, 800)
-    space: Literal["frame", "norm"] = "frame"
-    norm_scale: int = 1000
-    image: str | None = None
-    memory: str | None = None
-    cpus: float | None = None
-    pids: int | None = None
-    driver: str | None = None
-    mcp_url: str | None = None
-    mcp_headers: dict[str, str] = {}
-    mcp_command: str | None = None
-    workdir: str | None = None  # where `mcp_command` starts
-
-    @property
-    def has_server(self) -> bool:
-        """Whether it is an MCP server, or has one as its driver."""
-        return self.kind == "mcp" or bool(self.driver)
-
-
 class ComputerInfo(Record, frozen=True):
     """A computer as it is now. It holds no secret, so it can be recorded."""
 
     name: str
-    kind: Kind
+    kind: str
     prefix: str
     label: str
     status: Status = "stopped"
     cause: str | None = None
     # "off" has a desktop that is not started; "images" shows only the pictures that its tools return.
     desktop: Literal["none", "off", "live", "images"] = "none"
+    capabilities: tuple[Capability, ...] = ()
 
 
 class ShellInfo(Record, frozen=True):
@@ -147,6 +124,13 @@ class Approval(Record, frozen=True):
     is_abridged: bool = False  # Its arguments and preview are too long for the state, and `GetHeld` has them.
 
 
+class Subject(Record, frozen=True, gc=False):
+    """What a call acts on. "person" is a call for one, or a wait for one."""
+
+    kind: Literal["computer", "desktop", "shell", "run", "operation", "output", "person"] = "computer"
+    id: str | None = None  # None where the call names none, as when it opens a shell
+
+
 class LogEntry(Record, frozen=True):
     """One line of the log: a call, or something else that belongs between the calls."""
 
@@ -164,6 +148,7 @@ class LogEntry(Record, frozen=True):
     error: str | None = None  # "code: message"
     exit_code: int | None = None  # a command's, unless it is 0
     ending: Ending | None = None
+    acts_on: Subject = Subject()
 
 
 class ToolResult(Record, frozen=True):

@@ -13,7 +13,6 @@ from jumpseat.protocol.records import (
     Ask,
     CallDetail,
     ComputerInfo,
-    ComputerSpec,
     Json,
     LogEntry,
     Record,
@@ -45,7 +44,7 @@ class DaemonStatus(Record, frozen=True):
 
 class Description(Record, frozen=True):
     info: ComputerInfo
-    spec: ComputerSpec  # header values are masked
+    spec: Json  # header values are masked
     shells: tuple[ShellInfo, ...]
     tools: tuple[str, ...]
 
@@ -76,7 +75,7 @@ class Subscribe(Request[None], frozen=True):
 class AddComputer(Request[ComputerInfo], frozen=True):
     """Answers once the computer is ready. One that cannot start is not kept."""
 
-    spec: ComputerSpec
+    spec: Json  # from `ComputerSpec.as_json`
     environment: bytes = field(default_factory=pack)  # the sender's, for the computer; never recorded
 
 

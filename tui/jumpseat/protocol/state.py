@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jumpseat.protocol import events as ev
+from jumpseat.protocol import older
 from jumpseat.protocol.records import (
     UNFINISHED,
     Approval,
@@ -25,7 +26,7 @@ from jumpseat.protocol.records import (
 MAX_LOG = 100_000
 MAX_RUNS = 50
 MAX_RUN_MESSAGES = 500
-_LOG_SLACK = 1_000
+LOG_SLACK = 1_000
 
 Attention = Literal["held call", "asks you", "needs input", "offline", "working", "idle"]
 URGENT: tuple[Attention, ...] = ("held call", "asks you", "needs input")
@@ -107,8 +108,8 @@ class State(msgspec.Struct):
         elif self.in_flight.pop(entry.id, None) and entry.computer and entry.role == "agent":
             self.last_call[entry.computer] = self.time
         # Trimmed in batches: taking a dict's first key again and again costs quadratic time.
-        if len(self.log) > MAX_LOG + _LOG_SLACK:
-            for old in list(self.log)[:_LOG_SLACK]:
+        if len(self.log) > MAX_LOG + LOG_SLACK:
+            for old in list(self.log)[:LOG_SLACK]:
                 del self.log[old]
 
     def _change(self, event: ev.AnyEvent) -> None:
@@ -117,7 +118,7 @@ class State(msgspec.Struct):
                 self.session, self.started = event.session, event.time
                 self.log, self.frames = {}, {}
             case ev.ComputerChanged():
-                self.computers[event.computer.name] = event.computer
+                self.computers[event.computer.name] = older.with_capabilities(event.computer)
             case ev.ComputerRemoved():
                 for table in (self.computers, self.takeovers, self.frames, self.last_call):
                     table.pop(event.name, None)
@@ -166,14 +167,15 @@ class State(msgspec.Struct):
         match event:
             case ev.CallStarted():
                 return LogEntry(
-                    event.id,
-                    event.time,
-                    event.computer,
-                    event.tool,
-                    event.actor,
-                    event.role,
-                    event.summary,
+                    id=event.id,
+                    time=event.time,
+                    computer=event.computer,
+                    tool=event.tool,
+                    actor=event.actor,
+                    role=event.role,
+                    summary=event.summary,
                     own_name=event.own_name,
+                    acts_on=event.acts_on or older.subject_of(event),
                 )
             case ev.CallFinished() if call := self.in_flight.get(event.id):
                 return replace(
@@ -187,7 +189,8 @@ class State(msgspec.Struct):
             case ev.CallHeld() if call := self.in_flight.get(event.approval.id):
                 return replace(call, outcome="held")
             case ev.CallDecided() if call := self.in_flight.get(event.id):
-                return replace(call, outcome="running", summary=event.summary or call.summary)
+                summary, acts_on = event.summary or call.summary, event.acts_on or call.acts_on
+                return replace(call, outcome="running", summary=summary, acts_on=acts_on)
             case ev.ComputerChanged(computer=info) if self._is_lost(info):
                 entry = _aside(event, info.name, "notice", "disconnected", info.cause or "")
                 return replace(entry, actor="jumpseat", outcome="error")
@@ -230,4 +233,14 @@ def _aside(
     word: str,
     text: str,
 ) -> LogEntry:
-    return LogEntry(f"e-{event.seq}", event.time, computer, word, "person", "person", text, "ok", kind)
+    return LogEntry(
+        id=f"e-{event.seq}",
+        time=event.time,
+        computer=computer,
+        tool=word,
+        actor="person",
+        role="person",
+        summary=text,
+        outcome="ok",
+        kind=kind,
+    )

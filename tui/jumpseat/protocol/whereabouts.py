@@ -17,9 +17,9 @@ def last_worked(state: State, computer: str, actor: str | None = None) -> str | 
     for call in islice(reversed(state.log.values()), _LOOK_BACK):
         is_theirs = call.kind == "call" and call.role == "agent" and actor in (None, call.actor)
         if is_theirs and call.computer == computer and call.time <= state.time:
-            if call.own_name == "compute_shell" and (shell := _shell_of(call, shells)):
+            if call.acts_on.kind == "shell" and (shell := _shell_of(call, shells)):
                 return shell.id
-            if uses_desktop(call.own_name) and has_picture(state, computer):
+            if call.acts_on.kind == "desktop" and has_picture(state, computer):
                 return DESKTOP
     return None
 
@@ -30,15 +30,7 @@ def has_picture(state: State, computer: str) -> bool:
     return desktop == "live" or (desktop == "images" and computer in state.frames)
 
 
-def uses_desktop(own_name: str) -> bool:
-    family, _, rest = own_name.partition("_")
-    if family == "computer":
-        return rest != "exec" and not rest.endswith("_file") and not rest.startswith("run_")
-    return family != "compute" or rest == "computer"
-
-
 def _shell_of(call: LogEntry, shells: list[ShellInfo]) -> ShellInfo | None:
-    op, *words = call.summary.split(maxsplit=2) or [""]
-    if op == "open":
+    if call.acts_on.id is None:  # It opened one.
         return next((shell for shell in reversed(shells) if shell.actor == call.actor), None)
-    return next((shell for shell in shells if shell.id in words[:1]), None)
+    return next((shell for shell in shells if shell.id == call.acts_on.id), None)

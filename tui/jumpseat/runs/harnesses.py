@@ -6,9 +6,9 @@ import asyncio
 import re
 from typing import NamedTuple
 
+from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.protocol.records import Kind
-from jumpseat.settings import Harness, Settings
+from jumpseat.settings import Harness
 from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Spawn, Target
 from jumpseat.targets.link import gone
@@ -37,13 +37,12 @@ class Invocation(NamedTuple):
     stdin: bytes
 
 
-def built_in(kind: Kind) -> dict[str, Harness]:
+def built_in(*, is_isolated: bool) -> dict[str, Harness]:
     """No one can answer a harness's own questions. A sandbox is its boundary; elsewhere it keeps its own."""
-    is_contained = kind == "sandbox"
     claude = ("claude", "--print", "--output-format", "stream-json", "--verbose", "--permission-mode")
-    claude_all = (*claude, "bypassPermissions" if is_contained else "acceptEdits")
+    claude_all = (*claude, "bypassPermissions" if is_isolated else "acceptEdits")
     codex = ("codex", "exec", "--json", "--skip-git-repo-check", "--sandbox")
-    codex_all = (*codex, "danger-full-access" if is_contained else "workspace-write")
+    codex_all = (*codex, "danger-full-access" if is_isolated else "workspace-write")
     return {
         "claude": Harness(
             command=(*claude_all, "--session-id", "{session}"),
@@ -62,8 +61,8 @@ def built_in(kind: Kind) -> dict[str, Harness]:
     }
 
 
-def choose(settings: Settings, kind: Kind, name: str, model: str | None) -> Harness:
-    known = built_in(kind) | settings.harness
+def choose(computer: Computer, name: str, model: str | None) -> Harness:
+    known = built_in(is_isolated=computer.has("isolation")) | computer.settings.harness
     if name not in known:
         refusal = unknown("harness", name, known)
         raise JumpseatError(refusal.code, refusal.message, hint=f"There are: {', '.join(known)}.")

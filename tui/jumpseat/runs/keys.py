@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
+from jumpseat.core.computer import Computer
 
 # Hiding a value such as "1" or "true" would garble the output and protect nothing.
 SHORTEST_HIDDEN = 8
@@ -16,11 +14,11 @@ _NAMES_A_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE
 
 class Keys:
     def __init__(self, computer: Computer) -> None:
-        listed, known = computer.hub.settings.pass_env.get(computer.name, ()), computer.environment
+        listed, known = computer.settings.pass_env.get(computer.name, ()), computer.environment
         self.env = {name: known[name] for name in listed if name in known}
         self.unset = [name for name in listed if name not in known]
         secrets = dict(self.env)
-        if computer.spec.kind == "local":  # Its programs have the whole environment.
+        if computer.has("environment"):
             secrets |= {name: value for name, value in known.items() if _NAMES_A_SECRET.search(name)}
         self._names = {
             form: name

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from typing import TYPE_CHECKING
 
-from jumpseat.daemon.hub import Hub, Service
+from jumpseat.core.actors import Actor
+from jumpseat.core.call import Call
+from jumpseat.core.outputs import Outputs
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import RunInfo
 from jumpseat.protocol.state import MAX_RUNS
@@ -14,21 +15,17 @@ from jumpseat.runs import harnesses
 from jumpseat.runs.run import Run, Setup
 from jumpseat.shells.search_path import SearchPath
 
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-
 MAX_RUNNING = 16  # on one computer
 
 
-class Runs(Service):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
+class Runs:
+    def __init__(self, outputs: Outputs) -> None:
+        self._outputs = outputs
         self._runs: dict[str, Run] = {}
 
     async def start(self, call: Call, name: str, prompt: str, model: str | None, workdir: str | None) -> Run:
         computer = call.computer
-        harness = harnesses.choose(self.hub.settings, computer.spec.kind, name, model)
+        harness = harnesses.choose(computer, name, model)
         target = await call.target()
         search_path = computer.part(SearchPath)
         search_path.doubt()  # The harness may be newly installed, and a run keeps its first PATH.
@@ -36,8 +33,9 @@ class Runs(Service):
         self._make_room(computer.name)
         while (id := f"run-{secrets.token_hex(3)}") in self._runs:
             pass
-        info = RunInfo(id, computer.name, name, call.actor.name)
-        run = Run(info, computer, Setup(harness, program, model, workdir))
+        info = RunInfo(id=id, computer=computer.name, harness=name, actor=call.actor.name)
+        setup = Setup(harness=harness, program=program, model=model, workdir=workdir)
+        run = Run(info, computer, setup, self._outputs)
         run.send(call, prompt)
         self._runs[id] = run
         return run
@@ -55,12 +53,15 @@ class Runs(Service):
             raise unknown("run", id, seen, otherwise="Runs do not outlive the daemon or their computer.")
         return seen[id]
 
-    async def stop(self, id: str) -> None:
-        run = self.get(self.hub.actors.person, id)
+    def computer_of(self, actor: Actor, id: str) -> str:
+        return self.get(actor, id).computer.name
+
+    async def stop(self, person: Actor, id: str) -> None:
+        run = self.get(person, id)
         if run.info.status != "running":
             raise JumpseatError("invalid_argument", f"{id} is not running.")
         # It goes on to the end even if the person's client leaves.
-        await asyncio.shield(self.hub.spawn(run.stop("A person stopped this run.")))
+        await asyncio.shield(run.computer.spawn(run.stop("A person stopped this run.")))
 
     async def close(self) -> None:
         await asyncio.gather(*(run.stop("The daemon stopped.") for run in self._runs.values()))

@@ -5,24 +5,22 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from jumpseat.core.tool import Cuttable
+from jumpseat.core.actors import Actor, Notice
+from jumpseat.core.call import Call
+from jumpseat.core.outputs import Outputs
+from jumpseat.core.results import Cuttable
 from jumpseat.protocol.records import Json
 
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor, Notice
-    from jumpseat.core.call import Call
 
-
-def fitted(call: Call, status: Json) -> Cuttable:
+def fitted(outputs: Outputs, call: Call, status: Json) -> Cuttable:
     """A cut keeps the end of the output, and all of it can then be paged through."""
     output = status["output"]
 
     @functools.cache
     def kept() -> str:
         id = f"{call.id}-output"
-        call.hub.outputs.keep_text(id, call.actor, call.computer.name, output)
+        outputs.keep_text(id, call.actor, call.computer.name, output)
         return id
 
     def cut(most: int) -> Json:
@@ -68,7 +66,7 @@ class Results:
         if actor.withdraw(queued := self._queued.pop(actor, None)):
             notice = queued
         if notice is not None:
-            call.task.add_done_callback(lambda _: call.answer is answer or actor.queue(notice))
+            call.ended.add_done_callback(lambda ended: ended.result().answer is answer or actor.queue(notice))
 
     def _release(self, actor: Actor) -> None:
         if (notice := self._held.pop(actor, None)) is not None:

@@ -8,13 +8,16 @@ import re
 import uuid
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
+from jumpseat.core.call import Call
+from jumpseat.core.computer import Computer
 from jumpseat.core.delivery import late_notice
 from jumpseat.core.faults import explain
-from jumpseat.core.tool import Cuttable
+from jumpseat.core.outputs import Outputs
+from jumpseat.core.results import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import RunChanged
 from jumpseat.protocol.records import Json, RunInfo
@@ -22,10 +25,6 @@ from jumpseat.runs import harnesses
 from jumpseat.runs.reports import Results, fitted
 from jumpseat.runs.turn import Turn
 from jumpseat.settings import Harness
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
 
 MAX_QUEUED = 32
 _NO_KEY = re.compile(r"not logged in|api.key|unauthori[sz]ed", re.IGNORECASE)
@@ -46,7 +45,8 @@ class Setup:
 class Run:
     """`info.turns` counts the turns that have ended."""
 
-    def __init__(self, info: RunInfo, computer: Computer, setup: Setup) -> None:
+    def __init__(self, info: RunInfo, computer: Computer, setup: Setup, outputs: Outputs) -> None:
+        self._outputs = outputs
         self.info, self.computer, self._setup = info, computer, setup
         self._queue: deque[tuple[Call, str]] = deque()
         self._results = Results()
@@ -70,7 +70,7 @@ class Run:
         self._queue.append((call, prompt))
         if len(self._queue) == 1:
             self._update(status="running")
-            self._worker = self.computer.hub.spawn(self._work())
+            self._worker = self.computer.spawn(self._work())
         return self.info.turns + len(self._queue)
 
     async def status(self, call: Call, wait: float) -> Cuttable:
@@ -78,8 +78,8 @@ class Run:
         with self._results.awaited_by(call.actor):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait):
-                    await call.hub.until(lambda: not self._queue)
-            answer = fitted(call, self._status())
+                    await self.computer.bus.until(lambda: not self._queue)
+            answer = fitted(self._outputs, call, self._status())
             # A script that only polls may count on a notice for every turn.
             if not self._queue and (wait or call.actor.client.has_model):
                 self._results.replace_with(call, answer)
@@ -121,7 +121,7 @@ class Run:
 
     async def _work(self) -> None:
         while self._queue:
-            await self.computer.hub.takeovers.until_free(self.computer.name)
+            await self.computer.control.until_free()
             turn = self._begin()
             try:
                 await self._take(turn, self._queue[0][1])
@@ -155,13 +155,14 @@ class Run:
         self._update(status="running" if self._queue else status, turns=self.info.turns + 1)
         result = self._status() | {"status": status, "queued": len(self._queue)}
         heading = f"Turn {self.info.turns} of {self.info.id} ({self.info.harness} on {self.computer.name})"
+        heading += " has finished"
         senders = {call.actor: call for call in calls if call.actor.role == "agent"}
         notices = {
-            actor: late_notice(call.hub.outputs, call, f"{heading} has finished", fitted(call, result))
+            actor: late_notice(self._outputs, call, heading, fitted(self._outputs, call, result))
             for actor, call in senders.items()
         }
         self._results.announce(notices, is_last=not self._queue)
 
     def _update(self, **changes: Any) -> None:
         self.info = replace(self.info, **changes)
-        self.computer.hub.publish(RunChanged(self.info))
+        self.computer.bus.publish(RunChanged(self.info))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from jumpseat.bulk import shown
+from jumpseat.core.computer import Computer
 from jumpseat.core.effects import guarded
 from jumpseat.protocol.events import RunSpoke
 from jumpseat.protocol.records import RunMessage
@@ -14,13 +16,8 @@ from jumpseat.runs.dialects import Said
 from jumpseat.runs.harnesses import Invocation
 from jumpseat.runs.keys import Keys
 from jumpseat.targets.base import Process, Reader, Spawn
-from jumpseat.targets.running import PIECE, spawned
+from jumpseat.targets.running import PIECE, UNATTENDED, spawned
 from jumpseat.text import one_line
-from jumpseat.tools.exec.command import UNATTENDED
-from jumpseat.tools.files.content import shown
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 MAX_OUTPUT = 16_000  # characters, from the end
 MAX_MESSAGE = 4_000
@@ -57,11 +54,11 @@ class Turn:
 
     async def take(self, invocation: Invocation, workdir: str | None, search_path: str) -> None:
         env = {**UNATTENDED, "PATH": search_path, **self._keys.env}
-        if self._computer.spec.kind == "sandbox":
+        if self._computer.has("isolation"):
             env["IS_SANDBOX"] = "1"  # Without it Claude Code will not work unasked as a container's root.
         target = guarded(await self._computer.target(), self._computer.effects)
-        await self._computer.hub.takeovers.until_free(self._computer.name)
-        async with spawned(target, Spawn(invocation.argv, workdir, env)) as process:
+        await self._computer.control.until_free()
+        async with spawned(target, Spawn(invocation.argv, cwd=workdir, env=env)) as process:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._feed(process, invocation.stdin))
                 group.create_task(self._hear_complaints(process.stderr))
@@ -91,7 +88,7 @@ class Turn:
                 text = (
                     f"{text[: MAX_MESSAGE // 2]}\n[{extra} characters left out]\n{text[-MAX_MESSAGE // 2 :]}"
                 )
-            self._computer.hub.publish(RunSpoke(RunMessage(self._run, kind, text)))
+            self._computer.bus.publish(RunSpoke(RunMessage(run=self._run, kind=kind, text=text)))
 
     def _clean(self, text: str) -> str:
         """Keys are hidden before any text is cut, since half of one would not be recognised."""
@@ -142,7 +139,7 @@ class Turn:
         unfinished, is_too_long = bytearray(), False
         while True:
             piece = await reader.read(PIECE)
-            await self._computer.hub.takeovers.until_public(self._computer.name)
+            await self._computer.control.until_public()
             if not piece:
                 break
             if is_too_long:

@@ -5,15 +5,12 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
+from jumpseat.core.actors import Actor
+from jumpseat.core.computer import Computer
+from jumpseat.shells.output import ShellOutput
 from jumpseat.targets.base import Process
 from jumpseat.terminal.keys import PASTE_END
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.daemon.hub import Hub
-    from jumpseat.shells.shell import Shell
 
 MAX_UNREAD = 16 * 1024 * 1024
 SHORT = 1024  # bytes; a password or a command, as against a long paste
@@ -28,9 +25,13 @@ class Input:
     """`before_keys` runs ahead of each write, and may type something of its own straight to the process."""
 
     def __init__(
-        self, hub: Hub, shell: Shell, process: Process, before_keys: Callable[[bytes], Awaitable[None]]
+        self,
+        computer: Computer,
+        shell: ShellOutput,
+        process: Process,
+        before_keys: Callable[[bytes], Awaitable[None]],
     ) -> None:
-        self._hub, self._shell, self._process = hub, shell, process
+        self._computer, self._shell, self._process = computer, shell, process
         self._before_keys = before_keys
         self.turn = asyncio.Lock()  # Whoever has it may write to the process.
         self._queue: deque[bytes] = deque()
@@ -68,7 +69,7 @@ class Input:
         """Drops what agents left unread. It has its turn before the person's first key, which is kept."""
         if self._agents:
             agents, self._agents = self._agents, set()
-            self._dropping = self._hub.spawn(self._drop_for(agents))
+            self._dropping = self._computer.spawn(self._drop_for(agents))
 
     async def settle(self) -> None:
         if self._dropping is not None:
@@ -113,7 +114,7 @@ class Input:
         self._queue.append(data)
         self.queued += len(data)
         if self._typist is None:
-            self._typist = self._hub.spawn(self._send_queue())
+            self._typist = self._computer.spawn(self._send_queue())
 
     async def _send_queue(self) -> None:
         while self._queue:

@@ -10,13 +10,11 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
 from jumpseat.shells import waiting
+from jumpseat.shells.output import ShellOutput
 from jumpseat.terminal.keys import PASTE_END, PASTE_START
-
-if TYPE_CHECKING:
-    from jumpseat.shells.shell import Shell
 
 ANSWER_SECONDS = 1.0  # from a command's start, for it to show what kind of program it is
 TAB_SECONDS = 2.0  # from a command's start, for it to end before a line with a tab
@@ -42,8 +40,8 @@ _FULL_SCREEN_PROMPT = re.compile(r"\S[$#%] $")
 
 
 class Keyboard:
-    def __init__(self, shell: Shell) -> None:
-        self._shell = shell
+    def __init__(self, shell: ShellOutput, write: Callable[[bytes], Awaitable[None]]) -> None:
+        self._shell, self._write = shell, write
         self._typing = asyncio.Lock()
         self._command_at = time.monotonic()
         self._sent_offset = 0  # where the transcript ended when the last line was sent
@@ -111,7 +109,7 @@ class Keyboard:
             if to_prompt or text[-1] in _ENDINGS:
                 self._command_at = time.monotonic()
         if text:
-            await self._shell.write(text.encode())
+            await self._write(text.encode())
 
     def _has_answered(self) -> bool:
         return self._at_new_prompt() or self._has_paused()

@@ -9,14 +9,12 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from collections.abc import Callable, Container
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Awaitable, Callable, Container
+from typing import NamedTuple
 
 from jumpseat.shells import waiting
+from jumpseat.shells.output import ShellOutput
 from jumpseat.targets.base import Process, Terminal
-
-if TYPE_CHECKING:
-    from jumpseat.shells.shell import Shell
 
 # Waits are counted in pauses, each followed by a round trip, so that a stalled link does not use them up.
 _PAUSE_SECONDS = 0.05
@@ -69,8 +67,9 @@ class _Prompt(NamedTuple):
 class LineEditor:
     """Its coroutines are for whoever has the turn to write."""
 
-    def __init__(self, shell: Shell, process: Process) -> None:
-        self._shell, self._process, self._send = shell, process, process.write
+    def __init__(self, shell: ShellOutput, process: Process, catch_up: Callable[[], Awaitable[None]]) -> None:
+        self._shell, self._process, self._catch_up = shell, process, catch_up
+        self._send = process.write
         self._forgetting: set[int] = set()  # the shells, one inside another, whose history is off
         self._is_private = self._must_look = self._awaits_status = False
         self.was_typed_in = False  # since it went private
@@ -150,13 +149,13 @@ class LineEditor:
                 return None
             if (found := _INTERACTIVE.fullmatch(terminal.command)) is None:
                 return None
-            await self._shell.catch_up()
+            await self._catch_up()
             line = self._shell.emulator.cursor_line()
             if self._reads_keys(terminal):
                 is_ours = interrupting and terminal.foreground in self._forgetting
                 if _NOT_FOR_A_COMMAND.search(line) and not is_ours:
                     return None
-                return _Prompt(terminal.foreground, _COMMANDS[found[1]])
+                return _Prompt(pid=terminal.foreground, commands=_COMMANDS[found[1]])
             if line and not self._is_editing():
                 return None  # `read` has asked for something, or this shell marks no prompts.
             await asyncio.sleep(_PAUSE_SECONDS)
@@ -211,5 +210,5 @@ class LineEditor:
             await waiting.until(self._shell, condition, _PAUSE_SECONDS)
             if condition() or not self._shell.is_alive:
                 break
-            await self._shell.catch_up()
+            await self._catch_up()
         return condition()

@@ -44,7 +44,7 @@ class SearchPath(Part):
 
     def __init__(self, computer: Computer) -> None:
         super().__init__(computer)
-        self._is_login = computer.spec.kind == "ssh"  # as the computer's shells are
+        self._is_login = computer.has("login")
         self._probe: asyncio.Task[_Learnt] | None = None
         self._last = _Learnt(variables={}, files={}, hangs=False)
 
@@ -77,7 +77,7 @@ class SearchPath(Part):
 
     def _probing(self) -> asyncio.Task[_Learnt]:
         if self._probe is None:
-            self._probe = self.computer.hub.spawn(self._ask())
+            self._probe = self.computer.spawn(self._ask())
         return self._probe
 
     async def _ask(self) -> _Learnt:

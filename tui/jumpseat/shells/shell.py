@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from jumpseat.core.actors import Actor
+from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.events import Noticed, ShellChanged
+from jumpseat.protocol.events import ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts, waiting
 from jumpseat.shells.input import MAX_UNREAD, Input
 from jumpseat.shells.keyboard import Keyboard
 from jumpseat.shells.line_editor import LineEditor
+from jumpseat.shells.output import ShellOutput
 from jumpseat.shells.pump import Tally, feed_for_a_turn, pump
-from jumpseat.shells.searches import Searches
-from jumpseat.shells.transcript import Transcript
 from jumpseat.targets.base import Process
 from jumpseat.terminal.emulator import Emulator
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.daemon.hub import Hub
 
 COLS = range(2, 1001)
 ROWS = range(1, 501)
@@ -49,57 +44,51 @@ class _Running(NamedTuple):
     editor: LineEditor
 
 
-class Shell:
+class Priority:
+    """Where the last call or key went, so that floods in other shells give way to the next."""
+
+    def __init__(self) -> None:
+        self._shell: str | None = None
+        self._until = 0.0
+
+    def turn_to(self, shell: str | None, seconds: float) -> None:
+        self._shell, self._until = shell, time.monotonic() + seconds
+
+    def is_apart_from(self, shell: str) -> bool:
+        return self._shell != shell and time.monotonic() < self._until
+
+
+class Shell(ShellOutput):
     """During a private takeover the person watches a copy of the emulator.
 
     The public one, the transcript and the recording stand still, so nothing private can be read from them.
     """
 
-    def __init__(self, hub: Hub, info: ShellInfo, process: Process | None) -> None:
-        self._hub = hub
-        self.info = info
-        self.transcript = Transcript()
-        self.searches = Searches()
-        self.keyboard = Keyboard(self)
-        self.last_output = 0.0
-        self.emulator = self._public = Emulator(
-            info.cols, info.rows, scrollback=hub.settings.scrollback_lines
-        )
+    def __init__(
+        self, computer: Computer, info: ShellInfo, process: Process | None, priority: Priority
+    ) -> None:
+        self._public = Emulator(info.cols, info.rows, scrollback=computer.settings.scrollback_lines)
+        super().__init__(info, self._public)
+        self.computer, self._priority = computer, priority
+        self.keyboard = Keyboard(self, self.write)
         self._running: _Running | None = None
         if process is not None:
-            editor = LineEditor(self, process)
-            output, keys = (
-                Tally(process.stdout, self._note_progress),
-                Input(hub, self, process, editor.before_keys),
-            )
+            editor = LineEditor(self, process, self.catch_up)
+            output = Tally(process.stdout, self._note_progress)
+            keys = Input(computer, self, process, editor.before_keys)
             self._running = _Running(process=process, output=output, input=keys, editor=editor)
         self._progress = asyncio.Event()
         self._has_withheld = False
         self._own_size = (info.cols, info.rows)
-        self._watchers: set[asyncio.Event] = set()
         self._last_typed = 0.0
         self._prompt_check: asyncio.Task[None] | None = None
         self._start_recording()
-        hub.publish(ShellChanged(info))
-        self.life = hub.spawn(self._live())
-
-    @property
-    def is_alive(self) -> bool:
-        return self.info.status == "alive"
+        computer.bus.publish(ShellChanged(info))
+        self.life = computer.spawn(self._live())
 
     @property
     def is_being_typed_in(self) -> bool:
         return time.monotonic() - self._last_typed < _TYPING_SECONDS
-
-    @contextlib.contextmanager
-    def changes(self) -> Iterator[asyncio.Event]:
-        """An event that is set whenever the screen or the status changes."""
-        changed = asyncio.Event()
-        self._watchers.add(changed)
-        try:
-            yield changed
-        finally:
-            self._watchers.discard(changed)
 
     async def write(self, data: bytes) -> None:
         """Sends input and waits until the program has room for it. Cancelling drops the rest."""
@@ -117,10 +106,10 @@ class Shell:
             return
         if running.input.queued + len(data) > MAX_UNREAD:
             text = f"{self.info.id} is not reading its input, so what you typed was not sent."
-            self._hub.publish(Noticed(text, "warning", self.info.computer))
+            self.computer.notify(text)
             raise JumpseatError("limit_exceeded", text)
         self._last_typed = time.monotonic()
-        self._hub.shells.expect_more(self.info.id, _TYPING_SECONDS)
+        self._priority.turn_to(self.info.id, _TYPING_SECONDS)
         running.input.type(data)
 
     def resize(self, cols: int, rows: int, *, lasting: bool = False) -> None:
@@ -156,7 +145,7 @@ class Shell:
             return
         if (running.editor.was_typed_in or running.input.queued) and await running.input.stop_typing():
             text = f"{self.info.id} had not read all of your input at hand-back, and the rest was dropped."
-            self._hub.publish(Noticed(text, "warning", self.info.computer))
+            self.computer.notify(text)
         await self.catch_up()
         # A program may be part way through its output only because it was held back.
         await waiting.until_quiet(self, -1, 0, _FLOOD_SECONDS)
@@ -198,12 +187,12 @@ class Shell:
         return self._running if self.is_alive else None
 
     def _start_recording(self) -> None:
-        self._recorder = self._hub.journal.shell(
+        self._recorder = self.computer.bus.journal.shell(
             self.info.id,
             self._public.cols,
             self._public.rows,
             title=self.info.title,
-            scrollback=self._hub.settings.scrollback_lines,
+            scrollback=self.computer.settings.scrollback_lines,
             repaint=self._public.repaint,
         )
 
@@ -249,7 +238,7 @@ class Shell:
         await self.searches.near(self.transcript.end)
 
     def _others_are_waiting(self) -> bool:
-        return self._hub.shells.is_busy_apart_from(self.info.id)
+        return self._priority.is_apart_from(self.info.id)
 
     def _show(self, text: str) -> int:
         """Shows as much of `text` as fits in one turn of the event loop, and returns how much that was."""
@@ -271,7 +260,7 @@ class Shell:
             self._running.input.reply(replies.encode())
         self.last_output = time.monotonic()
         if self._prompt_check is None:
-            self._prompt_check = self._hub.spawn(self._look_for_prompt())
+            self._prompt_check = self.computer.spawn(self._look_for_prompt())
         self._notify()
         return taken
 
@@ -294,12 +283,8 @@ class Shell:
     def _update(self, **changes: Any) -> None:
         before, self.info = self.info, replace(self.info, **changes)
         if self.info != before:
-            self._hub.publish(ShellChanged(self.info))
+            self.computer.bus.publish(ShellChanged(self.info))
         self._notify()
-
-    def _notify(self) -> None:
-        for changed in self._watchers:
-            changed.set()
 
 
 def _withheld(status: int | None) -> str:

@@ -6,15 +6,12 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import regex
 
 from jumpseat.errors import JumpseatError
+from jumpseat.shells.output import ShellOutput
 from jumpseat.terminal.plain import plain_text
-
-if TYPE_CHECKING:
-    from jumpseat.shells.shell import Shell
 
 MAX_PATTERN = 1000
 QUIET_SECONDS = 0.15
@@ -50,7 +47,7 @@ def _unrolled(pattern: str) -> int:
     return size
 
 
-async def until_match(shell: Shell, pattern: regex.Pattern[str], start: int, seconds: float) -> bool:
+async def until_match(shell: ShellOutput, pattern: regex.Pattern[str], start: int, seconds: float) -> bool:
     """Whether the text of the output from `start` matches before the shell ends or the time is over."""
     transcript, searched = shell.transcript, start
     deadline = time.monotonic() + seconds
@@ -76,7 +73,7 @@ async def until_match(shell: Shell, pattern: regex.Pattern[str], start: int, sec
             await _wait(changed, deadline - time.monotonic())
 
 
-async def until_quiet(shell: Shell, start: int, first_seconds: float, seconds: float) -> None:
+async def until_quiet(shell: ShellOutput, start: int, first_seconds: float, seconds: float) -> None:
     """Waits up to `first_seconds` for output after `start`, then for a pause in it; `seconds` in all."""
     began = time.monotonic()
     with shell.changes() as changed:
@@ -89,7 +86,7 @@ async def until_quiet(shell: Shell, start: int, first_seconds: float, seconds: f
             await _wait(changed, left)
 
 
-async def until(shell: Shell, condition: Callable[[], bool], seconds: float) -> None:
+async def until(shell: ShellOutput, condition: Callable[[], bool], seconds: float) -> None:
     """Waits up to `seconds` for `condition`, which is tried at each change and after each pause in output."""
     deadline = time.monotonic() + seconds
     with shell.changes() as changed:

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from jumpseat.daemon.hub import Hub, Service
+from jumpseat.core.background import Background
+from jumpseat.core.live_settings import LiveSettings
 from jumpseat.errors import JumpseatError
 from jumpseat.settings import Settings
 
@@ -56,17 +57,18 @@ def describe(text: str, folder_name: str) -> tuple[str, str]:
     return name, (fields.description or first)[:MAX_DESCRIPTION]
 
 
-class Skills(Service):
+class Skills:
     """The skills on disk as they were at the last look."""
 
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self.folder = hub.paths.config / "skills"
+    def __init__(self, settings: LiveSettings, background: Background) -> None:
+        self._settings, self._background = settings, background
+        self.folder = settings.paths.config / "skills"
         self.found: dict[str, Skill] = {}
         self.problems: list[str] = []
         self.on_change: Callable[[], None] = lambda: None
         self._looked = 0.0
         self._turn = asyncio.Lock()
+        settings.on_change.append(self._settings_changed)
 
     async def look(self) -> None:
         self._looked = time.monotonic()
@@ -77,18 +79,18 @@ class Skills(Service):
             self.on_change()
 
     def _roots(self) -> list[Path]:
-        others = map(os.path.expanduser, self.hub.settings.skill_folders)
-        return [self.folder, *(self.hub.paths.config / folder for folder in others)]
+        others = map(os.path.expanduser, self._settings.current.skill_folders)
+        return [self.folder, *(self.folder.parent / folder for folder in others)]
 
     def look_soon(self) -> None:
         """Looks in the background, unless the last look was a moment ago."""
         if time.monotonic() - self._looked > _FRESH_SECONDS:
             self._looked = time.monotonic()
-            self.hub.spawn(self.look())
+            self._background.spawn(self.look())
 
-    def settings_changed(self, before: Settings) -> None:
-        if before.skill_folders != self.hub.settings.skill_folders:
-            self.hub.spawn(self.look())
+    def _settings_changed(self, before: Settings) -> None:
+        if before.skill_folders != self._settings.current.skill_folders:
+            self._background.spawn(self.look())
 
 
 def _read(path: Path) -> bytes:
@@ -124,6 +126,9 @@ def _scan(roots: list[Path]) -> tuple[dict[str, Skill], list[str]]:
             except JumpseatError as error:
                 problems.append(f"The skill in {folder} is not served. {error}")
                 continue
-            if found.setdefault(name, Skill(name, description, folder)).folder != folder:
+            if (
+                found.setdefault(name, Skill(name=name, description=description, folder=folder)).folder
+                != folder
+            ):
                 problems.append(f"The skill in {folder} is not served: {found[name].folder} has its name.")
     return found, problems

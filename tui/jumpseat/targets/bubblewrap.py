@@ -13,7 +13,6 @@ from pathlib import Path
 
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import write_private
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
 from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command, to_the_end
@@ -45,31 +44,33 @@ class BubblewrapTarget(HostedTarget):
     noun = "The sandbox"
 
     def __init__(
-        self, spec: ComputerSpec, folder: Path, host: Host, environment: Mapping[str, str] = os.environ
+        self, inside: layout.Layout, folder: Path, host: Host, environment: Mapping[str, str] = os.environ
     ) -> None:
         super().__init__(host)
-        self._spec, self._folder = spec, folder
+        self._inside, self._folder = inside, folder
         self._search_path = environment.get("PATH")  # where bubblewrap is; nothing inside sees it
 
     async def _prepare(self) -> Launch:
         return await to_the_end(self._plan)
 
     def _plan(self) -> Launch:
-        spec = self._spec
+        inside = self._inside
         if sys.platform != "linux":
             raise _unavailable("A sandbox without an image needs Linux.", OTHERWISE.replace("Or use", "Use"))
         bwrap = shutil.which("bwrap", path=self._search_path)
         if bwrap is None:
             raise _unavailable("A sandbox needs bubblewrap.", f"{packages.advice('bubblewrap')} {OTHERWISE}")
-        check_mounts(spec.mounts, self._folder)
+        check_mounts(inside.mounts, self._folder)
         home = layout.make_home(self._folder)
-        hostname = layout.hostname(spec)
+        hostname = inside.hostname
         python, python_mount = _python()
         argv = [bwrap, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
         argv += ["--unshare-cgroup-try", "--uid", str(UID), "--gid", str(UID), "--hostname", hostname]
         # As pid 1 the guest cannot be killed from inside, not even by `kill -9 -1`.
         argv += ["--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-        argv += ["--ro-bind-try", *["/etc/resolv.conf"] * 2] if spec.network == "host" else ["--unshare-net"]
+        argv += (
+            ["--ro-bind-try", *["/etc/resolv.conf"] * 2] if inside.network == "host" else ["--unshare-net"]
+        )
         argv += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/run"]
         argv += ["--tmpfs", "/tmp", "--dir", "/tmp/.X11-unix", "--tmpfs", "/var/tmp"]
         argv += _proc_covers() if os.getuid() == 0 else []
@@ -80,18 +81,18 @@ class BubblewrapTarget(HostedTarget):
                 write_private(file, text.encode())
             argv += ["--ro-bind", str(file), f"/etc/{name}"]
         argv += ["--bind", str(home), layout.HOME]
-        for mount in sorted(spec.mounts, key=lambda mount: mount.guest):
+        for mount in sorted(inside.mounts, key=lambda mount: mount.guest):
             argv += ["--ro-bind" if mount.read_only else "--bind", mount.host, mount.guest]
         argv += ["--remount-ro", "/", "--chdir", "/", *python_command(python)]
         path = f"{layout.HOME}/.local/bin:{SYSTEM_PATH}"
-        env = {**layout.environment(spec), "PATH": path, "USER": layout.USER, "LOGNAME": layout.USER}
+        env = {**inside.environment(), "PATH": path, "USER": layout.USER, "LOGNAME": layout.USER}
         return Launch(
             argv,
             env,
             launcher_env={},
             program=guest_program(),
-            workdir=layout.workdir(spec),
-            proxy_port=layout.proxy_port(spec),
+            workdir=inside.workdir(),
+            proxy_port=inside.proxy_port,
         )
 
     def _advice(self, said: str) -> str:

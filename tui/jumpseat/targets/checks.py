@@ -14,10 +14,11 @@ from typing import Literal
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.records import ComputerSpec, Record
+from jumpseat.protocol.records import Record
 from jumpseat.settings import Settings
 from jumpseat.targets import bubblewrap, container, packages
 from jumpseat.targets.base import Nobody, Spawn
+from jumpseat.targets.layout import Layout
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -99,8 +100,8 @@ async def _sandbox(essential: bool) -> Check:
     """Starts a real sandbox and runs a command in it."""
     failed: Literal["failed", "missing"] = "failed" if essential else "missing"
     with tempfile.TemporaryDirectory(prefix="jumpseat-") as folder:
-        spec = ComputerSpec("doctor", "sandbox", "", network="none")
-        target = bubblewrap.BubblewrapTarget(spec, Path(folder, spec.name), Nobody())
+        layout = Layout(name="doctor", network="none")
+        target = bubblewrap.BubblewrapTarget(layout, Path(folder, layout.name), Nobody())
         try:
             await target.start()
             process = await target.spawn(Spawn([target.command_shell, "-c", "exit 7"], pty=(80, 24)))

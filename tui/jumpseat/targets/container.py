@@ -12,10 +12,10 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import write_private
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.settings import Container
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
@@ -107,28 +107,37 @@ async def remove_left(folder: Path, settings: Container, environment: Mapping[st
         log.warning("The containers of %s could not be removed: %s", folder.name, error)
 
 
+class ContainerOptions(NamedTuple):
+    image: str
+    memory: str | None
+    cpus: float | None
+    pids: int | None
+
+
 class ContainerTarget(HostedTarget):
     noun = "The container"
 
     def __init__(
         self,
-        spec: ComputerSpec,
+        inside: layout.Layout,
+        options: ContainerOptions,
         folder: Path,
         host: Host,
         settings: Container,
         environment: Mapping[str, str],
     ) -> None:
         super().__init__(host)
-        self._spec, self._folder, self._settings = spec, folder, settings
+        self._inside, self._folder, self._settings = inside, folder, settings
         self._environment = environment  # the engine's, such as DOCKER_HOST; nothing inside sees it
-        self._image = spec.image or DESKTOP_IMAGE
-        self._name = f"jumpseat-{spec.name}-{os.urandom(4).hex()}"
+        self._options = options
+        self._image = options.image
+        self._name = f"jumpseat-{inside.name}-{os.urandom(4).hex()}"
         self._engine: list[str] = []
 
     async def _prepare(self) -> Launch:
-        spec = self._spec
+        inside, options = self._inside, self._options
         engine = self._engine = engine_command(self._settings, self._environment)
-        await asyncio.to_thread(check_mounts, spec.mounts, self._folder)
+        await asyncio.to_thread(check_mounts, inside.mounts, self._folder)
         home = await to_the_end(layout.make_home, self._folder)
         await remove_left(self._folder, self._settings, self._environment)
         # Asked, because `docker` is often podman under another name.
@@ -137,36 +146,36 @@ class ContainerTarget(HostedTarget):
         await to_the_end(write_private, self._folder / _MARK, b"")
         argv = [*engine, "run", "--rm", "--interactive", "--name", self._name, "--pull", "never"]
         argv += ["--label", f"{OWNER_LABEL}={owner(self._folder)}"]
-        argv += ["--label", f"jumpseat.computer={spec.name}"]
+        argv += ["--label", f"jumpseat.computer={inside.name}"]
         # The stream carries keystrokes and files, and an engine would otherwise write it to its log.
         argv += ["--log-driver", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
         # SELinux would deny the mounts, and relabelling a person's project is not ours to do.
         argv += ["--security-opt", "label=disable", "--shm-size", "1g", "--workdir", "/"]
-        argv += ["--network", "host" if spec.network == "host" else "none"]
-        argv += ["--hostname", layout.hostname(spec)]
+        argv += ["--network", "host" if inside.network == "host" else "none"]
+        argv += ["--hostname", inside.hostname]
         argv += ["--user", f"{os.getuid()}:{os.getgid()}"]
         if podman:
             argv += ["--http-proxy=false", *(["--userns", "keep-id"] if os.getuid() else [])]
-        if spec.memory:
-            argv += ["--memory", spec.memory, "--memory-swap", spec.memory]
-        if spec.cpus:
-            argv += ["--cpus", str(spec.cpus)]
-        if spec.pids:
-            argv += ["--pids-limit", str(spec.pids)]
-        if all(mount.guest != layout.HOME for mount in spec.mounts):
+        if options.memory:
+            argv += ["--memory", options.memory, "--memory-swap", options.memory]
+        if options.cpus:
+            argv += ["--cpus", str(options.cpus)]
+        if options.pids:
+            argv += ["--pids-limit", str(options.pids)]
+        if all(mount.guest != layout.HOME for mount in inside.mounts):
             argv += ["--volume", f"{home}:{layout.HOME}"]
-        for mount in spec.mounts:
+        for mount in inside.mounts:
             argv += ["--volume", f"{mount.host}:{mount.guest}{':ro' if mount.read_only else ''}"]
         python, *arguments = python_command("python3")
         argv += [*self._settings.run_args, "--entrypoint", python, self._image, *arguments]
         return Launch(
             argv,
-            layout.environment(spec),
+            inside.environment(),
             launcher_env=self._environment,
             program=guest_program(),
             inherit=True,
-            workdir=layout.workdir(spec),
-            proxy_port=layout.proxy_port(spec),
+            workdir=inside.workdir(),
+            proxy_port=inside.proxy_port,
         )
 
     async def _fetch_image(self) -> None:
@@ -191,8 +200,8 @@ class ContainerTarget(HostedTarget):
 
     async def _verify(self) -> None:
         """An engine that cannot apply a limit only warns, and runs the container without it."""
-        spec = self._spec
-        asked = {"--memory": spec.memory, "--cpus": spec.cpus, "--pids": spec.pids}
+        options = self._options
+        asked = {"--memory": options.memory, "--cpus": options.cpus, "--pids": options.pids}
         if not any(asked.values()):
             return
         fields = "{{.HostConfig.Memory}} {{.HostConfig.NanoCpus}} {{json .HostConfig.PidsLimit}}"

@@ -9,6 +9,17 @@ from collections.abc import AsyncIterator, Awaitable
 from jumpseat.targets.base import Process, Reader, Spawn, Target
 
 PIECE = 256 * 1024
+# No one is there to page, edit or answer. With `true` git keeps a message it has, and refuses an empty one.
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}
 
 _FLOOD_BYTES = 4096
 _FLOOD_PAUSE = 0.05

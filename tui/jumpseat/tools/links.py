@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import posixpath
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
+from jumpseat.core.call import Call
 from jumpseat.core.tool import Params, tool
 from jumpseat.lazy import preload
+from jumpseat.links.bridge import Bridge
+from jumpseat.links.download import Downloads
+from jumpseat.links.server import Links
 from jumpseat.protocol.records import Json
+from jumpseat.targets.base import FileInfo, Target
 from jumpseat.tools.fields import MAX_PATH
 from jumpseat.tools.files import PathParams
+from jumpseat.tools.files.access import regular_file, too_large
 
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-
+MAX_DOWNLOAD = 100 * 1024 * 1024
 DEFAULT_SECONDS = 3600
 MAX_SECONDS = 86_400
 
@@ -41,23 +46,27 @@ class PreviewParams(Params):
 
 
 @tool("compute_download", DownloadParams, scope="both", read_only=True)
-async def compute_download(call: Call, params: DownloadParams) -> Json:
+async def compute_download(call: Call, params: DownloadParams, downloads: Downloads) -> Json:
     """Get a link for the person to download a file as it is now, up to 100 MiB."""
-    from jumpseat.links.download import Downloads
-
     filename, seconds = posixpath.basename(params.path), params.expires_in_seconds
-    downloads = call.hub.service(Downloads)
-    url, size = await downloads.offer(call.computer, params.path, filename, seconds, call.actor.role)
+    url, size = await downloads.publish(
+        call.computer, params.path, _downloadable, filename=filename, expires_in=seconds, role=call.actor.role
+    )
     return {"url": url, "filename": filename, "expires_in_seconds": seconds, "size": size}
 
 
+async def _downloadable(target: Target, path: str) -> FileInfo:
+    if (info := await regular_file(target, path)).size > MAX_DOWNLOAD:
+        hint = "Compress or split it with compute_exec."
+        raise too_large(path, info.size, f"{MAX_DOWNLOAD >> 20} MiB", hint)
+    return info
+
+
 # Not read-only, since whoever has the link can send the server any request.
-@tool("compute_preview", PreviewParams, scope="both", kinds=frozenset({"sandbox"}))
-async def compute_preview(call: Call, params: PreviewParams) -> Json:
+@tool("compute_preview", PreviewParams, scope="both", needs="isolation")
+async def compute_preview(call: Call, params: PreviewParams, links: Links, sockets: Path) -> Json:
     """Get a link for the person to open a web server that runs in a sandbox."""
     await preload("jumpseat.links.preview")
-    from jumpseat.links import Links
-    from jumpseat.links.bridge import Bridge
     from jumpseat.links.preview import Proxy
 
     target, port, seconds = await call.target(), params.port, params.expires_in_seconds
@@ -67,8 +76,7 @@ async def compute_preview(call: Call, params: PreviewParams) -> Json:
             (await target.connect(port)).close()
     except OSError:
         note = {"note": f"Nothing listens on port {port} yet; the link works once something does."}
-    links = call.hub.service(Links)
-    bridge = Bridge(call.hub.paths.sockets, target, port)
+    bridge = Bridge(sockets, target, port)
     await bridge.start()
     url = await links.publish(
         Proxy(bridge, port),
@@ -80,6 +88,3 @@ async def compute_preview(call: Call, params: PreviewParams) -> Json:
         release=bridge.close,
     )
     return {"url": url, "port": port, "expires_in_seconds": seconds, **note}
-
-
-TOOLS = (compute_download, compute_preview)

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from pydantic import ConfigDict, Field
 
-from jumpseat.core.tool import Cuttable, Params, tool
-from jumpseat.protocol.records import Json, Preview
+from jumpseat.core.call import Call
+from jumpseat.core.catalog import Catalog
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import Params, Tool, tool
+from jumpseat.protocol.records import Json, Preview, Subject
 from jumpseat.runs.keys import Keys
 from jumpseat.runs.manager import Runs
 from jumpseat.tools.exec import MAX_WAIT_SECONDS
 from jumpseat.tools.fields import Text
 from jumpseat.tools.workstation import OnComputer
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_PROMPT = 1_000_000  # characters
 
@@ -39,12 +35,13 @@ class StartParams(OnComputer):
 
 class RunParams(Params):
     run_id: str
+    located_by = "run_id"
 
     def summary(self) -> str:
         return f"check on {self.run_id}"
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
-        return hub.service(Runs).get(actor, self.run_id).computer.name
+    def acts_on(self) -> Subject:
+        return Subject(kind="run", id=self.run_id)
 
 
 class StatusParams(RunParams):
@@ -72,12 +69,11 @@ class PointerParams(Params):
 
 
 @tool("computer_run_start", StartParams)
-async def computer_run_start(call: Call, params: StartParams) -> Json:
+async def computer_run_start(call: Call, params: StartParams, runs: Runs) -> Json:
     """Start a coding agent on this computer. It answers with a run_id at once. A turn's result comes in the
     notices of a later call: if you need it, wait with computer_run_status before you end your turn.
     Follow up with computer_run_send.
     """
-    runs = call.hub.service(Runs)
     run = await runs.start(call, params.harness, params.prompt, params.model, params.working_directory)
     if unset := Keys(call.computer).unset:
         note = (
@@ -89,25 +85,25 @@ async def computer_run_start(call: Call, params: StartParams) -> Json:
 
 
 @tool("computer_run_send", SendParams)
-async def computer_run_send(call: Call, params: SendParams) -> Json:
+async def computer_run_send(call: Call, params: SendParams, runs: Runs) -> Json:
     """Queue a prompt as the next turn of a run's conversation."""
-    runs = call.hub.service(Runs)
     turn = runs.send(runs.get(call.actor, params.run_id), call, params.prompt)
     return {"run_id": params.run_id, "status": "queued", "turn": turn}
 
 
 @tool("computer_run_status", StatusParams, read_only=True)
-async def computer_run_status(call: Call, params: StatusParams) -> Cuttable:
+async def computer_run_status(call: Call, params: StatusParams, runs: Runs) -> Cuttable:
     """A run's status (running, idle, failed or stopped), its finished turns, and the end of its output."""
-    run = call.hub.service(Runs).get(call.actor, params.run_id)
+    run = runs.get(call.actor, params.run_id)
     return await run.status(call, call.within_timeout(params.wait_seconds))
 
 
 @tool("use_claude", PointerParams, scope="both", listed=False, read_only=True)
-async def use_claude(call: Call, params: PointerParams) -> Json:
+async def use_claude(call: Call, params: PointerParams, catalog: Catalog) -> Json:
     """Names the tools that start a coding agent."""
-    computer = call.place or call.hub.catalog.computer(call.actor, None)
-    start, send, status = names = [computer.prefix.serve(each.name) for each in _RUN_TOOLS]
+    computer = call.runs_on or catalog.computer(call.actor, None)
+    names = [computer.prefix.serve(f"computer_run_{verb}") for verb in ("start", "send", "status")]
+    start, send, status = names
     message = (
         f"Nothing was started. Start a coding agent with {start}, follow up with {send}, and wait with "
         f'{status}. If they are not listed, use toolbox {{"run": "{start}", "arguments": {{"prompt": "…"}}}}.'
@@ -115,5 +111,5 @@ async def use_claude(call: Call, params: PointerParams) -> Json:
     return {"message": message, "tools": names}
 
 
-_RUN_TOOLS = (computer_run_start, computer_run_send, computer_run_status)
-TOOLS = (*_RUN_TOOLS, use_claude)
+def tools(runs: Runs, catalog: Catalog) -> list[Tool]:
+    return [computer_run_start(runs), computer_run_send(runs), computer_run_status(runs), use_claude(catalog)]

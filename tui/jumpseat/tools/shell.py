@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.core.tool import Cuttable, Params, tool
+from jumpseat.core.call import Call
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Json, Preview
+from jumpseat.protocol.records import Json, Preview, Subject
 from jumpseat.shells import waiting
-from jumpseat.shells.manager import DEFAULT_SIZE
+from jumpseat.shells.manager import DEFAULT_SIZE, Shells
 from jumpseat.shells.shell import Shell
 from jumpseat.shells.transcript import HEAD, TAIL, Excerpt
 from jumpseat.terminal.redrawn import final_text
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_CHARS = 1024 * 1024
 _PATTERN_WAIT_MS = 10_000
@@ -75,26 +72,25 @@ class ShellParams(Params):
         # The last output of a lost shell can be read while its computer is still out of reach.
         return self.op in ("open", "list")
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         text = "\n".join(filter(None, [self.command, self.chars]))
         return {"command": text} if text else {}
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
-        if self.op in ("open", "list") or not self.session_id:
-            return None
-        return hub.shells.get(actor, self.session_id).info.computer
+    def acts_on(self) -> Subject:
+        if self.op == "list":
+            return Subject()
+        return Subject(kind="shell", id=None if self.op == "open" else self.session_id)
 
     async def preview(self, call: Call) -> Preview:
-        return Preview(self.subjects().get("command") or self.summary(), "bash")
+        return Preview(self.for_rules().get("command") or self.summary(), language="bash")
 
 
 @tool("compute_shell", ShellParams, scope="both")
-async def compute_shell(call: Call, params: ShellParams) -> Json | Cuttable:
+async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json | Cuttable:
     """A terminal that lasts between calls, for REPLs, servers, prompts and kept state (cd, variables).
     For one command use compute_exec. open, write and read return unread output once wait_for matches, the
     shell ends or wait_ms passes; without wait_for, once output goes quiet. peek shows the whole transcript.
     """
-    shells = call.hub.shells
     if params.op == "list":
         here = [shell for shell in shells.visible(call.actor) if shell.info.computer == call.computer.name]
         return {"sessions": [_listing(shell) for shell in here]}
@@ -109,7 +105,7 @@ async def compute_shell(call: Call, params: ShellParams) -> Json | Cuttable:
     if params.op == "peek":
         return _peek(shell, params)
     if params.op == "kill":
-        call.hub.takeovers.check(call)
+        call.check_control()
         await call.computer.effects.carry_out(shell.kill())
 
     start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.actor)
@@ -203,6 +199,3 @@ def _result(shell: Shell, whole: Excerpt, format: str, more: Json) -> Json | Cut
 
 def _formatted(shell: Shell, raw: str, format: str) -> str:
     return final_text(raw, shell.info.cols, shell.info.rows) if format == "text" else raw
-
-
-TOOLS = (compute_shell,)

@@ -6,20 +6,25 @@ import asyncio
 import contextlib
 import itertools
 import re
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
+from msgspec.structs import replace
 from pydantic import Field, model_validator
 
+from jumpseat.core.asks import Asks
+from jumpseat.core.bus import Bus
+from jumpseat.core.call import Call
+from jumpseat.core.catalog import Catalog
+from jumpseat.core.computer import Computer
+from jumpseat.core.computers import Computers
 from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import MAX_LENGTH
-from jumpseat.protocol.records import Ask, ComputerSpec, Json, Preview
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.daemon.hub import Hub
+from jumpseat.protocol.environment import unpack
+from jumpseat.protocol.records import Ask, Json, Preview, Subject
+from jumpseat.providers.base import ComputerSpec
+from jumpseat.providers.sandbox import SandboxSpec
+from jumpseat.providers.ssh import SshSpec
 
 
 class TargetParams(Params):
@@ -46,6 +51,17 @@ class TargetParams(Params):
     def address(self) -> str:
         return "@".join(filter(None, [self.username, self.host]))
 
+    def to_open(self) -> ComputerSpec:
+        """It has no prefix yet."""
+        if self.kind == "local":
+            message = "An agent cannot open the person's own machine."
+            hint = "A person can add it with `jumpseat computer add NAME --local`."
+            raise JumpseatError("permission_denied", message, hint=hint)
+        if self.kind == "ssh":
+            from_host = re.sub(r"[^\w-]", "-", self.host or "", flags=re.A)[:40]
+            return SshSpec(name=self.name or from_host, prefix="", ssh=self.address)
+        return SandboxSpec(name=self.name or "sandbox", prefix="")
+
     def summary(self) -> str:
         details: dict[str, list[str | None]] = {
             "open": [self.kind, self.name, self.address],
@@ -53,114 +69,100 @@ class TargetParams(Params):
         }
         return " ".join(filter(None, [self.op, *details.get(self.op, [])]))
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"command": f"ssh {self.address}"} if self.needs_approval() else {}
 
     def needs_approval(self) -> str | None:
         opens_ssh = self.op == "open" and self.kind == "ssh"
         return "an ssh connection would use your keys" if opens_ssh else None
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
-        if self.op == "ask" or (self.op == "wait" and self.target):
-            return hub.catalog.computer(actor, self.target or hub.catalog.last_used(actor)).name
-        return None
+    def acts_on(self) -> Subject:
+        if self.op == "ask":
+            return Subject(kind="person", id=self.target or "")
+        return Subject(kind="person", id=self.target or None) if self.op == "wait" else Subject()
 
     async def preview(self, call: Call) -> Preview:
-        return Preview(self.subjects().get("command") or self.summary(), "bash")
+        return Preview(self.for_rules().get("command") or self.summary(), language="bash")
 
 
-@tool("compute_target", TargetParams, scope="gateway")
-async def compute_target(call: Call, params: TargetParams) -> Json:
+@tool("compute_target", TargetParams, scope="bare")
+async def compute_target(
+    call: Call, params: TargetParams, catalog: Catalog, computers: Computers, asks: Asks, bus: Bus
+) -> Json:
     """list: the computers you can use as target. open: add a sandbox, or an ssh host once a person approves.
     ask: call a person, with a reason (a password, a decision). wait: block until they answer or hand back.
     """
-    hub = call.hub
     result: Json = {}
-    computers = hub.catalog.computers(call.actor)
+    shown = catalog.computers(call.actor)
     if params.op == "open":
-        computers = [await _open(call, params)]
-        call.actor.last_used = computers[0].name
-        result = {"target": computers[0].name}
+        shown = [await _open(call, params, computers)]
+        call.actor.last_used = shown[0].name
+        result = {"target": shown[0].name}
     elif params.op == "ask":
-        computers = [call.computer]
-        hub.asks.add(call, params.reason or "")
+        shown = [call.computer]
+        asks.add(call, params.reason or "")
         call.actor.last_used = call.computer.name
-        await hub.asks.saved()
+        await asks.saved()
         result = {"status": "asked", "next": "Call op wait, which returns when the person has answered."}
     elif params.op == "wait":
-        hub.asks.claim(call.actor)
-        names = _awaited(call) or {computer.name for computer in computers}
-        result = await _wait(call, names, call.within_timeout(params.wait_seconds))
-        computers = [computer for computer in hub.catalog.computers(call.actor) if computer.name in names]
-    return {**result, "count": len(computers), "targets": [_listing(computer) for computer in computers]}
+        asks.claim(call.actor)
+        names = _awaited(call, catalog, asks) or {computer.name for computer in shown}
+        result = await _wait(call, names, call.within_timeout(params.wait_seconds), asks, bus)
+        shown = [computer for computer in catalog.computers(call.actor) if computer.name in names]
+    return {**result, "count": len(shown), "targets": [_listing(computer) for computer in shown]}
 
 
-def _awaited(call: Call) -> set[str]:
+def _awaited(call: Call, catalog: Catalog, asks: Asks) -> set[str]:
     """The target, or else the computer last used and any where the caller's ask is open."""
-    if call.place is not None:
-        return {call.place.name}
-    asked = (ask.computer for ask in call.hub.asks.open_for(call.actor))
-    return set(filter(None, [call.hub.catalog.last_used(call.actor), *asked]))
+    if call.runs_on is not None:
+        return {call.runs_on.name}
+    asked = (ask.computer for ask in asks.open_for(call.actor))
+    return set(filter(None, [catalog.last_used(call.actor), *asked]))
 
 
-async def _wait(call: Call, names: set[str], seconds: float) -> Json:
+async def _wait(call: Call, names: set[str], seconds: float, asks: Asks, bus: Bus) -> Json:
     """It ends at each answer, since the agent may have work to do on it while it waits for another."""
-    hub = call.hub
 
     def still_open() -> list[Ask]:
-        return [ask for ask in hub.asks.open_for(call.actor) if ask.computer in names]
+        return [ask for ask in asks.open_for(call.actor) if ask.computer in names]
 
     def is_free() -> bool:
-        return names.isdisjoint(hub.state.takeovers) and not still_open()
+        return names.isdisjoint(bus.state.takeovers) and not still_open()
 
     ids = {ask.id for ask in still_open()}
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            await hub.until(lambda: is_free() or not ids <= hub.state.asks.keys())
+            await bus.until(lambda: is_free() or not ids <= bus.state.asks.keys())
     if not is_free():
         unanswered = [ask.reason for ask in still_open()]
         return {"status": "waiting", "unanswered": unanswered} if unanswered else {"status": "waiting"}
-    if dropped := hub.asks.take_dropped(call.actor, names if call.place else None):
+    if dropped := asks.take_dropped(call.actor, names if call.runs_on else None):
         return {"status": "dropped", "unanswered": [ask.reason for ask in dropped]}
     return {"status": "ready"}
 
 
-async def _open(call: Call, params: TargetParams) -> Computer:
-    hub, kind = call.hub, params.kind or "sandbox"
-    if kind == "local":
-        hint = "A person can add it with `jumpseat computer add NAME --local`."
-        raise JumpseatError("permission_denied", "An agent cannot open the person's own machine.", hint=hint)
-    name = params.name or (
-        re.sub(r"[^\w-]", "-", params.host or "", flags=re.A)[:40] if kind == "ssh" else kind
-    )
-    environment = hub.approvals.take_environment(call)
-    for computer in hub.catalog.computers(call.actor):
-        if (
-            computer.name == name
-            and computer.spec.kind == kind
-            and computer.spec.ssh in (None, params.address)
-        ):
+async def _open(call: Call, params: TargetParams, computers: Computers) -> Computer:
+    wanted, environment = params.to_open(), unpack(call.approved_with or b"")
+    name = wanted.name
+    for computer in computers:
+        if call.actor.sees(name) and computer.name == name and computer.spec.machine == wanted.machine:
             if environment:
-                await hub.computers.give_environment(computer, environment)
+                await computers.give_environment(computer, environment)
             await computer.ready()
             return computer
     if call.actor.computers is not None:
         message = f"This connection is limited to {', '.join(call.actor.computers)}."
         raise JumpseatError("permission_denied", message, hint="Use one of those as the target.")
     # Only a person chooses a prefix, so a name that is too long for one gives a numbered one.
-    taken = {computer.prefix.text for computer in hub.computers}
+    taken = {computer.prefix.text for computer in computers}
     numbered = (f"{name[: MAX_LENGTH - 5]}{n}_" for n in itertools.count(2))
     prefix = next(p for p in itertools.chain([f"{name[: MAX_LENGTH - 1]}_"], numbered) if p not in taken)
-    spec = ComputerSpec(name, kind, prefix, ssh=params.address if kind == "ssh" else None)
-    return await hub.computers.add(spec, environment)
+    return await computers.add(replace(wanted, prefix=prefix), environment)
 
 
 def _listing(computer: Computer) -> Json:
     info = computer.info
     listing = {"target": info.name, "kind": info.kind, "label": info.label, "prefix": info.prefix}
     cause = {"cause": info.cause} if info.cause else {}
-    held = {"control": "person"} if computer.hub.takeovers.get(info.name) else {}
+    held = {"control": "person"} if computer.control.hold else {}
     return {**listing, "status": info.status, **cause, **held}
-
-
-TOOLS = (compute_target,)

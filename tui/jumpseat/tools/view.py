@@ -6,19 +6,18 @@ import asyncio
 import io
 import math
 import posixpath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from jumpseat.core.call import Call
 from jumpseat.core.clients import picture_size
-from jumpseat.core.tool import image_result, tool
+from jumpseat.core.results import image_result
+from jumpseat.core.tool import tool
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import MAX_PIXELS, image_type, open_image
 from jumpseat.protocol.records import ToolResult
 from jumpseat.targets.base import Target
 from jumpseat.tools.files import PathParams
 from jumpseat.tools.files.access import read_whole
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_SIDE = 8_000
@@ -88,6 +87,3 @@ async def compute_view(call: Call, params: PathParams) -> ToolResult:
         (data, mime), how = smaller
         caption = f"{caption}, {how}"
     return image_result(caption, data, mime)
-
-
-TOOLS = (compute_view,)

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from pydantic import Field
 
-from jumpseat.core.tool import Cuttable, Params, Tool, tool
-from jumpseat.protocol.records import Json, Preview
+from jumpseat.core.call import Call
+from jumpseat.core.outputs import Outputs
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import Params, Tool, tool
+from jumpseat.protocol.records import Json, Preview, Subject
 from jumpseat.tools.exec import describe_command, preview_command
 from jumpseat.tools.exec.command import Command
 from jumpseat.tools.fields import Text
 from jumpseat.tools.files import PathParams, compute_read_file, compute_write_file
 from jumpseat.tools.view import read_image
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_ATTACHMENT = 10 * 1024 * 1024
 
@@ -31,7 +29,7 @@ class CommandParams(Params):
     def summary(self) -> str:
         return describe_command(self.command, self.working_directory)
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"command": self.command}
 
     async def preview(self, call: Call) -> Preview:
@@ -40,21 +38,22 @@ class CommandParams(Params):
 
 class OnComputer(Params):
     computer: str | None = Field(None, description="Its name; a prefix says it already")
+    located_by = "computer"
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
-        return hub.catalog.computer(actor, self.computer).name if self.computer else None
+    def acts_on(self) -> Subject:
+        return Subject(id=self.computer or None)
 
 
 class AttachParams(OnComputer, PathParams):
     filename: str | None = Field(None, max_length=255, description="The name to show; default: the file's")
 
 
-@tool("computer_exec", CommandParams, same_as="compute_exec")
-async def computer_exec(call: Call, params: CommandParams) -> Cuttable:
+@tool("computer_exec", CommandParams, same_as="compute_exec", runs_command=True)
+async def computer_exec(call: Call, params: CommandParams, outputs: Outputs) -> Cuttable:
     """Run one bash command. One that takes over 30 s goes on, and its result is in the notices of a later
     call. If you need it, wait with compute_exec and the operation_id before you end your turn.
     """
-    answer = await Command(call, params.command, params.working_directory).run()
+    answer = await Command(call, params.command, params.working_directory, outputs).run()
 
     def cut(most: int) -> Json:
         result = answer.cut(most)
@@ -83,15 +82,14 @@ async def computer_attach_file(call: Call, params: AttachParams) -> Json:
     }
 
 
+def tools(outputs: Outputs) -> list[Tool]:
+    return [
+        computer_exec(outputs),
+        _renamed(compute_read_file(), "computer_read_file", "Read a text file, given its absolute path."),
+        _renamed(compute_write_file(), "computer_write_file", "Write a whole file, given its absolute path."),
+        computer_attach_file(),
+    ]
+
+
 def _renamed(original: Tool, name: str, description: str) -> Tool:
-    return Tool(
-        name, description, original.params, original.handler, original.read_only, same_as=original.name
-    )
-
-
-TOOLS = (
-    computer_exec,
-    _renamed(compute_read_file, "computer_read_file", "Read a text file, given its absolute path."),
-    _renamed(compute_write_file, "computer_write_file", "Write a whole file, given its absolute path."),
-    computer_attach_file,
-)
+    return replace(original, name=name, description=description, scope="prefixed", same_as=original.name)

@@ -7,28 +7,24 @@ agent's own frame, and a frame that is about to be dropped is renewed by croppin
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import msgspec
 from msgspec.structs import replace
 
-from jumpseat.attached.screens.dialects import Ask, Dialect
+from jumpseat.attached.screens.dialects import Ask, Dialect, Run, Sent
+from jumpseat.core.actors import Actor
 from jumpseat.desktop.devices import Point
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
 
 MAX_KEPT = 8  # of the frames that agents took
 RENEW_AFTER = 40  # newer frames; the reference driver keeps 64
 
 
-class _Frame(msgspec.Struct):
+class _Described(msgspec.Struct):
     frame_id: str
     width: int
     height: int
@@ -37,7 +33,7 @@ class _Frame(msgspec.Struct):
 
 @dataclass
 class _Kept:
-    frame: _Frame
+    frame: _Described
     id: str  # what the driver calls it now
     number: int  # how many frames had been made when it got that id
 
@@ -51,7 +47,7 @@ class AgentEnv(Dialect):
         self.can_cancel = all(f"{self._family}pointer_{name}" in tools for name in ("position", "move"))
         self._unanswered = 0  # actions
         self._made = self._viewed_at = 0
-        self._viewed: _Frame | None = None
+        self._viewed: _Described | None = None
         self._kept: dict[str, _Kept] = {}  # by the id that the agent knows
         self._latest: WeakKeyDictionary[Actor, str] = WeakKeyDictionary()
         self._down: dict[str, Json] = {}  # the calls that would release what agents hold
@@ -99,49 +95,49 @@ class AgentEnv(Dialect):
         for tool, arguments in held.items():
             await self._ask(tool, arguments)
 
-    def is_screenshot(self, call: Call) -> bool:
-        return call.tool.name.startswith(self._family) and not call.arguments.get("region")
+    def is_screenshot(self, sent: Sent) -> bool:
+        return sent.tool.name.startswith(self._family) and not sent.arguments.get("region")
 
-    def points(self, call: Call) -> object:
-        given, kept = call.arguments, self._meant(call)
+    def points(self, sent: Sent) -> object:
+        given, kept = sent.arguments, self._meant(sent)
         if kept is None or kept.frame.parent_frame_id or given.get("space") == "norm":
             return None
         return given.get("path") or [[given.get("x"), given.get("y")]]
 
-    async def forward(self, call: Call, run: Callable[[Json], Awaitable[ToolResult]]) -> ToolResult:
-        name, kept = call.tool.name.removeprefix(self._family), self._meant(call)
+    async def forward(self, sent: Sent, run: Run) -> ToolResult:
+        name, kept = sent.tool.name.removeprefix(self._family), self._meant(sent)
         if name in ("pointer_down", "keyboard_down"):
-            button = {key: value for key, value in call.arguments.items() if key == "button"}
-            self._down[call.tool.name.removesuffix("down") + "up"] = button
-        elif name in ("pointer_up", "keyboard_up") and not call.arguments.get("keys"):
-            self._down.pop(call.tool.name, None)
+            button = {key: value for key, value in sent.arguments.items() if key == "button"}
+            self._down[sent.tool.name.removesuffix("down") + "up"] = button
+        elif name in ("pointer_up", "keyboard_up") and not sent.arguments.get("keys"):
+            self._down.pop(sent.tool.name, None)
         pinned = kept.id if kept else None
-        acts = int(not call.tool.read_only)
+        acts = int(not sent.tool.read_only)
         self._unanswered += acts
-        result = await run({**call.arguments, "frame_id": pinned} if pinned else call.arguments)
+        result = await run({**sent.arguments, "frame_id": pinned} if pinned else sent.arguments)
         self._unanswered = max(self._unanswered - acts, 0)
         if kept is not None and result.structured and pinned != kept.frame.frame_id:
             ids = [key for key in ("frame_id", "parent_frame_id") if result.structured.get(key) == pinned]
             result = replace(result, structured=result.structured | dict.fromkeys(ids, kept.frame.frame_id))
         if frame := self._frame_in(result):
-            self._latest[call.actor] = frame.frame_id
+            self._latest[sent.call.actor] = frame.frame_id
             self._kept[frame.frame_id] = _Kept(frame, frame.frame_id, self._made)
             latest = set(self._latest.values())
             for old in sorted(self._kept, key=lambda id: id in latest)[:-MAX_KEPT]:
                 del self._kept[old]
         return result
 
-    def _meant(self, call: Call) -> _Kept | None:
+    def _meant(self, sent: Sent) -> _Kept | None:
         """The frame that a call points into."""
-        given = call.arguments
+        given = sent.arguments
         has_points = any(given.get(name) is not None for name in ("x", "path", "region"))
-        if not call.tool.name.startswith(self._family) or "frame_id" not in call.tool.schema.get(
+        if not sent.tool.name.startswith(self._family) or "frame_id" not in sent.tool.schema.get(
             "properties", ()
         ):
             return None
-        if not has_points and not call.tool.name.endswith("pointer_position"):
+        if not has_points and not sent.tool.name.endswith("pointer_position"):
             return None
-        return self._kept.get(str(given.get("frame_id") or self._latest.get(call.actor)))
+        return self._kept.get(str(given.get("frame_id") or self._latest.get(sent.call.actor)))
 
     async def _renew(self, kept: _Kept) -> None:
         size = (kept.frame.width, kept.frame.height)
@@ -162,17 +158,17 @@ class AgentEnv(Dialect):
         viewed = await self._viewed_frame()
         await self._must(self._family + name, {**arguments, "frame_id": viewed.frame_id, "space": "frame"})
 
-    async def _viewed_frame(self) -> _Frame:
+    async def _viewed_frame(self) -> _Described:
         if self._viewed is None or self._made - self._viewed_at > RENEW_AFTER:
             await self.look()
         if self._viewed is None:
             raise JumpseatError("unsupported", "The driver's screenshot names no frame to point into.")
         return self._viewed
 
-    def _frame_in(self, result: ToolResult) -> _Frame | None:
+    def _frame_in(self, result: ToolResult) -> _Described | None:
         data = result.structured or {}
         with contextlib.suppress(msgspec.ValidationError):
-            frame = msgspec.convert(data.get("frame") or data, _Frame)
+            frame = msgspec.convert(data.get("frame") or data, _Described)
             self._made += 1
             return frame
         return None

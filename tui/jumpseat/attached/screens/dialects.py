@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from jumpseat.core.call import Call
+from jumpseat.core.tool import Tool
 from jumpseat.desktop.devices import Point
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.text import one_line
 
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-
 Ask = Callable[[str, Json], Awaitable[ToolResult]]
+Run = Callable[[Json], Awaitable[ToolResult]]  # sends the server the arguments that it gets
 _CUA_KEYS = {"Control": "ctrl", "Meta": "super", " ": "space"}
+
+
+class Sent(NamedTuple):
+    """A call on its way to a forwarded server."""
+
+    call: Call
+    tool: Tool
+    arguments: Json
 
 
 class Dialect(ABC):
@@ -49,16 +57,16 @@ class Dialect(ABC):
     async def type(self, text: str) -> None: ...
 
     @abstractmethod
-    def points(self, call: Call) -> object:
+    def points(self, sent: Sent) -> object:
         """Where a call acts, as a list of points, if its arguments are in the pixels of the whole screen."""
 
     @abstractmethod
-    def is_screenshot(self, call: Call) -> bool:
+    def is_screenshot(self, sent: Sent) -> bool:
         """Whether the picture that a call returns is of the whole screen."""
 
-    async def forward(self, call: Call, run: Callable[[Json], Awaitable[ToolResult]]) -> ToolResult:
+    async def forward(self, sent: Sent, run: Run) -> ToolResult:
         """Runs a caller's call so that it means what it would if no one were watching."""
-        return await run(call.arguments)
+        return await run(sent.arguments)
 
     async def settle(self) -> None:  # noqa: B027
         """Returns when the actions that were cancelled have stopped."""
@@ -113,11 +121,11 @@ class Cua(Dialect):
         if "clipboard_write" in self._tools:
             await self._must("clipboard_write", {"text": "", "session": self._SESSION})
 
-    def is_screenshot(self, call: Call) -> bool:
-        return call.tool.name == "get_desktop_state"
+    def is_screenshot(self, sent: Sent) -> bool:
+        return sent.tool.name == "get_desktop_state"
 
-    def points(self, call: Call) -> object:
-        given = call.arguments
+    def points(self, sent: Sent) -> object:
+        given = sent.arguments
         if "desktop" not in (given.get("scope"), given.get("coordinate_frame")):
             return None
         ends = ("from_", "to_") if "from_x" in given else ("",)

@@ -8,12 +8,13 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from jumpseat.attached.screens.dialects import Dialect
+from jumpseat.attached.screens.dialects import Dialect, Run, Sent
+from jumpseat.core.computer import Computer
+from jumpseat.core.control import Observation
 from jumpseat.core.effects import Effects
 from jumpseat.desktop.devices import Point
 from jumpseat.desktop.recorder import AFTER_SECONDS, Recorder
@@ -21,13 +22,7 @@ from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import open_image
 from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
-from jumpseat.protocol.events import Noticed
-from jumpseat.protocol.records import Json, Mark, Takeover, ToolResult
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
-    from jumpseat.core.privacy import Observation
+from jumpseat.protocol.records import Mark, Takeover, ToolResult
 
 MAX_IMAGE = 12 * 1024 * 1024
 BUSY_SECONDS = 0.2  # between looks, while the picture changes or someone drives
@@ -35,8 +30,8 @@ STILL_SECONDS = 1.0
 LOOK_SECONDS = 20.0
 _DRAG_PIXELS = 4
 _TEXT_PIECE = 32  # characters of a person's paste that a driver gets at once, and that nothing can stop
-_NOTHING_YET = Frame(0, 0, b"", notice="No tool of this server has returned a picture yet.")
-_NOTHING_SINCE = Frame(0, 0, b"", notice="There is no picture since the private takeover.")
+_NOTHING_YET = Frame.saying("No tool of this server has returned a picture yet.")
+_NOTHING_SINCE = Frame.saying("There is no picture since the private takeover.")
 
 
 class Attached(Surface):
@@ -48,7 +43,7 @@ class Attached(Surface):
         self._frame, self._observation = _NOTHING_YET, computer.observe()
         self._sent = Effects()  # the input that the driver has not answered yet
         self._recorder = Recorder(self, self._freeze)
-        self._recording = computer.hub.spawn(self._recorder.follow())
+        self._recording = computer.spawn(self._recorder.follow())
         self._looking: asyncio.Task[None] | None = None
         self._due = self._changed_at = 0.0
         self._tick: asyncio.TimerHandle | None = None
@@ -66,21 +61,23 @@ class Attached(Surface):
             self._tick = asyncio.get_running_loop().call_later(
                 self._due - time.monotonic(), self.changes.beat
             )
-        return replace(self._frame, mark=self.mark) if self.computer.is_private else self._public_frame()
+        return (
+            replace(self._frame, mark=self.mark) if self.computer.control.is_private else self._public_frame()
+        )
 
-    async def through(self, call: Call, run: Callable[[Json], Awaitable[ToolResult]]) -> ToolResult:
+    async def through(self, sent: Sent, run: Run) -> ToolResult:
         dialect, observation = self.dialect, self.computer.observe()
         if dialect is None:
-            result = await run(call.arguments)
-        elif call.tool.read_only:
-            result = await dialect.forward(call, run)
+            result = await run(sent.arguments)
+        elif sent.tool.read_only:
+            result = await dialect.forward(sent, run)
         else:
-            result = await self._act(call, dialect, run)
-        is_screenshot = dialect is None or dialect.is_screenshot(call)
+            result = await self._act(sent, dialect, run)
+        is_screenshot = dialect is None or dialect.is_screenshot(sent)
         if is_screenshot and (frame := await asyncio.to_thread(_frame_of, result)):
             if dialect is None:
                 self._show(frame, observation)
-            await self._recorder.looked(call.id, observation, frame, lambda: asyncio.sleep(0, frame))
+            await self._recorder.looked(sent.call.id, observation, frame, lambda: asyncio.sleep(0, frame))
         return result
 
     def give(self, action: AnyInput) -> None:
@@ -126,7 +123,7 @@ class Attached(Surface):
 
     def taken_over(self, takeover: Takeover) -> None:
         if self.dialect is not None and (self._releasing is None or self._releasing.done()):
-            self._releasing = self.computer.hub.spawn(self._release(self.dialect))
+            self._releasing = self.computer.spawn(self._release(self.dialect))
         self.changes.beat()
 
     async def settle(self) -> None:
@@ -145,11 +142,11 @@ class Attached(Surface):
                 await self.dialect.clear_clipboard()
             except JumpseatError as error:  # A driver that never can must not make the takeover endless.
                 text = f"The driver's keys may be down, and its clipboard is not cleared. {error.message}"
-                self.computer.hub.publish(Noticed(text, "warning", self.computer.name))
+                self.computer.notify(text)
 
-    def handed_back(self) -> None:
+    def handed_back(self, *, keep_screen: bool) -> None:
         self._due = 0
-        super().handed_back()
+        super().handed_back(keep_screen=keep_screen)
 
     async def close(self) -> None:
         await super().close()
@@ -158,19 +155,17 @@ class Attached(Surface):
                 work.cancel()
         await self._recorder.close()
 
-    async def _act(
-        self, call: Call, dialect: Dialect, run: Callable[[Json], Awaitable[ToolResult]]
-    ) -> ToolResult:
-        self._recorder.before(call.id)
-        call.mark = _mark(call.tool.name, dialect.points(call))
-        self.mark = call.mark or self.mark
+    async def _act(self, sent: Sent, dialect: Dialect, run: Run) -> ToolResult:
+        self._recorder.before(sent.call.id)
+        sent.call.mark = _mark(sent.tool.name, dialect.points(sent))
+        self.mark = sent.call.mark or self.mark
         try:
-            acting = dialect.forward(call, run)
+            acting = dialect.forward(sent, run)
             return await (acting if dialect.can_cancel else self._sent.carry_out(acting))
         finally:
-            self._acted.append(call.id)
+            self._acted.append(sent.call.id)
             if self._following is None or self._following.done():
-                self._following = self.computer.hub.spawn(self._follow_calls())
+                self._following = self.computer.spawn(self._follow_calls())
 
     async def _release(self, dialect: Dialect) -> None:
         await self._sent.landed()
@@ -209,7 +204,7 @@ class Attached(Surface):
 
     async def _look(self) -> None:
         if self._looking is None or self._looking.done():
-            self._looking = self.computer.hub.spawn(self._ask_for_screen())
+            self._looking = self.computer.spawn(self._ask_for_screen())
         await asyncio.wait([self._looking])
 
     async def _ask_for_screen(self) -> None:
@@ -219,13 +214,11 @@ class Attached(Surface):
             async with asyncio.timeout(LOOK_SECONDS):
                 result = await self.dialect.look()
             frame = await asyncio.to_thread(_frame_of, result)
-            frame = frame or Frame(
-                0, 0, b"", notice="The driver's screenshot holds no picture that can be shown."
-            )
+            frame = frame or Frame.saying("The driver's screenshot holds no picture that can be shown.")
         except JumpseatError as error:
-            frame = Frame(0, 0, b"", notice=error.message)
+            frame = Frame.saying(error.message)
         except TimeoutError:
-            frame = Frame(0, 0, b"", notice="The driver does not answer.")
+            frame = Frame.saying("The driver does not answer.")
         self._show(frame, observation)
         now = time.monotonic()
         # The driver spends at most half of its time on the viewer.
@@ -234,9 +227,9 @@ class Attached(Surface):
 
 def _mark(tool: str, points: object) -> Mark | None:
     with contextlib.suppress(msgspec.ValidationError, ValueError, OverflowError):
-        places = msgspec.convert(points, list[tuple[float, float]])[:1000]
-        if places and all(0 <= value < 100_000 for place in places for value in place):
-            return Mark(tool.rpartition("_")[2], tuple((int(x), int(y)) for x, y in places))
+        path = msgspec.convert(points, list[tuple[float, float]])[:1000]
+        if path and all(0 <= value < 100_000 for point in path for value in point):
+            return Mark(tool.rpartition("_")[2], tuple((int(x), int(y)) for x, y in path))
     return None
 
 

@@ -28,15 +28,15 @@ class _File(msgspec.Struct):
     bytes: str
 
 
-class _Place(msgspec.Struct):
+class _Location(msgspec.Struct):
     path: str
 
 
 class _Metadata(msgspec.Struct):
-    place: _Place = msgspec.field(name=_MARKER)
+    location: _Location = msgspec.field(name=_MARKER)
 
 
-class _Part(msgspec.Struct):
+class _Upload(msgspec.Struct):
     file: _File
     metadata: _Metadata
 
@@ -58,19 +58,19 @@ async def answer(driver: Driver, body: bytes) -> Json:
 
 async def _add(driver: Driver, params: Json) -> Json:
     try:
-        parts = msgspec.convert(params.get("parts"), list[_Part])
+        parts = msgspec.convert(params.get("parts"), list[_Upload])
     except msgspec.ValidationError as error:
         hint = f"Send file parts with their bytes, and a path under {_MARKER}. No URL is fetched."
         raise JumpseatError("invalid_argument", f"parts: {error}.", hint=hint) from None
-    if len({*driver.setup.added, *(part.metadata.place.path for part in parts)}) > MAX_FILES:
+    if len({*driver.setup.added, *(part.metadata.location.path for part in parts)}) > MAX_FILES:
         raise JumpseatError("limit_exceeded", f"A driver takes {MAX_FILES} files.", hint="Add an archive.")
     written: list[str] = []
     try:
         for part in parts:
             await driver.call(
-                "agentenv_add_file", {"path": part.metadata.place.path, "data": part.file.bytes}
+                "agentenv_add_file", {"path": part.metadata.location.path, "data": part.file.bytes}
             )
-            written.append(part.metadata.place.path)
+            written.append(part.metadata.location.path)
     finally:
         await driver.change(added=tuple(dict.fromkeys([*driver.setup.added, *written])))
     return {}

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from weakref import WeakSet
 
 from msgspec.structs import replace
 
 from jumpseat.core import policy
+from jumpseat.core.call import Progress
+from jumpseat.core.computer import Computer
 from jumpseat.core.delivery import whole
+from jumpseat.core.pipeline import Pipeline
+from jumpseat.core.resolved import Resolved
 from jumpseat.core.tool import Tool
+from jumpseat.core.toolset import Toolset
 from jumpseat.desktop.part import Pace
 from jumpseat.endpoints.agentenv import access, outputs
 from jumpseat.endpoints.listing.definitions import definition
-from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.protocol.records import ComputerSpec, Json, Record, ToolResult
-from jumpseat.tools import registry
+from jumpseat.protocol.records import Json, Record, ToolResult
+from jumpseat.providers.base import ComputerSpec
 from jumpseat.tools.desktop.base import Acting, DesktopTool, Pointing
 from jumpseat.tools.desktop.keyboard import PACES
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call, Progress
-    from jumpseat.core.computer import Computer
 
 _WAIT_SECONDS = 3600
 _NOTHING_HAPPENED = ("invalid_argument", "out_of_bounds", "stale_frame", "permission_denied", "unsupported")
@@ -41,36 +42,42 @@ class Setup(Record, frozen=True):
 
 
 class Driver:
-    def __init__(self, computer: Computer, setup: Setup, save: Callable[[], Awaitable[None]]) -> None:
-        self.computer, self.setup, self.hub = computer, setup, computer.hub
+    def __init__(
+        self, computer: Computer, setup: Setup, pipeline: Pipeline, save: Callable[[], Awaitable[None]]
+    ) -> None:
+        self.computer, self.setup, self.pipeline = computer, setup, pipeline
         self.connections: WeakSet[DriverConnection] = WeakSet()
         self._save = save
-        self._framework = self.hub.actors.connect("agentenv", computers=(computer.name,), origin="framework")
-        self.hub.actors.disconnect(self._framework)
+        self._framework = computer.actors.connect("agentenv", computers=(computer.name,), origin="framework")
+        computer.actors.disconnect(self._framework)
 
     @property
     def spec(self) -> ComputerSpec:
         spec, setup = self.computer.spec, self.setup
         return replace(spec, space=setup.space or spec.space, norm_scale=setup.norm_scale or spec.norm_scale)
 
+    @property
+    def toolset(self) -> Toolset:
+        return self.pipeline.catalog.toolset(self.computer)
+
     def has(self, name: str) -> bool:
-        return name in self.computer.tools and not self.computer.tools[name].forwarded
+        return name in self.toolset.built_in()
 
     def offered(self) -> dict[str, Tool]:
         """By served name. `compute_target` is there to wait for a person, and to call for one."""
-        return {**self.computer.served(), "compute_target": registry.built_in()["compute_target"]}
+        return {**self.toolset.served(), "compute_target": self.pipeline.catalog.bare["compute_target"]}
 
     def definitions(self, role: str) -> list[Json]:
         return [
             self._definition(name, tool)
             for name, tool in self.offered().items()
             if tool.listed
-            and policy.tool_access(self.hub.settings, self.computer, tool)[0] != "deny"
+            and not policy.denies(self.computer.settings, self.computer.prefix, tool)
             and not self.disables(role, tool, name)
         ]
 
     def disables(self, role: str, tool: Tool, name: str, also: tuple[str, ...] = ()) -> bool:
-        others = [self.computer.prefix.serve(other) for other in (*registry.spellings(tool), *also)]
+        others = [self.computer.prefix.serve(other) for other in (*tool.spellings, *also)]
         return access.is_disabled(self.setup.rules, role, name, others)
 
     async def change(self, **changes: object) -> None:
@@ -83,41 +90,47 @@ class Driver:
 
     async def call(self, name: str, arguments: Json) -> Json:
         """A call that an extension makes, as an agent. It waits out a hold for approval."""
-        result = await self.hub.pipeline.call(self._framework, self.computer.prefix.serve(name), arguments)
+        result = await self.pipeline.call(self._framework, self.computer.prefix.serve(name), arguments)
         while not result.is_error and (operation := (result.structured or {}).get("operation_id")):
-            result = whole(await self.hub.operations.wait(self._framework, operation, _WAIT_SECONDS))
+            result = whole(await self.pipeline.operations.wait(self._framework, operation, _WAIT_SECONDS))
         if result.is_error:
             raise JumpseatError.from_dict(result.structured or {})
         return result.structured or {}
 
     def _definition(self, name: str, tool: Tool) -> Json:
-        listed = definition(name, None if tool.scope == "gateway" else self.computer, tool)
+        listed = definition(name, None if tool.scope == "bare" else self.toolset, tool)
         if isinstance(tool, DesktopTool):
-            description = self.computer.rewrite(tool.describe(self.spec))
+            description = self.toolset.rewrite(tool.describe(self.spec))
             listed |= {"description": description, "outputSchema": outputs.SCHEMAS[tool.output]}
         return listed
 
 
-class DriverConnection(Connection):
+class DriverConnection(AgentConnection):
     def __init__(self, driver: Driver, role: str, name: str) -> None:
-        super().__init__(driver.hub, name, computers=(driver.computer.name,), origin=f"agentenv {role}")
+        computer = driver.computer
+        super().__init__(
+            driver.pipeline, computer.actors, name, computers=(computer.name,), origin=f"agentenv {role}"
+        )
         self._driver, self._role = driver, role
         driver.connections.add(self)
 
     def tools(self) -> list[Json]:
         return self._driver.definitions(self._role)
 
-    def guard(self, call: Call) -> None:
-        if call.name not in (offered := self._driver.offered()) or not call.tool.listed:
-            raise unknown("tool", call.name, [name for name, tool in offered.items() if tool.listed])
+    def guard(self, call: Resolved) -> None:
+        name, offered = call.request.name, self._driver.offered()
+        if name not in offered or not call.tool.listed:
+            raise unknown("tool", name, [each for each, tool in offered.items() if tool.listed])
         # One tool that does the work of many must not get round a rule on one of them.
         also = call.params.operations() if call.tool.name == "compute_computer" else ()
-        if self._driver.disables(self._role, call.tool, call.name, also):
-            message = f"The tool {call.name} is disabled for the role {self._role!r}."
+        if self._driver.disables(self._role, call.tool, name, also):
+            message = f"The tool {name} is disabled for the role {self._role!r}."
             raise JumpseatError("permission_denied", message)
         if isinstance(call.params, Acting) and call.params.screenshot:
-            screenshot = call.computer.tools["computer_screenshot"]
-            if self._driver.disables(self._role, screenshot, call.computer.prefix.serve(screenshot.name)):
+            screenshot = self._driver.toolset.tools["computer_screenshot"]
+            if self._driver.disables(
+                self._role, screenshot, self._driver.computer.prefix.serve(screenshot.name)
+            ):
                 message = f"Screenshots are disabled for the role {self._role!r}."
                 raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
 

@@ -134,7 +134,7 @@ async def _run(driver: Driver, request: Run) -> Json:
     id = arguments.pop("request_id")
     earlier = runs.get(id)
     if earlier is None or (earlier.done() and _never_ran(earlier)):
-        runs[id] = driver.hub.spawn(driver.call("agentenv_exec", arguments))
+        runs[id] = driver.computer.spawn(driver.call("agentenv_exec", arguments))
         for old in [key for key, task in runs.items() if task.done()][:-MAX_REMEMBERED_RUNS]:
             del runs[old]
     return await asyncio.shield(runs[id])

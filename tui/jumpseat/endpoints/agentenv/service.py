@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from jumpseat.core.computer import Computer
+from jumpseat.core.pipeline import Pipeline
 from jumpseat.core.store import Store, Stored
-from jumpseat.daemon.hub import Hub, Service
-from jumpseat.endpoints.agentenv import STORE, card, data
+from jumpseat.endpoints.agentenv import card, data
 from jumpseat.endpoints.agentenv.driver import Driver, DriverConnection, Setup, with_applied
 from jumpseat.endpoints.agentenv.extensions import methods_of
 from jumpseat.endpoints.mcp.http import McpEndpoint
@@ -21,8 +23,6 @@ from jumpseat.webserver import WebServer, header, refuse, respond
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
-
-    from jumpseat.core.computer import Computer
 
 MAX_BODY = 16 * 1024 * 1024
 MAX_ROLE = 200
@@ -42,31 +42,31 @@ class _Kept(Stored, frozen=True):
     drivers: dict[str, Setup] = {}
 
 
-class Drivers(Service):
+class Drivers:
     """A URL, and what was set through it, lasts until its computer is removed."""
 
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self._store = Store(hub.paths.state / STORE, _Kept)
+    def __init__(self, file: Path, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._store = Store(file, _Kept)
         self._drivers: dict[str, Driver] = {}
-        self._mcp = McpEndpoint(hub)
+        self._mcp = McpEndpoint(pipeline.background)
         self._server = WebServer(self._answer)
         self._starting = asyncio.Lock()
-        self._unsubscribe = hub.subscribe(self._on_event)
+        self._unsubscribe = pipeline.bus.subscribe(self._on_event)
 
     async def listen(self) -> None:
         async with self._starting:
             if not self._server.port:
                 kept = await self._store.read()
-                for computer in self.hub.computers:
+                for computer in self._pipeline.catalog.computers():
                     if setup := kept.drivers.get(computer.name):
-                        self._drivers[computer.name] = Driver(computer, setup, self._save)
+                        self._add(computer, setup)
                 await self._server.start(port=kept.port, or_any_port=True)
 
     async def url(self, computer: Computer) -> str:
         await self.listen()
         if computer.name not in self._drivers:
-            self._drivers[computer.name] = Driver(computer, Setup(secrets.token_urlsafe(24)), self._save)
+            self._add(computer, Setup(secrets.token_urlsafe(24)))
         await self._save()
         return f"{self._server.url}/{self._drivers[computer.name].setup.secret}"
 
@@ -75,14 +75,17 @@ class Drivers(Service):
         await self._server.close()
         await self._mcp.close()
 
+    def _add(self, computer: Computer, setup: Setup) -> None:
+        self._drivers[computer.name] = Driver(computer, setup, self._pipeline, self._save)
+
     async def _save(self) -> None:
         setups = {name: driver.setup for name, driver in self._drivers.items()}
-        await self._store.write(_Kept(self._server.port, setups))
+        await self._store.write(_Kept(port=self._server.port, drivers=setups))
 
     def _on_event(self, event: ev.AnyEvent) -> None:
         if isinstance(event, ev.ComputerRemoved) and event.name in self._drivers:
             del self._drivers[event.name]
-            self.hub.spawn(self._save())
+            self._pipeline.background.spawn(self._save())
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         secret, _, rest = scope["path"][1:].partition("/")
@@ -108,7 +111,7 @@ async def _route(driver: Driver, role: str, verb: str, path: str, receive: Recei
     try:
         body = await _body(receive)
         if verb == "GET" and path in (card.CARD_PATH, "/"):
-            if driver.spec.has_server:
+            if driver.spec.server is not None:
                 await driver.computer.ready()
             return 200, card.card(driver, role)
         if (verb, path) == ("POST", card.DATA_PATH):

@@ -1,48 +1,73 @@
-"""Requests that make, inspect, stop and decide on calls."""
+"""Requests that make, inspect, stop and decide on calls, and that stop runs."""
 
 from __future__ import annotations
 
-from jumpseat.endpoints.control.server import Peer, handles
+from dataclasses import dataclass
+
+from jumpseat.core.actors import Actor
+from jumpseat.core.approvals import Approvals
+from jumpseat.core.bus import Bus
+from jumpseat.core.pipeline import Pipeline
+from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import unknown
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import Approval, CallDetail, ToolResult
+from jumpseat.runs.manager import Runs
 
 
-@handles(rq.CallTool)
-async def _call(peer: Peer, request: rq.CallTool) -> ToolResult:
-    return await peer.hub.pipeline.call(peer.hub.actors.person, request.tool, request.arguments)
+@dataclass(kw_only=True)
+class CallRequests:
+    person: Actor
+    bus: Bus
+    pipeline: Pipeline
+    approvals: Approvals
+    runs: Runs
 
+    @handles(rq.CallTool)
+    async def call(self, peer: Peer, request: rq.CallTool) -> ToolResult:
+        return await self.pipeline.call(self.person, request.tool, request.arguments)
 
-@handles(rq.StartCall)
-async def _start(peer: Peer, request: rq.StartCall) -> str:
-    return peer.hub.pipeline.start(peer.hub.actors.person, request.tool, request.arguments).id
+    @handles(rq.StartCall)
+    async def start(self, peer: Peer, request: rq.StartCall) -> str:
+        return self.pipeline.start(self.person, request.tool, request.arguments).id
 
+    @handles(rq.GetCall)
+    async def detail(self, peer: Peer, request: rq.GetCall) -> CallDetail:
+        if (entry := self.bus.state.log.get(request.id) or self.bus.state.in_flight.get(request.id)) is None:
+            raise unknown("call", request.id, (), otherwise="`jumpseat log` lists this session's calls.")
+        if entry.kind != "call":
+            return CallDetail(entry)
+        if call := self.pipeline.calls.get(request.id):
+            return CallDetail(
+                entry,
+                arguments=self.pipeline.arguments_of(call),
+                pictures=call.pictures,
+                mark=call.mark,
+                output=call.live_output,
+            )
+        started, finished = await self.bus.journal.call(request.id)
+        if finished is None:
+            return CallDetail(entry, arguments=started.arguments)
+        return CallDetail(
+            entry,
+            arguments=started.arguments,
+            result=finished.result,
+            pictures=finished.pictures,
+            mark=finished.mark,
+        )
 
-@handles(rq.GetCall)
-async def _detail(peer: Peer, request: rq.GetCall) -> CallDetail:
-    hub = peer.hub
-    if (entry := hub.state.log.get(request.id) or hub.state.in_flight.get(request.id)) is None:
-        raise unknown("call", request.id, (), otherwise="`jumpseat log` lists this session's calls.")
-    if entry.kind != "call":
-        return CallDetail(entry)
-    if call := hub.pipeline.calls.get(request.id):
-        return CallDetail(entry, call.arguments, None, call.pictures, call.mark, call.live_output)
-    started, finished = await hub.journal.call(request.id)
-    if finished is None:
-        return CallDetail(entry, started.arguments)
-    return CallDetail(entry, started.arguments, finished.result, finished.pictures, finished.mark)
+    @handles(rq.GetHeld)
+    async def held(self, peer: Peer, request: rq.GetHeld) -> Approval:
+        return self.approvals.whole(request.id)
 
+    @handles(rq.StopCall)
+    async def stop(self, peer: Peer, request: rq.StopCall) -> None:
+        self.pipeline.stop(request.id)
 
-@handles(rq.GetHeld)
-async def _held(peer: Peer, request: rq.GetHeld) -> Approval:
-    return peer.hub.approvals.whole(request.id)
+    @handles(rq.Decide)
+    async def decide(self, peer: Peer, request: rq.Decide) -> None:
+        await self.approvals.decide(request)
 
-
-@handles(rq.StopCall)
-async def _stop(peer: Peer, request: rq.StopCall) -> None:
-    peer.hub.pipeline.stop(request.id)
-
-
-@handles(rq.Decide)
-async def _decide(peer: Peer, request: rq.Decide) -> None:
-    await peer.hub.approvals.decide(request)
+    @handles(rq.StopRun)
+    async def stop_run(self, peer: Peer, request: rq.StopRun) -> None:
+        await self.runs.stop(self.person, request.id)

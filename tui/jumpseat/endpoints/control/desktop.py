@@ -2,48 +2,52 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+from jumpseat.core.computers import Computers
 from jumpseat.desktop.part import Desktop
 from jumpseat.desktop.watching import surface_of, watch
-from jumpseat.endpoints import agentenv
-from jumpseat.endpoints.control.server import Peer, handles
+from jumpseat.endpoints.agentenv.lazy import LazyDrivers
+from jumpseat.endpoints.control.peer import Peer, handles
+from jumpseat.endpoints.viewer import Viewer
 from jumpseat.protocol import requests as rq
 
 
-@handles(rq.WatchDesktop)
-async def _watch(peer: Peer, request: rq.WatchDesktop) -> None:
-    name = peer.hub.computers.get(request.computer).name
-    peer.start_stream(request.stream, _push_frames(peer, request.stream, name))
+@dataclass(kw_only=True)
+class DesktopRequests:
+    computers: Computers
+    viewer: Viewer
+    drivers: LazyDrivers
 
+    @handles(rq.WatchDesktop)
+    async def watch(self, peer: Peer, request: rq.WatchDesktop) -> None:
+        name = self.computers.get(request.computer).name
+        peer.start_stream(request.stream, self._push_frames(peer, request.stream, name))
 
-@handles(rq.StartDesktop)
-async def _start(peer: Peer, request: rq.StartDesktop) -> None:
-    computer = peer.hub.computers.get(request.computer)
-    await computer.ready()
-    if isinstance(surface := surface_of(computer), Desktop):
-        await surface.start()
+    @handles(rq.StartDesktop)
+    async def start(self, peer: Peer, request: rq.StartDesktop) -> None:
+        computer = self.computers.get(request.computer)
+        await computer.ready()
+        if isinstance(surface := surface_of(computer), Desktop):
+            await surface.start()
 
+    @handles(rq.DesktopInput)
+    async def input(self, peer: Peer, request: rq.DesktopInput) -> None:
+        surface_of(self.computers.get(request.computer)).give(request.action)
 
-@handles(rq.DesktopInput)
-async def _input(peer: Peer, request: rq.DesktopInput) -> None:
-    surface_of(peer.hub.computers.get(request.computer)).give(request.action)
+    @handles(rq.DesktopLink)
+    async def link(self, peer: Peer, request: rq.DesktopLink) -> str:
+        computer = self.computers.get(request.computer)
+        await computer.ready()
+        surface_of(computer)
+        url, _ = await self.viewer.link(computer, for_person=True)
+        return url
 
+    @handles(rq.DriverUrl)
+    async def driver_url(self, peer: Peer, request: rq.DriverUrl) -> str:
+        computer = self.computers.get(request.computer)
+        return await self.drivers.url(computer)
 
-@handles(rq.DesktopLink)
-async def _link(peer: Peer, request: rq.DesktopLink) -> str:
-    from jumpseat.endpoints.viewer import Views
-
-    computer = peer.hub.computers.get(request.computer)
-    await computer.ready()
-    surface_of(computer)
-    return (await computer.part(Views).link(for_person=True))[0]
-
-
-@handles(rq.DriverUrl)
-async def _driver_url(peer: Peer, request: rq.DriverUrl) -> str:
-    computer = peer.hub.computers.get(request.computer)
-    return await (await agentenv.drivers(peer.hub)).url(computer)
-
-
-async def _push_frames(peer: Peer, stream: int, name: str) -> None:
-    async for frame in watch(peer.hub, name):
-        await peer.push(stream, frame)
+    async def _push_frames(self, peer: Peer, stream: int, name: str) -> None:
+        async for frame in watch(self.computers, name):
+            await peer.push(stream, frame)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from jumpseat.core.actors import Actor
 from jumpseat.core.outputs import StreamName
-from jumpseat.endpoints.control.server import Peer, handles
+from jumpseat.core.pipeline import Pipeline
+from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.exec import ExecProgress, ReadExec, StartExec
 from jumpseat.tools.exec.command import tap
@@ -16,24 +19,27 @@ _UNREAD_PIECES = 8
 _progress: WeakKeyDictionary[Peer, asyncio.Queue[ExecProgress]] = WeakKeyDictionary()
 
 
-@handles(StartExec)
-async def _start(peer: Peer, request: StartExec) -> None:
-    hub = peer.hub
-    queue = _progress[peer] = asyncio.Queue(_UNREAD_PIECES)
+@dataclass(kw_only=True)
+class ExecRequests:
+    person: Actor
+    pipeline: Pipeline
 
-    async def take(stream: StreamName, data: bytes) -> None:
-        await queue.put(ExecProgress(stdout=data) if stream == "stdout" else ExecProgress(stderr=data))
+    @handles(StartExec)
+    async def start(self, peer: Peer, request: StartExec) -> None:
+        queue = _progress[peer] = asyncio.Queue(_UNREAD_PIECES)
 
-    async def run() -> None:
-        tap.set(take)
-        result = await hub.pipeline.call(hub.actors.person, "compute_exec", request.arguments)
-        await queue.put(ExecProgress(result=result))
+        async def take(stream: StreamName, data: bytes) -> None:
+            await queue.put(ExecProgress(stdout=data) if stream == "stdout" else ExecProgress(stderr=data))
 
-    peer.start_stream(_STREAM, run())
+        async def run() -> None:
+            tap.set(take)
+            result = await self.pipeline.call(self.person, "compute_exec", request.arguments)
+            await queue.put(ExecProgress(result=result))
 
+        peer.start_stream(_STREAM, run())
 
-@handles(ReadExec)
-async def _read(peer: Peer, request: ReadExec) -> ExecProgress:
-    if (queue := _progress.get(peer)) is None:
-        raise JumpseatError("invalid_argument", "This client has started no command.")
-    return await queue.get()
+    @handles(ReadExec)
+    async def read(self, peer: Peer, request: ReadExec) -> ExecProgress:
+        if (queue := _progress.get(peer)) is None:
+            raise JumpseatError("invalid_argument", "This client has started no command.")
+        return await queue.get()

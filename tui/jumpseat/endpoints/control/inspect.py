@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import copy
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from jumpseat.attached import declared as relayed
+from jumpseat.core.catalog import Catalog
 from jumpseat.core.clients import OTHER, SCRIPT
-from jumpseat.core.computer import Computer
-from jumpseat.daemon.hub import Hub
-from jumpseat.endpoints.control.server import Peer, handles
+from jumpseat.core.computers import Computers
+from jumpseat.core.toolset import Toolset
+from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.endpoints.listing import guide, menu
 from jumpseat.endpoints.listing.definitions import size
 from jumpseat.endpoints.listing.entries import Entry, Listing
@@ -23,101 +24,106 @@ from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.prefix import Prefix
 from jumpseat.protocol import inspect as rq
-from jumpseat.skills.folders import Skills
 
 
-@handles(rq.OpenHttp)
-async def _open_http(peer: Peer, request: rq.OpenHttp) -> rq.HttpEndpoint:
-    return await peer.hub.service(HttpListener).open(new_token=request.new_token)
+@dataclass(kw_only=True)
+class InspectRequests:
+    agents: Agents
+    http: HttpListener
+    computers: Computers
+    catalog: Catalog
+
+    @handles(rq.OpenHttp)
+    async def open_http(self, peer: Peer, request: rq.OpenHttp) -> rq.HttpEndpoint:
+        return await self.http.open(new_token=request.new_token)
+
+    @handles(rq.Inspect)
+    async def inspect(self, peer: Peer, request: rq.Inspect) -> rq.Inspection:
+        await preload("jumpseat.endpoints.listing.checks")
+        from jumpseat.endpoints.listing import checks
+
+        scope, agents = request.scope, self.agents
+        workspace = await agents.prepare(scope)
+        tried = {name: self._with_prefix(name, text) for name, text in request.prefixes.items()}
+        toolsets = [tried.get(toolset.name, toolset) for toolset in agents.toolsets(scope)]
+
+        def inspect() -> rq.Inspection:
+            listing = agents.listing(toolsets, scope, workspace, SCRIPT if scope.script else OTHER)
+            findings = [
+                *self._general_findings(listing, tried.values()),
+                *checks.check(listing.entries, request.server, self.catalog.built_in),
+            ]
+            return rq.Inspection(
+                tools=tuple(map(_info, listing.entries)),
+                instructions=listing.instructions,
+                menu=listing.menu,
+                guides=tuple(map(_guide, toolsets)),
+                findings=tuple(sorted(findings, key=lambda finding: finding.severity)),
+                list_bytes=size({"tools": listing.tools}),
+            )
+
+        return await asyncio.to_thread(inspect)
+
+    @handles(rq.GuessTool)
+    async def guess(self, peer: Peer, request: rq.GuessTool) -> list[rq.Guess]:
+        await preload("jumpseat.endpoints.listing.checks")
+        from jumpseat.endpoints.listing import checks
+
+        listing = await asyncio.to_thread(
+            self.agents.listing, self.catalog.toolsets(), rq.Scope(), Workspace(), OTHER
+        )
+        return await asyncio.to_thread(checks.guess, listing.entries, request.name, request.arguments)
+
+    def _with_prefix(self, name: str, prefix: str) -> Toolset:
+        return dataclasses.replace(self.catalog.toolset(self.computers.get(name)), prefix=Prefix(prefix))
+
+    def _general_findings(self, listing: Listing, tried: Iterable[Toolset]) -> Iterator[rq.Finding]:
+        for toolset in tried:
+            try:
+                self.catalog.check_names(
+                    replace(toolset.computer.spec, prefix=toolset.prefix.text), toolset.forwarded.tools
+                )
+            except JumpseatError as error:
+                yield rq.Finding(
+                    check="collision", severity="error", message=error.message, computer=toolset.name
+                )
+        budget = self.agents.settings.current.skill_catalog_bytes
+        if menu.is_worth_telling(listing.menu, budget):
+            yield rq.Finding(check="menu", severity="warning", message=menu.why_cut(listing.menu, budget))
+        if listing.workspace.warning:
+            yield rq.Finding(check="workspace", severity="warning", message=listing.workspace.warning)
+        for problem in self.agents.skills.problems:
+            yield rq.Finding(check="skill", severity="warning", message=problem)
 
 
-@handles(rq.Inspect)
-async def _inspect(peer: Peer, request: rq.Inspect) -> rq.Inspection:
-    await preload("jumpseat.endpoints.listing.checks")
-    from jumpseat.endpoints.listing import checks
-
-    hub, agents = peer.hub, peer.hub.service(Agents)
-    workspace = await agents.prepare(request.scope)
-    tried = {name: _with_prefix(hub.computers.get(name), text) for name, text in request.prefixes.items()}
-    computers = [tried.get(computer.name, computer) for computer in agents.computers(request.scope)]
-    client = SCRIPT if request.scope.script else OTHER
-
-    def inspect() -> rq.Inspection:
-        offer = Listing(hub, computers, request.scope, workspace, client)
-        findings = [
-            *_general_findings(hub, offer, workspace, list(tried.values())),
-            *checks.check(offer.entries, request.server),
-        ]
-        findings.sort(key=lambda finding: finding.severity)
-        tools, guides = tuple(map(_info, offer.entries)), tuple(map(_guide, computers))
-        listed = size({"tools": offer.tools})
-        return rq.Inspection(tools, offer.instructions, offer.menu, guides, tuple(findings), listed)
-
-    return await asyncio.to_thread(inspect)
-
-
-@handles(rq.GuessTool)
-async def _guess(peer: Peer, request: rq.GuessTool) -> list[rq.Guess]:
-    await preload("jumpseat.endpoints.listing.checks")
-    from jumpseat.endpoints.listing import checks
-
-    offer = await asyncio.to_thread(Listing, peer.hub, list(peer.hub.computers), rq.Scope(), Workspace())
-    return await asyncio.to_thread(checks.guess, offer.entries, request.name, request.arguments)
-
-
-def _guide(computer: Computer) -> rq.Guide:
+def _guide(toolset: Toolset) -> rq.Guide:
     return rq.Guide(
-        computer=computer.name,
-        prefix=computer.prefix.text,
-        instructions=guide.instructions(computer),
-        skill_name=guide.skill_of(computer).name,
-        skill=guide.skill_text(computer),
+        computer=toolset.name,
+        prefix=toolset.prefix.text,
+        instructions=guide.instructions(toolset),
+        skill_name=guide.skill_of(toolset).name,
+        skill=guide.skill_text(toolset),
     )
 
 
-def _with_prefix(computer: Computer, prefix: str) -> Computer:
-    """A stand-in that is only looked at."""
-    trial = copy.copy(computer)
-    trial.define(replace(computer.spec, prefix=prefix))
-    relayed.remember(trial, relayed.declared_by(computer))
-    return trial
-
-
-def _general_findings(
-    hub: Hub, offer: Listing, workspace: Workspace, tried: list[Computer]
-) -> Iterator[rq.Finding]:
-    for computer in tried:
-        try:
-            hub.computers.check_names(computer.spec, computer.forwarded)
-        except JumpseatError as error:
-            yield rq.Finding("collision", "error", error.message, computer=computer.name)
-    if menu.is_worth_telling(offer.menu, hub.settings.skill_catalog_bytes):
-        yield rq.Finding("menu", "warning", menu.why_cut(offer.menu, hub.settings.skill_catalog_bytes))
-    if workspace.warning:
-        yield rq.Finding("workspace", "warning", workspace.warning)
-    for problem in hub.service(Skills).problems:
-        yield rq.Finding("skill", "warning", problem)
-
-
 def _info(entry: Entry) -> rq.ToolInfo:
-    computer, tool = entry.computer, entry.tool
+    toolset, tool = entry.toolset, entry.tool
     rewritten: rq.Spans = ()
-    if computer is not None and computer.prefix.text and not tool.forwarded:
-        own = [name for name, other in computer.tools.items() if not other.forwarded]
-        shift = len(computer.prefix.text)
-        mentions = enumerate(Prefix.mentions(tool.describe(computer.spec), own))
+    if toolset is not None and toolset.prefix.text and not tool.forwarded:
+        shift = len(toolset.prefix.text)
+        mentions = enumerate(Prefix.mentions(tool.describe(toolset.computer.spec), toolset.built_in()))
         rewritten = tuple((start + n * shift, end + (n + 1) * shift) for n, (start, end) in mentions)
     return rq.ToolInfo(
-        entry.name,
-        tool.name,
-        computer.name if computer else None,
-        "forwarded" if tool.forwarded else "built-in",
-        entry.placement,
-        entry.access,
-        size(entry.definition),
-        entry.definition,
-        tool.read_only,
-        rewritten,
-        entry.placed_by,
-        entry.access_key,
+        name=entry.name,
+        own_name=tool.name,
+        computer=toolset.name if toolset else None,
+        origin="forwarded" if tool.forwarded else "built-in",
+        placement=entry.placement,
+        access=entry.access,
+        size=size(entry.definition),
+        definition=entry.definition,
+        read_only=tool.read_only,
+        rewritten=rewritten,
+        placed_by=entry.placed_by,
+        access_key=entry.access_key,
     )

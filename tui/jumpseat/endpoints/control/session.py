@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 
 from jumpseat import clock
-from jumpseat.endpoints.control.server import Control, Peer, handles, snapshot
+from jumpseat.core.bus import Bus
+from jumpseat.core.live_settings import LiveSettings
+from jumpseat.core.questions import Questions
+from jumpseat.core.sessions import Sessions
+from jumpseat.endpoints.control.peer import Peer, handles, snapshot
+from jumpseat.endpoints.control.server import ControlServer
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.events import Bookmarked, Noticed
 from jumpseat.protocol.records import LogEntry
@@ -16,76 +22,75 @@ from jumpseat.version import VERSION
 MAX_PAGE = 5000
 
 
-@handles(rq.GetStatus)
-async def _status(peer: Peer, _: rq.GetStatus) -> rq.DaemonStatus:
-    state = peer.hub.state
-    return rq.DaemonStatus(
-        pid=os.getpid(),
-        version=VERSION,
-        started=peer.hub.started,
-        session=state.session,
-        computers=len(state.computers),
-        shells=sum(shell.status == "alive" for shell in state.shells.values()),
-        agents=state.agents,
-        asks=tuple(state.asks.values()),
-        viewers=sum(other.is_viewer for other in peer.hub.service(Control).peers),
-        time=clock.now(),
-    )
+@dataclass(kw_only=True)
+class SessionRequests:
+    bus: Bus
+    server: ControlServer
+    sessions: Sessions
+    settings: LiveSettings
+    questions: Questions
+    started: float
 
+    @handles(rq.GetStatus)
+    async def status(self, peer: Peer, _: rq.GetStatus) -> rq.DaemonStatus:
+        state = self.bus.state
+        return rq.DaemonStatus(
+            pid=os.getpid(),
+            version=VERSION,
+            started=self.started,
+            session=state.session,
+            computers=len(state.computers),
+            shells=sum(shell.status == "alive" for shell in state.shells.values()),
+            agents=state.agents,
+            asks=tuple(state.asks.values()),
+            viewers=sum(other.is_viewer for other in self.server.peers),
+            time=clock.now(),
+        )
 
-@handles(rq.GetState)
-async def _state(peer: Peer, _: rq.GetState) -> State:
-    return snapshot(peer.hub.state)
+    @handles(rq.GetState)
+    async def state(self, peer: Peer, _: rq.GetState) -> State:
+        return snapshot(self.bus.state)
 
+    @handles(rq.GetLog)
+    async def log(self, peer: Peer, request: rq.GetLog) -> list[LogEntry]:
+        log = self.bus.state.log
+        if request.before not in log:
+            return []
+        ids = list(log)
+        end = ids.index(request.before)
+        return [log[id] for id in ids[max(0, end - min(request.limit, MAX_PAGE)) : end]]
 
-@handles(rq.GetLog)
-async def _log(peer: Peer, request: rq.GetLog) -> list[LogEntry]:
-    log = peer.hub.state.log
-    if request.before not in log:
-        return []
-    ids = list(log)
-    end = ids.index(request.before)
-    return [log[id] for id in ids[max(0, end - min(request.limit, MAX_PAGE)) : end]]
+    @handles(rq.Subscribe)
+    async def subscribe(self, peer: Peer, request: rq.Subscribe) -> None:
+        peer.is_viewer = request.viewer
+        if request.answers_questions:
+            self.questions.person_came(peer.number)
+        peer.subscribe()
 
+    @handles(rq.Unwatch)
+    async def unwatch(self, peer: Peer, request: rq.Unwatch) -> None:
+        peer.stop_stream(request.stream)
 
-@handles(rq.Subscribe)
-async def _subscribe(peer: Peer, request: rq.Subscribe) -> None:
-    peer.is_viewer = request.viewer
-    if request.answers_questions:
-        peer.hub.questions.person_came(peer.number)
-    peer.subscribe()
+    @handles(rq.GetBlob)
+    async def blob(self, peer: Peer, request: rq.GetBlob) -> bytes:
+        return await self.bus.journal.blob(request.id)
 
+    @handles(rq.AddBookmark)
+    async def bookmark(self, peer: Peer, request: rq.AddBookmark) -> None:
+        self.bus.publish(Bookmarked(one_line(request.text), computer=request.computer))
 
-@handles(rq.Unwatch)
-async def _unwatch(peer: Peer, request: rq.Unwatch) -> None:
-    peer.stop_stream(request.stream)
+    @handles(rq.Announce)
+    async def announce(self, peer: Peer, request: rq.Announce) -> None:
+        self.bus.publish(Noticed(one_line(request.text, 500)))
 
+    @handles(rq.NewSession)
+    async def new_session(self, peer: Peer, _: rq.NewSession) -> str:
+        return await self.sessions.begin_next()
 
-@handles(rq.GetBlob)
-async def _blob(peer: Peer, request: rq.GetBlob) -> bytes:
-    return await peer.hub.journal.blob(request.id)
+    @handles(rq.FlushJournal)
+    async def flush(self, peer: Peer, _: rq.FlushJournal) -> None:
+        await self.bus.journal.flush()
 
-
-@handles(rq.AddBookmark)
-async def _bookmark(peer: Peer, request: rq.AddBookmark) -> None:
-    peer.hub.publish(Bookmarked(one_line(request.text), request.computer))
-
-
-@handles(rq.Announce)
-async def _announce(peer: Peer, request: rq.Announce) -> None:
-    peer.hub.publish(Noticed(one_line(request.text, 500)))
-
-
-@handles(rq.NewSession)
-async def _new_session(peer: Peer, _: rq.NewSession) -> str:
-    return await peer.hub.new_session()
-
-
-@handles(rq.FlushJournal)
-async def _flush(peer: Peer, _: rq.FlushJournal) -> None:
-    await peer.hub.journal.flush()
-
-
-@handles(rq.ReloadSettings)
-async def _reload(peer: Peer, _: rq.ReloadSettings) -> None:
-    await peer.hub.reload_settings()
+    @handles(rq.ReloadSettings)
+    async def reload(self, peer: Peer, _: rq.ReloadSettings) -> None:
+        await self.settings.reload()

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+from dataclasses import dataclass
 
-from jumpseat.endpoints.control.server import Peer, handles
+from jumpseat.core.actors import Actor
+from jumpseat.core.computers import Computers
+from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.protocol.screen import Hit, Lines
+from jumpseat.shells.manager import Shells
 from jumpseat.shells.shell import Shell
 from jumpseat.terminal.viewer import Viewer
 
@@ -16,56 +20,55 @@ _FRAME_SECONDS = 1 / 60
 _ECHO_SECONDS = 0.002
 
 
-@handles(rq.OpenShell)
-async def _open(peer: Peer, request: rq.OpenShell) -> ShellInfo:
-    hub = peer.hub
-    computer = hub.computers.get(request.computer)
-    shell = await hub.shells.open(
-        computer, hub.actors.person, computer.target, size=(request.cols, request.rows), personal=True
-    )
-    return shell.info
+@dataclass(kw_only=True)
+class ShellRequests:
+    person: Actor
+    computers: Computers
+    shells: Shells
 
+    @handles(rq.OpenShell)
+    async def open(self, peer: Peer, request: rq.OpenShell) -> ShellInfo:
+        computer = self.computers.get(request.computer)
+        shell = await self.shells.open(
+            computer, self.person, computer.target, size=(request.cols, request.rows), personal=True
+        )
+        return shell.info
 
-@handles(rq.CloseShell)
-async def _close(peer: Peer, request: rq.CloseShell) -> None:
-    await peer.hub.shells.remove(_shell(peer, request.shell))
+    @handles(rq.CloseShell)
+    async def close(self, peer: Peer, request: rq.CloseShell) -> None:
+        await self.shells.remove(self._shell(request.shell))
 
+    @handles(rq.WatchShell)
+    async def watch(self, peer: Peer, request: rq.WatchShell) -> None:
+        peer.start_stream(request.stream, _push_screens(peer, request.stream, self._shell(request.shell)))
 
-@handles(rq.WatchShell)
-async def _watch(peer: Peer, request: rq.WatchShell) -> None:
-    peer.start_stream(request.stream, _push_screens(peer, request.stream, _shell(peer, request.shell)))
+    @handles(rq.GetLines)
+    async def lines(self, peer: Peer, request: rq.GetLines) -> Lines:
+        return self._shell(request.shell).emulator.lines(request.start, min(request.count, MAX_LINES))
 
+    @handles(rq.SearchShell)
+    async def search(self, peer: Peer, request: rq.SearchShell) -> list[Hit]:
+        return await asyncio.to_thread(self._shell(request.shell).emulator.searcher(request.text))
 
-@handles(rq.GetLines)
-async def _lines(peer: Peer, request: rq.GetLines) -> Lines:
-    return _shell(peer, request.shell).emulator.lines(request.start, min(request.count, MAX_LINES))
+    @handles(rq.ShellInput)
+    async def input(self, peer: Peer, request: rq.ShellInput) -> None:
+        shell = self._shell(request.shell)
+        control = shell.computer.control
+        if not shell.info.personal:
+            control.person_acts(shell.info.id)
+        elif control.hold:
+            control.person_acts("a shell of their own")
+        shell.type(request.data)
 
+    @handles(rq.ResizeShell)
+    async def resize(self, peer: Peer, request: rq.ResizeShell) -> None:
+        shell = self._shell(request.shell)
+        if not shell.info.personal:
+            shell.computer.control.require_person()
+        shell.resize(request.cols, request.rows, lasting=shell.info.personal)
 
-@handles(rq.SearchShell)
-async def _search(peer: Peer, request: rq.SearchShell) -> list[Hit]:
-    return await asyncio.to_thread(_shell(peer, request.shell).emulator.searcher(request.text))
-
-
-@handles(rq.ShellInput)
-async def _input(peer: Peer, request: rq.ShellInput) -> None:
-    shell = _shell(peer, request.shell)
-    if not shell.info.personal:
-        peer.hub.takeovers.person_acts(shell.info.computer, shell.info.id)
-    elif peer.hub.takeovers.get(shell.info.computer):
-        peer.hub.takeovers.person_acts(shell.info.computer, "a shell of their own")
-    shell.type(request.data)
-
-
-@handles(rq.ResizeShell)
-async def _resize(peer: Peer, request: rq.ResizeShell) -> None:
-    shell = _shell(peer, request.shell)
-    if not shell.info.personal:
-        peer.hub.takeovers.require(shell.info.computer)
-    shell.resize(request.cols, request.rows, lasting=shell.info.personal)
-
-
-def _shell(peer: Peer, id: str) -> Shell:
-    return peer.hub.shells.get(peer.hub.actors.person, id)
+    def _shell(self, id: str) -> Shell:
+        return self.shells.get(self.person, id)
 
 
 async def _push_screens(peer: Peer, stream: int, shell: Shell) -> None:

@@ -3,54 +3,60 @@
 from __future__ import annotations
 
 import asyncio
+from dataclasses import dataclass
 
-from jumpseat.core.takeovers import MAX_NOTE, check_note
-from jumpseat.daemon.hub import Hub
-from jumpseat.endpoints.control.server import Peer, handles
+from jumpseat.core.asks import Asks
+from jumpseat.core.computer import Computer
+from jumpseat.core.computers import Computers
+from jumpseat.core.takeovers import MAX_NOTE, Takeovers, check_note
+from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.events import Noticed
 from jumpseat.text import one_line
 
 
-@handles(rq.Take)
-async def _take(peer: Peer, request: rq.Take) -> None:
-    computer = peer.hub.computers.get(request.computer)
-    peer.hub.takeovers.take(computer, private=request.private, driver=peer.number if request.drive else None)
-    peer.hub.asks.taken_over(computer.name, request.ask)
-    await peer.hub.takeovers.settle(computer)
+@dataclass(kw_only=True)
+class TakeoverRequests:
+    computers: Computers
+    takeovers: Takeovers
+    asks: Asks
+
+    @handles(rq.Take)
+    async def take(self, peer: Peer, request: rq.Take) -> None:
+        computer = self.computers.get(request.computer)
+        self.takeovers.take(computer, private=request.private, driver=peer.number if request.drive else None)
+        self.asks.taken_over(computer.name, request.ask)
+        await self.takeovers.settle(computer)
+
+    @handles(rq.Release)
+    async def release(self, peer: Peer, request: rq.Release) -> None:
+        computer = self.computers.get(request.computer)
+        await self.takeovers.hand_back(computer, note=request.note, keep_screen=request.keep_screen)
+
+    @handles(rq.PauseAll)
+    async def pause(self, peer: Peer, request: rq.PauseAll) -> None:
+        self.takeovers.pause(self.computers, request.paused)
+        if request.paused:
+            await asyncio.gather(*map(self.takeovers.settle, self.computers))
+
+    @handles(rq.AnswerHelp)
+    async def answer_help(self, peer: Peer, request: rq.AnswerHelp) -> None:
+        check_note(request.note)
+        computer = self.computers.get(request.computer)
+        if id := request.ask or next((ask.id for ask in computer.bus.state.asks_of(computer.name)), None):
+            self.asks.answer(id, request.note)
+            await self.asks.saved()
+        elif request.note:
+            _pass_on(computer, request.note)
+
+    @handles(rq.LeaveNote)
+    async def leave_note(self, peer: Peer, request: rq.LeaveNote) -> None:
+        check_note(request.note)
+        _pass_on(self.computers.get(request.computer), request.note)
 
 
-@handles(rq.Release)
-async def _release(peer: Peer, request: rq.Release) -> None:
-    computer = peer.hub.computers.get(request.computer)
-    await peer.hub.takeovers.hand_back(computer, note=request.note, keep_screen=request.keep_screen)
-
-
-@handles(rq.PauseAll)
-async def _pause(peer: Peer, request: rq.PauseAll) -> None:
-    peer.hub.takeovers.pause_all(request.paused)
-    if request.paused:
-        await asyncio.gather(*map(peer.hub.takeovers.settle, peer.hub.computers))
-
-
-@handles(rq.AnswerHelp)
-async def _answer_help(peer: Peer, request: rq.AnswerHelp) -> None:
-    check_note(request.note)
-    name = peer.hub.computers.get(request.computer).name
-    if id := request.ask or next((ask.id for ask in peer.hub.state.asks_of(name)), None):
-        peer.hub.asks.answer(id, request.note)
-        await peer.hub.asks.saved()
-    elif request.note:
-        _pass_on(peer.hub, name, request.note)
-
-
-@handles(rq.LeaveNote)
-async def _leave_note(peer: Peer, request: rq.LeaveNote) -> None:
-    check_note(request.note)
-    _pass_on(peer.hub, peer.hub.computers.get(request.computer).name, request.note)
-
-
-def _pass_on(hub: Hub, computer: str, note: str) -> None:
+def _pass_on(computer: Computer, note: str) -> None:
     note = one_line(note, MAX_NOTE)
-    hub.actors.tell_users_of(computer, f"A person is watching {computer!r}. Their note: {note}")
-    hub.publish(Noticed(f"Note to the agent: {note}", computer=computer))
+    computer.actors.tell_users_of(
+        computer.name, f"A person is watching {computer.name!r}. Their note: {note}"
+    )
+    computer.notify(f"Note to the agent: {note}", "info")

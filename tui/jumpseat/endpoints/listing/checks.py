@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal
 
 import jsonschema
 
 from jumpseat.attached.declared import ForwardedTool
 from jumpseat.endpoints.listing.entries import Entry
 from jumpseat.prefix import MAX_SERVED_NAME, Prefix
-from jumpseat.protocol.inspect import Finding, Guess
+from jumpseat.protocol.inspect import Check, Finding, Guess
 from jumpseat.protocol.records import Json
-from jumpseat.tools import registry
 
 MAX_GUESSES = 5
 _REFUSED = re.compile(r"[^A-Za-z0-9_-]")
@@ -22,18 +21,19 @@ _PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _schema_faults: dict[str, str | None] = {}
 
 
-def check(entries: list[Entry], server: str) -> list[Finding]:
+def check(entries: list[Entry], server: str, built_in: Collection[str]) -> list[Finding]:
     """Errors first. This takes a while, and touches nothing that changes, so it may run in a thread."""
     served = [entry for entry in entries if entry.access != "deny"]
     names = {entry.name for entry in served}
     findings = list(_collisions(entries))
     for entry in served:
-        findings += [*_name(entry, server), *_mentions(entry, names), *_schemas(entry)]
+        findings += [*_name(entry, server), *_mentions(entry, names, built_in), *_schemas(entry)]
     return sorted(findings, key=lambda finding: finding.severity)
 
 
-def _about(entry: Entry) -> tuple[str, str | None]:
-    return entry.name, entry.computer.name if entry.computer else None
+def _finding(entry: Entry, check: Check, severity: Literal["error", "warning"], message: str) -> Finding:
+    computer = entry.toolset.name if entry.toolset else None
+    return Finding(check=check, severity=severity, message=message, tool=entry.name, computer=computer)
 
 
 def _collisions(entries: list[Entry]) -> Iterator[Finding]:
@@ -41,15 +41,13 @@ def _collisions(entries: list[Entry]) -> Iterator[Finding]:
     for entry in entries:
         other = first.setdefault(_REFUSED.sub("_", entry.name), entry)
         if other is not entry:
-            owner = other.computer.name if other.computer else "the gateway"
+            owner = other.toolset.name if other.toolset else "Jumpseat itself"
             how = (
                 "is also served by"
                 if other.name == entry.name
                 else f"becomes, in a client, the same as {other.name} of"
             )
-            yield Finding(
-                "collision", "error", f"{entry.name} {how} {owner}. Change a prefix.", *_about(entry)
-            )
+            yield _finding(entry, "collision", "error", f"{entry.name} {how} {owner}. Change a prefix.")
 
 
 def _name(entry: Entry, server: str) -> Iterator[Finding]:
@@ -61,44 +59,45 @@ def _name(entry: Entry, server: str) -> Iterator[Finding]:
         limit = f"model APIs take {MAX_SERVED_NAME}{when}"
         message = f"{full} has {len(full)} characters, and {limit}. Shorten the prefix."
         too_long = is_listed or len(name) > MAX_SERVED_NAME
-        yield Finding("length", "error" if too_long else "warning", message, *_about(entry))
+        yield _finding(entry, "length", "error" if too_long else "warning", message)
     if refused := sorted(set(_REFUSED.findall(name))):
         message = f"{name} holds {''.join(refused)!r}, which model APIs refuse{when}."
-        yield Finding("characters", "error" if is_listed else "warning", message, *_about(entry))
-    prefix = entry.computer.prefix.text if entry.computer else ""
+        yield _finding(entry, "characters", "error" if is_listed else "warning", message)
+    prefix = entry.toolset.prefix.text if entry.toolset else ""
     if prefix and entry.tool.name.startswith(prefix):
         message = f"{name} starts with {prefix} twice. Pick another prefix, or none."
-        yield Finding("doubled", "warning", message, *_about(entry))
+        yield _finding(entry, "doubled", "warning", message)
 
 
-def _mentions(entry: Entry, served: set[str]) -> Iterator[Finding]:
-    prefix = entry.computer.prefix if entry.computer else Prefix("")
-    text, built_in = str(entry.definition.get("description") or ""), registry.built_in()
+def _mentions(entry: Entry, served: set[str], built_in: Collection[str]) -> Iterator[Finding]:
+    prefix = entry.toolset.prefix if entry.toolset else Prefix("")
+    text = str(entry.definition.get("description") or "")
     known = {*built_in, *map(prefix.serve, built_in)}
     for word in dict.fromkeys(text[start:end] for start, end in Prefix.mentions(text, known)):
         # A forwarded description has its names without the prefix, and the instructions say so.
         spellings = (word, prefix.serve(word)) if entry.tool.forwarded else (word,)
-        if "_" in word and not any(
-            n == s or (s[-1] == "*" and n.startswith(s[:-1])) for s in spellings for n in served
-        ):
+        if "_" in word and not any(_is_served(spelling, served) for spelling in spellings):
             message = f"The description of {entry.name} names {word}, which is not served."
-            yield Finding("mention", "warning", message, *_about(entry))
+            yield _finding(entry, "mention", "warning", message)
+
+
+def _is_served(name: str, served: set[str]) -> bool:
+    """A name that ends in `*` stands for a family."""
+    return name in served or (name.endswith("*") and any(each.startswith(name[:-1]) for each in served))
 
 
 def _schemas(entry: Entry) -> Iterator[Finding]:
     if isinstance(entry.tool, ForwardedTool) and entry.tool.fault:
         message = f"{entry.name} stays in the toolbox, because {entry.tool.fault}."
-        yield Finding("schema", "error", message, *_about(entry))
+        yield _finding(entry, "schema", "error", message)
         return
     for key in ("inputSchema", "outputSchema"):
         if (schema := entry.definition.get(key)) and (fault := _schema_fault(schema)):
-            yield Finding(
-                "schema", "error", f"The {key} of {entry.name} is invalid: {fault}.", *_about(entry)
-            )
+            yield _finding(entry, "schema", "error", f"The {key} of {entry.name} is invalid: {fault}.")
     for parameter in entry.tool.schema.get("properties", ()):
         if not _PARAMETER.fullmatch(parameter):
             message = f"{entry.name} has a parameter {parameter!r:.80}, whose name model APIs refuse."
-            yield Finding("characters", "warning", message, *_about(entry))
+            yield _finding(entry, "characters", "warning", message)
 
 
 def _schema_fault(schema: Json) -> str | None:
@@ -127,7 +126,7 @@ def guess(entries: list[Entry], name: str, arguments: Json) -> list[Guess]:
     )
     ranked = []
     for entry in entries:
-        own, prefix = entry.tool.name, entry.computer.prefix.text if entry.computer else ""
+        own, prefix = entry.tool.name, entry.toolset.prefix.text if entry.toolset else ""
         if asked == entry.name:
             rank, reason = 0, "it is served now" if asked == name else "the client's own prefix was sent too"
         elif prefix and asked == prefix + entry.name:

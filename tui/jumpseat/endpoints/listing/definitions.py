@@ -3,38 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from jumpseat.attached.declared import ForwardedTool
 from jumpseat.core.tool import Tool
+from jumpseat.core.toolset import Toolset
 from jumpseat.protocol.records import Json, ToolResult
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 _TARGET = {"type": "string", "description": "Computer; omit for the default"}
 
 
-def definition(name: str, computer: Computer | None, tool: Tool) -> Json:
-    """`tool` under its served name. One of the gateway's own comes without a computer."""
+def definition(name: str, toolset: Toolset | None, tool: Tool) -> Json:
+    """`tool` under its served name. A bare one comes without a toolset."""
     if isinstance(tool, ForwardedTool):
         return {**tool.declared, "name": name}
     schema = tool.schema
-    if computer is not None:
-        schema = _within(schema, lambda text: _rewritten(text, computer))
+    if toolset is not None:
+        schema = _within(schema, lambda text: _rewritten(text, toolset))
     elif tool.scope == "both":
         schema = {**schema, "properties": {**schema.get("properties", {}), "target": _TARGET}}
     hints = {"annotations": {"readOnlyHint": True}} if tool.read_only else {}
-    return {"name": name, "description": description(computer, tool), "inputSchema": schema, **hints}
+    return {"name": name, "description": description(toolset, tool), "inputSchema": schema, **hints}
 
 
-def description(computer: Computer | None, tool: Tool) -> str:
+def description(toolset: Toolset | None, tool: Tool) -> str:
     """What a tool says of itself as it is served. Only Jumpseat's own text gets served names."""
-    if computer is None or tool.forwarded:
+    if toolset is None or tool.forwarded:
         return tool.describe(None)
-    return _rewritten(tool.describe(computer.spec), computer)
+    return _rewritten(tool.describe(toolset.computer.spec), toolset)
 
 
 def wire_result(result: ToolResult) -> Json:
@@ -63,8 +61,8 @@ def clip(text: str, limit: int) -> str:
     return f"{kept.rpartition(' ')[0] or kept}…" if kept else ""
 
 
-def _rewritten(text: str, computer: Computer) -> str:
-    return computer.rewrite(text) if "_" in text else text
+def _rewritten(text: str, toolset: Toolset) -> str:
+    return toolset.rewrite(text) if "_" in text else text
 
 
 def _within(schema: Any, rewrite: Callable[[str], str]) -> Any:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from jumpseat.attached.declared import declared_by
 from jumpseat.core import policy
 from jumpseat.core.tool import Tool
+from jumpseat.core.toolset import Toolset
 from jumpseat.endpoints.listing.definitions import clip, description, gist
 from jumpseat.skills.folders import Skill
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 MAX_FORWARDED_INSTRUCTIONS = 8 * 1024
 # Each piece of advice is given only where all the tools that it names are served.
@@ -40,69 +35,71 @@ _ADVICE = (
 )
 
 
-def allowed(computer: Computer) -> dict[str, Tool]:
+def allowed(toolset: Toolset) -> dict[str, Tool]:
     """The tools that agents are told of, by own name."""
-    settings = computer.hub.settings
+    settings = toolset.computer.settings
     return {
         name: tool
-        for name, tool in computer.tools.items()
-        if tool.listed and policy.tool_access(settings, computer, tool)[0] != "deny"
+        for name, tool in toolset.tools.items()
+        if tool.listed and not policy.denies(settings, toolset.prefix, tool)
     }
 
 
-def summary(computer: Computer) -> str:
+def summary(toolset: Toolset) -> str:
     """A few words for a menu or a notice. They hold nothing that changes while the computer runs."""
-    server = clip(" ".join(declared_by(computer).server.split()), 60)
-    label = computer.info.label
-    if server and computer.forwarded:
-        label = f"{label} {server}" if computer.spec.kind == "mcp" else f"{label} with {server}"
-    names = f"named {computer.prefix.text}*" if computer.prefix.text else "with no prefix"
-    return f"{label}; {len(allowed(computer))} tools {names}"
+    server = clip(" ".join(toolset.forwarded.server.split()), 60)
+    label = toolset.computer.info.label
+    if server and toolset.forwarded.tools:
+        label = f"{label} with {server}" if toolset.computer.has("shell") else f"{label} {server}"
+    names = f"named {toolset.prefix.text}*" if toolset.prefix.text else "with no prefix"
+    return f"{label}; {len(allowed(toolset))} tools {names}"
 
 
-def instructions(computer: Computer) -> str:
-    return "\n\n".join(filter(None, [prefix_rule(computer), about(computer)]))
+def instructions(toolset: Toolset) -> str:
+    return "\n\n".join(filter(None, [prefix_rule(toolset), about(toolset)]))
 
 
-def about(computer: Computer) -> str:
-    tools = allowed(computer)
+def about(toolset: Toolset) -> str:
+    tools = allowed(toolset)
     built_in = {name for name, tool in tools.items() if not tool.forwarded}
     advice = " ".join(text for needs, text in _ADVICE if built_in.issuperset(needs))
-    parts = [f"{computer.name} is a computer ({summary(computer)})."]
-    if built_in and computer.spec.mounts:
-        mounts = (mount.guest + (" (read-only)" if mount.read_only else "") for mount in computer.spec.mounts)
+    parts = [f"{toolset.name} is a computer ({summary(toolset)})."]
+    if built_in and (shared := toolset.computer.spec.shared_folders):
+        mounts = (mount.guest + (" (read-only)" if mount.read_only else "") for mount in shared)
         parts.append(f"The person's folders are at {', '.join(mounts)}.")
-    parts.append(computer.rewrite(advice))
+    parts.append(toolset.rewrite(advice))
     if len(built_in) < len(tools):
-        parts.append(clip(declared_by(computer).instructions.strip(), MAX_FORWARDED_INSTRUCTIONS))
+        parts.append(clip(toolset.forwarded.instructions.strip(), MAX_FORWARDED_INSTRUCTIONS))
     return "\n\n".join(filter(None, parts))
 
 
-def prefix_rule(computer: Computer) -> str:
+def prefix_rule(toolset: Toolset) -> str:
     """A forwarded server's own text is never rewritten, so the agent is told how to read it."""
-    names = [name for name, tool in allowed(computer).items() if tool.forwarded]
-    if not names or not computer.prefix.text:
+    names = [name for name, tool in allowed(toolset).items() if tool.forwarded]
+    if not names or not toolset.prefix.text:
         return ""
-    example = next((name for name in names if name in declared_by(computer).instructions), names[0])
+    example = next((name for name in names if name in toolset.forwarded.instructions), names[0])
     return (
-        f"The tools of {computer.name} are served under the prefix `{computer.prefix.text}`. Where a tool is "
+        f"The tools of {toolset.name} are served under the prefix `{toolset.prefix.text}`. Where a tool is "
         f"named here or in a description without it, call it with it: `{example}` is "
-        f"`{computer.prefix.serve(example)}`. Names inside arguments stay as they are."
+        f"`{toolset.prefix.serve(example)}`. Names inside arguments stay as they are."
     )
 
 
-def skill_of(computer: Computer) -> Skill:
-    return Skill(f"using-{computer.name}", f"How to work on {computer.name}.", computer=computer.name)
+def skill_of(toolset: Toolset) -> Skill:
+    return Skill(
+        name=f"using-{toolset.name}", description=f"How to work on {toolset.name}.", computer=toolset.name
+    )
 
 
-def skill_text(computer: Computer) -> str:
+def skill_text(toolset: Toolset) -> str:
     lines = [
-        f"- {computer.prefix.serve(name)}: {gist(description(computer, tool))}"
-        for name, tool in allowed(computer).items()
+        f"- {toolset.prefix.serve(name)}: {gist(description(toolset, tool))}"
+        for name, tool in allowed(toolset).items()
     ]
     how = (
         'Call a tool that is not in your list with toolbox {"run": NAME, "arguments": {...}}; '
         'toolbox {"open": NAME} gives its schema. While a person has taken over this computer, calls that '
         "could change it fail with input_busy: wait, and look again before you go on."
     )
-    return "\n\n".join([instructions(computer), how, "## Tools", "\n".join(lines)]) + "\n"
+    return "\n\n".join([instructions(toolset), how, "## Tools", "\n".join(lines)]) + "\n"

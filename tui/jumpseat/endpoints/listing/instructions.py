@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from jumpseat.core.toolset import Toolset
 from jumpseat.endpoints.listing import guide, menu
 from jumpseat.endpoints.listing.definitions import clip
 from jumpseat.protocol.inspect import Menu
 from jumpseat.settings import Settings
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 _OPENING = (
     "Jumpseat gives you computers. A person may watch, and may take one over: calls that could change it "
@@ -31,7 +28,7 @@ _GAP = "\n\n"
 
 
 def compose(
-    servers: Sequence[Computer], items: Sequence[menu.Item], settings: Settings, limit: int
+    servers: Sequence[Toolset], items: Sequence[menu.Item], settings: Settings, limit: int
 ) -> tuple[str, Menu]:
     """The text in at most `limit` bytes, and the menu in it. `servers` have forwarded tools in the list."""
     rules = [rule for server in servers if (rule := guide.prefix_rule(server))]

@@ -6,19 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jumpseat import settings_file
 from jumpseat.attached.declared import ForwardedTool
+from jumpseat.core.catalog import Served
 from jumpseat.core.policy import fixed_length
-from jumpseat.core.tool import Tool
 from jumpseat.protocol.inspect import Scope
 from jumpseat.protocol.records import Placement
 from jumpseat.settings import Settings
 from jumpseat.text import one_line
-
-if TYPE_CHECKING:
-    from jumpseat.core.computer import Computer
 
 WORKSPACE_FILE = ".jumpseat.toml"
 TOOLBOX = "toolbox"
@@ -56,11 +52,13 @@ class Placements:
     def __init__(self, settings: Settings, workspace: Workspace, scope: Scope) -> None:
         self._prefixed = scope.prefixed
         layers = {"flag": scope.placement, "workspace": workspace.placement}
-        self._layers = [item for item in {**layers, "settings": settings.tool_placement}.items() if item[1]]
+        layers["settings"] = settings.tool_placement
+        self._layers = [(source, table) for source, table in layers.items() if table]
 
-    def of(self, name: str, computer: Computer | None, tool: Tool, unprefixed: bool) -> tuple[Placement, str]:
+    def of(self, served: Served, unprefixed: bool) -> tuple[Placement, str]:
         """Where a served name goes, and what says so. `unprefixed` is whether a computer has no prefix."""
-        if computer is None and name == TOOLBOX:
+        name, toolset, tool = served
+        if toolset is None and name == TOOLBOX:
             return "direct", "default"
         if isinstance(tool, ForwardedTool) and tool.fault:
             return "toolbox", "an invalid schema"
@@ -75,7 +73,7 @@ class Placements:
             if matches:
                 key = max(matches)[-1]
                 return table[key], f"{source}: {key}"
-        if computer is not None:
+        if toolset is not None:
             direct = self._prefixed
         elif tool.scope == "both":
             direct = not self._prefixed or unprefixed

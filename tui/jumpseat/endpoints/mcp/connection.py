@@ -3,59 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
+from jumpseat.core.actors import Actor, Actors
+from jumpseat.core.call import Progress
 from jumpseat.core.clients import SCRIPT, Client
+from jumpseat.core.pipeline import Pipeline
+from jumpseat.core.resolved import Resolved
 from jumpseat.protocol.records import Json, ToolResult
 
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call, Progress
-    from jumpseat.daemon.hub import Hub
 
-
-class Connection:
+class AgentConnection:
     """What an MCP endpoint serves to one agent. A subclass says which tools, and may narrow access."""
 
     instructions = ""
 
     def __init__(
         self,
-        hub: Hub,
+        pipeline: Pipeline,
+        actors: Actors,
         name: str,
         *,
         computers: tuple[str, ...] | None = None,
         origin: str = "",
         client: Client = SCRIPT,
     ) -> None:
-        self.hub = hub
-        self.client = client
+        self.pipeline, self.client, self._actors = pipeline, client, actors
         self.on_list_changed: Callable[[], None] = lambda: None
-        self._connect: Callable[[], Actor] = lambda: hub.actors.connect(
-            name, computers=computers, origin=origin
-        )
-        self._caller: Actor | None = None
+        self._connect = partial(actors.connect, name, computers=computers, origin=origin)
+        self._actor: Actor | None = None
 
     @property
     def actor(self) -> Actor:
         """The actor in the log. Asking for it marks the agent as connected."""
-        if self._caller is None:
-            self._caller = self._connect()
-            self._caller.client = self.client
-        return self._caller
+        if self._actor is None:
+            self._actor = self._connect()
+            self._actor.client = self.client
+        return self._actor
 
     def tools(self) -> list[Json]:
         """The tool definitions, as they are on the wire."""
         raise NotImplementedError
 
-    def guard(self, call: Call) -> None:
+    def guard(self, call: Resolved) -> None:
         """Raises `JumpseatError` to refuse a call that has been resolved."""
 
     async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
-        return await self.hub.pipeline.call(self.actor, name, arguments, guard=self.guard, progress=progress)
+        return await self.pipeline.call(self.actor, name, arguments, guard=self.guard, progress=progress)
 
     def leave(self) -> None:
         """The agent is gone. Over HTTP it may yet come back with another request."""
-        if self._caller is not None:
-            self.hub.actors.disconnect(self._caller)
-            self._caller = None
+        if self._actor is not None:
+            self._actors.disconnect(self._actor)
+            self._actor = None

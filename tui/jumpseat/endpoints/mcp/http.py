@@ -10,10 +10,10 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.types import Message, Receive, Scope, Send
 
-from jumpseat.client.relay import MAX_MESSAGE_BYTES
-from jumpseat.daemon.hub import Hub
+from jumpseat.core.background import Background
 from jumpseat.endpoints.mcp.server import Connect, McpServer
 from jumpseat.endpoints.mcp.splicing import Splices
+from jumpseat.protocol.relay import MAX_MESSAGE_BYTES
 from jumpseat.webserver import header, refuse
 
 MAX_CLIENTS = 256
@@ -22,14 +22,14 @@ _SESSION = "mcp-session-id"
 
 
 class _Client:
-    def __init__(self, hub: Hub, connect: Connect) -> None:
-        self.server = McpServer(hub, connect)
+    def __init__(self, background: Background, connect: Connect) -> None:
+        self.server = McpServer(background, connect)
         self.manager = StreamableHTTPSessionManager(
             self.server.sdk, session_idle_timeout=None, max_request_body_size=MAX_MESSAGE_BYTES
         )
         self.requests = 0
         self.started = asyncio.Event()
-        self.task = hub.spawn(self._run())
+        self.task = background.spawn(self._run())
         self._quiet: asyncio.TimerHandle | None = None
 
     @contextlib.contextmanager
@@ -72,25 +72,25 @@ async def _send_spliced(send: Send, message: Message, splices: Splices) -> None:
 class McpEndpoint:
     """A session outlasts any silence, since not every client opens a new one when told that it has ended."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, background: Background) -> None:
+        self._background = background
         self._clients: dict[tuple[str, str | None], _Client] = {}  # the least recently used first
 
     async def handle(self, scope: Scope, receive: Receive, send: Send, *, key: str, connect: Connect) -> None:
         """Answers a request that its caller has authorised. A session belongs to the `key` that opened it."""
         version, session = header(scope, "mcp-protocol-version"), header(scope, _SESSION)
         stateless = version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS
-        place = key, None if stateless else session
-        if (stateless or session) and place in self._clients:
-            client = self._clients[place] = self._clients.pop(place)
+        which = key, None if stateless else session
+        if (stateless or session) and which in self._clients:
+            client = self._clients[which] = self._clients.pop(which)
         elif session and not stateless:
             return await refuse(scope, send, 404, "This session has ended. Initialize a new one.")
         elif not self._make_room():
             return await refuse(scope, send, 503, f"{MAX_CLIENTS} agents are connected, which is the limit.")
         else:
-            client = _Client(self._hub, connect)
+            client = _Client(self._background, connect)
             if stateless:
-                self._clients[place] = client
+                self._clients[which] = client
         is_kept = stateless or bool(session)
 
         async def watch(message: Message) -> None:
@@ -98,7 +98,7 @@ class McpEndpoint:
             if message["type"] == "http.response.start" and message["status"] < 400 and not stateless:
                 if scope["method"] == "DELETE":
                     is_kept = False
-                    self._clients.pop(place, None)
+                    self._clients.pop(which, None)
                     client.server.leave()
                 elif not session and (opened := header(message, _SESSION)):
                     self._clients[key, opened], is_kept = client, True
@@ -122,7 +122,7 @@ class McpEndpoint:
 
     def _make_room(self) -> bool:
         if len(self._clients) >= MAX_CLIENTS:
-            idle = next((place for place, client in self._clients.items() if not client.requests), None)
+            idle = next((which for which, client in self._clients.items() if not client.requests), None)
             if idle is None:
                 return False
             self._clients.pop(idle).task.cancel()

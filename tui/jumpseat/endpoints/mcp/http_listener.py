@@ -1,20 +1,21 @@
-"""The gateway's HTTP address: it asks for the token, and reads a connection's flags from the URL."""
+"""MCP's HTTP address: it asks for the token, and reads a connection's flags from the URL."""
 
 from __future__ import annotations
 
 import asyncio
 import hmac
 import secrets
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 import msgspec
 
+from jumpseat.core.background import Background
 from jumpseat.core.clients import SCRIPT, recognise
 from jumpseat.core.store import Store, Stored
-from jumpseat.daemon.hub import Hub, Service
-from jumpseat.endpoints.mcp.agents import AgentConnection, Agents
-from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.endpoints.mcp.agents import Agents
+from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.lazy import preload
 from jumpseat.protocol.inspect import HttpEndpoint, Scope
@@ -36,12 +37,14 @@ class _Saved(Stored, frozen=True):
     port: int = 0
 
 
-class HttpListener(Service):
+class HttpListener:
     """Nothing listens until a person asks for the address. It then stays the same across restarts."""
 
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self._store = Store(hub.paths.state / "http.json", _Saved)
+    def __init__(self, file: Path, agents: Agents, background: Background) -> None:
+        self._agents, self._background = agents, background
+        self._bus, self._settings = agents.bus, agents.settings
+        self._settings.on_change.append(self._settings_changed)
+        self._store = Store(file, _Saved)
         self._token = ""
         self._server: WebServer | None = None
         self._endpoint: McpEndpoint | None = None
@@ -53,11 +56,11 @@ class HttpListener(Service):
             if (await self._store.read()).token:
                 await self.open()
         except JumpseatError as error:
-            self.hub.problem("http", f"Agents cannot connect over HTTP. {error}")
+            self._bus.problem("http", f"Agents cannot connect over HTTP. {error}")
 
     async def open(self, *, new_token: bool = False) -> HttpEndpoint:
         async with self._turn:
-            saved, wanted = await self._store.read(), self.hub.settings.http.port
+            saved, wanted = await self._store.read(), self._settings.current.http.port
             if new_token or (self._server is not None and wanted not in (0, self._server.port)):
                 await self.close()
             self._token = saved.token if saved.token and not new_token else secrets.token_urlsafe(32)
@@ -69,14 +72,14 @@ class HttpListener(Service):
                     hint = "Free it, or run `jumpseat config set http.port PORT` and `mcp-config` again."
                     raise JumpseatError(error.code, error.message, hint=hint) from None
                 self._server = server
-            if (now := _Saved(self._token, self._server.port)) != saved:
+            if (now := _Saved(token=self._token, port=self._server.port)) != saved:
                 await self._store.write(now)
-            self.hub.problem("http", None)
-            return HttpEndpoint(self._server.url + PATH, self._token)
+            self._bus.problem("http", None)
+            return HttpEndpoint(url=self._server.url + PATH, token=self._token)
 
-    def settings_changed(self, before: Settings) -> None:
-        if before.http != self.hub.settings.http:
-            self.hub.spawn(self.reopen())
+    def _settings_changed(self, before: Settings) -> None:
+        if before.http != self._settings.current.http:
+            self._background.spawn(self.reopen())
 
     async def close(self) -> None:
         server, endpoint, self._server, self._endpoint = self._server, self._endpoint, None, None
@@ -87,9 +90,8 @@ class HttpListener(Service):
 
     async def _serve(self, request: asgi.Scope, receive: asgi.Receive, send: asgi.Send) -> None:
         scheme, _, token = (header(request, "authorization") or "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(
-            token.strip().encode(), self._token.encode()
-        ):
+        is_right = hmac.compare_digest(token.strip().encode(), self._token.encode())
+        if scheme.lower() != "bearer" or not is_right:
             text = "The token is missing or wrong. `jumpseat mcp-config CLIENT --http` prints the settings."
             return await refuse(request, send, 401, text)
         if request["type"] != "http" or request["path"].rstrip("/") != PATH:
@@ -100,15 +102,15 @@ class HttpListener(Service):
         except JumpseatError as error:
             return await refuse(request, send, 400, str(error))
 
-        async def connect(name: str) -> Connection:
-            workspace = await self.hub.service(Agents).prepare(scope)
+        async def connect(name: str) -> AgentConnection:
+            workspace = await self._agents.prepare(scope)
             client = SCRIPT if scope.script else recognise(name, timeout_seconds=_TIMEOUT_SECONDS)
-            return await AgentConnection.open(self.hub, name, scope, workspace, origin="http", client=client)
+            return await self._agents.connect(name, scope, workspace, origin="http", client=client)
 
         await preload("jumpseat.endpoints.mcp.http")
         from jumpseat.endpoints.mcp.http import McpEndpoint
 
-        self._endpoint = self._endpoint or McpEndpoint(self.hub)
+        self._endpoint = self._endpoint or McpEndpoint(self._background)
         return await self._endpoint.handle(request, receive, send, key=query, connect=connect)
 
 

@@ -1,15 +1,13 @@
-"""The agents' endpoints."""
+"""The socket that `jumpseat mcp` connects to."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+from pathlib import Path
 
-from jumpseat.attached import restore
-from jumpseat.daemon.hub import Hub, Service
-from jumpseat.endpoints import agentenv
+from jumpseat.core.background import Background
 from jumpseat.endpoints.mcp.agents import Agents
-from jumpseat.endpoints.mcp.http_listener import HttpListener
 from jumpseat.lazy import preload
 
 # The SDK takes a second to import. The command that started the daemon goes first, unless an agent waits.
@@ -17,27 +15,22 @@ _PRELOAD_SECONDS = 5
 _FAREWELL_SECONDS = 0.05
 
 
-class RelayListener(Service):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
+class RelayListener:
+    def __init__(self, path: Path, agents: Agents, background: Background) -> None:
+        self._path, self._agents, self._background = path, agents, background
         self._server: asyncio.Server | None = None
         self._relays: set[asyncio.Task[None]] = set()
 
     async def start(self) -> None:
-        """Listens for agents."""
-        await restore(self.hub)
-        self.hub.service(Agents)
         self._server = await asyncio.start_unix_server(
-            self._accept, self.hub.paths.agent_socket, limit=1024 * 1024, backlog=256
+            self._accept, self._path, limit=1024 * 1024, backlog=256
         )
-        await self.hub.service(HttpListener).reopen()
-        self.hub.spawn(agentenv.resume(self.hub))
-        self.hub.spawn(self._warm_up())
+        self._background.spawn(self._warm_up())
 
     async def close(self) -> None:
         if self._server is not None:
             self._server.close()
-            self.hub.paths.agent_socket.unlink(missing_ok=True)
+            self._path.unlink(missing_ok=True)
         relays = list(self._relays)
         if relays:
             # Calls that the stop has just ended get to say so.
@@ -47,7 +40,7 @@ class RelayListener(Service):
         await asyncio.gather(*relays, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        relay = self.hub.spawn(self._serve(reader, writer))
+        relay = self._background.spawn(self._serve(reader, writer))
         self._relays.add(relay)
         relay.add_done_callback(self._relays.discard)
         relay.add_done_callback(lambda _: writer.transport.abort())
@@ -57,7 +50,7 @@ class RelayListener(Service):
         from jumpseat.endpoints.mcp.stdio import serve_relay
 
         with contextlib.suppress(ConnectionError):
-            await serve_relay(self.hub, reader, writer)
+            await serve_relay(self._agents, self._background, reader, writer)
 
     async def _warm_up(self) -> None:
         await asyncio.sleep(_PRELOAD_SECONDS)

@@ -1,4 +1,4 @@
-"""Serves a `Connection` through the official SDK, in every protocol revision that the SDK speaks."""
+"""Serves a `AgentConnection` through the official SDK, in every protocol revision that the SDK speaks."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jumpseat import bulk
 from jumpseat.attached.declared import RPC_ERROR
-from jumpseat.daemon.hub import Hub
+from jumpseat.core.background import Background
 from jumpseat.endpoints.listing.definitions import wire_result
 from jumpseat.endpoints.mcp import tasks
-from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.endpoints.mcp.splicing import Splices
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
@@ -28,7 +28,7 @@ from jumpseat.version import VERSION
 
 MAX_NAMES = 64
 _BATCH = 100
-Connect = Callable[[str], Awaitable[Connection]]  # takes the name that the client gives
+Connect = Callable[[str], Awaitable[AgentConnection]]  # takes the name that the client gives
 Context = ServerRequestContext[Any, Any]
 _PRIVATE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
@@ -38,15 +38,15 @@ class _TaskParams(types.RequestParams):
 
 
 class _Agent(NamedTuple):
-    connection: Connection
+    connection: AgentConnection
     tasks: tasks.Tasks
 
 
 class McpServer:
     """The server for one client. Without a handshake that may be several agents, told apart by name."""
 
-    def __init__(self, hub: Hub, connect: Connect) -> None:
-        self._hub, self._connect = hub, connect
+    def __init__(self, background: Background, connect: Connect) -> None:
+        self._background, self._connect = background, connect
         self._agents: dict[str, _Agent] = {}
         self._joining = asyncio.Lock()
         self._session: ServerSession | None = None
@@ -85,13 +85,13 @@ class McpServer:
         if len(self._agents) >= MAX_NAMES:
             _leave(self._agents.pop(next(iter(self._agents))))
         connection.on_list_changed = self._list_changed
-        self._agents[name] = _Agent(connection, tasks.Tasks(connection))
+        self._agents[name] = _Agent(connection=connection, tasks=tasks.Tasks(connection))
         _ = connection.actor
 
     def _list_changed(self) -> None:
-        self._hub.spawn(self._bus.publish(ToolsListChanged()))
+        self._background.spawn(self._bus.publish(ToolsListChanged()))
         if self._session is not None:
-            self._hub.spawn(self._session.send_tool_list_changed())
+            self._background.spawn(self._session.send_tool_list_changed())
 
     async def _introduce(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK has one set of instructions for a server, and each agent has its own."""

@@ -9,15 +9,14 @@ from typing import Any
 
 import msgspec
 
-from jumpseat.client import relay
+from jumpseat.core.background import Background
 from jumpseat.core.clients import SCRIPT, Client, recognise
-from jumpseat.daemon.hub import Hub
-from jumpseat.endpoints.mcp.agents import AgentConnection, Agents
-from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.endpoints.mcp.agents import Agents
+from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.endpoints.mcp.server import McpServer
 from jumpseat.endpoints.mcp.waker import Waker
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol import wire
+from jumpseat.protocol import relay, wire
 from jumpseat.protocol.inspect import Scope
 from jumpseat.protocol.mcp_lines import Incoming, Outgoing
 from jumpseat.protocol.records import Record
@@ -43,7 +42,9 @@ class _Hello(Record, frozen=True):
         return SCRIPT if self.scope.script else recognise(name, timeout_seconds=seconds, tokens=self.tokens)
 
 
-async def serve_relay(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def serve_relay(
+    agents: Agents, background: Background, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
     turn = asyncio.Lock()  # Nothing may come between the pieces of a line.
 
     async def write(*pieces: bytes) -> None:
@@ -64,7 +65,7 @@ async def serve_relay(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.St
             await write(line)
         else:
             # A request that is cancelled must not leave half a line.
-            await asyncio.shield(hub.spawn(write_quietly(*pieces)))
+            await asyncio.shield(background.spawn(write_quietly(*pieces)))
 
     async def read(size: int) -> bytes:
         # An agent that reads no answers gets no more requests in, so that answers cannot pile up.
@@ -75,29 +76,27 @@ async def serve_relay(hub: Hub, reader: asyncio.StreamReader, writer: asyncio.St
         await write_quietly(relay.error_line(id if isinstance(id, str | int) else None, code, reason))
 
     def wake() -> None:
-        hub.spawn(write_quietly(relay.WAKE + b"\n"))
+        background.spawn(write_quietly(relay.WAKE + b"\n"))
 
     try:
         hello = await _read_hello(reader)
         # An agent that is at work is not turned away because a computer has gone in the meantime.
-        workspace = await hub.service(Agents).prepare(hello.scope, strict=not hello.resumed)
+        workspace = await agents.prepare(hello.scope, strict=not hello.resumed)
     except JumpseatError as error:
         await write(json.dumps({"error": error.as_dict()}).encode() + b"\n")
         return
     await write(json.dumps({"warning": workspace.warning}).encode() + b"\n")
 
-    async def connect(name: str) -> Connection:
+    async def connect(name: str) -> AgentConnection:
         client, origin = hello.client(name), hello.scope.folder or ""
-        connection = await AgentConnection.open(
-            hub, name, hello.scope, workspace, origin=origin, client=client
-        )
+        connection = await agents.connect(name, hello.scope, workspace, origin=origin, client=client)
         if hello.wakes and client.is_known:
-            connection.actor.on_change = Waker(hub, connection.actor, wake).review
+            connection.actor.on_change = Waker(agents.settings, connection.actor, wake).review
         if hello.resumed:
             connection.actor.tell(_RESTARTED)
         return connection
 
-    server = McpServer(hub, connect)
+    server = McpServer(background, connect)
     outgoing = Outgoing(send, lambda: writer.transport.get_write_buffer_size() > _BEHIND_BYTES)
     try:
         options = server.sdk.create_initialization_options()

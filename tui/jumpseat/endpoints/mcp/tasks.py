@@ -11,9 +11,10 @@ from jumpseat import clock
 from jumpseat.core.call import Call
 from jumpseat.core.delivery import deliver
 from jumpseat.endpoints.listing.definitions import wire_result
-from jumpseat.endpoints.mcp.connection import Connection
+from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
+from jumpseat.protocol.state import State
 
 EXTENSION = "io.modelcontextprotocol/tasks"
 POLL_MS = 500
@@ -23,9 +24,10 @@ ABANDONED_SECONDS = 120
 class Tasks:
     """A task is an operation under another name. While its client polls, the result comes as no notice."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: AgentConnection) -> None:
         self._connection = connection
-        self._operations = connection.hub.operations
+        self._operations = connection.pipeline.operations
+        self._state = connection.pipeline.bus.state
         self._holds: dict[str, tuple[Callable[[], None], asyncio.TimerHandle]] = {}
 
     def handle_for(self, result: ToolResult) -> Json | None:
@@ -43,21 +45,24 @@ class Tasks:
         # A handle has no content, so the notices wait for another result.
         call.put_back_notices()
         self._hold(id)
-        return {"resultType": "task", **_task(call, "working")}
+        return {"resultType": "task", **_task(self._state, call, "working")}
 
     async def get(self, id: str) -> Json:
         actor = self._connection.actor
         call = self._operations.get(actor, id).call
-        if not call.task.done():
+        if not call.ended.done():
             self._hold(id)
-            return _task(call, "working")
+            return _task(self._state, call, "working")
         answer = await self._operations.wait(actor, id, 0)
         self._release(id)
         failure = answer if isinstance(answer, ToolResult) and answer.is_error else None
         if failure is not None and (failure.structured or {}).get("code") == "cancelled":
-            return {**_task(call, "cancelled"), "statusMessage": failure.content[0]["text"]}
-        result = deliver(call.hub.outputs, call, answer).sent
-        return {**_task(call, "completed"), "result": {**wire_result(result), "resultType": "complete"}}
+            return {**_task(self._state, call, "cancelled"), "statusMessage": failure.content[0]["text"]}
+        result = deliver(self._operations.outputs, call, answer, call.ended.result().weighed).sent
+        return {
+            **_task(self._state, call, "completed"),
+            "result": {**wire_result(result), "resultType": "complete"},
+        }
 
     async def update(self, id: str) -> Json:
         """No task asks for input, so there is nothing to take."""
@@ -85,8 +90,8 @@ class Tasks:
             release()
 
 
-def _task(call: Call, status: str) -> Json:
-    entry = call.hub.state.in_flight.get(call.id) or call.hub.state.log.get(call.id)
+def _task(state: State, call: Call, status: str) -> Json:
+    entry = state.in_flight.get(call.id) or state.log.get(call.id)
     created = entry.time if entry else clock.now() - (time.monotonic() - call.started)
     updated = created + ((entry.duration_ms or 0) / 1000 if entry else 0)
     held = entry is not None and entry.outcome == "held"

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.core.tool import Cuttable, Params, tool
+from jumpseat.core.actors import Actor
+from jumpseat.core.call import Call
+from jumpseat.core.catalog import Catalog
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import Params, tool
+from jumpseat.core.toolset import Toolset
 from jumpseat.endpoints.listing import guide
 from jumpseat.endpoints.listing.definitions import definition, description, gist, size
 from jumpseat.endpoints.listing.entries import all_skills
@@ -18,10 +23,6 @@ from jumpseat.endpoints.toolbox.search import Document, rank
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Json
 from jumpseat.skills.folders import MAIN_FILE, Skill, Skills
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-    from jumpseat.core.computer import Computer
 
 MAX_FULL_TOOLS = 10
 MAX_FULL_BYTES = 8 * 1024
@@ -53,12 +54,7 @@ class ToolboxParams(Params):
         return self
 
     def stands_for(self) -> tuple[str, Json] | None:
-        if not self.run:
-            return None
-        from jumpseat.core.pipeline import check_arguments
-
-        check_arguments(self.arguments or {})
-        return self.run, self.arguments or {}
+        return (self.run, self.arguments or {}) if self.run else None
 
     def summary(self) -> str:
         words = (
@@ -70,26 +66,27 @@ class ToolboxParams(Params):
         return False
 
 
-@tool(TOOLBOX, ToolboxParams, scope="gateway")
-async def toolbox(call: Call, params: ToolboxParams) -> Json | Cuttable:
+@tool(TOOLBOX, ToolboxParams, scope="bare")
+async def toolbox(call: Call, params: ToolboxParams, catalog: Catalog, skills: Skills) -> Json | Cuttable:
     """Reaches skills and all tools that are not listed: each computer's own, and attached MCP servers'.
     Give exactly one of: open (instructions, tools or a tool's schema), run with arguments (calls a tool),
     search (a few words on the job).
     """
-    await call.hub.service(Skills).look()
+    await skills.look()
     if params.open:
-        return await _open(call, params, params.open)
-    return await asyncio.to_thread(_search, call, params)
+        return await _open(call.actor, params, catalog, skills)
+    return await asyncio.to_thread(_search, call.actor, params, catalog, skills)
 
 
-async def _open(call: Call, params: ToolboxParams, name: str) -> Json | Cuttable:
-    computers = {computer.name: computer for computer in call.hub.catalog.computers(call.actor)}
-    skills = all_skills(call.hub, list(computers.values()))
-    tools = await asyncio.to_thread(
-        lambda: {served: (place, tool) for served, place, tool in call.hub.catalog.served(call.actor)}
-    )
+async def _open(actor: Actor, params: ToolboxParams, catalog: Catalog, own: Skills) -> Json | Cuttable:
+    name = params.open or ""
+    computers = {toolset.name: toolset for toolset in catalog.toolsets(actor)}
+    skills = all_skills(own, list(computers.values()))
+    tools = await asyncio.to_thread(lambda: {served.name: served for served in catalog.usable(actor)})
     names = {"skill": skills.keys(), "computer": computers.keys(), "tool": tools.keys()}
-    wanted = "skill" if params.resource else "computer" if params.kind == "server" else params.kind
+    wanted = "computer" if params.kind == "server" else params.kind
+    if params.resource:
+        wanted = "skill"
     kinds = [kind for kind in names if name in names[kind] and wanted in (None, kind)]
     if not kinds:
         valid = [known for kind in names if wanted in (None, kind) for known in names[kind]]
@@ -99,26 +96,25 @@ async def _open(call: Call, params: ToolboxParams, name: str) -> Json | Cuttable
         message = f"{name!r} names a {' and a '.join(kinds)}."
         raise JumpseatError("invalid_argument", message, hint=f'Add "kind", such as "{kinds[0]}".')
     if kinds == ["tool"]:
-        return {"kind": "tool", "tool": definition(name, *tools[name]), "next": _HOW}
+        return {"kind": "tool", "tool": definition(*tools[name]), "next": _HOW}
     if kinds == ["skill"]:
         return await _open_skill(skills[name], computers, params)
-    computer = computers[name]
-    if not computer.forwarded and computer.spec.has_server:
+    computer = computers[name].computer
+    if not computers[name].forwarded.tools and computer.spec.server is not None:
         await computer.ready()
-    return await asyncio.to_thread(_open_computer, computer, params.offset)
+    return await asyncio.to_thread(_open_computer, catalog.toolset(computer), params.offset)
 
 
-def _open_computer(computer: Computer, offset: int) -> Cuttable:
+def _open_computer(toolset: Toolset, offset: int) -> Cuttable:
     """A page of its tools, from the one numbered `offset`. The instructions go with the first."""
-    served = [
-        definition(computer.prefix.serve(own), computer, t) for own, t in guide.allowed(computer).items()
-    ]
+    allowed = guide.allowed(toolset).values()
+    served = [definition(toolset.prefix.serve(each.name), toolset, each) for each in allowed]
     if offset and offset >= len(served):
-        message = f"The offset {offset} is past the {len(served)} tools of {computer.name!r}."
+        message = f"The offset {offset} is past the {len(served)} tools of {toolset.name!r}."
         raise JumpseatError("out_of_bounds", message, hint="Give a smaller one.")
-    opened: Json = {"kind": "computer", "name": computer.name}
+    opened: Json = {"kind": "computer", "name": toolset.name}
     if not offset:
-        opened["instructions"] = guide.instructions(computer)
+        opened["instructions"] = guide.instructions(toolset)
     is_full = len(served) <= MAX_FULL_TOOLS and size(served) <= MAX_FULL_BYTES
     shown = [tool if is_full else _line(tool) for tool in served[offset:]]
     how = _HOW if is_full else _HOW_BRIEF
@@ -138,7 +134,7 @@ def _line(tool: Json) -> str:
     return f"{tool['name']}: {gist(str(tool.get('description') or ''))}"
 
 
-async def _open_skill(skill: Skill, computers: dict[str, Computer], params: ToolboxParams) -> Cuttable:
+async def _open_skill(skill: Skill, computers: dict[str, Toolset], params: ToolboxParams) -> Cuttable:
     resource = params.resource or MAIN_FILE
     opened = {"kind": "skill", "name": skill.name, "resource": resource}
     listed = {}
@@ -155,28 +151,27 @@ async def _open_skill(skill: Skill, computers: dict[str, Computer], params: Tool
     return Cuttable(lambda most: opened | pages.page(data, params.offset, most) | listed, pages.PAGE_BYTES)
 
 
-def _search(call: Call, params: ToolboxParams) -> Json:
-    catalog, cursor = call.hub.catalog, params.cursor or "0"
+def _search(actor: Actor, params: ToolboxParams, catalog: Catalog, skills: Skills) -> Json:
+    cursor = params.cursor or "0"
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
         raise JumpseatError("invalid_argument", "That is not a cursor.", hint="Give a result's next_cursor.")
-    only = catalog.computer(call.actor, params.server) if params.server else None
+    only = catalog.toolset(catalog.computer(actor, params.server)) if params.server else None
     # Copies of one tool on many computers are one match, or they would fill the page.
     found: dict[Document, Json] = {}
-    for name, place, served in catalog.served(call.actor):
-        if served.name == TOOLBOX or only not in (None, place):
+    for name, toolset, served in catalog.usable(actor):
+        if served.name == TOOLBOX or (only and (toolset is None or toolset.name != only.name)):
             continue
         parameters = served.schema.get("properties")
-        document = Document(
-            served.name, served.description, " ".join(parameters) if isinstance(parameters, dict) else ""
-        )
+        words = " ".join(parameters) if isinstance(parameters, dict) else ""
+        document = Document(name=served.name, description=served.description, parameters=words)
         if document in found:
             if "computer" in found[document]:
                 found[document].setdefault("also", []).append(name)
             continue
-        said = description(place, served)
-        where = {"computer": place.name} if place else {}
+        said = description(toolset, served)
+        where = {"computer": toolset.name} if toolset else {}
         found[document] = {"kind": "tool", "name": name, **where, "description": gist(said, 240)}
-    for skill in all_skills(call.hub, [only] if only else catalog.computers(call.actor)).values():
+    for skill in all_skills(skills, [only] if only else catalog.toolsets(actor)).values():
         if only is None or skill.computer:
             match = {"kind": "skill", "name": skill.name, "description": gist(skill.description, 240)}
             found[Document(skill.name, skill.description)] = match

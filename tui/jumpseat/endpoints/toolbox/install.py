@@ -8,21 +8,16 @@ import posixpath
 import shutil
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field, PrivateAttr
 
 from jumpseat import erasing
+from jumpseat.core.call import Call
 from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import private_folder
-from jumpseat.protocol.records import Json, Preview
+from jumpseat.protocol.records import Json, Preview, Subject
 from jumpseat.skills.folders import MAIN_FILE, Skills, decode, describe
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_ENTRIES = 500
 MAX_BYTES = 8 * 1024 * 1024
@@ -41,20 +36,20 @@ class InstallParams(Params):
     def changes(self) -> bool:
         return False
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"path": self.path}
 
     def needs_approval(self) -> str | None:
         return "every agent will read an installed skill"
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
-        return hub.catalog.computer(actor, self.target).name
+    def acts_on(self) -> Subject:
+        return Subject(id=self.target or "")
 
     async def preview(self, call: Call) -> Preview:
         files = await self.files(call)
         listing = ", ".join(f"{name} ({len(data)} bytes)" for name, data in files.items())
         warning = "This deletes any installed skill of the same name.\n\n" * self.replace
-        return Preview(f"{warning}Files: {listing}\n\n{decode(files[MAIN_FILE])}", "markdown")
+        return Preview(f"{warning}Files: {listing}\n\n{decode(files[MAIN_FILE])}", language="markdown")
 
     async def files(self, call: Call) -> dict[str, bytes]:
         """Read once, so that what is installed is what the person was shown."""
@@ -63,10 +58,10 @@ class InstallParams(Params):
         return self._files
 
 
-@tool("install_skill", InstallParams, scope="gateway")
-async def install_skill(call: Call, params: InstallParams) -> Json:
+@tool("install_skill", InstallParams, scope="bare")
+async def install_skill(call: Call, params: InstallParams, skills: Skills) -> Json:
     """Install a skill for all agents from a folder on a computer. A person must approve it."""
-    files, skills = await params.files(call), call.hub.service(Skills)
+    files = await params.files(call)
     name, description = await asyncio.to_thread(
         describe, decode(files[MAIN_FILE]), posixpath.basename(params.path.rstrip("/"))
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Json
-from jumpseat.tools.files.content import whole_characters
+from jumpseat.text import whole_characters
 
 PAGE_BYTES = 24 * 1024
 MAX_LISTED = 200

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from jumpseat.core.computer import Computer, Part
+from jumpseat.core.computers import Computers
 from jumpseat.desktop.watching import surface_of, watch
 from jumpseat.errors import JumpseatError
-from jumpseat.links import Links
-from jumpseat.protocol.desktop import AnyInput
+from jumpseat.links.server import Links
+from jumpseat.protocol.desktop import AnyInput, Frame
 from jumpseat.protocol.records import Json
 from jumpseat.webserver import refuse, respond
 
@@ -46,20 +48,32 @@ class _Made:
         return max(time.time() - self.wall, time.monotonic() - self.steady)
 
 
-class Views(Part):
+class Viewer:
+    """Gives out links to desktops."""
+
+    def __init__(self, links: Links, computers: Computers) -> None:
+        self._links, self._computers = links, computers
+
+    async def link(self, computer: Computer, *, for_person: bool = False) -> tuple[str, int]:
+        """A URL and the seconds that it has left. An agent's only watches, and not a private takeover."""
+        view = _View(computer, self._computers, for_person)
+        return await computer.part(_Given, self._links).link(view, for_person)
+
+
+class _Given(Part):
     """A computer's links. One that was made a moment ago is given again, so asking often costs nothing."""
 
-    def __init__(self, computer: Computer) -> None:
+    def __init__(self, computer: Computer, links: Links) -> None:
         super().__init__(computer)
+        self._links = links
         self._made: dict[bool, _Made] = {}
 
-    async def link(self, *, for_person: bool) -> tuple[str, int]:
-        """A URL and the seconds that it has left. An agent's only watches, and not a private takeover."""
+    async def link(self, view: _View, for_person: bool) -> tuple[str, int]:
         made = self._made.get(for_person)
         if made is None or made.age > _REUSE_SECONDS:
             made = _Made()
-            made.url = await self.computer.hub.service(Links).publish(
-                _View(self.computer, for_person),
+            made.url = await self._links.publish(
+                view,
                 computer=self.computer,
                 expires_in=LINK_SECONDS,
                 role="person" if for_person else "agent",
@@ -75,8 +89,8 @@ class Views(Part):
 
 
 class _View:
-    def __init__(self, computer: Computer, for_person: bool) -> None:
-        self._computer, self._for_person = computer, for_person
+    def __init__(self, computer: Computer, computers: Computers, for_person: bool) -> None:
+        self._computer, self._computers, self._for_person = computer, computers, for_person
         self._viewers = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -91,12 +105,13 @@ class _View:
         else:
             self._viewers += 1
             try:
-                await _Viewer(self._computer, self._for_person, send).serve(receive)
+                frames = watch(self._computers, self._computer.name)
+                await _Page(self._computer, self._for_person, send).serve(receive, frames)
             finally:
                 self._viewers -= 1
 
 
-class _Viewer:
+class _Page:
     """Each picture waits until the page has drawn the one before it, so a slow page skips frames."""
 
     def __init__(self, computer: Computer, for_person: bool, send: Send) -> None:
@@ -104,11 +119,10 @@ class _Viewer:
         self._drawn = asyncio.Event()
         self._has_acted = False
 
-    async def serve(self, receive: Receive) -> None:
+    async def serve(self, receive: Receive, frames: AsyncIterator[Frame]) -> None:
         await receive()
         await self._send({"type": "websocket.accept"})
-        hub = self._computer.hub
-        tasks = [hub.spawn(self._push_frames()), hub.spawn(self._push_control())]
+        tasks = [self._computer.spawn(work) for work in (self._push_frames(frames), self._push_control())]
         try:
             with contextlib.suppress(OSError):
                 while (message := await receive())["type"] == "websocket.receive":
@@ -120,7 +134,7 @@ class _Viewer:
                 surface_of(self._computer).let_go()
 
     def _drives(self) -> bool:
-        return self._for_person and self._computer.hub.takeovers.get(self._computer.name) is not None
+        return self._for_person and self._computer.control.hold is not None
 
     async def _hear(self, text: str) -> None:
         if text == "drawn":
@@ -134,10 +148,10 @@ class _Viewer:
             except (JumpseatError, ValueError, RecursionError) as error:
                 await self._say({"problem": str(error)})
 
-    async def _push_frames(self) -> None:
+    async def _push_frames(self, frames: AsyncIterator[Frame]) -> None:
         image = None
         with contextlib.suppress(OSError):
-            async for frame in watch(self._computer.hub, self._computer.name):
+            async for frame in frames:
                 self._drawn.clear()
                 if frame.image and frame.image != image:
                     await self._send({"type": "websocket.send", "bytes": frame.image})
@@ -146,13 +160,13 @@ class _Viewer:
                 await self._drawn.wait()
 
     async def _push_control(self) -> None:
-        hub, name = self._computer.hub, self._computer.name
+        control, name = self._computer.control, self._computer.name
         with contextlib.suppress(OSError):
             while True:
-                takeover = hub.takeovers.get(name)
-                held = None if takeover is None else "private" if takeover.private else "held"
+                takeover = control.takeover
+                held = takeover and ("private" if takeover.private else "held")
                 await self._say({"computer": name, "takeover": held, "mayDrive": self._for_person})
-                await hub.until(lambda: hub.takeovers.get(name) != takeover)  # noqa: B023
+                await self._computer.bus.until(lambda: control.takeover != takeover)  # noqa: B023
 
     async def _say(self, message: Json) -> None:
         await self._send({"type": "websocket.send", "text": msgspec.json.encode(message).decode()})

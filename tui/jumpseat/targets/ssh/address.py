@@ -17,6 +17,14 @@ _ADDRESS = re.compile(
 )
 
 
+class Destination(NamedTuple):
+    """A host as a person gave it."""
+
+    address: str
+    config_file: str | None
+    agent: str | None  # a socket, which is tried before the daemon's own
+
+
 class Address(NamedTuple):
     host: str
     user: str | None = None

@@ -15,10 +15,9 @@ from asyncssh import SSHClientConnection, SSHKey, SSHKeyPair
 from asyncssh.public_key import SSHOpenSSHCertificate
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets.base import Host
 from jumpseat.targets.ssh import config
-from jumpseat.targets.ssh.address import Address
+from jumpseat.targets.ssh.address import Address, Destination
 from jumpseat.targets.ssh.host_keys import HostKeys, Presented
 from jumpseat.targets.ssh.identities import Identities
 from jumpseat.targets.ssh.options import cannot_honour
@@ -34,10 +33,14 @@ class Route:
     """The way to one host. Answers are kept in memory until it is closed, for its further connections."""
 
     def __init__(
-        self, spec: ComputerSpec, host: Host, environment: Mapping[str, str], lost: Callable[[str], None]
+        self,
+        destination: Destination,
+        host: Host,
+        environment: Mapping[str, str],
+        lost: Callable[[str], None],
     ) -> None:
         self.host, self.lost = host, lost
-        self._spec, self._environment = spec, environment
+        self._destination, self._environment = destination, environment
         self._hops: list[tuple[config.HostConfig, HostKeys]] = []
         self._tunnel: SSHClientConnection | None = None
         self._open: list[SSHClientConnection] = []
@@ -48,9 +51,11 @@ class Route:
     async def _plan(self, address: Address) -> list[config.HostConfig]:
         """Works back from the host. As in OpenSSH, `ProxyJump a,b` means `ssh -J a b`."""
         hops: list[config.HostConfig] = []
-        spec, via = self._spec, ""
+        destination, via = self._destination, ""
         while len(hops) <= MAX_HOPS:
-            hop = await config.load(address, spec.ssh_config, via, spec.ssh_agent, self._environment)
+            hop = await config.load(
+                address, destination.config_file, via, destination.agent, self._environment
+            )
             hops.insert(0, hop)
             if not hop.jumps:
                 return hops

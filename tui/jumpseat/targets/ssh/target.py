@@ -14,12 +14,11 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.targets.base import FileInfo, Host, Process, Spawn, Stream, Target
 from jumpseat.targets.guest.files import expand, refusal
 from jumpseat.targets.link import gone
 from jumpseat.targets.ssh import launch
-from jumpseat.targets.ssh.address import Address
+from jumpseat.targets.ssh.address import Address, Destination
 from jumpseat.targets.ssh.files import Files
 from jumpseat.targets.ssh.login import Route
 from jumpseat.targets.ssh.pool import Pool
@@ -61,9 +60,11 @@ class SshStream:
 
 
 class SshTarget(Target):
-    def __init__(self, spec: ComputerSpec, host: Host, environment: Mapping[str, str] = os.environ) -> None:
-        self._spec, self._host = spec, host
-        self._route = Route(spec, host, environment, self._lost)
+    def __init__(
+        self, destination: Destination, host: Host, environment: Mapping[str, str] = os.environ
+    ) -> None:
+        self._destination, self._host = destination, host
+        self._route = Route(destination, host, environment, self._lost)
         self._pool = Pool(self._route.connect)
         self._mark = os.urandom(12).hex()
         self._keeper: SshProcess | None = None
@@ -77,7 +78,7 @@ class SshTarget(Target):
 
     async def start(self) -> None:
         try:
-            await self._route.open(Address.parse(self._spec.ssh or ""))
+            await self._route.open(Address.parse(self._destination.address))
             await self._start_sftp()
             await self._start_keeper()
             if self._pool.over:
@@ -97,7 +98,7 @@ class SshTarget(Target):
         except (OSError, asyncssh.Error) as error:
             raise JumpseatError(
                 "target_unavailable",
-                f"{self._spec.ssh} does not serve SFTP ({one_line(str(error)) or 'no answer'}).",
+                f"{self._destination.address} does not serve SFTP ({one_line(str(error)) or 'no answer'}).",
                 hint="Turn on its sftp subsystem, and check that its login scripts print nothing.",
             ) from None
         self._files = Files(sftp, self._call)
@@ -109,13 +110,15 @@ class SshTarget(Target):
             async with self._pool.guarded():
                 self._keeper = await self._launch(Spawn(["sh", "-s"], cwd="/"), mark=None)
         except OSError as error:
-            message = f"{self._spec.ssh} cannot run commands: {error.strerror}."
+            message = f"{self._destination.address} cannot run commands: {error.strerror}."
             raise JumpseatError("target_unavailable", message, hint="It needs a POSIX sh.") from None
         await self._keeper.write(f"mark={self._mark}\n".encode() + code)
         self._task(self._needs(self._keeper.wait(), "Jumpseat's shell on the host ended."))
         facts = (await self._call("facts")).split("\t")
         if len(facts) != 3:
-            raise JumpseatError("target_unavailable", f"The sh of {self._spec.ssh} gave an odd answer.")
+            raise JumpseatError(
+                "target_unavailable", f"The sh of {self._destination.address} gave an odd answer."
+            )
         self.home, self.shell, self.command_shell = facts
         self.workdir = self.home
 

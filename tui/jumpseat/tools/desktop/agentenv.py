@@ -6,10 +6,11 @@ import asyncio
 import base64
 import contextlib
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator, Base64Bytes, Field
 
+from jumpseat.core.call import Call
 from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
@@ -17,9 +18,6 @@ from jumpseat.targets.base import Reader, Spawn
 from jumpseat.targets.running import PIECE, spawned
 from jumpseat.text import human_size
 from jumpseat.tools.fields import MAX_PATH, Text
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 MAX_OUTPUT = 1024 * 1024
 MAX_SECONDS = 3600
@@ -41,7 +39,7 @@ class RunParams(Params):
     def summary(self) -> str:
         return shlex.join(self.argv)
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         """A shell's script is the command, as it is for `compute_exec`.
 
         Variables can change what a program does, so each is a part that an allowing rule must cover.
@@ -61,10 +59,10 @@ class RunParams(Params):
         return [f"{name}={shlex.quote(value)}" for name, value in (self.env or {}).items()]
 
 
-@tool("agentenv_exec", RunParams, listed=False, same_as="compute_exec")
+@tool("agentenv_exec", RunParams, listed=False, same_as="compute_exec", runs_command=True)
 async def run(call: Call, params: RunParams) -> Json:
     """Run a program for an AgentEnv framework."""
-    spawn = Spawn(params.argv, params.cwd or "~", params.env or {})
+    spawn = Spawn(params.argv, cwd=params.cwd or "~", env=params.env or {})
     try:
         async with spawned(await call.target(), spawn) as process:
             process.close_stdin()
@@ -107,7 +105,7 @@ class FileParams(Params):
     def summary(self) -> str:
         return f"~/{self.path}"
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"path": f"~/{self.path}"}
 
 

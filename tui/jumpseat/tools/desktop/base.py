@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import copy
-import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
-from jumpseat.core import policy
-from jumpseat.core.tool import Handler, Params, Tool, image_result, text_block
+from jumpseat.core.call import Call
+from jumpseat.core.results import image_result
+from jumpseat.core.tool import Handler, Params, Tool, tool
 from jumpseat.desktop import keys
 from jumpseat.desktop.devices import Devices, Point
-from jumpseat.desktop.frames import Frame
+from jumpseat.desktop.frames import AgentFrame
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec, Json, Kind, Mark, Preview, ToolResult
+from jumpseat.protocol.records import Json, Mark, Preview, Subject, ToolResult
+from jumpseat.providers.base import ComputerSpec
 
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-
-SANDBOXES: frozenset[Kind] = frozenset({"sandbox"})
 Keys = Annotated[
     list[str], Field(max_length=keys.MAX_CHORD), AfterValidator(lambda given: [*keys.chord(given)])
 ]
@@ -35,6 +31,9 @@ P = TypeVar("P", bound=Params)
 
 class DesktopParams(Params):
     """A rule on `compute_computer` holds for every one of these tools too."""
+
+    def acts_on(self) -> Subject:
+        return Subject(kind="desktop")
 
     def operations(self) -> tuple[str, ...]:
         return ("compute_computer",)
@@ -58,9 +57,11 @@ class Pointing(DesktopParams):
 
     def grid(self, call: Call) -> int | None:
         spec = call.computer.spec
-        return self.norm_scale or spec.norm_scale if (self.space or spec.space) == "norm" else None
+        if (self.space or spec.space) != "norm":
+            return None
+        return self.norm_scale or spec.norm_scale
 
-    def frame(self, call: Call) -> Frame:
+    def frame(self, call: Call) -> AgentFrame:
         return call.computer.part(Desktop).frames.get(call.actor, self.frame_id)
 
     def on_screen(self, call: Call, points: Sequence[Sequence[float]]) -> tuple[Point, ...]:
@@ -68,7 +69,7 @@ class Pointing(DesktopParams):
             return tuple(self.frame(call).to_screen(x, y, self.grid(call)) for x, y in points)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DesktopTool(Tool):
     output: Output = "action"
 
@@ -84,12 +85,10 @@ class DesktopTool(Tool):
             return super().parse(arguments, also)
 
 
-def desktop_tool(name: str, params: type[P], output: Output = "action") -> Callable[[Handler[P]], Tool]:
-    def declare(handler: Handler[P]) -> Tool:
-        description = " ".join((inspect.getdoc(handler) or "").split())
-        return DesktopTool(name, description, params, handler, output != "action", SANDBOXES, output=output)
-
-    return declare
+def desktop_tool(
+    name: str, params: type[P], output: Output = "action"
+) -> Callable[[Handler[P, []]], Callable[[], Tool]]:
+    return tool(name, params, DesktopTool, needs="desktop", read_only=output != "action", output=output)
 
 
 @contextlib.contextmanager
@@ -126,50 +125,13 @@ async def acting(
 
 async def look(
     call: Call, format: str = "png", quality: int | None = None, max_width: int | None = None
-) -> tuple[Frame, bytes]:
-    """A new frame for the caller, and its picture."""
+) -> tuple[AgentFrame, bytes]:
+    """A new frame for the actor, and its picture."""
     desktop = call.computer.part(Desktop)
     shot = await desktop.look(call)
     frame = desktop.frames.add(call.actor, shot, max_width)
     image = await asyncio.to_thread(frame.encode, shot, format, quality)
     return frame, image
-
-
-async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
-    frames = call.computer.part(Desktop).frames
-    frame = frames.find(call.actor, params.frame_id if isinstance(params, Pointing) else None)
-    others = frames.others_since(frame, call.actor)
-    data = {"applied": "yes", "delivery": "foreground", "others_since_frame": others}
-    return await answer(call, summary, data, params.screenshot)
-
-
-async def answer(call: Call, summary: str, data: Json, screenshot: bool = False) -> ToolResult:
-    if screenshot and (reason := await _why_not_look(call)):
-        summary = f"{summary}, but {reason}"
-    elif screenshot:
-        try:
-            if not call.tool.read_only:
-                await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
-            frame, image = await look(call)
-            return pictured(f"{summary}, then took {frame.id}", {**data, "frame": frame.describe()}, image)
-        except JumpseatError as error:
-            summary = f"{summary}, but the screenshot failed: {error.message}"
-    return ToolResult([text_block(summary)], {"summary": summary, **data})
-
-
-async def _why_not_look(call: Call) -> str | None:
-    """An action's picture meets the rules on screenshots. Approving the action approves it too."""
-    if call.actor.role != "agent":
-        return None
-    looking = copy.copy(call)
-    looking.tool = call.computer.tools["computer_screenshot"]
-    looking.params = looking.tool.parse({})
-    access = (await policy.judge(looking)).access
-    if "deny" in (access, policy.tool_access(call.hub.settings, call.computer, looking.tool)[0]):
-        return "the person's rules deny screenshots"
-    if access == "ask" and (await policy.judge(call)).access != "ask":
-        return f"a screenshot needs the person's approval: call {looking.served_name}"
-    return None
 
 
 def pictured(summary: str, data: Json, image: bytes, format: str = "png") -> ToolResult:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, Self
+from collections.abc import Awaitable, Callable
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.core.tool import Params, image_result, tool
+from jumpseat.core.call import Call
+from jumpseat.core.computer import Computer
+from jumpseat.core.results import image_result
+from jumpseat.core.tool import Params, tool
 from jumpseat.desktop.devices import Direction
 from jumpseat.desktop.keys import MAX_CHORD, loose_chord
 from jumpseat.desktop.navigation import check_url
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Json, Mark, Preview, ToolResult
+from jumpseat.protocol.records import Json, Mark, Preview, Subject, ToolResult
 from jumpseat.tools.desktop import base, keyboard, pointer
 
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
-
+ViewLink = Callable[[Computer], Awaitable[tuple[str, int]]]  # gives a URL, and the seconds that it has left
 _NEEDS = {
     "open_url": ["url"],
     "click": ["x", "y"],
@@ -77,6 +79,9 @@ class ComputerParams(Params):
                 detail = None
         return " ".join(filter(None, [self.action, detail, pointer.spell(*self.points())]))
 
+    def acts_on(self) -> Subject:
+        return Subject(kind="desktop")
+
     def changes(self) -> bool:
         return self.action not in ("screenshot", "vnc_url")
 
@@ -100,13 +105,13 @@ class ComputerParams(Params):
         return await base.preview(call, text, self.mark(call))
 
 
-def _on_screen(place: float, seen: int, real: int) -> int:
+def _on_screen(pixel: float, seen: int, real: int) -> int:
     """The middle of what one pixel of a screenshot stands for."""
-    return int((int(place) + 0.5) * real / seen)
+    return int((int(pixel) + 0.5) * real / seen)
 
 
-@tool("compute_computer", ComputerParams, kinds=base.SANDBOXES, scope="both")
-async def compute_computer(call: Call, params: ComputerParams) -> Json | ToolResult:
+@tool("compute_computer", ComputerParams, needs="desktop", scope="both")
+async def compute_computer(call: Call, params: ComputerParams, view_link: ViewLink) -> Json | ToolResult:
     """Use a sandbox's desktop and browser. Points are pixels of the screenshot. open_url returns once the
     page shows. Programs started in that computer's shells appear here too. vnc_url gives a person a link to
     watch."""
@@ -116,7 +121,9 @@ async def compute_computer(call: Call, params: ComputerParams) -> Json | ToolRes
             caption = f"The desktop of {call.computer.name} ({frame.size[0]}x{frame.size[1]})"
             return image_result(caption, image, "image/png")
         case "vnc_url":
-            return await _link(call)
+            await call.computer.part(Desktop).start()
+            url, seconds = await view_link(call.computer)
+            return {"url": url, "expires_in_seconds": seconds}
         case "open_url":
             return await _open(call, check_url(params.url or ""))
         case "type":
@@ -153,11 +160,3 @@ async def _open(call: Call, url: str) -> Json:
         "title": page.title,
         "status": page.status,
     }
-
-
-async def _link(call: Call) -> Json:
-    from jumpseat.endpoints.viewer import Views
-
-    await call.computer.part(Desktop).start()
-    url, seconds = await call.computer.part(Views).link(for_person=False)
-    return {"url": url, "expires_in_seconds": seconds}

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from pydantic import AfterValidator, Field
 
+from jumpseat.core.actors import Actor
+from jumpseat.core.call import Call
 from jumpseat.desktop import keys
 from jumpseat.desktop.part import Desktop, Pace
 from jumpseat.desktop.surface import MAX_TEXT
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Preview, ToolResult
-from jumpseat.tools.desktop.base import Acting, Keys, acted, acting, desktop_tool, preview
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
+from jumpseat.tools.desktop.answers import acted
+from jumpseat.tools.desktop.base import Acting, Keys, acting, desktop_tool, preview
 
 MAX_REPEAT = 1000
 PACES: WeakKeyDictionary[Actor, Pace] = WeakKeyDictionary()  # of the callers whose endpoint sets one

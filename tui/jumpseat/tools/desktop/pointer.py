@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from jumpseat.core.call import Call
 from jumpseat.desktop.devices import Button, Direction, Point
 from jumpseat.protocol.records import Mark, ToolResult
-from jumpseat.tools.desktop.base import Acting, Keys, Pointing, acted, acting, desktop_tool
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
+from jumpseat.tools.desktop.answers import acted
+from jumpseat.tools.desktop.base import Acting, Keys, Pointing, acting, desktop_tool
 
 MAX_CLICKS = 3
 MAX_SCROLL = 100

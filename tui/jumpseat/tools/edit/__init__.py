@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
+from jumpseat.bulk import shown
+from jumpseat.core.call import Call
 from jumpseat.core.tool import tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
@@ -14,10 +16,7 @@ from jumpseat.tools.edit import foreign
 from jumpseat.tools.edit.matching import Match, match
 from jumpseat.tools.files import PathParams, diff
 from jumpseat.tools.files.access import changing, links_note, read_whole
-from jumpseat.tools.files.content import Encoding, shown
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
+from jumpseat.tools.files.content import Encoding
 
 MAX_FILE = 16 * 1024 * 1024
 MAX_LINES = 500_000
@@ -65,7 +64,7 @@ class EditParams(PathParams):
         return f'{self.path}: {"every " if self.replace_all else ""}"{old}" → "{new}"'
 
     async def preview(self, call: Call) -> Preview:
-        return Preview((await self.work_out(call)).diff, "diff")
+        return Preview((await self.work_out(call)).diff, language="diff")
 
     async def work_out(self, call: Call) -> Edited:
         data = await read_whole(await call.target(), self.path, MAX_FILE, _TOO_LARGE)
@@ -90,6 +89,3 @@ async def compute_edit(call: Call, params: EditParams) -> Json:
         "diff": edited.diff,
         **links_note(left_behind),
     }
-
-
-TOOLS = (compute_edit,)

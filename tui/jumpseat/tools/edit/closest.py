@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from jumpseat.bulk import shown
 from jumpseat.errors import JumpseatError
-from jumpseat.tools.files.content import PLAIN_SIGNS, shown
+from jumpseat.tools.files.content import PLAIN_SIGNS
 
 _MAX_COMPARED = 400  # characters of a line
 _MAX_SCANNED = 50_000  # lines that are searched for words in common

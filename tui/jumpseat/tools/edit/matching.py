@@ -9,11 +9,12 @@ from difflib import SequenceMatcher
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
+from jumpseat.bulk import shown
 from jumpseat.errors import JumpseatError
 from jumpseat.tools.edit.closest import likeness, not_found, tokens
 from jumpseat.tools.edit.reindent import indentation, reindent
 from jumpseat.tools.edit.wording import Rewording
-from jumpseat.tools.files.content import UNREADABLE, runs_of_lines, shown
+from jumpseat.tools.files.content import UNREADABLE, runs_of_lines
 from jumpseat.tools.files.diff import Replacement, line_starts, split_lines
 
 MAX_REPLACEMENTS = 100_000

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.core.outputs import PAGE, StreamName, whole_lines
-from jumpseat.core.tool import Answer, Cuttable, Params, tool
-from jumpseat.protocol.records import Json, Preview
+from jumpseat.core.actors import Actor as Actor
+from jumpseat.core.call import Call
+from jumpseat.core.operations import Operations
+from jumpseat.core.outputs import PAGE, Capture, StreamName, whole_lines
+from jumpseat.core.results import Answer, Cuttable
+from jumpseat.core.tool import Params, tool
+from jumpseat.protocol.records import Json, Preview, Subject
 from jumpseat.tools.exec.command import DEFAULT_WAIT_SECONDS, Command
 from jumpseat.tools.fields import Text
-
-if TYPE_CHECKING:
-    from jumpseat.core.actors import Actor
-    from jumpseat.core.call import Call
-    from jumpseat.daemon.hub import Hub
 
 MAX_WAIT_SECONDS = 3600
 _ENDING_SECONDS = 5  # how long a cancelled operation is waited for, at least
@@ -53,15 +52,13 @@ class ExecParams(Params):
     def only_waits(self) -> bool:
         return not self.command
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"command": self.command} if self.command else {}
 
-    def locate(self, hub: Hub, actor: Actor) -> str | None:
+    def acts_on(self) -> Subject:
         if self.output_id:
-            return hub.outputs.get(actor, self.output_id).computer
-        if self.operation_id and (place := hub.operations.get(actor, self.operation_id).call.place):
-            return None if place.removed else place.name
-        return None
+            return Subject(kind="output", id=self.output_id)
+        return Subject(kind="operation", id=self.operation_id) if self.operation_id else Subject()
 
     async def preview(self, call: Call) -> Preview:
         return preview_command(self.command or "", self.workdir)
@@ -72,33 +69,33 @@ def describe_command(command: str, workdir: str | None) -> str:
 
 
 def preview_command(command: str, workdir: str | None) -> Preview:
-    return Preview(f"# in {workdir!r}\n{command}" if workdir else command, "bash")
+    return Preview(f"# in {workdir!r}\n{command}" if workdir else command, language="bash")
 
 
-@tool("compute_exec", ExecParams, scope="both")
-async def compute_exec(call: Call, params: ExecParams) -> Answer:
+@tool("compute_exec", ExecParams, scope="both", runs_command=True)
+async def compute_exec(call: Call, params: ExecParams, operations: Operations) -> Answer:
     """Run one bash command, with no terminal, input or kept state (for those use compute_shell). One that
     outlasts wait_seconds goes on: you get an operation_id, and the result in the notices of a later call.
     If you need it, wait with operation_id before you end your turn.
     """
     if params.operation_id:
-        return await _follow(call, params.operation_id, params)
+        return await _follow(call, params.operation_id, params, operations)
     if params.output_id:
-        return await _page(call, params.output_id, params.stream, params.offset)
-    command = Command(call, params.command or "", params.workdir)
+        output = operations.outputs.get(call.actor, params.output_id)
+        return await _page(output.streams[params.stream], params.stream, params.offset)
+    command = Command(call, params.command or "", params.workdir, operations.outputs)
     return await command.run(wait=params.wait_seconds, timeout=params.timeout_seconds or None)
 
 
-async def _follow(call: Call, id: str, params: ExecParams) -> Answer:
-    operations, seconds = call.hub.operations, params.wait_seconds
+async def _follow(call: Call, id: str, params: ExecParams, operations: Operations) -> Answer:
+    seconds = params.wait_seconds
     if params.cancel:
         operations.get(call.actor, id).call.stop("A person" if call.actor.role == "person" else "The agent")
         seconds = max(seconds, _ENDING_SECONDS)
     return await operations.wait(call.actor, id, call.within_timeout(seconds))
 
 
-async def _page(call: Call, id: str, stream: StreamName, offset: int) -> Cuttable:
-    capture = call.hub.outputs.get(call.actor, id).streams[stream]
+async def _page(capture: Capture, stream: StreamName, offset: int) -> Cuttable:
     data, end = await capture.read(offset), capture.pageable
 
     def cut(most: int) -> Json:
@@ -108,6 +105,3 @@ async def _page(call: Call, id: str, stream: StreamName, offset: int) -> Cuttabl
         return page if is_last else page | {"next_offset": offset + len(shown)}
 
     return Cuttable(cut, PAGE)
-
-
-TOOLS = (compute_exec,)

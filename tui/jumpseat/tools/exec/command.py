@@ -8,35 +8,20 @@ import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING
 
-from jumpseat.core.outputs import PAGE, Capture, Output, StreamName
-from jumpseat.core.tool import Cuttable
+from jumpseat.core.call import Call
+from jumpseat.core.outputs import PAGE, Capture, Output, Outputs, StreamName
+from jumpseat.core.results import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Exit, Process, Reader, Target
-from jumpseat.targets.running import PIECE
+from jumpseat.targets.running import PIECE, UNATTENDED
 from jumpseat.tools.exec.spawning import command_spawn
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 DEFAULT_WAIT_SECONDS = 30
 _NOT_FOUND = 127
 _LIVE_BYTES = 64 * 1024
-
-# No one is there to page, edit or answer. With `true` git keeps a message it has, and refuses an empty one.
-UNATTENDED = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "GIT_EDITOR": "true",
-    "EDITOR": "false",
-    "VISUAL": "false",
-    "GIT_TERMINAL_PROMPT": "0",
-    "TERM": "dumb",
-    "PYTHONUNBUFFERED": "1",
-}
 
 # Set around a call by an endpoint that takes all output as it comes, and waits however long that takes.
 Tap = Callable[[StreamName, bytes], Awaitable[None]]
@@ -44,7 +29,8 @@ tap: ContextVar[Tap | None] = ContextVar("tap", default=None)
 
 
 class Command:
-    def __init__(self, call: Call, text: str, workdir: str | None) -> None:
+    def __init__(self, call: Call, text: str, workdir: str | None, outputs: Outputs) -> None:
+        self._outputs = outputs
         self._call, self._text, self._workdir = call, text, workdir
         self._tap = tap.get()
         self._process: Process | None = None
@@ -56,20 +42,20 @@ class Command:
         target = await call.target()
         if self._tap is None:
             call.answer_within(wait)
-        is_sandbox = call.computer.spec.kind == "sandbox"
-        call.outlives_request = is_sandbox
+        is_isolated = call.computer.has("isolation")
+        call.outlives_request = is_isolated
         search_path = call.computer.part(SearchPath)
-        output = call.hub.outputs.begin(call.actor, call.computer.name)
+        output = self._outputs.begin(call.actor, call.computer.name)
         started = time.monotonic()
         try:
-            exit = await self._run(target, search_path, output, None if is_sandbox else timeout)
+            exit = await self._run(target, search_path, output, None if is_isolated else timeout)
         except BaseException:
             output.close()
             raise
         if exit.code == _NOT_FOUND:
             search_path.doubt()
         if any(capture.is_long for capture in output.streams.values()):
-            call.hub.outputs.keep(call.id, output)
+            self._outputs.keep(call.id, output)
         return Cuttable(partial(self._result, exit, output, time.monotonic() - started), PAGE)
 
     async def _run(
@@ -125,7 +111,7 @@ class Command:
     def _end(self, cause: str, note: str) -> None:
         if self._process is not None and self._killing is None:
             self._ended_by = (cause, note)
-            self._killing = self._call.hub.spawn(self._process.kill())
+            self._killing = self._call.computer.spawn(self._process.kill())
 
     def _result(self, exit: Exit, output: Output, seconds: float, most: int) -> Json:
         """With up to `most` bytes of each stream."""
@@ -145,6 +131,6 @@ class Command:
         }
         if left_out := sum(excerpt.left_out for excerpt in excerpts.values()):
             # Even a short output must be there to page through, once a client's limit has cut it.
-            self._call.hub.outputs.keep(id, output)
+            self._outputs.keep(id, output)
             result |= {"left_out": left_out, "output_id": id}
         return result | {"note": note} if note else result

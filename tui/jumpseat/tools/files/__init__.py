@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from jumpseat.core.tool import Cuttable, Params, tool
+from jumpseat.bulk import shown
+from jumpseat.core.call import Call
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Preview
 from jumpseat.targets.base import Target
-from jumpseat.text import human_size
+from jumpseat.text import human_size, whole_characters
 from jumpseat.tools.fields import PathText
 from jumpseat.tools.files import diff
 from jumpseat.tools.files.access import changing, links_note, refuse_special, refuse_twin
-from jumpseat.tools.files.content import UNREADABLE, Encoding, first_invalid, shown, whole_characters
+from jumpseat.tools.files.content import UNREADABLE, Encoding, first_invalid
 from jumpseat.tools.files.lines import read_lines
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 MAX_READ_KB = 32
 _LARGEST_COMPARED = 1024 * 1024
@@ -31,7 +30,7 @@ class PathParams(Params):
     def summary(self) -> str:
         return self.path
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"path": self.path}
 
 
@@ -114,6 +113,3 @@ async def _refuse_lost_letters(target: Target, path: str) -> None:
             f"{path} is not UTF-8, and content has U+FFFD, which would be written over its letters.",
             hint="Change it with compute_edit, or first convert it with compute_exec (iconv).",
         )
-
-
-TOOLS = (compute_read_file, compute_write_file)

@@ -8,17 +8,14 @@ import json
 import posixpath
 import unicodedata
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from jumpseat.core.call import Call
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import FileInfo, Target
 from jumpseat.text import human_size
 from jumpseat.tools.files.content import PLAIN_SIGNS
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 _SPECIAL = {"fifo": "a named pipe (FIFO)", "socket": "a socket", "device": "a device"}
 _MAX_NEIGHBOURS = 2000
@@ -155,11 +152,9 @@ async def changing(call: Call, path: str) -> AsyncIterator[str]:
     """
     real = await (await call.target()).realpath(path)
     spec = call.computer.spec
-    place, where = (spec.name, real) if spec.kind == "sandbox" else (f"ssh {spec.ssh}", real)
-    if spec.kind == "local":
-        place = ""
-    for mount in sorted(spec.mounts, key=lambda mount: len(mount.guest)):
+    key = (spec.machine, real)
+    for mount in sorted(spec.shared_folders, key=lambda mount: len(mount.guest)):
         if f"{real}/".startswith(f"{mount.guest}/"):
-            place, where = "", mount.host + real[len(mount.guest) :]
-    async with _locks.setdefault((place, where), asyncio.Lock()):
+            key = ("", mount.host + real[len(mount.guest) :])
+    async with _locks.setdefault(key, asyncio.Lock()):
         yield real

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import AnyStr
 
+from jumpseat.bulk import SURROGATES
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import image_type
 from jumpseat.text import human_size
@@ -25,31 +25,15 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-_SURROGATES = re.compile("[\ud800-\udfff]")
-
-
-def shown(text: str) -> str:
-    """`text` as it can be sent: each byte that was not valid in its encoding is U+FFFD."""
-    return text if text.isascii() else "".join(_SURROGATES.sub(UNREADABLE, piece) for piece in pieces(text))
 
 
 def first_invalid(text: str) -> int | None:
     """Where `text` first has a byte that was not valid in its encoding."""
     if not text.isascii():
         for at in range(0, len(text), _PIECE):
-            if found := _SURROGATES.search(text, at, at + _PIECE):
+            if found := SURROGATES.search(text, at, at + _PIECE):
                 return found.start()
     return None
-
-
-def whole_characters(data: bytes) -> bytes:
-    """`data` without a UTF-8 character that was cut short at its end."""
-    for back in range(1, min(3, len(data)) + 1):
-        byte = data[-back]
-        if byte & 0xC0 != 0x80:
-            length = 4 if byte >= 0xF0 else 3 if byte >= 0xE0 else 2 if byte >= 0xC0 else 1
-            return data[:-back] if length > back else data
-    return data
 
 
 def runs_of_lines(text: str) -> Iterator[str]:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from jumpseat.tools.files.content import runs_of_lines, shown
+from jumpseat.bulk import shown
+from jumpseat.tools.files.content import runs_of_lines
 
 MAX_DIFF = 16_000  # characters
 CONTEXT = 3

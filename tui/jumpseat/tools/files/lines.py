@@ -7,12 +7,14 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import partial
 
-from jumpseat.core.tool import Cuttable
+from jumpseat.bulk import shown
+from jumpseat.core.results import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Target
+from jumpseat.text import whole_characters
 from jumpseat.tools.files.access import regular_file
-from jumpseat.tools.files.content import Encoding, shown, whole_characters
+from jumpseat.tools.files.content import Encoding
 
 MAX_SKIPPED = 1 << 30  # bytes that are searched for the first line
 _FIRST_PIECE = 64 * 1024

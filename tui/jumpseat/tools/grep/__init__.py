@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from jumpseat.core.tool import Cuttable, tool
+from jumpseat.core.call import Call
+from jumpseat.core.results import Cuttable
+from jumpseat.core.tool import tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import Reader, Spawn, Target
@@ -16,9 +17,6 @@ from jumpseat.targets.running import Tail, spawned
 from jumpseat.tools.files.access import missing, refuse_special
 from jumpseat.tools.grep import commands
 from jumpseat.tools.grep.params import GrepParams
-
-if TYPE_CHECKING:
-    from jumpseat.core.call import Call
 
 MAX_OUTPUT = 32 * 1024  # characters
 MAX_SECONDS = 30
@@ -120,6 +118,3 @@ async def _collect(reader: Reader, params: GrepParams, found: _Found) -> None:
                 found.is_full = True
                 return
             found.lines.append(f"{text} [cut]" if len(line) > _LONGEST_LINE else text)
-
-
-TOOLS = (compute_grep,)

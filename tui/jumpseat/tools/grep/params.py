@@ -33,5 +33,5 @@ class GrepParams(Params):
         where = " ".join(filter(None, [self.path, self.glob, self.type and f"({self.type})"]))
         return f'"{self.pattern[:200]}" in {where or "the working folder"}'
 
-    def subjects(self) -> dict[str, str]:
+    def for_rules(self) -> dict[str, str]:
         return {"path": self.path or "."}

@@ -17,9 +17,9 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec
 from jumpseat.protocol.requests import AddComputer
 from jumpseat.protocol.source import Controls
+from jumpseat.providers.base import ComputerSpec
 from jumpseat.text import one_line, printable
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind
@@ -156,7 +156,7 @@ class AddComputerDialog(Dialog[str]):
         self.query_one("#row-hosts").display = kind == "ssh" and bool(hosts)
 
     def _spec(self) -> ComputerSpec:
-        from jumpseat.specs import make_spec
+        from jumpseat.providers.flags import make_spec
 
         kind, server = self._kind.value, self._text("server")
         needed = {"ssh": "host", "mcp": "server"}.get(kind)
@@ -172,7 +172,7 @@ class AddComputerDialog(Dialog[str]):
             mcp=server if kind == "mcp" and is_url else None,
             mcp_command=server if kind == "mcp" and not is_url else None,
             prefix=self._text("prefix") or None,
-            mounts=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
+            mount=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
             network=self._network.value if kind == "sandbox" else None,
         )
 
@@ -185,7 +185,7 @@ class AddComputerDialog(Dialog[str]):
         try:
             spec = self._spec()
             self._show_progress()
-            self.answer((await self.controls.request(AddComputer(spec))).name)
+            self.answer((await self.controls.request(AddComputer(spec.as_json()))).name)
         except JumpseatError as error:
             self._status.update(Content.styled(printable(str(error)[:2000]), "$error"))
             self._status.scroll_visible(animate=False)

@@ -148,7 +148,7 @@ class Attention:
         from jumpseat.ui.live.approval import ApprovalDialog
 
         workspace = self.workspace
-        pinned = workspace.log_frame.calls.pinned
+        pinned = workspace.log_panel.calls.pinned
         call = call or min(
             self.state.approvals.values(),
             key=lambda held: (held.id != pinned, held.computer != workspace.computer),

@@ -35,8 +35,8 @@ class Manage:
             self.workspace.pick(name)
 
     async def change_computer(self, name: str, action: Literal["refresh", "reset", "remove"]) -> None:
-        sandbox = self.workspace.source.state.computers[name].kind == "sandbox"
-        files = ", and all files in its home are erased." if sandbox else ". No file is touched."
+        has_home = "home" in self.workspace.source.state.computers[name].capabilities
+        files = ", and all files in its home are erased." if has_home else ". No file is touched."
         if action == "refresh" or await self._agreed(action, name, f"Its shells end{files}"):
             await self.controls.request(rq.ChangeComputer(name, action))
             done = {"refresh": "is ready", "reset": "was reset", "remove": "was removed"}[action]
@@ -54,7 +54,7 @@ class Manage:
         """The call under the log's cursor if it runs, else the selected computer's oldest that does."""
         workspace = self.workspace
         running = [call for call in workspace.source.state.in_flight.values() if call.outcome == "running"]
-        pinned = workspace.log_frame.calls.pinned
+        pinned = workspace.log_panel.calls.pinned
         for call in running:
             if call.id == pinned or (not pinned and call.computer == workspace.computer):
                 text = f"{call.tool} {call.summary}\n\nThe agent is told that a person stopped it."

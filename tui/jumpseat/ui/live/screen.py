@@ -148,7 +148,7 @@ class LiveScreen(Screen[None]):
             "review": bool(state.approvals),
             "hand_back": takeovers.typing or takeovers.selected is not None,
             "type": takeovers.is_own_shell(self.workspace.tab),
-            "open_shell": info is not None and info.kind != "mcp",
+            "open_shell": info is not None and "shell" in info.capabilities,
             "close_shell": self.manage.shown_shell() is not None,
             "stop": bool(self.manage.shown_run() or self.manage.running_call()),
             "demo": not (state.agents or state.last_call or state.shells),
@@ -228,7 +228,7 @@ class LiveScreen(Screen[None]):
     def action_inspect(self) -> None:
         from jumpseat.ui.inspector.screen import InspectorScreen
 
-        calls, computer = self.workspace.log_frame.calls, self.workspace.computer
+        calls, computer = self.workspace.log_panel.calls, self.workspace.computer
         entry = calls.entry if calls.pinned else calls.failure
         call = entry.id if entry and entry.kind == "call" else None
         self.app.push_screen(InspectorScreen(self.live, self.live, computer=computer, call=call))

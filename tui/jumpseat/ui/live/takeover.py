@@ -88,7 +88,7 @@ class TakeoverFlow:
                 tabs = reversed(tabs_of(self.state, computer))
                 usable = [each for each in tabs if self._typable(each) and not self._is_off(each)]
                 tab = min(usable, key=lambda each: each.kind == "desktop", default=None)
-            if tab is None and self.state.computers[computer].kind != "mcp":
+            if tab is None and "shell" in self.state.computers[computer].capabilities:
                 tab = await self._new_shell(computer)
             if tab is not None:
                 await self.type_in(computer, tab)

@@ -144,7 +144,7 @@ class ReplayScreen(Screen[None]):
         self._waiting.display = False
         with self.app.batch_update():
             await self.mount(self.workspace, self.timeline, after=self._heading)
-            self.set_focus(self.workspace.log_frame.calls)
+            self.set_focus(self.workspace.log_panel.calls)
             if self._shell is not None:
                 self.workspace.selection.following = False
                 self.workspace.show(shell=self._shell)
@@ -272,7 +272,7 @@ class ReplayScreen(Screen[None]):
 
     def _unselect(self) -> None:
         self._entry = None
-        self.workspace.log_frame.calls.pin(None)
+        self.workspace.log_panel.calls.pin(None)
 
     def _go(self, time: float) -> None:
         self._unselect()
@@ -321,7 +321,7 @@ class ReplayScreen(Screen[None]):
 
     def action_step(self, what: str, by: int) -> None:
         """Steps among the entries that the log lists, so that its filter applies."""
-        recording, index = self.source.recording, self.workspace.log_frame.calls.index
+        recording, index = self.source.recording, self.workspace.log_panel.calls.index
         tests: dict[str, Callable[[LogEntry], bool]] = {
             "call": lambda entry: entry.kind == "call",
             "error": lambda entry: went_wrong(recording, entry),

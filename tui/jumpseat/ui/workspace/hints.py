@@ -38,11 +38,10 @@ def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live
     if not live:
         return _lines((f"{name} has no shell at this moment.", "$text-muted"))
     opens = shortcut(node, "shell.open", f"opens a shell of your own on {name}")
-    shell = [] if info.kind == "mcp" else [opens]
+    has_shell = "shell" in info.capabilities
+    shell = [opens] if has_shell else []
     if state.agents or state.last_call:
-        what = (
-            "Its calls show in the log." if info.kind == "mcp" else "One appears here when an agent opens it."
-        )
+        what = "One appears here when an agent opens it." if has_shell else "Its calls show in the log."
         return _lines((f"{name} has no shell.", "bold"), (what, "$text-muted"), "", *shell)
     return _lines(
         ("No agent is connected yet.", "bold"),

@@ -48,11 +48,11 @@ class Panes(Widget):
         self.banner = Banner(source, controls)
         self.computers = ComputerList(source)
         self.tab_view = TabView(source, controls)
-        self.log_frame = CallsPanel(source, live=controls is not None)
+        self.log_panel = CallsPanel(source, live=controls is not None)
         self.details: CallDetails | None = None
         self.wall: Wall | None = None
         self._upper = Horizontal(self.computers, self.tab_view, id="upper")
-        self._lower = Horizontal(self.log_frame, id="lower")
+        self._lower = Horizontal(self.log_panel, id="lower")
         self._applied: tuple[Plan, bool] | None = None
         self._dragged: Border | None = None
 
@@ -83,7 +83,7 @@ class Panes(Widget):
         sections: dict[Section, Widget] = {
             "computers": self.computers,
             "tabs": self.tab_view,
-            "calls": self.log_frame,
+            "calls": self.log_panel,
         }
         return sections | {"details": self.details} if self.details else sections
 
@@ -95,7 +95,7 @@ class Panes(Widget):
     def keep_focus(self) -> None:
         """Hiding the focused pane leaves none with the focus, and then no key of the workspace works."""
         if self.screen.focused is None and self.app.app_focus:
-            panes = (self.wall, self.details, self.log_frame.calls, self.tab_view.main.pane, self.computers)
+            panes = (self.wall, self.details, self.log_panel.calls, self.tab_view.main.pane, self.computers)
             shown = filter(is_displayed, filter(None, panes))
             self.screen.set_focus(next(shown, None), scroll_visible=False)
 
@@ -124,8 +124,8 @@ class Panes(Widget):
         details, self.details = self.details, None
         if details is not None:
             self.lay_out()
-            self.screen.set_focus(self.log_frame.calls)
-            self.log_frame.calls.details_closed()
+            self.screen.set_focus(self.log_panel.calls)
+            self.log_panel.calls.details_closed()
             details.display = False
             details.remove()
 
@@ -134,7 +134,7 @@ class Panes(Widget):
         if wall is not None:
             self.lay_out()
             shown = [section for section in self._sections().values() if section.display]
-            self.screen.set_focus(self.log_frame.calls if self.log_frame.display else shown[0])
+            self.screen.set_focus(self.log_panel.calls if self.log_panel.display else shown[0])
             wall.display = False
             wall.remove()
 
@@ -164,18 +164,18 @@ class Panes(Widget):
     def action_back(self) -> None:
         if self.wall:
             self._close_wall()
-        elif self.sizes.zoomed and not (self.sizes.zoomed == "calls" and self.log_frame.filtering):
+        elif self.sizes.zoomed and not (self.sizes.zoomed == "calls" and self.log_panel.filtering):
             self.action_zoom()
         elif self.details:
             self._close_details()
         else:
-            self.log_frame.clear_filter()
+            self.log_panel.clear_filter()
         self.redraw()
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return bool(self.wall or self.sizes.zoomed or self.details or self.log_frame.filtering)
+            return bool(self.wall or self.sizes.zoomed or self.details or self.log_panel.filtering)
         return self.wall is None if action in ("zoom", "nudge") else True
 
     def action_nudge(self, across: int, down: int) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from jumpseat.protocol.records import Ask, LogEntry
 from jumpseat.protocol.state import State
-from jumpseat.protocol.whereabouts import DESKTOP, has_picture, last_worked, uses_desktop
+from jumpseat.protocol.whereabouts import DESKTOP, has_picture, last_worked
 
 
 class Tab(NamedTuple):
@@ -121,17 +121,15 @@ class Selection:
         assert computer is not None
         if leave:
             self.choose(computer)
-        tabs, current = tabs_of(state, computer), self._tabs.get(computer)
-        if entry.own_name == "compute_target" and current is not None:
+        subject, current = entry.acts_on, self._tabs.get(computer)
+        if subject.kind == "person" and current is not None:
             return  # a call for a person is about what the agent last had in front of it
-        if entry.own_name == "compute_shell":
-            words = entry.summary.split()
-            named = [tab for tab in tabs if tab.kind == "shell" and tab.id in words]
-            if named:
-                self._tabs[computer] = named[0]
+        if subject.kind == "shell":
+            if subject.id and (named := Tab("shell", subject.id)) in tabs_of(state, computer):
+                self._tabs[computer] = named
             elif current is None or current.kind != "shell":
                 self._tabs[computer] = newest_tab(state, computer)
-        elif uses_desktop(entry.own_name) and has_picture(state, computer):
+        elif subject.kind == "desktop" and has_picture(state, computer):
             self._tabs[computer] = Tab("desktop", computer)
         elif not _is_alive(state, current):
             newest = newest_tab(state, computer)
@@ -140,7 +138,7 @@ class Selection:
     def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
         """Turns to a call that the person chose. If a command failed, its output says why, and no shell."""
         self.follow(state, entry, leave=leave)
-        elsewhere = entry.own_name == "compute_shell" or uses_desktop(entry.own_name)
+        elsewhere = entry.acts_on.kind in ("shell", "desktop")
         tab = Tab("call", entry.computer or "")
         if (entry.error or entry.exit_code) and not elsewhere and tab in tabs_of(state, tab.id):
             self._tabs[tab.id] = tab

@@ -72,7 +72,7 @@ class Workspace(Panes):
     @property
     def call(self) -> LogEntry | None:
         """The entry under the log's cursor."""
-        return self.log_frame.calls.entry
+        return self.log_panel.calls.entry
 
     def show(self, computer: str | None = None, shell: str | None = None, call: str | None = None) -> None:
         """Turns to a computer, a shell or a call. The log's cursor stays on that call."""
@@ -80,13 +80,13 @@ class Workspace(Panes):
         if call in state.log:
             assert call is not None
             self.selection.examine(state, state.log[call], leave=True)
-            index = self.log_frame.calls.index
+            index = self.log_panel.calls.index
             index.replace(state.log)
             if index.complete and index.position(call) is None:
                 self._one_computer = False
-                self.log_frame.clear_filter()
-                self.log_frame.sync(None)
-            self.log_frame.calls.pin(call)
+                self.log_panel.clear_filter()
+                self.log_panel.sync(None)
+            self.log_panel.calls.pin(call)
         if shell is not None and shell in state.shells:
             self.selection.choose(state.shells[shell].computer, Tab("shell", shell))
             self.selection.tab_kept = not self.selection.following
@@ -120,7 +120,7 @@ class Workspace(Panes):
         if event is None or isinstance(event, ev.SessionStarted):
             self._replaced()
         elif entry is not None:
-            self.log_frame.calls.index.update(state.log, entry)
+            self.log_panel.calls.index.update(state.log, entry)
             before, self._last_entry = self._last_entry, time.monotonic()
             if self._last_entry - before > STORM_REDRAW_SECONDS:
                 self._storm_began = self._last_entry
@@ -140,7 +140,7 @@ class Workspace(Panes):
     @property
     def _may_turn(self) -> bool:
         """Whether the view can change without pulling something from under the person."""
-        busy = self.typing_in or self.log_frame.calls.pinned or isinstance(self.screen.focused, Input)
+        busy = self.typing_in or self.log_panel.calls.pinned or isinstance(self.screen.focused, Input)
         return self.screen.is_active and not busy and not self.selection.tab_kept
 
     def _follow(self, call: LogEntry, started: bool) -> None:
@@ -170,7 +170,7 @@ class Workspace(Panes):
                 self.selection.opened(computer, tab)
 
     def _replaced(self) -> None:
-        state, index = self.source.state, self.log_frame.calls.index
+        state, index = self.source.state, self.log_panel.calls.index
         index.replace(state.log)
         self._known = {Tab("shell", id) for id in state.shells} | {Tab("run", id) for id in state.runs}
         if self.controls is None and self.selection.following:
@@ -178,7 +178,7 @@ class Workspace(Panes):
             end = index.until(self.source.now())
             recent = (index.entry(at) for at in range(end - 1, end - 1 - LOOK_BACK, -1))
             if latest := next((entry for entry in recent if entry and entry.computer), None):
-                if latest.id == self.log_frame.calls.pinned:
+                if latest.id == self.log_panel.calls.pinned:
                     self.selection.examine(state, latest, leave=True)
                 else:
                     self.selection.follow(state, latest, leave=True)
@@ -196,7 +196,7 @@ class Workspace(Panes):
         else:
             width = self.app.size.width - (plan.computers_width if "computers" in plan.sections else 0)
             self.tab_view.sync(self.computer, self.tab, self._call_for_tab, split=plan.split, width=width)
-            self.log_frame.sync(self.computer if self._one_computer else None)
+            self.log_panel.sync(self.computer if self._one_computer else None)
         typed_in = self.tab_view.panel_of(self.typing_in) if self.typing_in else None
         for panel in (self.tab_view.main, self.tab_view.side):
             panel.set_class(panel is typed_in, "-typing")
@@ -206,7 +206,7 @@ class Workspace(Panes):
         self.post_message(self.Drawn())
 
     def _call_for_tab(self) -> LogEntry | None:
-        if self.log_frame.calls.pinned and self.call and self.call.computer == self.computer:
+        if self.log_panel.calls.pinned and self.call and self.call.computer == self.computer:
             return self.call
         return self.selection.latest_call(self.source.state, self.computer or "", self.source.now())
 
@@ -252,24 +252,24 @@ class Workspace(Panes):
         following = self.selection.following = not self.selection.following
         self.selection.tab_kept = not following
         if following:
-            self.log_frame.calls.pin(None)
+            self.log_panel.calls.pin(None)
         self.notify("Following the agents." if following else "Staying here.", timeout=2)
         self.redraw()
 
     async def action_filter(self) -> None:
-        if not self.log_frame.display:
+        if not self.log_panel.display:
             self.sizes.zoomed = None
             self._close_wall()
             self._close_details()
             self.redraw()
-        await self.log_frame.edit_filter()
+        await self.log_panel.edit_filter()
 
     def action_scope(self) -> None:
         self._one_computer = not self._one_computer
         self.redraw()
 
     def action_call(self, by: int) -> None:
-        self.log_frame.calls.move_to(self.log_frame.calls.cursor + by)
+        self.log_panel.calls.move_to(self.log_panel.calls.cursor + by)
 
     def action_newest(self) -> None:
-        self.log_frame.calls.action_last()
+        self.log_panel.calls.action_last()

@@ -1,21 +1,19 @@
 """Definitions that could not work are refused before anything starts."""
 
-import ast
-import sys
-from pathlib import Path
-
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import ComputerSpec, Mount
-from jumpseat.targets import guest
-from jumpseat.targets.factory import check_spec, label
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.flags import make_spec
+from jumpseat.providers.kinds import read_spec
+from jumpseat.providers.mcp import McpSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.targets.ssh.address import Address
 
 
 def refused(kind, **fields):
     with pytest.raises(JumpseatError) as caught:
-        check_spec(ComputerSpec("box", kind, "", **fields))
+        read_spec({"name": "box", "prefix": "", "kind": kind, **fields}).check()
     assert caught.value.hint
     return caught.value.message
 
@@ -42,11 +40,7 @@ def test_bad_ssh_addresses_are_refused(text):
 @pytest.mark.parametrize(
     ("kind", "fields", "words"),
     [
-        ("local", {"image": "debian"}, "--image goes only with --sandbox"),
-        ("local", {"mounts": (Mount("/usr", "/work"),)}, "--mount goes only"),
-        ("ssh", {"ssh": "host", "network": "none"}, "--network goes only"),
         ("ssh", {"ssh": "host", "ssh_config": "/nowhere"}, "no ssh config"),
-        ("sandbox", {"ssh_config": "/dev/null"}, "--ssh-config goes only"),
         ("sandbox", {"memory": "2g"}, "--memory goes only with --sandbox --image"),
         ("sandbox", {"screen": (199, 800)}, "cannot be 199x800"),
         ("sandbox", {"screen": (800, 4097)}, "cannot be 800x4097"),
@@ -60,6 +54,26 @@ def test_bad_ssh_addresses_are_refused(text):
 )
 def test_options_that_do_not_fit_are_refused(kind, fields, words):
     assert words in refused(kind, **fields)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"local": True, "image": "debian"}, "--image goes only with --sandbox"),
+        ({"local": True, "mount": ["/usr:/work"]}, "--mount goes only with --sandbox"),
+        ({"ssh": "host", "network": "none"}, "--network goes only with --sandbox"),
+        ({"sandbox": True, "ssh_config": "/dev/null"}, "--ssh-config goes only with --ssh"),
+        ({"local": True, "sandbox": True}, "one kind"),
+    ],
+)
+def test_a_flag_of_another_kind_is_refused(flags, words):
+    with pytest.raises(JumpseatError, match=words):
+        make_spec("box", **flags)
+
+
+def test_flags_that_change_nothing_are_taken_with_any_kind():
+    spec = make_spec("box", local=True, network="proxy", header=["A: b"], screen="800x600")
+    assert spec.as_json() == {"kind": "local", "name": "box", "prefix": "box_", "screen": (800, 600)}
 
 
 def test_bad_mounts_are_refused(tmp_path):
@@ -88,20 +102,11 @@ def test_no_mount_may_hold_or_lie_in_jumpseats_own_files(tmp_path, monkeypatch):
         mount = Mount(str(tmp_path / host), "/work", read_only=True)
         assert "would expose Jumpseat's own" in refused("sandbox", mounts=(mount,))
     beside = Mount(str(tmp_path / "real/js/project"), "/work")
-    check_spec(ComputerSpec("box", "sandbox", "", mounts=(beside,), image="a.example/b:1", memory="1.5G"))
+    SandboxSpec(name="box", prefix="", mounts=(beside,), image="a.example/b:1", memory="1.5G").check()
 
 
 def test_a_label_says_what_matters_and_no_secret():
-    assert label(ComputerSpec("a", "sandbox", "", image="node:22", network="none")) == (
+    assert SandboxSpec(name="a", prefix="", image="node:22", network="none").label == (
         "container node:22, no network"
     )
-    assert label(ComputerSpec("a", "mcp", "", mcp_url="http://127.0.0.1/?key=secret")) == "MCP server"
-
-
-@pytest.mark.parametrize("file", sorted(Path(guest.__file__).parent.glob("*.py")), ids=lambda file: file.name)
-def test_the_guest_keeps_to_the_standard_library_of_python_3_9(file):
-    for node in ast.walk(ast.parse(file.read_text(), feature_version=(3, 9))):
-        if isinstance(node, ast.Import):
-            assert {alias.name for alias in node.names} <= sys.stdlib_module_names
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 1 or node.module.partition(".")[0] in sys.stdlib_module_names
+    assert McpSpec(name="a", prefix="", mcp_url="http://127.0.0.1/?key=secret").label == "MCP server"

@@ -1,0 +1,181 @@
+"""What a kind of computer provides: its definition, its capabilities, its target and its storage."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import msgspec
+
+from jumpseat import erasing
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
+from jumpseat.protocol.records import Capability, Json, Mount, Record
+from jumpseat.settings import Settings
+from jumpseat.targets.base import Host, Target
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_SCREEN_SIDE = range(200, 4097)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag:
+    """A flag of `computer add`. Without a `field` it takes no value."""
+
+    option: str
+    help: str
+    field: str | None = None
+    metavar: str | None = None
+    type: type | tuple[str, ...] = str  # or the words to choose from
+    repeats: bool = False
+    parse: Callable[[Any], object] = lambda given: given
+    chooses_kind: bool = False
+    is_ignored_elsewhere: bool = False  # With another kind it is otherwise refused.
+
+    @property
+    def key(self) -> str:
+        return self.option.removeprefix("--").replace("-", "_")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What the daemon has for one computer."""
+
+    folder: Path  # for what it keeps
+    settings: Settings
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    """An MCP server whose tools a computer serves: at a URL, or started by a command."""
+
+    url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    command: str = ""
+    workdir: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesktopSetup:
+    """How an X server and a browser are to run on a computer."""
+
+    display: str
+    size: tuple[int, int]
+    proxy_port: int | None
+    image: str | None  # where its programs come from, unless they are the host's
+
+
+class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
+    """A computer's definition, which outlives resets and restarts. Each kind subclasses it, with a `tag`.
+
+    Fields are stored in `computers.json`: give a new one a default, and never rename one.
+    """
+
+    name: str
+    prefix: str
+    tools: Literal["standard", "driver", "both"] = "both"
+    driver: str | None = None
+    screen: tuple[int, int] = (1280, 800)
+    space: Literal["frame", "norm"] = "frame"
+    norm_scale: int = 1000
+
+    flags: ClassVar[tuple[Flag, ...]]
+    capabilities: ClassVar[tuple[Capability, ...]]
+    # What Jumpseat keeps in the computer's folder, and so may delete.
+    kept: ClassVar[tuple[str, ...]] = ("forwarded.json", ".jumpseat-*")
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def label(self) -> str:
+        """A few words on what the computer is. They are recorded, so they hold no secret."""
+        raise NotImplementedError
+
+    @property
+    def machine(self) -> str:
+        """Equal for computers on which a path names the same file. Empty for the daemon's host."""
+        return f"{self.kind} {self.name}"
+
+    @property
+    def shared_folders(self) -> tuple[Mount, ...]:
+        return ()
+
+    @property
+    def server(self) -> Server | None:
+        return Server(command=self.driver) if self.driver else None
+
+    @property
+    def desktop(self) -> DesktopSetup:
+        """Only with the capability "desktop"."""
+        raise NotImplementedError
+
+    async def make_target(self, host: Host, around: Surroundings) -> Target:
+        """One that is not yet started. Only with the capability "shell".
+
+        Import it here, through `preload`: commands load this module, and must not wait for more.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def implied(cls, given: Json) -> Json:
+        """The fields that come from where the person stands, such as their folder, and from no flag."""
+        return {}
+
+    def check(self) -> None:
+        """Refuses a definition that could not work, before anything starts."""
+        check_name(self.name)
+        if any(side not in _SCREEN_SIDE for side in self.screen):
+            hint = f"Keep each side from {_SCREEN_SIDE[0]} to {_SCREEN_SIDE[-1]} pixels, as in 1280x800."
+            raise invalid("A screen cannot be {}x{}.".format(*self.screen), hint)
+
+    def facts(self) -> dict[str, object]:
+        """For `computer describe`, which leaves out those that are empty."""
+        return {"driver": self.driver}
+
+    def as_json(self) -> Json:
+        return dict(msgspec.to_builtins(self))
+
+    def without_secrets(self) -> ComputerSpec:
+        return self
+
+    async def erase(self, around: Surroundings) -> None:
+        """Deletes what a stopped computer has kept. Shared folders are not touched.
+
+        Nor is anything else in its folder, such as a person's backup or the home of an earlier sandbox.
+        """
+        if await asyncio.to_thread(around.folder.is_symlink):
+            message = f"{around.folder} is a symlink, so nothing was deleted."
+            hint = "Delete what it leads to if you mean to, remove the link, and try again."
+            raise JumpseatError("permission_denied", message, hint=hint)
+        try:
+            await asyncio.to_thread(erasing.delete_own, around.folder, self.kept)
+        except OSError as error:
+            message = f"Cannot delete the files of {self.name}: {error.strerror}."
+            hint = f"Remove {around.folder} by hand."
+            raise JumpseatError("permission_denied", message, hint=hint) from error
+
+    @classmethod
+    async def sweep(cls, paths: Paths, settings: Settings) -> None:
+        """Removes what a crashed daemon left running, if that does not end by itself."""
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        hint = "Use up to 40 letters, digits, '_' and '-', and start with a letter or digit."
+        raise invalid(f"{name!r:.80} cannot be a computer's name.", hint)
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def invalid(message: str, hint: str) -> JumpseatError:
+    return JumpseatError("invalid_argument", message, hint=hint)

@@ -1,0 +1,68 @@
+"""Turns the flags of `computer add` into a definition."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from jumpseat.prefix import MAX_LENGTH, Prefix
+from jumpseat.providers.base import ComputerSpec, Flag, check_name, invalid
+from jumpseat.providers.kinds import KINDS, defaults, read_spec
+
+
+def _screen(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{1,5})[x×X](\d{1,5})", text.strip())):
+        raise invalid(f"{text!r} is not a screen size.", "Write WIDTHxHEIGHT, as in 1280x800.")
+    return int(found[1]), int(found[2])
+
+
+_OF_EVERY_KIND = (
+    Flag(option="--prefix", field="prefix", help="What its tools' names start with.  [default: NAME_]"),
+    Flag(
+        option="--tools",
+        field="tools",
+        type=("standard", "driver", "both"),
+        help="Built-in, forwarded or both.",
+    ),
+    Flag(option="--driver", field="driver", metavar="CMD", help="An MCP server to run inside the sandbox."),
+    Flag(
+        option="--screen",
+        field="screen",
+        metavar="WxH",
+        help="The desktop's size.  [default: 1280x800]",
+        parse=_screen,
+    ),
+    Flag(option="--space", field="space", type=("frame", "norm"), help="The desktop's default coordinates."),
+)
+_OWNERS = {flag: kind for kind in KINDS for flag in kind.flags}
+CHOOSING = [flag for flag in _OWNERS if flag.chooses_kind]
+FLAGS = [*CHOOSING, *_OF_EVERY_KIND, *(flag for flag in _OWNERS if not flag.chooses_kind)]
+ONE_KIND = f"Give exactly one of {', '.join(f.option for f in CHOOSING[:-1])} and {CHOOSING[-1].option}."
+
+
+def make_spec(name: str, **given: Any) -> ComputerSpec:
+    """`given` holds values by `Flag.key`, as a person typed them."""
+    check_name(name)
+    chosen = [_OWNERS[flag] for flag in CHOOSING if given.get(flag.key)]
+    if len(chosen) != 1:
+        raise invalid("A computer has one kind.", ONE_KIND)
+    kind, fields = chosen[0], {}
+    for flag in FLAGS:
+        value = given.get(flag.key)
+        is_given = bool(value) if flag.repeats or flag.chooses_kind else value is not None
+        if flag.field is not None and is_given:
+            fields[flag.field] = flag.parse(value)
+            if _OWNERS.get(flag, kind) is not kind and fields[flag.field] != defaults()[flag.field]:
+                _refuse_elsewhere(flag)
+    if "prefix" not in fields and len(name) >= MAX_LENGTH:
+        message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
+        raise invalid(message, f"Add --prefix {name[: MAX_LENGTH - 1]}_")
+    blank = kind(name=name, prefix=Prefix(str(fields.get("prefix", f"{name}_"))).text)
+    return read_spec({**fields, **kind.implied(fields), **blank.as_json()})
+
+
+def _refuse_elsewhere(flag: Flag) -> None:
+    if not flag.is_ignored_elsewhere:
+        needed = next(other for other in _OWNERS[flag].flags if other.chooses_kind)
+        message = f"{flag.option} goes only with {needed.option}."
+        raise invalid(message, "Leave it out, or change the kind of computer.")

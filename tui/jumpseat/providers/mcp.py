@@ -1,0 +1,72 @@
+"""Another MCP server, which has its own tools and no shell or files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from jumpseat.protocol.records import Json
+from jumpseat.providers.base import ComputerSpec, Flag, Server, invalid
+
+
+def _headers(given: Sequence[str]) -> dict[str, str]:
+    headers = {}
+    for text in given:
+        if not (found := re.fullmatch(r"\s*([\w-]+)\s*:[ \t]*([ -~]*)", text)):
+            hint = "Write it as 'Name: value', as in 'Authorization: Bearer TOKEN'."
+            raise invalid("A header is not well formed.", hint)
+        headers[found[1]] = found[2].strip()
+    return headers
+
+
+class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
+    mcp_url: str | None = None
+    mcp_headers: dict[str, str] = {}
+    mcp_command: str | None = None
+    workdir: str | None = None  # where `mcp_command` starts
+
+    flags = (
+        Flag(
+            option="--mcp",
+            field="mcp_url",
+            metavar="URL",
+            help="An MCP server, or an AgentEnv card.",
+            chooses_kind=True,
+        ),
+        Flag(
+            option="--mcp-command",
+            field="mcp_command",
+            metavar="CMD",
+            help="An MCP server to start on this machine.",
+            chooses_kind=True,
+        ),
+        Flag(
+            option="--header",
+            field="mcp_headers",
+            metavar="'NAME: VALUE'",
+            help="Sent to --mcp.",
+            repeats=True,
+            parse=_headers,
+            is_ignored_elsewhere=True,
+        ),
+    )
+    capabilities = ()
+
+    @property
+    def label(self) -> str:
+        return "MCP server"
+
+    @property
+    def server(self) -> Server:
+        command = self.mcp_command or ""
+        return Server(url=self.mcp_url, headers=self.mcp_headers, command=command, workdir=self.workdir)
+
+    @classmethod
+    def implied(cls, given: Json) -> Json:
+        return {"workdir": os.getcwd()} if "mcp_command" in given else {}
+
+    def without_secrets(self) -> ComputerSpec:
+        return replace(self, mcp_headers=dict.fromkeys(self.mcp_headers, "(hidden)"))

@@ -1,0 +1,144 @@
+"""An isolated computer with a home and a desktop: under bubblewrap or, given an image, in a container."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import os
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from jumpseat.lazy import preload
+from jumpseat.paths import Paths
+from jumpseat.protocol.records import Mount
+from jumpseat.providers.base import ComputerSpec, DesktopSetup, Flag, Surroundings, absolute, invalid
+from jumpseat.settings import Settings
+from jumpseat.targets.base import Host, Target
+from jumpseat.targets.layout import Layout
+from jumpseat.targets.mounts import check_mounts
+from jumpseat.text import one_line
+
+MIN_MEMORY = 32 * 1024 * 1024
+MIN_PIDS = 16
+_IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,511}")
+_MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE | re.ASCII)
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+
+
+def _mounts(given: Sequence[str]) -> list[Mount]:
+    mounts = []
+    for text in given:
+        words = text.split(":")
+        access = words.pop() if len(words) > 1 and words[-1] in ("ro", "rw") else "rw"
+        if len(words) > 2 or not words[0] or (len(words) == 2 and not words[1].startswith("/")):
+            hint = "Write HOST[:GUEST][:ro] with an absolute GUEST, as in .:/project:ro"
+            raise invalid(f"{text!r} is not a mount.", hint)
+        host = os.path.realpath(absolute(words[0]))
+        mounts.append(Mount(host=host, guest=words[1] if len(words) == 2 else host, read_only=access == "ro"))
+    return mounts
+
+
+class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
+    mounts: tuple[Mount, ...] = ()
+    network: Literal["proxy", "none", "host"] = "proxy"
+    image: str | None = None
+    memory: str | None = None
+    cpus: float | None = None
+    pids: int | None = None
+
+    flags = (
+        Flag(option="--sandbox", help="An isolated computer with a desktop.", chooses_kind=True),
+        Flag(
+            option="--mount",
+            field="mounts",
+            metavar="HOST[:GUEST][:ro]",
+            help="A folder to share.",
+            repeats=True,
+            parse=_mounts,
+        ),
+        Flag(option="--network", field="network", type=("proxy", "none", "host"), help="[default: proxy]"),
+        Flag(option="--image", field="image", help="Run the sandbox in a container from this image."),
+        Flag(option="--memory", field="memory", metavar="SIZE", help="A container's memory, such as 2g."),
+        Flag(option="--cpus", field="cpus", type=float, help="A container's share of processors."),
+        Flag(option="--pids", field="pids", type=int, help="A container's limit on processes."),
+    )
+    capabilities = ("shell", "desktop", "home", "isolation")
+    kept = ("home", "etc", *ComputerSpec.kept)  # A container sees to its own mark.
+
+    @property
+    def label(self) -> str:
+        network = {"proxy": "", "none": ", no network", "host": ", host's network"}[self.network]
+        return (f"container {self.image}" if self.image else "sandbox") + network
+
+    @property
+    def shared_folders(self) -> tuple[Mount, ...]:
+        return self.mounts
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(name=self.name, mounts=self.mounts, network=self.network)
+
+    @property
+    def desktop(self) -> DesktopSetup:
+        display, port = self.layout.display, self.layout.proxy_port
+        return DesktopSetup(display=display, size=self.screen, proxy_port=port, image=self.image)
+
+    async def make_target(self, host: Host, around: Surroundings) -> Target:
+        await preload("jumpseat.targets.bubblewrap")
+        from jumpseat.targets.bubblewrap import BubblewrapTarget
+        from jumpseat.targets.container import ContainerOptions, ContainerTarget  # `sweep` has loaded it.
+
+        if not self.image:
+            return BubblewrapTarget(self.layout, around.folder, host, around.environment)
+        options = ContainerOptions(image=self.image, memory=self.memory, cpus=self.cpus, pids=self.pids)
+        settings = around.settings.container
+        return ContainerTarget(self.layout, options, around.folder, host, settings, around.environment)
+
+    def check(self) -> None:
+        super().check()
+        check_mounts(self.mounts)
+        if self.image is not None:
+            return self._check_container(self.image)
+        for option, limit in {"--memory": self.memory, "--cpus": self.cpus, "--pids": self.pids}.items():
+            if limit is not None:
+                message = f"{option} goes only with --sandbox --image IMAGE."
+                raise invalid(message, "Leave it out, or change the kind of computer.")
+        return None
+
+    def _check_container(self, image: str) -> None:
+        if not _IMAGE.fullmatch(image):
+            raise invalid(f"'{one_line(image, 80)}' is not an image's name.", "Give one such as python:3.12.")
+        if self.memory is not None:
+            found = _MEMORY.fullmatch(self.memory)
+            if not found or float(found[1]) * _UNITS[found[2].lower()] < MIN_MEMORY:
+                message = f"'{one_line(self.memory, 40)}' is not a memory limit of 32m or more."
+                raise invalid(message, "Try 2g.")
+        if self.cpus is not None and not (math.isfinite(self.cpus) and self.cpus >= 0.01):
+            raise invalid(f"{self.cpus} is not a number of CPUs.", "Give 0.01 or more, such as 1.5.")
+        if self.pids is not None and self.pids < MIN_PIDS:
+            raise invalid(f"A limit of {self.pids} processes is too low.", f"Give {MIN_PIDS} or more.")
+        for mount in self.mounts:
+            if ":" in mount.host + mount.guest:
+                message = f"A container cannot mount a path with a colon ({mount.host})."
+                raise invalid(message, "Mount its parent.")
+
+    def facts(self) -> dict[str, object]:
+        mounts = (f"{each.host}:{each.guest}{':ro' if each.read_only else ''}" for each in self.mounts)
+        own = {"network": self.network, "screen": "{}x{}".format(*self.screen), "mounts": ", ".join(mounts)}
+        container = {"image": self.image, "memory": self.memory, "cpus": self.cpus, "pids": self.pids}
+        return {**own, **container, **super().facts()}
+
+    async def erase(self, around: Surroundings) -> None:
+        from jumpseat.targets import container
+
+        if self.image:
+            await container.remove_left(around.folder, around.settings.container, around.environment)
+        await super().erase(around)
+
+    @classmethod
+    async def sweep(cls, paths: Paths, settings: Settings) -> None:
+        from jumpseat.targets import container
+
+        folders = await asyncio.to_thread(container.marked, paths.computer("any").parent)
+        await asyncio.gather(*(container.remove_left(folder, settings.container) for folder in folders))

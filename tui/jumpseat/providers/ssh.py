@@ -1,0 +1,64 @@
+"""A host that is reached over ssh."""
+
+from __future__ import annotations
+
+import os
+
+from jumpseat.lazy import preload
+from jumpseat.protocol.records import Json
+from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, absolute, invalid
+from jumpseat.targets.base import Host, Target
+from jumpseat.targets.ssh.address import Address, Destination
+
+
+class SshSpec(ComputerSpec, frozen=True, kw_only=True, tag="ssh"):
+    ssh: str | None = None  # [USER@]HOST[:PORT]
+    ssh_config: str | None = None
+    ssh_agent: str | None = None  # the SSH_AUTH_SOCK of whoever added it, tried before the daemon's own
+
+    flags = (
+        Flag(
+            option="--ssh",
+            field="ssh",
+            metavar="[USER@]HOST[:PORT]",
+            help="A host, or an alias from your ssh config.",
+            chooses_kind=True,
+        ),
+        Flag(
+            option="--ssh-config",
+            field="ssh_config",
+            metavar="FILE",
+            help="In place of ~/.ssh/config.",
+            parse=absolute,
+        ),
+    )
+    capabilities = ("shell", "login")
+
+    @property
+    def label(self) -> str:
+        return f"ssh {self.ssh}"
+
+    @property
+    def machine(self) -> str:
+        return self.label
+
+    async def make_target(self, host: Host, around: Surroundings) -> Target:
+        await preload("jumpseat.targets.ssh.target")
+        from jumpseat.targets.ssh.target import SshTarget
+
+        destination = Destination(address=self.ssh or "", config_file=self.ssh_config, agent=self.ssh_agent)
+        return SshTarget(destination, host, around.environment)
+
+    @classmethod
+    def implied(cls, given: Json) -> Json:
+        return {"ssh_agent": os.environ.get("SSH_AUTH_SOCK")}
+
+    def check(self) -> None:
+        super().check()
+        Address.parse(self.ssh or "")
+        if self.ssh_config is not None and not os.path.exists(self.ssh_config):
+            message = f"There is no ssh config at {self.ssh_config}."
+            raise invalid(message, "Give the path of an existing file.")
+
+    def facts(self) -> dict[str, object]:
+        return {"ssh config": self.ssh_config, **super().facts()}

@@ -1,0 +1,51 @@
+"""The results of the `computer_*` tools, with a new frame where the call asks for one."""
+
+from __future__ import annotations
+
+from jumpseat.core import policy
+from jumpseat.core.call import Call
+from jumpseat.core.resolved import CallRequest, Resolved
+from jumpseat.core.results import text_block
+from jumpseat.desktop.part import Desktop
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json, ToolResult
+from jumpseat.tools.desktop.base import Acting, Pointing, look, pictured
+from jumpseat.tools.desktop.screenshot import computer_screenshot
+
+
+async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
+    frames = call.computer.part(Desktop).frames
+    frame = frames.find(call.actor, params.frame_id if isinstance(params, Pointing) else None)
+    others = frames.others_since(frame, call.actor)
+    data = {"applied": "yes", "delivery": "foreground", "others_since_frame": others}
+    return await answer(call, summary, data, params.screenshot)
+
+
+async def answer(call: Call, summary: str, data: Json, screenshot: bool = False) -> ToolResult:
+    if screenshot and (reason := await _why_not_look(call)):
+        summary = f"{summary}, but {reason}"
+    elif screenshot:
+        try:
+            if call.effect == "changes":
+                await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
+            frame, image = await look(call)
+            return pictured(f"{summary}, then took {frame.id}", {**data, "frame": frame.describe()}, image)
+        except JumpseatError as error:
+            summary = f"{summary}, but the screenshot failed: {error.message}"
+    return ToolResult(content=[text_block(summary)], structured={"summary": summary, **data})
+
+
+async def _why_not_look(call: Call) -> str | None:
+    """An action's picture meets the rules on screenshots. Approving the action approves it too."""
+    if call.actor.role != "agent":
+        return None
+    screenshot = computer_screenshot()
+    request = CallRequest(actor=call.actor, name=screenshot.name, arguments={})
+    looking = Resolved(request=request, computer=call.computer, tool=screenshot, params=screenshot.parse({}))
+    settings = call.computer.settings
+    access = (await policy.judge(settings, looking)).access
+    if "deny" in (access, policy.tool_access(settings, call.computer.prefix, looking.tool).access):
+        return "the person's rules deny screenshots"
+    if access == "ask" and call.approved_with is None:
+        return f"a screenshot needs the person's approval: call {looking.served_name}"
+    return None
