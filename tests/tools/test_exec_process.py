@@ -20,7 +20,7 @@ def spec(request):
 
 @pytest.fixture
 async def box(hub, spec, configure, request):
-    if spec.image:
+    if spec.kind == "sandbox" and spec.image:
         engine = request.getfixturevalue("podman_settings").container
         await configure("container.engine_args", list(engine.engine_args))
         await configure("container.run_args", list(engine.run_args))

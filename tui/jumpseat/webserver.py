@@ -83,6 +83,7 @@ class WebServer:
             listener.close()
         for connection in list(server.server_state.connections):
             connection.transport.abort()
+        await asyncio.sleep(0)  # uvicorn hears of the cuts first, or it would log each unanswered request.
         tasks = list(server.server_state.tasks)
         for task in tasks:
             task.cancel()
