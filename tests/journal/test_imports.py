@@ -99,7 +99,12 @@ def test_unknown_codes_and_comments_keep_time_and_input_is_left_out(load):
 
 @pytest.mark.parametrize(
     "data",
-    [CASTS["v2"] + '[2, "o", "thr', gzip.compress(CASTS["v2"].encode())[:-6]],
+    [
+        CASTS["v2"] + '[2, "o", "thr',
+        (CASTS["v2"] + '[2, "o", "é').encode()[:-1],
+        (CASTS["v2"] + '[2, "o", "é').encode("utf-16")[:-1],
+        gzip.compress(CASTS["v2"].encode())[:-6],
+    ],
     ids=lambda data: f"{len(data)} bytes",
 )
 def test_what_comes_before_a_torn_end_plays_with_a_notice(load, data):
@@ -110,7 +115,9 @@ def test_what_comes_before_a_torn_end_plays_with_a_notice(load, data):
 HEADER = {"version": 2, "width": 20, "height": 3}
 REFUSED = {
     "it is empty": "",
-    "holds no JSON": b"\x89PNG\r\n\x1a\n\0\0",
+    "holds no JSON": "Some notes.",
+    "not text in UTF-8 or UTF-16": b"\x89PNG\r\n\x1a\n\0\0",
+    "save it as UTF-8": CASTS["v2"].encode("cp1252"),
     "not a recording": '{"name": "package"}',
     "no header line": lines([0, "o", "x"]),
     "version 4 of its format": lines({**HEADER, "version": 4}),
@@ -126,6 +133,9 @@ REFUSED = {
     "only one file of a session": '{"format": "jumpseat-session", "version": 1}',
     "version 2 of the jumpseat-session": zipped(
         {"events.jsonl": '{"format":"jumpseat-session","version":2}'}
+    ),
+    "version 3 of the jumpseat-session": zipped(
+        {"events.jsonl": '\ufeff{"format":"jumpseat-session","version":3}'}
     ),
     "no events.jsonl": zipped({"a": "", "b": ""}),
     "damaged or incomplete archive": zipped({"a": "x" * 99})[:-9],

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import fcntl
+import io
 import os
 import tomllib
 from collections.abc import Callable
@@ -15,6 +15,7 @@ import msgspec
 from jumpseat.errors import JumpseatError, nearest
 from jumpseat.paths import Paths, private_folder, write_private
 from jumpseat.settings import VERSION, Rule, Settings
+from jumpseat.text import decoded
 from jumpseat.toml_advice import advice
 
 MAX_BYTES = 1024 * 1024
@@ -40,7 +41,7 @@ def read_table(path: Path, key: str, shape: type[T]) -> tuple[T, list[str]]:
 
 
 def read_text(path: Path) -> str:
-    """A small text file as any editor saves it: with a byte order mark, as UTF-16, or with CRLF."""
+    """A small text file. A missing one counts as empty."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(MAX_BYTES + 1) or b""
@@ -50,13 +51,11 @@ def read_text(path: Path) -> str:
         raise _mistake(path, f"cannot be read: {error.strerror}.", "Check its permissions.") from error
     if len(data) > MAX_BYTES:
         raise _mistake(path, "is larger than 1 MiB.", "Check that it is the right file.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return decoded(io.BytesIO(data)).read()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise _mistake(path, f"line {line} is not UTF-8.", "Save the file as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def get_value(paths: Paths, key: str | None = None) -> Any:

@@ -1,6 +1,10 @@
-"""Makes untrusted text safe and short enough to show to a person."""
+"""Reads people's text files, and makes untrusted text safe and short enough to show."""
 
 from __future__ import annotations
+
+import io
+import json
+from typing import IO
 
 # C0 controls become their Unicode pictures. C1 controls, direction overrides and lone surrogates have none.
 _BLOCK: dict[int, str] = {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
@@ -8,6 +12,13 @@ _BLOCK[0x7F] = "␡"
 for _codes in (range(0x80, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A), range(0xD800, 0xE000)):
     _BLOCK.update(dict.fromkeys(_codes, "\ufffd"))
 _LINE = {**_BLOCK, ord("\n"): "⏎", ord("\r"): "⏎", ord("\t"): "⇥"}
+
+
+def decoded(file: IO[bytes]) -> IO[str]:
+    """A seekable file as Unicode text with any line ends. Reading other bytes raises UnicodeDecodeError."""
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding)
 
 
 def printable(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -77,7 +78,7 @@ def open_events(folder: Path) -> BinaryIO:
 def check_header(line: bytes) -> bool:
     """Whether `line` is a session's header. Raises for the header of a format that is too new."""
     try:
-        header = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=layout.Header)
+        header = msgspec.convert(json.loads(line), layout.Header)
     except (ValueError, RecursionError):
         return False
     if header.format == layout.FORMAT and header.version > layout.VERSION:

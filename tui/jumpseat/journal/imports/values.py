@@ -1,9 +1,7 @@
-"""Reads JSON values from a file as people have it: any line ends, a BOM, comments, one a line or indented."""
+"""Reads JSON values from a file, one a line or indented, between blank lines and comments."""
 
 from __future__ import annotations
 
-import codecs
-import io
 import json
 import re
 import zlib
@@ -12,7 +10,7 @@ from typing import IO, Any
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout
-from jumpseat.text import human_size
+from jumpseat.text import decoded, human_size
 
 MAX_TEXT = 4 << 30
 MAX_DOCUMENT = 64 << 20  # one that is not written a value to a line, and so has to be held whole
@@ -20,12 +18,7 @@ MAX_USELESS_LINES = 10_000  # in a row
 _MAX_NOTICES = 10
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _BETWEEN = re.compile(r"(?:[\s,]+|#[^\n]*)*+")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_TORN_CHARACTER = ("unexpected end of data", "truncated data")  # as the UTF-8 and UTF-16 codecs say it
 
 
 def refusal(cause: str, hint: str | None = None, code: str = "invalid_argument") -> JumpseatError:
@@ -37,12 +30,7 @@ class JsonValues:
     """Iterate over it once. A line that is not JSON is skipped, with a notice."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        start = file.read(4)
-        file.seek(0)
-        encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8-sig")
-        if encoding == "utf-8-sig" and start.count(0) == 2:
-            encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
-        self._text = io.TextIOWrapper(file, encoding, errors="replace")
+        self._text = decoded(file)
         self.line = 0
         self.skipped = 0
         self.notices: list[str] = []
@@ -68,7 +56,7 @@ class JsonValues:
             if len(line) == layout.MAX_LINE:
                 cause = f"line {self.line} is longer than {human_size(layout.MAX_LINE)}"
                 raise refusal(cause, code="limit_exceeded")
-            text = line.strip(" \t\r\n\0\x1a\x1e\ufeff\xa0")
+            text = line.strip()
             if not text or text[0] == "#":
                 self._count_useless()
                 continue
@@ -78,7 +66,7 @@ class JsonValues:
                     raise ValueError
             except (ValueError, RecursionError):
                 if first and text[0] in "[{":
-                    yield from self._document(line.lstrip("\ufeff"))
+                    yield from self._document(line)
                     return
                 self.skip("is not JSON" if line.endswith("\n") else "is torn")
                 continue
@@ -124,6 +112,12 @@ class JsonValues:
             if not self.line:
                 raise
             self.note(f"The compressed file breaks off after line {self.line}.")
+            return ""
+        except UnicodeDecodeError as error:
+            if error.reason not in _TORN_CHARACTER:
+                hint = "If it is a recording, save it as UTF-8."
+                raise refusal("it is not text in UTF-8 or UTF-16", hint) from error
+            self.note(f"Line {self.line + 1} is torn, and is skipped.")
             return ""
         self._read += len(line)
         if self._read > MAX_TEXT:
