@@ -21,11 +21,18 @@ HOSTS = f"""
 
 
 class Mirror(http.server.BaseHTTPRequestHandler):
-    """Answers with the request itself, or with as many bytes as `/bytes/N` asks for."""
+    """Answers with the request itself, except at `/bytes/N`, `/garbled` and the upgrade `/echo`."""
 
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
+        if self.path == "/garbled":
+            self.wfile.write(b"Hello.\r\n\r\n")
+            return
+        if self.path == "/echo":
+            self.wfile.write(b"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\n\r\n" + self.rfile.read(5))
+            self.close_connection = True
+            return
         body = f"{self.requestline}\n{self.headers}".encode()
         body += self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path.startswith("/bytes/"):

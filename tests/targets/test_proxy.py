@@ -1,5 +1,6 @@
 """A real sandbox and its proxy, inside a small network of the test's own."""
 
+import asyncio
 import contextlib
 import shlex
 
@@ -17,6 +18,7 @@ RAW = """
 import socket, sys
 with socket.create_connection(("127.0.0.1", 3128)) as proxy:
     proxy.sendall(eval(sys.argv[1]))
+    proxy.shutdown(socket.SHUT_WR)
     print(proxy.makefile().read())
 """
 
@@ -38,6 +40,24 @@ def test_a_plain_request_reaches_a_public_host_and_is_logged(box):
     assert seen.startswith("POST /a?b HTTP/1.1\nHost: public.test\n") and seen.endswith("\nhello")
     assert "Proxy-" not in seen
     assert box.requests == [["public.test", 80, True, PUBLIC]]
+
+
+@pytest.mark.parametrize(("url", "path"), [("", "/"), ("?a", "/?a"), ("//a", "//a")])
+def test_a_request_keeps_its_version_and_path_and_the_answer_ends_the_connection(box, url, path):
+    answer = send(box, rf"b'GET http://public.test{url} HTTP/1.0\r\nX-Mine: 1\r\n\r\n'")
+    head, _, seen = answer.partition("\n\n")
+    assert head.endswith("Connection: close") and "keep-alive" not in head
+    assert seen.startswith(f"GET {path} HTTP/1.0\nHost: public.test\nX-Mine: 1\nConnection: close\n")
+
+
+def test_a_url_may_hold_letters_outside_ascii(box):
+    seen = box.run("curl -sS -d é 'http://public.test/é?q=%20é'")
+    assert seen.upper().startswith("POST /%C3%A9?Q=%20%C3%A9 HTTP") and seen.endswith("\né")
+
+
+def test_an_upgrade_carries_bytes_both_ways(box):
+    request = r"GET http://public.test/echo HTTP/1.1\r\nHost: public.test\r\nUpgrade: echo\r\n\r\nhello"
+    assert send(box, f"b'{request}'") == "HTTP/1.1 101 Switching\nConnection: upgrade\n\nhello\n"
 
 
 def test_a_tunnel_carries_megabytes(box):
@@ -81,6 +101,8 @@ def test_failures_and_bad_requests_get_a_reason(box):
     assert "does not resolve" in box.run("curl -sS http://nowhere.test/")
     assert "Connection refused" in box.run("curl -sS http://public.test:81/")
     assert send(box, r"b'GET / HTTP/1.1\r\n\r\n'").startswith("HTTP/1.1 400")
+    assert "this is a proxy" in send(box, r"b'GET / HTTP/1.1\r\nHost: public.test\r\n\r\n'")
+    assert "502" in (answer := box.run("curl -sSi http://public.test/garbled")) and "not valid HTTP" in answer
     assert send(box, f"b'x' * {proxy.MAX_HEAD_BYTES}").startswith("HTTP/1.1 431")
 
 
@@ -94,6 +116,9 @@ def test_more_connections_than_the_limit_wait_their_turn(box):
 
 @given(st.sampled_from([b"", b"CONNECT ", b"GET http://", b"GET http://a"]), st.binary(max_size=30))
 def test_any_head_is_refused_or_names_a_printable_host(start, middle):
+    async def read(_):
+        return start + middle + b" HTTP/1.1\r\nHost: b\r\n\r\n"
+
     with contextlib.suppress(proxy.Refused):
-        request = proxy.parse(start + middle + b" HTTP/1.1\r\nA: b")
+        request = asyncio.run(proxy.read_request(read))
         assert request.host.isascii() and request.host.isprintable() and 0 < request.port < 65536

@@ -13,6 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
+from urllib.parse import quote_from_bytes
+
+import h11
 
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.addresses import why_not_public
@@ -27,12 +30,13 @@ HALF_CLOSED_SECONDS = 60.0
 _CHUNK = 128 * 1024
 
 _AUTHORITY = r"(?:\[(?P<v6>[0-9A-Fa-f:.]{2,45})\]|(?P<name>[A-Za-z0-9_.-]{1,253}))(?::(?P<port>[0-9]{1,5}))?"
-_TUNNEL = re.compile(rf"CONNECT {_AUTHORITY} HTTP/1\.[01]")
-_PLAIN = re.compile(
-    rf"(?P<method>[A-Z-]{{1,32}}) (?i:http)://(?P<authority>{_AUTHORITY})"
-    r"(?P<path>[/?][^\x00-\x20]*)? (?P<version>HTTP/1\.[01])"
-)
-_FOR_THE_PROXY = ("host", "connection", "keep-alive", "proxy-connection", "proxy-authorization")
+_TUNNEL = re.compile(_AUTHORITY)
+_URL = re.compile(rf"(?i:http)://(?P<authority>{_AUTHORITY})(?:(?:/|(?=\?))(?P<path>.*))?")
+_METHOD = re.compile(rb"[A-Z-]{1,32}")
+_FOR_THE_PROXY = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
+
+Read = Callable[[int], Awaitable[bytes]]
+Headers = list[tuple[bytes, bytes]]
 
 
 class Refused(Exception):
@@ -44,32 +48,76 @@ class Refused(Exception):
 class Request(NamedTuple):
     host: str
     port: int
-    head: bytes | None  # what the server is sent first; None for a tunnel
+    forwarded: h11.Request | None  # what the server is asked; None for a tunnel
+    rest: bytes  # what came after the head
 
 
-def parse(head: bytes) -> Request:
-    """Reads a request's head, given without the blank line that ends it."""
-    first, *headers = head.decode("latin-1").split("\r\n")
-    found = _TUNNEL.fullmatch(first) or _PLAIN.fullmatch(first)
-    if found is None:
+async def read_request(read: Read) -> Request:
+    """Only heads are parsed. A body passes as it is, since a connection carries one request."""
+    parser = h11.Connection(h11.SERVER, max_incomplete_event_size=MAX_HEAD_BYTES)
+    asked = await _read_head(parser, _with_url_escaped(read))
+    assert isinstance(asked, h11.Request)
+    is_tunnel = asked.method == b"CONNECT"
+    found = (_TUNNEL if is_tunnel else _URL).fullmatch(asked.target.decode())
+    if not found or not _METHOD.fullmatch(asked.method) or asked.http_version not in (b"1.0", b"1.1"):
         raise Refused(400, "this is a proxy: send CONNECT HOST:PORT, or a request for an http:// URL")
-    tunnel = found.re is _TUNNEL
-    host, port = found["v6"] or found["name"], int(found["port"] or (443 if tunnel else 80))
+    port = int(found["port"] or (443 if is_tunnel else 80))
     if not 0 < port < 65536:
         raise Refused(400, f"{port} is not a port")
-    if tunnel:
-        return Request(host, port, None)
-    path = found["path"] or "/"
-    lines = [f"{found['method']} {path if path[0] == '/' else '/' + path} {found['version']}"]
-    lines.append(f"Host: {found['authority']}")
-    lines += [line for line in headers if _name(line) not in _FOR_THE_PROXY]
+    return Request(
+        host=found["v6"] or found["name"],
+        port=port,
+        forwarded=None if is_tunnel else _forwarded(asked, found["authority"], found["path"] or ""),
+        rest=parser.trailing_data[0],
+    )
+
+
+def _with_url_escaped(read: Read) -> Read:
+    """curl sends a URL's letters as they were typed, and h11 takes only ASCII in the first line."""
+    line_end = b""
+
+    async def escaped(size: int) -> bytes:
+        nonlocal line_end
+        data = await read(size)
+        if line_end:
+            return data
+        line, line_end, rest = data.partition(b"\n")
+        return quote_from_bytes(line, safe=bytes(range(128))).encode() + line_end + rest
+
+    return escaped
+
+
+def _forwarded(asked: h11.Request, authority: str, path: str) -> h11.Request:
     # One request a connection, so that a client cannot send this server a request meant for another.
-    lines.append("Connection: upgrade" if "upgrade" in map(_name, headers) else "Connection: close")
-    return Request(host, port, "\r\n".join([*lines, "", ""]).encode("latin-1"))
+    then = b"upgrade" if b"upgrade" in dict(asked.headers) else b"close"
+    headers = [(b"Host", authority.encode()), *_passed_on(asked), (b"Connection", then)]
+    return h11.Request(
+        method=asked.method, target=f"/{path}", headers=headers, http_version=asked.http_version
+    )
 
 
-def _name(header: str) -> str:
-    return header.partition(":")[0].strip().lower()
+def _passed_on(head: h11.Request | h11.Response) -> Headers:
+    return [(name, value) for name, value in head.headers.raw_items() if name.lower() not in _FOR_THE_PROXY]
+
+
+def _encode_head(first_line: bytes, headers: Headers) -> bytes:
+    """h11 writes only HTTP/1.1, and would have a server send chunks to a client that cannot read them."""
+    return b"\r\n".join([first_line, *map(b": ".join, headers), b"", b""])
+
+
+async def _read_head(parser: h11.Connection, read: Read) -> h11.Event:
+    try:
+        while (head := parser.next_event()) is h11.NEED_DATA:
+            room = MAX_HEAD_BYTES - len(parser.trailing_data[0])
+            if room <= 0:
+                raise Refused(431, f"the head is longer than {MAX_HEAD_BYTES} bytes")
+            if not (data := await read(room)):
+                raise EOFError
+            parser.receive_data(data)
+    except h11.RemoteProtocolError as error:
+        raise Refused(error.error_status_hint, f"it is not valid HTTP ({error!s:.200})") from None
+    assert isinstance(head, h11.Event)
+    return head
 
 
 def _resolve(host: str, port: int) -> list[str]:
@@ -129,16 +177,15 @@ class Proxy:
         with contextlib.closing(client), contextlib.suppress(OSError, EOFError):
             try:
                 async with asyncio.timeout(HEAD_SECONDS):
-                    head, rest = await _read_head(client.read)
-                request = parse(head)
+                    request = await read_request(client.read)
                 server = await self._dial(request)
             except Refused as refused:
                 await client.write(_refusal(refused))
                 return
             with server:
-                if request.head is None:
+                if request.forwarded is None:
                     await client.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-                await _relay(client, server, (request.head or b"") + rest, tunnel=request.head is None)
+                await _relay(client, server, request)
 
     async def _dial(self, request: Request) -> socket.socket:
         host, port = request.host, request.port
@@ -175,18 +222,6 @@ async def _connect(address: str, port: int) -> socket.socket:
     return server
 
 
-async def _read_head(read: Callable[[int], Awaitable[bytes]], data: bytes = b"") -> tuple[bytes, bytes]:
-    """Returns the head of an HTTP message, and what was read beyond it."""
-    while b"\r\n\r\n" not in data:
-        if len(data) >= MAX_HEAD_BYTES:
-            raise Refused(431, f"the head is longer than {MAX_HEAD_BYTES} bytes")
-        if not (more := await read(MAX_HEAD_BYTES - len(data))):
-            raise EOFError
-        data += more
-    head, _, rest = data.partition(b"\r\n\r\n")
-    return head, rest
-
-
 def _refusal(refused: Refused) -> bytes:
     body = f"Jumpseat's proxy: {refused}.\n"
     return (
@@ -195,25 +230,30 @@ def _refusal(refused: Refused) -> bytes:
     ).encode()
 
 
-async def _pass_response_head(receive: Callable[[int], Awaitable[bytes]], client: Stream) -> None:
+async def _pass_response_head(asked: h11.Request, receive: Read, client: Stream) -> None:
     """Tells the client not to use this connection again, whatever the server says."""
-    rest = b""
-    while True:
-        head, rest = await _read_head(receive, rest)
-        first, *headers = head.decode("latin-1").split("\r\n")
-        status = first[9:12]
-        if not status.startswith("1"):
-            headers = [line for line in headers if _name(line) not in _FOR_THE_PROXY] + ["Connection: close"]
-        await client.write("\r\n".join([first, *headers, "", ""]).encode("latin-1"))
-        if status == "101" or not status.startswith("1"):
-            await client.write(rest)
-            return
+    parser = h11.Connection(h11.CLIENT, max_incomplete_event_size=MAX_HEAD_BYTES)
+    # Which answers are valid depends on the request.
+    parser.send(h11.Request(method=asked.method, target=asked.target, headers=asked.headers))
+    while parser.their_state is h11.SEND_RESPONSE:
+        head = await _read_head(parser, receive)
+        assert isinstance(head, h11.Response | h11.InformationalResponse)
+        headers = head.headers.raw_items()
+        if isinstance(head, h11.Response):
+            headers = [*_passed_on(head), (b"Connection", b"close")]
+        status_line = b"HTTP/%s %d %s" % (head.http_version, head.status_code, head.reason)
+        await client.write(_encode_head(status_line, headers))
+    await client.write(parser.trailing_data[0])
 
 
-async def _relay(client: Stream, server: socket.socket, first: bytes, tunnel: bool) -> None:
+async def _relay(client: Stream, server: socket.socket, request: Request) -> None:
     loop = asyncio.get_running_loop()
     receive = partial(loop.sock_recv, server)
     received = 0
+    first = request.rest
+    if asked := request.forwarded:
+        request_line = b"%s %s HTTP/%s" % (asked.method, asked.target, asked.http_version)
+        first = _encode_head(request_line, asked.headers.raw_items()) + first
 
     async def upward() -> None:
         with contextlib.suppress(OSError):
@@ -225,9 +265,13 @@ async def _relay(client: Stream, server: socket.socket, first: bytes, tunnel: bo
 
     async def downward() -> None:
         nonlocal received
-        with contextlib.suppress(OSError, EOFError, Refused):
-            if not tunnel:
-                await _pass_response_head(receive, client)
+        with contextlib.suppress(OSError, EOFError):
+            try:
+                if asked:
+                    await _pass_response_head(asked, receive, client)
+            except Refused as refused:
+                await client.write(_refusal(Refused(502, f"the server's answer: {refused}")))
+                return
             while data := await receive(_CHUNK):
                 received += len(data)
                 await client.write(data)
