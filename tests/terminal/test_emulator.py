@@ -3,6 +3,7 @@
 import base64
 import json
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,6 @@ from jumpseat.protocol.screen import RGB, Hit, Modes, Row, Span
 from jumpseat.terminal import flood
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.terminal.viewer import Viewer
-from support.parts import outside
 from support.screens import fed
 
 
@@ -20,7 +20,7 @@ def numbered(count):
     return "".join(f"\x1b[3{number % 8}m{number}\r\n" for number in range(count))
 
 
-def test_the_outside_cases():
+def test_each_stored_case_gives_its_screen():
     x = Span("X", 1)
     also = {
         "sgr_ulcolor_semicolon": lambda shown: shown.screen()[0].spans == (x,),
@@ -31,7 +31,7 @@ def test_the_outside_cases():
         "bright_bg_magenta": lambda shown: shown.screen()[0].spans[0].bg == 13,
         "ed_bce": lambda shown: shown.screen() == [Row((Span(" " * 20, 20, bg=4),))] * 4,
     }
-    for case in json.loads(outside("cases/terminal.json").read_text()):
+    for case in json.loads(Path(__file__).with_name("cases.json").read_bytes()):
         emulator = fed(case["input"], case["cols"], case["rows"])
         if "resize_to" in case:
             emulator.resize(**case["resize_to"])
