@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from jumpseat.core.results import json_result
-from jumpseat.journal import blobs, parts
+from jumpseat.journal import blobs, casts
 from jumpseat.journal.builder import Builder
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, ShellInfo
@@ -37,7 +37,7 @@ def generate(folder: Path, scale: float) -> None:
                 START,
             )
         for shell, computer in _SHELLS.items():
-            builder.begin(shell, (COLS, ROWS), "bash", parts.Own(START, parts.DEFAULT_SCROLLBACK))
+            builder.begin(shell, (COLS, ROWS), "bash", casts.Own(START, casts.DEFAULT_SCROLLBACK))
             builder.event(ev.ShellChanged(ShellInfo(shell, computer, "bash", "agent", COLS, ROWS)), START)
             builder.output(shell, round(START * 1e6), "o", FIRST_WORDS + "\r\n")
         for number in range(calls):

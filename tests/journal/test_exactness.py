@@ -186,7 +186,7 @@ async def test_a_large_session_is_indexed_by_another_process_and_only_once(tmp_p
     again = await ReplaySource.open(script.folder)
     assert again.index.progress is None
     reach = again.recording.reach("sh-1", again.recording.since_start(250))
-    assert indexer.keyframes_of(again.index.cache, "sh-1", again.recording.parts("sh-1")).latest(
+    assert indexer.keyframes_of(again.index.cache, "sh-1", again.recording.casts("sh-1")).latest(
         reach, whole=False
     )
     assert again.index.player("sh-1", whole=False).go(reach).text()[0] == "249"

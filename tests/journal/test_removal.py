@@ -29,7 +29,7 @@ def test_a_listing_neither_shows_nor_brings_back_a_session_that_goes_while_it_is
 
 def test_an_index_does_not_bring_back_a_session_that_goes_while_it_is_built(old, monkeypatch):
     recording = Recording(old)
-    headers = {shell: recording.parts(shell)[0].header for shell in recording.shells}
+    headers = {shell: recording.casts(shell)[0].header for shell in recording.shells}
     add_keyframes = indexer._add_keyframes
 
     def add_then_remove(*arguments):

@@ -58,7 +58,7 @@ async def test_flush_writes_events_with_the_output_they_point_to(tmp_path):
         script.start("box")
         await script.journal.flush()
         assert [event.offsets for event in read_events(script.folder)][-2:] == [{"sh-1": 2}, {}]
-        header, *lines = map(json.loads, layout.part_path(script.folder, "sh-1", 0).read_text().splitlines())
+        header, *lines = map(json.loads, layout.cast_path(script.folder, "sh-1", 0).read_text().splitlines())
         assert (header["version"], header["term"]["cols"]) == (3, 40)
         assert lines == [[0, "o", "one"], [0.25, "o", "two"]]
 
@@ -131,7 +131,7 @@ async def test_a_flood_keeps_its_start_and_its_end_within_the_cap(tmp_path):
             script.wait(0.01)
             script.output("sh-1", f"{number} {'y' * 20}\r\n" * 10)
     files = layout.shell_folder(script.folder, "sh-1")
-    await eventually(lambda: len(list(files.iterdir())) == recorder.PARTS_PER_CAP)
+    await eventually(lambda: len(list(files.iterdir())) == recorder.CASTS_PER_CAP)
     assert sum(path.stat().st_size for path in files.iterdir()) < 44_000
     start, middle, end = (dump.screens(Recording(script.folder), at)[0] for at in (0, 10, None))
     assert (start.lines[0], start.gap) == ("the start", None)
@@ -207,4 +207,4 @@ async def test_after_one_slow_write_a_stalled_disk_holds_up_only_those_who_wait_
         flush.cancel()
         moving.set()
         await drained
-    assert layout.part_path(script.folder, "sh-1", 0).read_text().count("\n") == 3
+    assert layout.cast_path(script.folder, "sh-1", 0).read_text().count("\n") == 3

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets import layout, link
+from jumpseat.targets import layout, multiplexer
 from jumpseat.targets.base import Exit, Spawn
 from support.target_owner import Owner
 from support.targets import Person, around, finish, sh, started
@@ -51,9 +51,9 @@ async def test_a_guest_whose_last_answer_is_never_read_still_ends_by_itself(kind
     """A killed daemon leaves just this behind, and is not there to use force."""
     settings = request.getfixturevalue("podman_settings") if kind == "container" else None
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, Person(), settings) as target:
-        output = target._link._transports[-1]
+        output = target._multiplexer._transports[-1]
         output.pause_reading()
-        target._link._post("ping").cancel()
+        target._multiplexer._post("ping").cancel()
         await eventually(lambda: select.select([output.get_extra_info("socket")], [], [], 0)[0])
     assert target._launcher.returncode == 0
 
@@ -75,9 +75,9 @@ async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, slee
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, person) as target:
         process = await target.spawn(Spawn(sleepers.command.split()))
         guest_of(target).suspend()
-        monkeypatch.setattr(link, "SILENCE_SECONDS", 0.05)
-        target._link._watchdog.cancel()
-        target._link._watchdog = None
+        monkeypatch.setattr(multiplexer, "SILENCE_SECONDS", 0.05)
+        target._multiplexer._watchdog.cancel()
+        target._multiplexer._watchdog = None
         with pytest.raises(JumpseatError, match="outcome is unknown"):
             await target.stat("/")
         await assert_lost(target, person, process, "stopped answering")
@@ -100,7 +100,7 @@ async def test_a_guest_keeps_no_descriptor_of_what_is_over(kind, request, tmp_pa
             with pytest.raises(FileNotFoundError):
                 await target.spawn(Spawn(["no-such-program"], pty=pty))
         await eventually(lambda: guest.num_fds() == before and not guest.children())
-        await eventually(lambda: not target._link._channels)
+        await eventually(lambda: not target._multiplexer._channels)
 
 
 async def test_a_write_that_runs_out_of_room_leaves_the_old_file_whole(local_spec, tmp_path):

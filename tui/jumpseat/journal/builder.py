@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from jumpseat.journal import blobs, layout, parts
+from jumpseat.journal import blobs, casts, layout
 from jumpseat.protocol import events as ev
 
 
@@ -42,13 +42,13 @@ class Builder:
         """Adds an event that has its number, time and offsets already."""
         self._events.write(layout.encode_line(blobs.pack(self.folder, blobs.without_repeats(event))))
 
-    def begin(self, shell: str, size: tuple[int, int], title: str, own: parts.Own, offset: int = 0) -> None:
+    def begin(self, shell: str, size: tuple[int, int], title: str, own: casts.Own, offset: int = 0) -> None:
         """Starts a file of a shell's recording."""
         self.end(shell)
-        path = layout.part_path(self.folder, shell, offset)
+        path = layout.cast_path(self.folder, shell, offset)
         path.parent.mkdir(mode=0o700, exist_ok=True)
         self._casts[shell] = _create(path)
-        self._casts[shell].write(parts.header_line(size, title, own))
+        self._casts[shell].write(casts.header_line(size, title, own))
         self._clocks[shell], self._offsets[shell] = round(own.time * 1e6), offset
 
     def output(self, shell: str, clock: int, code: str, data: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from jumpseat.journal import blobs, layout, reader
-from jumpseat.journal.parts import steps
+from jumpseat.journal.casts import steps
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
 from jumpseat.terminal.plain import plain_text
@@ -146,7 +146,7 @@ class Finder:
     def _batches(self, shell: str) -> Iterator[list[tuple[float, str]]]:
         batch: list[tuple[float, str]] = []
         size = 0
-        for step in steps(self._recording.parts(shell)):
+        for step in steps(self._recording.casts(shell)):
             if step.code == "o":
                 batch.append((step.place.clock / 1e6, step.data))
                 size += len(step.data) + 64

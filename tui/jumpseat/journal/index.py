@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from jumpseat.journal import indexer
-from jumpseat.journal.parts import PartHeader
+from jumpseat.journal.casts import CastHeader
 from jumpseat.journal.player import Player
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.survey import Survey, survey
@@ -35,8 +35,8 @@ class Index:
         self.cache = cache
         self._missing: list[str] = []
         for shell in recording.shells:
-            parts = recording.parts(shell)
-            if found := indexer.finished(cache, shell, parts) if parts else Survey():
+            casts = recording.casts(shell)
+            if found := indexer.finished(cache, shell, casts) if casts else Survey():
                 recording.add_survey(shell, found)
             else:
                 self._missing.append(shell)
@@ -44,13 +44,13 @@ class Index:
             self.progress = None
 
     def player(self, shell: str, *, whole: bool) -> Player:
-        parts = self._recording.parts(shell)
-        return Player(parts, indexer.keyframes_of(self.cache, shell, parts) if parts else None, whole=whole)
+        casts = self._recording.casts(shell)
+        return Player(casts, indexer.keyframes_of(self.cache, shell, casts) if casts else None, whole=whole)
 
     def survey_now(self) -> None:
         """Finds the session's true end, its gaps and its damage, without making keyframes."""
         for shell in self._missing:
-            self._recording.add_survey(shell, survey(self._recording.parts(shell)))
+            self._recording.add_survey(shell, survey(self._recording.casts(shell)))
 
     async def build(self, on_change: Callable[[], None], first: list[str]) -> None:
         """Indexes what is not indexed yet, beginning with the shells in `first`."""
@@ -63,10 +63,10 @@ class Index:
             self.progress = progress.fraction
             on_change()
 
-        shells = {s: self._recording.parts(s) for s in sorted(self._missing, key=lambda s: s not in first)}
-        headers = {shell: _bare(parts[0].header) for shell, parts in shells.items()}
+        shells = {s: self._recording.casts(s) for s in sorted(self._missing, key=lambda s: s not in first)}
+        headers = {shell: _bare(casts[0].header) for shell, casts in shells.items()}
         job = indexer.Job(str(self._recording.folder), str(self.cache), headers)
-        if sum(size for parts in shells.values() for _, size, _ in indexer.stamp(parts)) < IN_THREAD_BYTES:
+        if sum(size for casts in shells.values() for _, size, _ in indexer.stamp(casts)) < IN_THREAD_BYTES:
             reports: list[indexer.Progress] = []
             await asyncio.to_thread(indexer.run, job, reports.append)
             report(reports[0])
@@ -81,7 +81,7 @@ class Index:
             self._temporary.cleanup()
 
 
-def _bare(header: PartHeader) -> PartHeader:
+def _bare(header: CastHeader) -> CastHeader:
     return msgspec.structs.replace(header, jumpseat=msgspec.structs.replace(header.jumpseat, screen=""))
 
 

@@ -15,8 +15,8 @@ import msgspec
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout
+from jumpseat.journal.casts import DAMAGED, Cast, CastHeader, Place, find_casts, steps
 from jumpseat.journal.keyframes import Keyframes, cache_name
-from jumpseat.journal.parts import DAMAGED, Part, PartHeader, Place, find_parts, steps
 from jumpseat.journal.player import EVERYTHING, Player, joined
 from jumpseat.journal.survey import Survey, survey
 from jumpseat.paths import replacing
@@ -32,7 +32,7 @@ Stamp = list[tuple[int, int, int]]
 class Job(msgspec.Struct):
     session: str
     cache: str
-    shells: dict[str, PartHeader]  # in order of urgency, each with a header to stand in for a damaged one
+    shells: dict[str, CastHeader]  # in order of urgency, each with a header to stand in for a damaged one
 
 
 class Progress(msgspec.Struct):
@@ -62,42 +62,42 @@ def cache_folder(session: Path) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def keyframes_of(cache: Path, shell: str, parts: list[Part]) -> Keyframes:
-    return Keyframes(cache / f"{shell}.keyframes", parts)
+def keyframes_of(cache: Path, shell: str, casts: list[Cast]) -> Keyframes:
+    return Keyframes(cache / f"{shell}.keyframes", casts)
 
 
-def finished(cache: Path, shell: str, parts: list[Part]) -> Survey | None:
+def finished(cache: Path, shell: str, casts: list[Cast]) -> Survey | None:
     """The shell's survey, if its index is complete and its files have not changed since."""
     done = _read_done(cache, shell)
-    return done.survey if done and done.stamp == stamp(parts) else None
+    return done.survey if done and done.stamp == stamp(casts) else None
 
 
-def stamp(parts: list[Part]) -> Stamp:
+def stamp(casts: list[Cast]) -> Stamp:
     """The offset, size and time of each file."""
     found = []
-    for part in parts:
+    for cast in casts:
         with contextlib.suppress(OSError):
-            status = part.path.stat()
-            found.append((part.start.part, status.st_size, status.st_mtime_ns))
+            status = cast.path.stat()
+            found.append((cast.start.cast, status.st_size, status.st_mtime_ns))
     return found
 
 
 def run(job: Job, report: Callable[[Progress], None]) -> None:
     """Surveys first, since the timeline waits for them; then keyframes."""
     cache = Path(job.cache)
-    shells = {shell: find_parts(Path(job.session), shell, header) for shell, header in job.shells.items()}
-    stamps = {shell: stamp(parts) for shell, parts in shells.items()}
-    surveys = {shell: survey(parts) for shell, parts in shells.items()}
+    shells = {shell: find_casts(Path(job.session), shell, header) for shell, header in job.shells.items()}
+    stamps = {shell: stamp(casts) for shell, casts in shells.items()}
+    surveys = {shell: survey(casts) for shell, casts in shells.items()}
     report(Progress(0.0, surveys))
     total = sum(size for files in stamps.values() for _, size, _ in files) or 1
     done, reported = 0, time.monotonic()
-    for shell, parts in shells.items():
+    for shell, casts in shells.items():
         # Without an index, as on a full disk, replay is slower and no less exact.
         with contextlib.suppress(OSError, JumpseatError):
-            for place in _add_keyframes(cache, shell, parts, stamps[shell]):
+            for place in _add_keyframes(cache, shell, casts, stamps[shell]):
                 if time.monotonic() - reported > _REPORT_SECONDS:
                     reported = time.monotonic()
-                    before = sum(size for part, size, _ in stamps[shell] if part < place.part)
+                    before = sum(size for cast, size, _ in stamps[shell] if cast < place.cast)
                     report(Progress(min(1.0, (done + before + place.position) / total)))
             with replacing(cache / f"{shell}.json") as file:
                 file.write(msgspec.json.encode(_Done(stamps[shell], surveys[shell])))
@@ -111,22 +111,23 @@ def _read_done(cache: Path, shell: str) -> _Done | None:
         return None
 
 
-def _add_keyframes(cache: Path, shell: str, parts: list[Part], now: Stamp) -> Iterator[Place]:
+def _add_keyframes(cache: Path, shell: str, casts: list[Cast], now: Stamp) -> Iterator[Place]:
     """Goes on from the last keyframe that holds scrollback."""
-    keyframes = keyframes_of(cache, shell, parts)
+    keyframes = keyframes_of(cache, shell, casts)
     with open(keyframes.path, "ab", opener=layout.private_opener) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        player = Player(parts)
+        player = Player(casts)
         known = keyframes.latest(EVERYTHING, whole=False)
-        if (frame := keyframes.latest(EVERYTHING, whole=True)) and (emulator := keyframes.restore(frame)):
-            player.emulator, player.place = emulator, frame.place
+        keyframe = keyframes.latest(EVERYTHING, whole=True)
+        if keyframe and (emulator := keyframes.restore(keyframe)):
+            player.emulator, player.place = emulator, keyframe.place
         elif known:
             keyframes.restore(known)
         if keyframes.stale or _edited(_read_done(cache, shell), now):
-            player, known, keyframes.size = Player(parts), None, 0
+            player, known, keyframes.size = Player(casts), None, 0
         file.truncate(keyframes.size)
         screen = scrollback = time.thread_time()
-        for step in joined(steps(parts, player.place)):
+        for step in joined(steps(casts, player.place)):
             for _ in player.take(step):
                 pass
             spent = time.thread_time()
@@ -141,7 +142,7 @@ def _add_keyframes(cache: Path, shell: str, parts: list[Part], now: Stamp) -> It
 
 def _edited(before: _Done | None, now: Stamp) -> bool:
     """Whether a file was changed other than by growing."""
-    old = {part: (size, modified) for part, size, modified in before.stamp} if before else {}
+    old = {cast: (size, modified) for cast, size, modified in before.stamp} if before else {}
     return any(p in old and size <= old[p][0] and (size, modified) != old[p] for p, size, modified in now)
 
 

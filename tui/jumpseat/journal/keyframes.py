@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from jumpseat import terminal
 from jumpseat.errors import JumpseatError
-from jumpseat.journal.parts import Part, Place, Reach
+from jumpseat.journal.casts import Cast, Place, Reach
 from jumpseat.terminal.emulator import Emulator
 
 _HEAD = struct.Struct("<5qI?I")
@@ -41,29 +41,30 @@ def cache_name() -> str:
 class Keyframes:
     """One file that only grows, so it can be read while the indexer writes it."""
 
-    def __init__(self, path: Path, parts: list[Part]) -> None:
+    def __init__(self, path: Path, casts: list[Cast]) -> None:
         self.path = path
         self.size = 0  # of the records that are complete
         self.stale = False  # the recording was changed under them
-        self._parts = {part.start.part: part.path for part in parts}
+        self._casts = {cast.start.cast: cast.path for cast in casts}
         self._any: list[Keyframe] = []
         self._whole: list[Keyframe] = []
 
     def latest(self, reach: Reach, *, whole: bool) -> Keyframe | None:
         """The last keyframe within `reach`."""
         self.refresh()
-        frames = self._whole if whole else self._any
-        index = bisect_left(frames, True, key=lambda frame: not reach.admits(frame.place))
-        return frames[index - 1] if index else None
+        keyframes = self._whole if whole else self._any
+        index = bisect_left(keyframes, True, key=lambda keyframe: not reach.admits(keyframe.place))
+        return keyframes[index - 1] if index else None
 
-    def restore(self, frame: Keyframe) -> Emulator | None:
+    def restore(self, keyframe: Keyframe) -> Emulator | None:
         """None if the keyframe is damaged or does not fit the recording. It is then not offered again."""
         with contextlib.suppress(OSError, JumpseatError), self.path.open("rb") as file:
-            if frame.check == self._check(frame.place):
-                file.seek(frame.position)
-                return Emulator.restore(file.read(frame.size))
+            if keyframe.check == self._check(keyframe.place):
+                file.seek(keyframe.position)
+                return Emulator.restore(file.read(keyframe.size))
         self.stale = True
-        self._any, self._whole = ([f for f in frames if f != frame] for frames in (self._any, self._whole))
+        self._any = [other for other in self._any if other != keyframe]
+        self._whole = [other for other in self._whole if other != keyframe]
         return None
 
     def append(self, file: BinaryIO, place: Place, emulator: Emulator, *, whole: bool) -> None:
@@ -79,22 +80,29 @@ class Keyframes:
             if end == self.size:
                 return
             with self.path.open("rb", buffering=0) as file:
-                while (
-                    file.seek(self.size) + _HEAD.size <= end
-                    and len(head := file.read(_HEAD.size)) == _HEAD.size
-                ):
-                    offset, part, position, clock, oldest, check, whole, size = _HEAD.unpack(head)
-                    start = self.size + _HEAD.size
-                    if start + size > end or not size:
-                        break
-                    self.size = start + size
-                    frame = Keyframe(Place(offset, part, position, clock), oldest, check, whole, size, start)
-                    if part in self._parts and (not self._any or frame.place >= self._any[-1].place):
-                        self._any.append(frame)
-                        if whole:
-                            self._whole.append(frame)
+                while keyframe := _read_keyframe(file, self.size, end):
+                    self.size = keyframe.position + keyframe.size
+                    is_in_order = not self._any or keyframe.place >= self._any[-1].place
+                    if is_in_order and keyframe.place.cast in self._casts:
+                        self._any.append(keyframe)
+                        if keyframe.whole:
+                            self._whole.append(keyframe)
 
     def _check(self, place: Place) -> int:
-        with self._parts[place.part].open("rb") as file:
+        with self._casts[place.cast].open("rb") as file:
             start = file.seek(max(0, place.position - _CHECKED_BYTES))
             return zlib.crc32(file.read(max(0, place.position - start)))
+
+
+def _read_keyframe(file: BinaryIO, at: int, end: int) -> Keyframe | None:
+    """None unless all of it has been written."""
+    file.seek(at)
+    if len(head := file.read(_HEAD.size)) < _HEAD.size:
+        return None
+    *place, oldest, check, whole, size = _HEAD.unpack(head)
+    start = at + _HEAD.size
+    if not size or start + size > end:
+        return None
+    return Keyframe(
+        place=Place._make(place), oldest=oldest, check=check, whole=whole, size=size, position=start
+    )

@@ -32,7 +32,7 @@ MAX_TIME = 253_402_000_000.0  # the end of the year 9999, past which dates canno
 
 BLOB_ID = re.compile(r"[0-9a-f]{64}")
 SHELL_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
-PART_NAME = re.compile(r"([0-9]{12})\.cast")
+CAST_NAME = re.compile(r"([0-9]{12})\.cast")
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -71,7 +71,7 @@ def shell_folder(session: Path, shell: str) -> Path:
     return session / SHELLS / shell
 
 
-def part_path(session: Path, shell: str, offset: int) -> Path:
+def cast_path(session: Path, shell: str, offset: int) -> Path:
     """The file of a shell's recording whose first event has the number `offset`."""
     return shell_folder(session, shell) / f"{offset:012d}.cast"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+from jumpseat.journal.casts import DAMAGED, Cast, Place, Reach, Step, parse_size, steps
 from jumpseat.journal.keyframes import Keyframes
-from jumpseat.journal.parts import DAMAGED, Part, Place, Reach, Step, parse_size, steps
 from jumpseat.terminal.emulator import Emulator
 
 EVERYTHING = Reach(0, math.inf, math.inf)
@@ -34,8 +34,8 @@ def joined(events: Iterable[Step]) -> Iterator[Step]:
 class Player:
     """Screens are exact either way. Without `whole`, seeks are quicker and leave most scrollback out."""
 
-    def __init__(self, parts: list[Part], keyframes: Keyframes | None = None, *, whole: bool = True) -> None:
-        self.parts = parts
+    def __init__(self, casts: list[Cast], keyframes: Keyframes | None = None, *, whole: bool = True) -> None:
+        self.casts = casts
         self.emulator = Emulator(80, 24)
         self.place: Place | None = None
         self._keyframes, self._whole = keyframes, whole
@@ -69,7 +69,7 @@ class Player:
 
     def _within(self, reach: Reach, on_stop: Callable[[Place], None]) -> Iterator[Step]:
         started = self.place is not None
-        for step in steps(self.parts, self.place):
+        for step in steps(self.casts, self.place):
             if started and not reach.admits(step.place):
                 on_stop(step.place)
                 return
@@ -98,16 +98,16 @@ class Player:
 
     def can_leap(self, reach: Reach) -> bool:
         """Whether a keyframe has appeared between the current place and `reach`."""
-        frame = self._keyframes.latest(reach, whole=self._whole) if self._keyframes else None
-        return frame is not None and self.place is not None and frame.place > self.place
+        keyframe = self._keyframes.latest(reach, whole=self._whole) if self._keyframes else None
+        return keyframe is not None and self.place is not None and keyframe.place > self.place
 
     def _leap(self, reach: Reach) -> None:
         """Moves to the last keyframe within reach, if that is ahead."""
-        while self._keyframes and (frame := self._keyframes.latest(reach, whole=self._whole)):
-            if self.place is not None and frame.place <= self.place:
+        while self._keyframes and (keyframe := self._keyframes.latest(reach, whole=self._whole)):
+            if self.place is not None and keyframe.place <= self.place:
                 return
-            if emulator := self._keyframes.restore(frame):
-                self.emulator, self.place, self._beyond = emulator, frame.place, None
-                limit = self.parts[0].header.jumpseat.scrollback
-                self._left_out = None if frame.whole else (emulator.oldest, frame.oldest, limit)
+            if emulator := self._keyframes.restore(keyframe):
+                self.emulator, self.place, self._beyond = emulator, keyframe.place, None
+                limit = self.casts[0].header.jumpseat.scrollback
+                self._left_out = None if keyframe.whole else (emulator.oldest, keyframe.oldest, limit)
                 return

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from jumpseat import clock
-from jumpseat.journal import layout, parts
+from jumpseat.journal import casts, layout
 from jumpseat.journal.spool import Piece, Spool
 
-PARTS_PER_CAP = 8
-HEAD_PARTS = 2  # kept for good; the other parts hold the latest output
+CASTS_PER_CAP = 8
+HEAD_CASTS = 2  # kept for good; the other casts hold the latest output
 BACKPRESSURE_BYTES = 4 << 20
 MAX_UNWRITTEN_OUTPUT = 16 << 20
 UNWRITABLE = "output was lost while the journal could not be written"
@@ -40,12 +40,12 @@ class ShellRecorder:
         self.closed = False
         self._session, self._spool, self._moved = session, spool, moved
         self._size, self._title, self._scrollback, self._repaint = size, title, scrollback, repaint
-        self._part_limit = max(1, cap // PARTS_PER_CAP)
-        self._parts: deque[Path] = deque()
+        self._cast_limit = max(1, cap // CASTS_PER_CAP)
+        self._casts: deque[Path] = deque()
         self._offset = 0
         self._clock = 0  # microseconds; whole numbers, so that intervals add up without drift
         self._losing = False
-        self._begin_part(screen="")
+        self._begin_cast(screen="")
 
     def output(self, text: str) -> None:
         if text:
@@ -74,7 +74,7 @@ class ShellRecorder:
         """Starts again from the current screen, if output was dropped."""
         if self._losing and not self.closed:
             self._losing = False
-            self._begin_part(self._repaint(), gap=UNWRITABLE)
+            self._begin_cast(self._repaint(), gap=UNWRITABLE)
 
     def _record(self, code: str, data: str) -> None:
         if self.closed:
@@ -88,23 +88,23 @@ class ShellRecorder:
         else:
             before, self._clock = self._clock, max(self._clock, clock.now_ns() // 1000)
             line = layout.encode_line(((self._clock - before) / 1e6, code, data))
-            self._part_bytes += len(line)
+            self._cast_bytes += len(line)
             self._spool.add(Piece(self._path, line, len(line)))
-            if self._part_bytes >= self._part_limit:
-                self._begin_part(self._repaint())
+            if self._cast_bytes >= self._cast_limit:
+                self._begin_cast(self._repaint())
 
-    def _begin_part(self, screen: str, gap: str | None = None) -> None:
+    def _begin_cast(self, screen: str, gap: str | None = None) -> None:
         self._clock = max(self._clock, clock.now_ns() // 1000)
-        self._path = layout.part_path(self._session, self.id, self._offset)
-        self._parts.append(self._path)
-        own = parts.Own(self._clock / 1e6, self._scrollback, screen, gap)
-        line = parts.header_line(self._size, self._title, own)
-        self._part_bytes = len(line)
+        self._path = layout.cast_path(self._session, self.id, self._offset)
+        self._casts.append(self._path)
+        own = casts.Own(self._clock / 1e6, self._scrollback, screen, gap)
+        line = casts.header_line(self._size, self._title, own)
+        self._cast_bytes = len(line)
         drop = None
-        if len(self._parts) > PARTS_PER_CAP:
-            drop = partial(_remove_soon, self._parts[HEAD_PARTS])
-            del self._parts[HEAD_PARTS]
-        # The surplus part goes only after this header, and so all of its own lines, have been written.
+        if len(self._casts) > CASTS_PER_CAP:
+            drop = partial(_remove_soon, self._casts[HEAD_CASTS])
+            del self._casts[HEAD_CASTS]
+        # The surplus cast goes only after this header, and so all of its own lines, have been written.
         self._spool.add(Piece(self._path, line, len(line), drop))
 
 

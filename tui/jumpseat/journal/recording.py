@@ -17,8 +17,8 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, layout, parts, reader
-from jumpseat.journal.parts import Part, Reach
+from jumpseat.journal import blobs, casts, layout, reader
+from jumpseat.journal.casts import Cast, Reach
 from jumpseat.journal.survey import Gap, Survey
 from jumpseat.paths import write_private
 from jumpseat.protocol import events as ev
@@ -82,7 +82,7 @@ class Recording:
         self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
         self.opened: dict[str, float] = {}
         self._held: dict[str, Hold] = {}
-        self._parts: dict[str, list[Part]] = {}
+        self._casts: dict[str, list[Cast]] = {}
         self._load(on_progress, limit)
         self.start = self.times[0]
         self.end = max(self.times[-1], time.time()) if self.live else self.times[-1]
@@ -102,7 +102,7 @@ class Recording:
                 found.append(f"Skipped {survey.damaged} damaged line(s) in the output of {shell}.")
             if survey.torn and not self.live:
                 found.append(f"The last line of the output of {shell} is torn, and is skipped.")
-            if not self.parts(shell):
+            if not self.casts(shell):
                 found.append(f"The output of {one_line(shell, 40)} is missing.")
         return found
 
@@ -116,14 +116,14 @@ class Recording:
         self.surveys[shell] = survey
         self.end = max(self.end, survey.end)
 
-    def parts(self, shell: str) -> list[Part]:
-        if shell not in self._parts:
+    def casts(self, shell: str) -> list[Cast]:
+        if shell not in self._casts:
             guess = None
-            if (info := self.shells.get(shell)) and (size := parts.parse_size(f"{info.cols}x{info.rows}")):
-                own = parts.Own(self.opened[shell], parts.DEFAULT_SCROLLBACK)
-                guess = parts.PartHeader(3, parts.Term(*size), 0, "", own)
-            self._parts[shell] = parts.find_parts(self.folder, shell, guess)
-        return self._parts[shell]
+            if (info := self.shells.get(shell)) and (size := casts.parse_size(f"{info.cols}x{info.rows}")):
+                own = casts.Own(self.opened[shell], casts.DEFAULT_SCROLLBACK)
+                guess = casts.CastHeader(3, casts.Term(*size), 0, "", own)
+            self._casts[shell] = casts.find_casts(self.folder, shell, guess)
+        return self._casts[shell]
 
     def gaps(self) -> Iterator[tuple[str, str | None, Gap]]:
         """Each computer, shell (None for the whole computer) and stretch that was not recorded."""

@@ -14,7 +14,7 @@ import msgspec
 
 from jumpseat import erasing
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.journal import layout, parts, reader
+from jumpseat.journal import casts, layout, reader
 from jumpseat.paths import replacing, unwritable
 from jumpseat.protocol import events as ev
 
@@ -240,7 +240,7 @@ def _tally(folder: Path, live: bool) -> _Tally:
     if over:
         tally.output_read = True
         for shell in folder.glob(f"{layout.SHELLS}/*"):
-            for step in parts.steps(parts.find_parts(folder, shell.name)[-1:]):
+            for step in casts.steps(casts.find_casts(folder, shell.name)[-1:]):
                 tally.ended = max(tally.ended, step.place.clock / 1e6)
     if over or tally.position != counted:
         with contextlib.suppress(OSError):

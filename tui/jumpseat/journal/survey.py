@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from jumpseat.journal.parts import DAMAGED, Part, steps
+from jumpseat.journal.casts import DAMAGED, Cast, steps
 
 QUIET_SECONDS = 1.0
 CAPPED = "output past the shell's cap was dropped"
@@ -26,9 +26,9 @@ class Survey(msgspec.Struct):
     torn: bool = False
 
 
-def survey(parts: list[Part]) -> Survey:
-    found = Survey(damaged=sum(part.damaged for part in parts))
-    for step in steps(parts):
+def survey(casts: list[Cast]) -> Survey:
+    found = Survey(damaged=sum(cast.damaged for cast in casts))
+    for step in steps(casts):
         time = step.place.clock / 1e6
         if step.fresh and found.end:
             found.gaps.append(Gap(found.end, time, step.fresh.header.jumpseat.gap or CAPPED))

@@ -10,8 +10,7 @@ from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.settings import Harness
 from jumpseat.shells.search_path import SearchPath
-from jumpseat.targets.base import Spawn, Target
-from jumpseat.targets.link import gone
+from jumpseat.targets.base import Spawn, Target, gone
 from jumpseat.targets.running import Tail
 
 MAX_PROMPT_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB in one argument

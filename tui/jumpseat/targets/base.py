@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from jumpseat.errors import JumpseatError
+
 FileKind = Literal["file", "folder", "fifo", "socket", "device"]
 Stamp = tuple[int, float] | None  # a file's size and time of change; None where it cannot be seen
 _KINDS: dict[int, FileKind] = {
@@ -16,6 +18,12 @@ _KINDS: dict[int, FileKind] = {
     stat.S_IFIFO: "fifo",
     stat.S_IFSOCK: "socket",
 }
+
+
+def gone() -> JumpseatError:
+    """The error of any operation on a target that is lost."""
+    message = "The connection to the computer was lost, so the outcome is unknown."
+    return JumpseatError("target_unavailable", message, hint="The next call connects again.")
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, Stream, Target, Terminal
+from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, Stream, Target, Terminal, gone
 from jumpseat.targets.guest import wire
 from jumpseat.targets.inbox import Inbox
-from jumpseat.targets.link import Channel, Link, decode, gone
+from jumpseat.targets.multiplexer import Channel, Multiplexer, decode
 from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
 
@@ -113,19 +113,19 @@ class _Stat(msgspec.Struct, array_like=True):
 
 
 class HostedProcess(Process):
-    def __init__(self, link: Link, pty: bool) -> None:
-        self._link = link
+    def __init__(self, multiplexer: Multiplexer, pty: bool) -> None:
+        self._multiplexer = multiplexer
         self._pty = pty
         self.stderr: Reader
         if pty:
-            self.channels = [link.channel(OUTPUT_WINDOW, KEYS_WINDOW)]
+            self.channels = [multiplexer.channel(OUTPUT_WINDOW, KEYS_WINDOW)]
             self.channels[0].paced = True
             self.stdout = self.channels[0]
             self.stderr = nothing = Inbox()
             nothing.end()
         else:
-            self.channels = [link.channel(0, INPUT_WINDOW)]
-            self.channels += [link.channel(OUTPUT_WINDOW, 0) for _ in range(2)]
+            self.channels = [multiplexer.channel(0, INPUT_WINDOW)]
+            self.channels += [multiplexer.channel(OUTPUT_WINDOW, 0) for _ in range(2)]
             self.stdout, self.stderr = self.channels[1:]
         self._input = self.channels[0]
         self._exit: asyncio.Future[Exit] = asyncio.get_running_loop().create_future()
@@ -141,20 +141,20 @@ class HostedProcess(Process):
 
     def resize(self, cols: int, rows: int) -> None:
         if self._pty and not self._input.closed:
-            self._link.send(wire.RESIZE, self._input.number, wire.SIZE.pack(cols, rows))
+            self._multiplexer.send(wire.RESIZE, self._input.number, wire.SIZE.pack(cols, rows))
 
     async def wait(self) -> Exit:
         return await asyncio.shield(self._exit)
 
     async def kill(self) -> None:
         with contextlib.suppress(JumpseatError, OSError):
-            await self._link.request("kill", process=self._input.number)
+            await self._multiplexer.request("kill", process=self._input.number)
 
     async def reads_password(self) -> bool | None:
         if not self._pty:
             return False
         try:
-            return await self._link.request("reads_password", process=self._input.number) == b"true"
+            return await self._multiplexer.request("reads_password", process=self._input.number) == b"true"
         except (JumpseatError, OSError):
             return None
 
@@ -172,9 +172,9 @@ class HostedProcess(Process):
     async def _ask(self, shape: type[T], op: str) -> T | None:
         """None when the process or the guest is gone."""
         try:
-            return decode(await self._link.request(op, process=self._input.number), shape)
+            return decode(await self._multiplexer.request(op, process=self._input.number), shape)
         except wire.Violation as violation:
-            self._link.reject(violation)
+            self._multiplexer.reject(violation)
         except (JumpseatError, OSError):
             pass
         return None
@@ -189,7 +189,7 @@ class HostedTarget(Target):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._link: Link | None = None
+        self._multiplexer: Multiplexer | None = None
         self._launcher: asyncio.subprocess.Process | None = None
         self._stderr = Tail(_STDERR_TAIL)
         self._serving = False
@@ -227,7 +227,7 @@ class HostedTarget(Target):
 
     async def _greet(self, launch: Launch) -> None:
         try:
-            link = await self._launch(launch)
+            multiplexer = await self._launch(launch)
             await self._describe_world(launch)
         except (OSError, JumpseatError) as error:
             await self.close()
@@ -236,7 +236,7 @@ class HostedTarget(Target):
             message = f"{self.noun} could not start: {said}."
             raise JumpseatError("target_unavailable", message, hint=self._advice(said)) from None
         await self._verify()
-        if link.over:
+        if multiplexer.over:
             raise gone()
         self._serving = True
         if launch.proxy_port:
@@ -256,12 +256,12 @@ class HostedTarget(Target):
         self.home, self.workdir = facts.home, facts.workdir
         self.shell, self.command_shell = facts.shell, facts.command_shell
 
-    async def _launch(self, launch: Launch) -> Link:
+    async def _launch(self, launch: Launch) -> Multiplexer:
         loop = asyncio.get_running_loop()
         # One each way. A socket that is closed with data unread gives its peer an error instead of an end,
         # and podman does not pass that on, so a killed daemon's container would go on running.
         (to_guest, stdin), (from_guest, stdout) = socket.socketpair(), socket.socketpair()
-        link = Link(self._ended)
+        multiplexer = Multiplexer(self._ended)
         try:
             with stdin, stdout:
                 for end in (to_guest, stdout):
@@ -286,20 +286,20 @@ class HostedTarget(Target):
                 to_guest.setblocking(False)
                 from_guest.setblocking(False)
                 await loop.sock_sendall(to_guest, launch.program)
-                # The receipt keeps the bootstrap from swallowing the first frame.
+                # The receipt keeps the bootstrap from swallowing the first packet.
                 if await loop.sock_recv(from_guest, 1) != b"\0":
                     raise gone()
             for end in (to_guest, from_guest):
-                await loop.create_unix_connection(lambda: link, sock=end)
+                await loop.create_unix_connection(lambda: multiplexer, sock=end)
         except BaseException:
-            link.end(None)
+            multiplexer.end(None)
             to_guest.close()
             from_guest.close()
             raise
-        self._link = link
+        self._multiplexer = multiplexer
         if self._stopping is not None:
-            link.end(None)
-        return link
+            multiplexer.end(None)
+        return multiplexer
 
     def _last_words(self) -> str:
         lines = self._stderr.text.strip().splitlines()
@@ -324,8 +324,8 @@ class HostedTarget(Target):
         if self._proxy is not None:
             self._proxy.cancel()
             await asyncio.wait([self._proxy])
-        if self._link is not None:
-            self._link.end(None)
+        if self._multiplexer is not None:
+            self._multiplexer.end(None)
         async with self._launching:
             launcher = self._launcher
         if launcher is None or self._listening is None:
@@ -348,10 +348,10 @@ class HostedTarget(Target):
                 await launcher.wait()
 
     @property
-    def _guest(self) -> Link:
-        if self._link is None:
+    def _guest(self) -> Multiplexer:
+        if self._multiplexer is None:
             raise gone()
-        return self._link
+        return self._multiplexer
 
     async def _ask(self, shape: type[T], op: str, **arguments: Any) -> T:
         payload = await self._guest.request(op, **arguments)

@@ -14,7 +14,7 @@ _INSTALL = {
     "apk": "apk add",
     "brew": "brew install",
 }
-# A part's package has the part's own name unless it is listed here.
+# A package has the name of what is needed, unless it is listed here.
 _NAMES = {
     "python": {**dict.fromkeys(_INSTALL, "python3"), "pacman": "python"},
     "xvfb": {"dnf": "xorg-x11-server-Xvfb", "pacman": "xorg-server-xvfb", "zypper": "xorg-x11-server-Xvfb"},
@@ -33,20 +33,20 @@ def manager() -> str | None:
     return next((name for name in candidates if shutil.which(name)), None)
 
 
-def names(*parts: str) -> list[str]:
+def names(*needs: str) -> list[str]:
     found = manager() or ""
-    return [name for part in parts for name in _NAMES.get(part, {}).get(found, part).split()]
+    return [name for need in needs for name in _NAMES.get(need, {}).get(found, need).split()]
 
 
-def command(*parts: str) -> str | None:
-    """The command that installs the parts, or None with no known package manager."""
+def command(*needs: str) -> str | None:
+    """The command that installs what is needed, or None with no known package manager."""
     found = manager()
     if found is None:
         return None
     sudo = "" if found == "brew" or os.getuid() == 0 else "sudo "
-    return f"{sudo}{_INSTALL[found]} {' '.join(names(*parts))}"
+    return f"{sudo}{_INSTALL[found]} {' '.join(names(*needs))}"
 
 
-def advice(*parts: str) -> str:
-    install = command(*parts)
-    return f"Install it with `{install}`." if install else f"Install {' and '.join(names(*parts))}."
+def advice(*needs: str) -> str:
+    install = command(*needs)
+    return f"Install it with `{install}`." if install else f"Install {' and '.join(names(*needs))}."

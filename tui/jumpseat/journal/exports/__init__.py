@@ -74,7 +74,7 @@ def export(folder: Path, out: IO[bytes], options: Options) -> Report:
             copy = Path(temporary) / str(number)
             notices += rewrite.write(recording, copy)
             recording = _surveyed(copy)
-        if shell and not recording.parts(shell):
+        if shell and not recording.casts(shell):
             raise JumpseatError("invalid_argument", f"Nothing of {shell} was recorded in that time.")
         if redactor and computer:
             computer = redactor.mask(computer, count=False)

@@ -17,7 +17,7 @@ import msgspec
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout
-from jumpseat.journal.parts import DAMAGED, steps
+from jumpseat.journal.casts import DAMAGED, steps
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.survey import CAPPED
 from jumpseat.protocol.records import Json
@@ -35,7 +35,7 @@ def write_zip(recording: Recording, out: IO[bytes], notices: list[str]) -> int:
         bodies.update(blobs.bodies_of(event))
         pictures.update(blobs.pictures_of(blobs.unpack(folder, event)))
     names = [layout.EVENTS, layout.BOOKMARKS]
-    names += [str(part.path.relative_to(folder)) for id in recording.shells for part in recording.parts(id)]
+    names += [str(cast.path.relative_to(folder)) for id in recording.shells for cast in recording.casts(id)]
     with zipfile.ZipFile(out, "w") as zipped:
         # The events go first: in a live session, the output that they point to is then there too.
         for name in names:
@@ -86,7 +86,7 @@ def write_calls(recording: Recording, out: IO[bytes], notices: list[str]) -> int
 
 def write_cast(recording: Recording, shell: str, out: IO[bytes], *, version: int) -> None:
     """Bookmarks and gaps become markers."""
-    first = recording.parts(shell)[0]
+    first = recording.casts(shell)[0]
     term, start = first.header.term, first.start.clock
     header: Json = {"version": version}
     if version == 3:
@@ -110,7 +110,7 @@ def write_cast(recording: Recording, shell: str, out: IO[bytes], *, version: int
 
 def _output(recording: Recording, shell: str) -> Iterator[_CastEvent]:
     ended = False
-    for number, step in enumerate(steps(recording.parts(shell))):
+    for number, step in enumerate(steps(recording.casts(shell))):
         clock = step.place.clock
         if step.fresh and number:
             header = step.fresh.header

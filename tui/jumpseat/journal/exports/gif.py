@@ -12,9 +12,9 @@ from wcwidth import wcswidth
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs
+from jumpseat.journal.casts import parse_size, steps
 from jumpseat.journal.exports.painting import BACKGROUND, CELL_HEIGHT, CELL_WIDTH, draw_row
 from jumpseat.journal.index import Index
-from jumpseat.journal.parts import parse_size, steps
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.sessions import FAILED
 from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
@@ -69,7 +69,7 @@ def _changes(recording: Recording, shell: str | None) -> tuple[list[float], int,
     """When the shell changed, and the largest size it had."""
     times: list[float] = []
     cols = rows = 0
-    for step in steps(recording.parts(shell) if shell else []):
+    for step in steps(recording.casts(shell) if shell else []):
         size = parse_size(step.data) if step.code == "r" else None
         if step.fresh:
             size = step.fresh.header.term.cols, step.fresh.header.term.rows

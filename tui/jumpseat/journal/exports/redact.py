@@ -12,7 +12,7 @@ from wcwidth import wcwidth
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs
-from jumpseat.journal.parts import Step
+from jumpseat.journal.casts import Step
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ToolResult
 from jumpseat.terminal.syntax import AFTER_ESCAPE

@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, layout, parts
+from jumpseat.journal import blobs, casts, layout
 from jumpseat.journal.builder import Builder
+from jumpseat.journal.casts import DAMAGED, Step
 from jumpseat.journal.exports.redact import Redactor
 from jumpseat.journal.index import Index
-from jumpseat.journal.parts import DAMAGED, Step
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import Json
@@ -151,9 +151,9 @@ class Rewrite:
         builder.end(shell)
 
     def _steps(self, recording: Recording, index: Index, shell: str) -> Iterator[Step]:
-        files = recording.parts(shell)
+        files = recording.casts(shell)
         if self.span is None or not files:
-            yield from parts.steps(files)
+            yield from casts.steps(files)
             return
         start, end = (recording.reach(shell, recording.at(time)) for time in self.span)
         place = None
@@ -161,10 +161,10 @@ class Rewrite:
             player = index.player(shell, whole=False)
             emulator, place = player.go(start), player.place
             assert place is not None
-            header = replace(files[0].header, term=parts.Term(emulator.cols, emulator.rows))
+            header = replace(files[0].header, term=casts.Term(emulator.cols, emulator.rows))
             opening = place._replace(clock=round(self.span[0] * 1e6))
             yield Step(opening, "o", emulator.repaint(), files[0]._replace(header=header))
-        yield from takewhile(lambda step: end.admits(step.place), parts.steps(files, place))
+        yield from takewhile(lambda step: end.admits(step.place), casts.steps(files, place))
 
 
 def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:

@@ -87,5 +87,5 @@ def _belongs(words: list[str]) -> bool:
         case [layout.BLOBS, id]:
             return bool(layout.BLOB_ID.fullmatch(id))
         case [layout.SHELLS, shell, name]:
-            return bool(layout.SHELL_ID.fullmatch(shell) and layout.PART_NAME.fullmatch(name))
+            return bool(layout.SHELL_ID.fullmatch(shell) and layout.CAST_NAME.fullmatch(name))
     return False

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from jumpseat.journal import layout, parts
+from jumpseat.journal import casts, layout
 from jumpseat.journal.builder import Builder
 from jumpseat.journal.imports.values import JsonValues, refusal
 from jumpseat.protocol import events as ev
@@ -46,7 +46,7 @@ def convert(header: Json, values: Iterator[Any], source: JsonValues, builder: Bu
     builder.event(ev.SessionStarted(path.name), start)
     builder.event(ev.ComputerChanged(ComputerInfo(COMPUTER, "local", "", label, "ready")), start)
     builder.event(ev.ShellChanged(shell), start)
-    builder.begin(SHELL, size, title, parts.Own(start, parts.DEFAULT_SCROLLBACK))
+    builder.begin(SHELL, size, title, casts.Own(start, casts.DEFAULT_SCROLLBACK))
     elapsed = 0.0
     clock = first = round(start * 1e6)
     for value in values:
@@ -75,7 +75,7 @@ def convert(header: Json, values: Iterator[Any], source: JsonValues, builder: Bu
                 builder.output(SHELL, clock, code, data[at : at + _CHUNK])
         elif code == "m":
             builder.event(ev.Bookmarked(one_line(data) or "marker", COMPUTER), clock / 1e6)
-        elif new := parts.parse_size(data):
+        elif new := casts.parse_size(data):
             builder.output(SHELL, clock, code, f"{new[0]}x{new[1]}")
             shell = replace(shell, cols=new[0], rows=new[1])
             builder.event(ev.ShellChanged(shell), clock / 1e6)

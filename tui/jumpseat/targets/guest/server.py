@@ -48,7 +48,7 @@ class Server:
         self._env: dict[str, str] = {}
         self._home = self._workdir = "/"
         self._listener: socket.socket | None = None
-        # Moved aside, so that nothing printed by accident can land among the frames.
+        # Moved aside, so that nothing printed by accident can land among the packets.
         self._in, self._out = os.dup(0), os.dup(1)
         null = os.open(os.devnull, os.O_RDWR)
         os.dup2(null, 0)

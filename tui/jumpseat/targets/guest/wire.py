@@ -1,4 +1,4 @@
-"""The frames that the daemon and a guest exchange.
+"""The packets that the daemon and a guest exchange.
 
 The daemon numbers the channels, and opens each with a REQUEST. The guest answers once, with REPLY or FAILED.
 A request that makes a stream keeps its channel until the daemon sends CLOSE and the guest confirms it. Either
@@ -33,12 +33,12 @@ class Violation(Exception):
     """The other side broke the protocol."""
 
 
-def frame(kind: int, channel: int, payload: bytes = b"") -> bytes:
+def packet(kind: int, channel: int, payload: bytes = b"") -> bytes:
     return HEADER.pack(kind, channel, len(payload)) + payload
 
 
 class Parser:
-    """Cuts a stream of bytes into frames. A bad header is refused before its payload is waited for."""
+    """Cuts a stream of bytes into packets. A bad header is refused before its payload is waited for."""
 
     def __init__(self, max_payload: int) -> None:
         self._max_payload = max_payload
@@ -50,9 +50,9 @@ class Parser:
         while len(buffer) >= HEADER.size:
             kind, channel, length = HEADER.unpack_from(buffer)
             if not REQUEST <= kind <= RESIZE:
-                raise Violation("something that is not a frame")
+                raise Violation("something that is not a packet")
             if length > self._max_payload:
-                raise Violation(f"a frame of {length} bytes")
+                raise Violation(f"a packet of {length} bytes")
             end = HEADER.size + length
             if len(buffer) < end:
                 return

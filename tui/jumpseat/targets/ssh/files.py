@@ -13,9 +13,8 @@ from collections.abc import Awaitable, Callable, Iterator
 import asyncssh
 from asyncssh import SFTPAttrs, SFTPClient
 
-from jumpseat.targets.base import FileInfo
+from jumpseat.targets.base import FileInfo, gone
 from jumpseat.targets.guest.files import refusal, require_regular, temporary_beside
-from jumpseat.targets.link import gone
 
 MAX_SYMLINKS = 40
 MAX_NAMES = 200_000

@@ -13,7 +13,7 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.link import gone
+from jumpseat.targets.base import gone
 
 T = TypeVar("T")
 

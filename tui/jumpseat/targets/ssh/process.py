@@ -14,11 +14,10 @@ from typing import cast
 import asyncssh
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import Exit, Process, Terminal
+from jumpseat.targets.base import Exit, Process, Terminal, gone
 from jumpseat.targets.guest.files import refusal
 from jumpseat.targets.guest.server import LATE_OUTPUT_SECONDS
 from jumpseat.targets.inbox import Inbox
-from jumpseat.targets.link import gone
 from jumpseat.text import one_line
 
 WINDOW = 512 * 1024

@@ -14,9 +14,8 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import FileInfo, Host, Process, Spawn, Stream, Target
+from jumpseat.targets.base import FileInfo, Host, Process, Spawn, Stream, Target, gone
 from jumpseat.targets.guest.files import expand, refusal
-from jumpseat.targets.link import gone
 from jumpseat.targets.ssh import launch
 from jumpseat.targets.ssh.address import Address, Destination
 from jumpseat.targets.ssh.files import Files

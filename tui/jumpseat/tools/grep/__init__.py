@@ -10,9 +10,8 @@ from jumpseat.core.results import Cuttable
 from jumpseat.core.tool import tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
-from jumpseat.targets.base import Reader, Spawn, Target
+from jumpseat.targets.base import Reader, Spawn, Target, gone
 from jumpseat.targets.guest.files import expand
-from jumpseat.targets.link import gone
 from jumpseat.targets.running import Tail, spawned
 from jumpseat.tools.files.access import missing, refuse_special
 from jumpseat.tools.grep import commands

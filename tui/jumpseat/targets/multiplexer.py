@@ -1,4 +1,4 @@
-"""The daemon's end of the stream to a guest. Nothing that arrives on it is trusted."""
+"""Carries requests and channels over the one stream to a guest, and trusts nothing that arrives."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import Exit
+from jumpseat.targets.base import Exit, gone
 from jumpseat.targets.guest import wire
 from jumpseat.targets.guest.wire import Violation
 from jumpseat.targets.inbox import Inbox
@@ -21,8 +20,8 @@ T = TypeVar("T")
 
 # A guest that leaves a request unanswered this long is pinged, and given as long again to say anything.
 SILENCE_SECONDS = 30.0
-# Frames queued for a guest that does not read, beyond the data and requests that wait for it to.
-MAX_UNREAD_FRAMES = 100_000
+# Packets queued for a guest that does not read, beyond the data and requests that wait for it to.
+MAX_UNREAD_PACKETS = 100_000
 MAX_FAILURE_BYTES = 64 * 1024
 
 
@@ -43,13 +42,13 @@ def decode(payload: bytes, shape: type[T]) -> T:
 class Channel:
     """One stream to or from the guest. `window` bounds what is held here, and `credit` what is held there."""
 
-    def __init__(self, link: Link, number: int, window: int, credit: int) -> None:
+    def __init__(self, multiplexer: Multiplexer, number: int, window: int, credit: int) -> None:
         self.number = number
         self.window = window
         self.closed = False
         self.received = 0  # bytes
         self.exit: asyncio.Future[Exit] | None = None  # set on the first channel of a process
-        self._link = link
+        self._multiplexer = multiplexer
         self._inbox = Inbox(self._consumed)
         self._allowed = window
         self.paced = False  # a terminal's output runs only one read ahead, so that ctrl+c shows at once
@@ -69,11 +68,11 @@ class Channel:
         async with self._write_lock:
             sent = 0
             while sent < len(data):
-                await self._link.drained()
+                await self._multiplexer.drained()
                 if self._broken or self._input_ended:
                     raise BrokenPipeError(errno.EPIPE, "The other end is closed")
                 if part := data[sent : sent + self._credit]:
-                    self._link.send(wire.DATA, self.number, part)
+                    self._multiplexer.send(wire.DATA, self.number, part)
                     self._credit -= len(part)
                     sent += len(part)
                 else:
@@ -83,11 +82,11 @@ class Channel:
     def write_eof(self) -> None:
         if not self._input_ended and not self.closed:
             self._input_ended = True
-            self._link.send(wire.EOF, self.number)
+            self._multiplexer.send(wire.EOF, self.number)
 
     def close(self) -> None:
         if not self.closed:
-            self._link.send(wire.CLOSE, self.number)
+            self._multiplexer.send(wire.CLOSE, self.number)
             self.end()
         self._inbox.clear()
 
@@ -129,12 +128,12 @@ class Channel:
             if not self.exit.done():
                 self.exit.set_result(Exit(code=status) if status >= 0 else Exit(signal=-status))
         else:
-            raise Violation("a frame that makes no sense")
+            raise Violation("a packet that makes no sense")
 
     def _consumed(self, count: int) -> None:
         room = self._ahead - self._allowed - len(self._inbox)
         if room > self._ahead // 4 and not self.closed:
-            self._link.send(wire.CREDIT, self.number, wire.COUNT.pack(room))
+            self._multiplexer.send(wire.CREDIT, self.number, wire.COUNT.pack(room))
             self._allowed += room
 
 
@@ -144,7 +143,7 @@ class _Pending(msgspec.Struct):
     patient: bool
 
 
-class Link(asyncio.Protocol):
+class Multiplexer(asyncio.Protocol):
     """The protocol of the guest's input, which connects first, and of its output.
 
     `ended` is called once, with the guest's fault, or with None when the stream just stopped.
@@ -222,10 +221,10 @@ class Link(asyncio.Protocol):
     def send(self, kind: int, number: int, payload: bytes = b"") -> None:
         if self.over or not self._transports or self._transports[0].is_closing():
             return
-        self._transports[0].write(wire.frame(kind, number, payload))
+        self._transports[0].write(wire.packet(kind, number, payload))
         if not self._drained.is_set():
             self._unread += 1
-            if self._unread > MAX_UNREAD_FRAMES:
+            if self._unread > MAX_UNREAD_PACKETS:
                 self.end("stopped reading")
 
     async def drained(self) -> None:
@@ -301,14 +300,6 @@ class Link(asyncio.Protocol):
         self._pending.clear()
         self._channels.clear()
         self._ended(fault)
-
-
-def gone() -> JumpseatError:
-    return JumpseatError(
-        "target_unavailable",
-        "The connection to the computer was lost, so the outcome is unknown.",
-        hint="The next call connects again.",
-    )
 
 
 def _os_error(payload: bytes) -> OSError:

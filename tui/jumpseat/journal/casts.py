@@ -34,11 +34,11 @@ class Own(msgspec.Struct, frozen=True, omit_defaults=True):
 
     time: Annotated[float, Meta(ge=0, le=layout.MAX_TIME)]
     scrollback: Annotated[int, Meta(ge=0, le=layout.MAX_SCROLLBACK)]
-    screen: str = ""  # output that draws the screen as it was when the part began
-    gap: str | None = None  # why output just before this part was never written
+    screen: str = ""  # output that draws the screen as it was when the cast began
+    gap: str | None = None  # why output just before this cast was never written
 
 
-class PartHeader(msgspec.Struct, frozen=True):
+class CastHeader(msgspec.Struct, frozen=True):
     version: int
     term: Term
     timestamp: int
@@ -47,14 +47,14 @@ class PartHeader(msgspec.Struct, frozen=True):
 
 
 def header_line(size: tuple[int, int], title: str, own: Own) -> bytes:
-    return layout.encode_line(PartHeader(3, Term(*size), int(own.time), title, own))
+    return layout.encode_line(CastHeader(3, Term(*size), int(own.time), title, own))
 
 
 class Place(NamedTuple):
     """A point between two events of a shell. It sorts in the order of the recording."""
 
     offset: int  # how many events come before it
-    part: int  # the offset at which its file starts
+    cast: int  # the offset at which its file starts
     position: int  # in that file
     clock: int  # when the event before it happened, in microseconds since the epoch
 
@@ -70,10 +70,10 @@ class Reach(NamedTuple):
         return place.offset <= self.least or (place.offset <= self.most and place.clock / 1e6 <= self.time)
 
 
-class Part(NamedTuple):
+class Cast(NamedTuple):
     path: Path
     start: Place
-    header: PartHeader
+    header: CastHeader
     damaged: bool = False  # its header could not be read, so its size and time are guesses
 
 
@@ -83,17 +83,17 @@ class Step(NamedTuple):
     place: Place
     code: str
     data: str
-    fresh: Part | None = None
+    fresh: Cast | None = None
 
 
-def find_parts(session: Path, shell: str, fallback: PartHeader | None = None) -> list[Part]:
+def find_casts(session: Path, shell: str, fallback: CastHeader | None = None) -> list[Cast]:
     """A shell's files, in order. `fallback` stands in for a header that is damaged."""
     paths: list[Path] = []
     with contextlib.suppress(OSError, JumpseatError):
         paths = sorted(layout.shell_folder(session, shell).iterdir())
-    parts: list[Part] = []
+    casts: list[Cast] = []
     for path in paths:
-        if not (name := layout.PART_NAME.fullmatch(path.name)) or not path.is_file():
+        if not (name := layout.CAST_NAME.fullmatch(path.name)) or not path.is_file():
             continue
         try:
             with path.open("rb") as file:
@@ -102,32 +102,32 @@ def find_parts(session: Path, shell: str, fallback: PartHeader | None = None) ->
             continue  # the cap has just removed it
         damaged = False
         try:
-            header = msgspec.json.decode(line, type=PartHeader)
+            header = msgspec.json.decode(line, type=CastHeader)
         except (ValueError, RecursionError):
-            guess = parts[-1].header if parts else fallback
+            guess = casts[-1].header if casts else fallback
             if guess is None or not line.endswith(b"\n"):
                 continue
             own = Own(guess.jumpseat.time, guess.jumpseat.scrollback)
             header, damaged = msgspec.structs.replace(guess, jumpseat=own), True
         offset = int(name[1])
-        parts.append(
-            Part(path, Place(offset, offset, len(line), round(header.jumpseat.time * 1e6)), header, damaged)
+        casts.append(
+            Cast(path, Place(offset, offset, len(line), round(header.jumpseat.time * 1e6)), header, damaged)
         )
-    return parts
+    return casts
 
 
-def steps(parts: list[Part], after: Place | None = None) -> Iterator[Step]:
+def steps(casts: list[Cast], after: Place | None = None) -> Iterator[Step]:
     """What follows the place `after`, or everything."""
     place = after
-    for part in parts:
-        if place is not None and part.start.part < place.part:
+    for cast in casts:
+        if place is not None and cast.start.cast < place.cast:
             continue
-        if place is None or part.start.part > place.part:
-            if place is None or place.offset != part.start.offset or part.header.jumpseat.gap:
-                yield Step(part.start, "o", part.header.jumpseat.screen, part)
-            place = part.start._replace(clock=max(part.start.clock, place.clock if place else 0))
+        if place is None or cast.start.cast > place.cast:
+            if place is None or place.offset != cast.start.offset or cast.header.jumpseat.gap:
+                yield Step(cast.start, "o", cast.header.jumpseat.screen, cast)
+            place = cast.start._replace(clock=max(cast.start.clock, place.clock if place else 0))
         offset, first, position, clock = place
-        with contextlib.suppress(OSError), part.path.open("rb") as file:
+        with contextlib.suppress(OSError), cast.path.open("rb") as file:
             file.seek(position)
             for line, size in reader.lines_of(file):
                 position += size

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets import hosted, link
+from jumpseat.targets import hosted, multiplexer
 from jumpseat.targets.base import Exit, Spawn
 from jumpseat.targets.guest import wire
 from support.targets import Person, finish, sh, started
@@ -23,9 +23,9 @@ from jumpseat.targets.guest.wire import *
 parser, facts = Parser(2**32), dict.fromkeys(("home", "workdir", "shell", "command_shell"), "/")
 for kind, n, payload in (one for data in iter(lambda: os.read(0, 65536), b"") for one in parser.feed(data)):
     if b"hello" in payload:
-        os.write(1, frame(REPLY, n, json.dumps(facts).encode()))
+        os.write(1, packet(REPLY, n, json.dumps(facts).encode()))
     elif b"spawn" in payload:
-        os.write(1, frame(REPLY, n, b"null"))
+        os.write(1, packet(REPLY, n, b"null"))
         process = n
     else:
         while True:
@@ -48,13 +48,13 @@ class BadTarget(hosted.HostedTarget):
 @pytest.mark.parametrize(
     ("nonsense", "fault"),
     [
-        ("b'Segmentation fault'", "not a frame"),
-        ("HEADER.pack(DATA, process, 2**31)", "a frame of 2147483648 bytes"),
-        ("frame(DATA, process, bytes(65536))", "more data than it was asked for"),
-        ("frame(DATA, 999, b'x')", "not asked for"),
-        ("frame(CREDIT, process, COUNT.pack(1))", "a receipt"),
-        ("frame(BROKEN, process)", "twice"),
-        ("frame(FAILED, n, b'[' * 50000)", "wrong shape"),
+        ("b'Segmentation fault'", "not a packet"),
+        ("HEADER.pack(DATA, process, 2**31)", "a packet of 2147483648 bytes"),
+        ("packet(DATA, process, bytes(65536))", "more data than it was asked for"),
+        ("packet(DATA, 999, b'x')", "not asked for"),
+        ("packet(CREDIT, process, COUNT.pack(1))", "a receipt"),
+        ("packet(BROKEN, process)", "twice"),
+        ("packet(FAILED, n, b'[' * 50000)", "wrong shape"),
     ],
 )
 async def test_a_bad_guest_is_ended_and_its_neighbour_goes_on(local_spec, tmp_path, nonsense, fault):
@@ -80,13 +80,13 @@ async def test_a_launchers_last_words_are_shown_as_text():
     assert caught.value.message == "The sandbox could not start: 9999 ␛[2Jno \ufffdroom."
 
 
-frames = st.tuples(st.integers(wire.REQUEST, wire.RESIZE), st.integers(0, 2**64 - 1), st.binary(max_size=40))
+packets = st.tuples(st.integers(wire.REQUEST, wire.RESIZE), st.integers(0, 2**64 - 1), st.binary(max_size=40))
 
 
 @settings(max_examples=EXAMPLES)
-@given(st.lists(frames, max_size=8), st.integers(1, 60))
-def test_frames_come_out_as_they_went_in_however_they_are_cut(sent, step):
-    data, parser = b"".join(wire.frame(*each) for each in sent), wire.Parser(40)
+@given(st.lists(packets, max_size=8), st.integers(1, 60))
+def test_packets_come_out_as_they_went_in_however_they_are_cut(sent, step):
+    data, parser = b"".join(wire.packet(*each) for each in sent), wire.Parser(40)
     assert [got for at in range(0, len(data), step) for got in parser.feed(data[at : at + step])] == sent
 
 
@@ -109,8 +109,8 @@ payloads = st.one_of(
         lambda name: f'{{"errno": "{name}", "text": "\\u001b[2J\\ud800", "path": null}}'.encode()
     ),
 )
-# Mostly frames that could be right, so that runs get past the first check.
-plausible = st.builds(wire.frame, st.integers(wire.REPLY, wire.BROKEN), st.integers(1, 9), payloads)
+# Mostly packets that could be right, so that runs get past the first check.
+plausible = st.builds(wire.packet, st.integers(wire.REPLY, wire.BROKEN), st.integers(1, 9), payloads)
 steps = st.one_of(plausible, plausible, plausible, st.integers(0, 5), st.binary(max_size=20))
 
 
@@ -127,7 +127,7 @@ def test_whatever_a_guest_sends_every_call_ends_in_one_of_the_contracts_ways(spa
     async def run():
         target = BadTarget(Person())
         ended = []
-        guest = target._link = link.Link(ended.append)
+        guest = target._multiplexer = multiplexer.Multiplexer(ended.append)
         guest.connection_made(Wire())
         calls = [
             use(target),
@@ -137,7 +137,7 @@ def test_whatever_a_guest_sends_every_call_ends_in_one_of_the_contracts_ways(spa
             target.realpath("d"),
         ]
         tasks = [asyncio.create_task(call) for call in calls]
-        for step in [wire.frame(wire.REPLY, 1)] * spawn_works + script:
+        for step in [wire.packet(wire.REPLY, 1)] * spawn_works + script:
             await asyncio.sleep(0)
             if isinstance(step, int):
                 tasks[step % len(tasks)].cancel()
