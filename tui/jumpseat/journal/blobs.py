@@ -100,8 +100,9 @@ def unpack(session: Path, event: E) -> E:
     if isinstance(event, ev.CallFinished) and (result := event.result):
         if id is not None:
             body = _body(session, id, ToolResult)
-            lost = [{"type": "text", "text": body}]
-            result = ToolResult(lost, is_error=result.is_error) if isinstance(body, str) else body
+            if isinstance(body, str):
+                body = ToolResult([{"type": "text", "text": body}], is_error=result.is_error)
+            result = body
         if result.content[:1] == [_SAME_AS_STRUCTURED]:
             result = replace(result, content=[_spelled_out(result.structured), *result.content[1:]])
         return replace(event, result=result)

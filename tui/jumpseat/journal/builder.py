@@ -48,7 +48,7 @@ class Builder:
         path = layout.cast_path(self.folder, shell, offset)
         path.parent.mkdir(mode=0o700, exist_ok=True)
         self._casts[shell] = _create(path)
-        self._casts[shell].write(casts.header_line(size, title, own))
+        self._casts[shell].write(layout.encode_line(casts.make_header(size, title, own)))
         self._clocks[shell], self._offsets[shell] = round(own.time * 1e6), offset
 
     def output(self, shell: str, clock: int, code: str, data: str) -> None:

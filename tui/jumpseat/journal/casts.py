@@ -46,8 +46,8 @@ class CastHeader(msgspec.Struct, frozen=True):
     jumpseat: Own
 
 
-def header_line(size: tuple[int, int], title: str, own: Own) -> bytes:
-    return layout.encode_line(CastHeader(3, Term(*size), int(own.time), title, own))
+def make_header(size: tuple[int, int], title: str, own: Own) -> CastHeader:
+    return CastHeader(version=3, term=Term(*size), timestamp=int(own.time), title=title, jumpseat=own)
 
 
 class Place(NamedTuple):
@@ -107,12 +107,12 @@ def find_casts(session: Path, shell: str, fallback: CastHeader | None = None) ->
             guess = casts[-1].header if casts else fallback
             if guess is None or not line.endswith(b"\n"):
                 continue
-            own = Own(guess.jumpseat.time, guess.jumpseat.scrollback)
+            own = Own(time=guess.jumpseat.time, scrollback=guess.jumpseat.scrollback)
             header, damaged = msgspec.structs.replace(guess, jumpseat=own), True
         offset = int(name[1])
-        casts.append(
-            Cast(path, Place(offset, offset, len(line), round(header.jumpseat.time * 1e6)), header, damaged)
-        )
+        clock = round(header.jumpseat.time * 1e6)
+        start = Place(offset=offset, cast=offset, position=len(line), clock=clock)
+        casts.append(Cast(path=path, start=start, header=header, damaged=damaged))
     return casts
 
 
@@ -124,7 +124,7 @@ def steps(casts: list[Cast], after: Place | None = None) -> Iterator[Step]:
             continue
         if place is None or cast.start.cast > place.cast:
             if place is None or place.offset != cast.start.offset or cast.header.jumpseat.gap:
-                yield Step(cast.start, "o", cast.header.jumpseat.screen, cast)
+                yield Step(place=cast.start, code="o", data=cast.header.jumpseat.screen, fresh=cast)
             place = cast.start._replace(clock=max(cast.start.clock, place.clock if place else 0))
         offset, first, position, clock = place
         with contextlib.suppress(OSError), cast.path.open("rb") as file:
@@ -137,9 +137,9 @@ def steps(casts: list[Cast], after: Place | None = None) -> Iterator[Step]:
                     if line.startswith(b"#") or (size == len(line) and not line.strip()):
                         continue
                     found = _INTERVAL.match(line)
-                    interval, code, data = float(found[1]) if found else 0, DAMAGED, ""
-                    if not line.endswith(b"\n") and size == len(line):
-                        data = "torn"
+                    interval = float(found[1]) if found else 0
+                    is_torn = size == len(line) and not line.endswith(b"\n")
+                    code, data = DAMAGED, "torn" if is_torn else ""
                 offset += 1
                 clock = min(clock + round(interval * 1e6), _MAX_CLOCK)
                 place = Place(offset, first, position, clock)

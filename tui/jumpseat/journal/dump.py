@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from jumpseat.errors import unknown
 from jumpseat.journal.index import Index
 from jumpseat.journal.recording import Recording
@@ -22,8 +24,7 @@ def screens(recording: Recording, at: float | None = None, shell: str | None = N
     """Each shell that had been opened by `at` seconds after the start, or only `shell`."""
     if shell is not None and shell not in recording.shells:
         raise unknown("shell", shell, recording.shells, otherwise="This recording has no shells.")
-    index = Index(recording)
-    try:
+    with contextlib.closing(Index(recording)) as index:
         index.survey_now()
         moment = recording.since_start(at)
         found = []
@@ -31,8 +32,14 @@ def screens(recording: Recording, at: float | None = None, shell: str | None = N
             if id == shell or (shell is None and recording.opened[id] <= moment.time):
                 emulator = index.player(id, whole=False).go(recording.reach(id, moment))
                 gap = recording.gap_at(moment.time, info.computer, id)
-                size = emulator.cols, emulator.rows
-                found.append(ShellScreen(id, info.computer, info.title, *size, emulator.text(), gap))
+                screen = ShellScreen(
+                    shell=id,
+                    computer=info.computer,
+                    title=info.title,
+                    cols=emulator.cols,
+                    rows=emulator.rows,
+                    lines=emulator.text(),
+                    gap=gap,
+                )
+                found.append(screen)
         return found
-    finally:
-        index.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from jumpseat.journal import blobs, layout, reader
@@ -25,12 +26,12 @@ class Found(NamedTuple):
     """A place where the text occurs: in the log entry `entry`, or else in the output of `shell`."""
 
     time: float
-    computer: str | None
-    entry: str | None
-    shell: str | None
     before: str
     match: str
     after: str
+    computer: str | None = None
+    entry: str | None = None
+    shell: str | None = None
 
     def moment(self, recording: Recording) -> Moment:
         return recording.after(self.entry) if self.entry else recording.at(self.time)
@@ -46,9 +47,9 @@ class Finder:
         self.truncated = False
 
     def __iter__(self) -> Iterator[Found]:
-        shells = list(self._recording.shells)
-        for number, hits in enumerate([self._in_log(), *map(self._in_shell, shells)] if self._text else []):
-            self.progress = number / (len(shells) + 1)
+        searches = [self._in_log(), *map(self._in_shell, self._recording.shells)] if self._text else []
+        for number, hits in enumerate(searches):
+            self.progress = number / len(searches)
             for count, hit in enumerate(hits):
                 if count == MAX_HITS:
                     self.truncated = True
@@ -62,13 +63,14 @@ class Finder:
         # This is the one letter whose lower case is longer, which would shift every position after it.
         return text.replace("İ", "i").lower()
 
-    def _around(self, text: str, at: int) -> tuple[str, str, str]:
+    def _around(self, text: str, at: int, time: float) -> Found:
         end = at + len(self._text)
         before = text[max(0, at - _CONTEXT) : at].rpartition("\n")[2].lstrip()
         after = text[end : end + 4 * _CONTEXT].partition("\n")[0].rstrip()
-        return one_line(before), one_line(text[at:end]), one_line(after)
+        match = text[at:end]
+        return Found(time=time, before=one_line(before), match=one_line(match), after=one_line(after))
 
-    def _first_in(self, value: Any) -> tuple[str, str, str] | None:
+    def _first_in(self, value: Any, time: float) -> Found | None:
         waiting = [value]
         while waiting:
             value = waiting.pop()
@@ -77,7 +79,7 @@ class Finder:
             elif isinstance(value, list):
                 waiting += reversed(value)
             elif type(value) in (str, int, float) and (at := self._folded(str(value)).find(self._text)) >= 0:
-                return self._around(str(value), at)
+                return self._around(str(value), at, time)
         return None
 
     def _in_log(self) -> Iterator[Found]:
@@ -85,9 +87,9 @@ class Finder:
         for entry in log.values():
             if self._stop():
                 return
-            if around := self._first_in([f"{entry.tool} {entry.summary}", entry.error]):
+            if hit := self._first_in([f"{entry.tool} {entry.summary}", entry.error], entry.time):
                 seen.add(entry.id)
-                yield Found(entry.time, entry.computer, entry.id, None, *around)
+                yield hit._replace(computer=entry.computer, entry=entry.id)
         escaped = layout.encode_line(self._text).decode()[1:-2]
         with reader.open_events(self._recording.folder) as file:
             for line, _ in reader.lines_of(file):
@@ -97,43 +99,45 @@ class Finder:
                 if escaped not in self._folded(text) and blobs.MOVED not in text:
                     continue
                 event = reader.decode_event(line)
-                if isinstance(event, ev.RunSpoke) and (around := self._first_in(event.message.text)):
-                    yield Found(event.time, None, None, None, *around)
+                if isinstance(event, ev.RunSpoke) and (hit := self._first_in(event.message.text, event.time)):
+                    yield hit
                 if (
-                    not isinstance(event, ev.CallStarted | ev.CallDecided | ev.CallFinished)
-                    or event.id in seen
+                    isinstance(event, reader.CallEvent)
+                    and event.id not in seen
+                    and (call := log.get(event.id))
                 ):
-                    continue
-                around = self._first_in(_body(blobs.unpack(self._recording.folder, event)))
-                if around and (call := log.get(event.id)):
-                    seen.add(call.id)
-                    yield Found(call.time, call.computer, call.id, None, *around)
+                    body = _body(blobs.unpack(self._recording.folder, event))
+                    if hit := self._first_in(body, call.time):
+                        seen.add(call.id)
+                        yield hit._replace(computer=call.computer, entry=call.id)
 
     def _in_shell(self, shell: str) -> Iterator[Found]:
         """Text is tested in large batches, and only one with a match is gone through event by event."""
         computer = self._recording.shells[shell].computer
         unfinished = ""
-        last = None
+        last_words, last_time = None, 0.0
         for batch in self._batches(shell):
             whole = unfinished + "".join(data for _, data in batch)
-            if self._may_hold(whole):
-                for time, data in batch:
-                    if self._stop():
-                        return
-                    shown = self._folded(plain_text(unfinished)).count(self._text)
-                    text = plain_text(unfinished + data)
-                    folded = self._folded(text)
-                    at = -len(self._text)
-                    while (at := folded.find(self._text, at + len(self._text))) >= 0:
-                        shown -= 1
-                        # A full-screen program draws the same line again and again.
-                        if shown < 0 and (around := self._around(text, at)):
-                            if last is None or around != last[0] or time - last[1] > 5:
-                                yield Found(time, computer, None, shell, *around)
-                            last = around, time
-                    unfinished = _last_line(unfinished + data)
-            else:
+            if not self._may_hold(whole):
                 unfinished = _last_line(whole)
+                continue
+            for time, data in batch:
+                if self._stop():
+                    return
+                for hit in self._new_in(unfinished, data, time):
+                    # A full-screen program draws the same line again and again.
+                    words = hit.before, hit.match, hit.after
+                    if words != last_words or time - last_time > 5:
+                        yield hit._replace(computer=computer, shell=shell)
+                    last_words, last_time = words, time
+                unfinished = _last_line(unfinished + data)
+
+    def _new_in(self, unfinished: str, data: str, time: float) -> Iterator[Found]:
+        """The matches that `data` adds to those in the unfinished line before it."""
+        shown = self._folded(plain_text(unfinished)).count(self._text)
+        text = plain_text(unfinished + data)
+        matches = re.finditer(re.escape(self._text), self._folded(text))
+        return (self._around(text, match.start(), time) for match in islice(matches, shown, None))
 
     def _may_hold(self, raw: str) -> bool:
         """Laying text out is slow. Without rubbing out, each word is there once the sequences are gone."""
@@ -167,15 +171,13 @@ def _last_line(raw: str) -> str:
     return line[max(start, 0) :]
 
 
-def _body(event: ev.CallStarted | ev.CallDecided | ev.CallFinished) -> Any:
+def _body(event: reader.CallEvent) -> Any:
     if not isinstance(event, ev.CallFinished):
         return event.arguments
     if (result := event.result) is None:
         return None
     # The first block of a structured result is its JSON, whose keys would match in every call.
-    blocks = result.content[result.structured is not None and _is_json(result.content) :]
-    return [result.structured, *(block.get("text") for block in blocks)]
-
-
-def _is_json(content: list[dict[str, Any]]) -> bool:
-    return bool(content) and str(content[0].get("text")).startswith("{")
+    texts = [block.get("text") for block in result.content]
+    if result.structured is not None and texts and str(texts[0]).startswith("{"):
+        del texts[0]
+    return [result.structured, *texts]

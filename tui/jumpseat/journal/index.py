@@ -36,7 +36,8 @@ class Index:
         self._missing: list[str] = []
         for shell in recording.shells:
             casts = recording.casts(shell)
-            if found := indexer.finished(cache, shell, casts) if casts else Survey():
+            found = indexer.finished(cache, shell, casts) if casts else Survey()
+            if found:
                 recording.add_survey(shell, found)
             else:
                 self._missing.append(shell)
@@ -65,7 +66,7 @@ class Index:
 
         shells = {s: self._recording.casts(s) for s in sorted(self._missing, key=lambda s: s not in first)}
         headers = {shell: _bare(casts[0].header) for shell, casts in shells.items()}
-        job = indexer.Job(str(self._recording.folder), str(self.cache), headers)
+        job = indexer.Job(session=str(self._recording.folder), cache=str(self.cache), shells=headers)
         if sum(size for casts in shells.values() for _, size, _ in indexer.stamp(casts)) < IN_THREAD_BYTES:
             reports: list[indexer.Progress] = []
             await asyncio.to_thread(indexer.run, job, reports.append)

@@ -143,7 +143,10 @@ def _add_keyframes(cache: Path, shell: str, casts: list[Cast], now: Stamp) -> It
 def _edited(before: _Done | None, now: Stamp) -> bool:
     """Whether a file was changed other than by growing."""
     old = {cast: (size, modified) for cast, size, modified in before.stamp} if before else {}
-    return any(p in old and size <= old[p][0] and (size, modified) != old[p] for p, size, modified in now)
+    for cast, size, modified in now:
+        if cast in old and size <= old[cast][0] and (size, modified) != old[cast]:
+            return True
+    return False
 
 
 def main() -> None:

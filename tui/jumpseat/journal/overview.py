@@ -48,13 +48,13 @@ class Lane:
         }
         for kind, entries in marks.items():
             if found := _between(entries, start, end):
-                return Cell(kind, entries[found[0]])
+                return Cell(kind=kind, entry=entries[found[0]])
         if _touches(self.gaps, start, end):
             return Cell("gap")
         if _touches(self.holds, start, end):
             return Cell("takeover")
         if found := _between(self.calls, start, end):
-            return Cell("calls", self.calls[found[0]], len(found))
+            return Cell(kind="calls", entry=self.calls[found[0]], calls=len(found))
         return Cell("output" if _touches(self.output, start, end) else "nothing")
 
 
@@ -124,8 +124,8 @@ def _idle(recording: Recording) -> list[tuple[float, float]]:
     busy = [span for survey in recording.surveys.values() for span in survey.busy]
     least = max(MIN_SQUEEZED_SECONDS, (recording.end - recording.start) / 25)
     found, last = [], recording.start
-    ending = [(recording.end, recording.end)]
-    for start, end in heapq.merge(zip(recording.times, recording.times, strict=True), sorted(busy), ending):
+    instants = ((time, time) for time in (*recording.times, recording.end))
+    for start, end in heapq.merge(instants, sorted(busy)):
         if start - last >= least:
             found.append((last + 0.01, start - 0.01))
         last = max(last, end)
@@ -140,7 +140,8 @@ def _interpolate(value: float, known: list[float], wanted: list[float]) -> float
 
 
 def _between(entries: list[LogEntry], start: float, end: float) -> range:
-    return range(*(bisect_left(entries, time, key=lambda entry: entry.time) for time in (start, end)))
+    first, last = (bisect_left(entries, time, key=lambda entry: entry.time) for time in (start, end))
+    return range(first, last)
 
 
 def _touches(spans: list[tuple[float, float]], start: float, end: float) -> bool:

@@ -9,8 +9,8 @@ from jumpseat.journal.casts import DAMAGED, Cast, Place, Reach, Step, parse_size
 from jumpseat.journal.keyframes import Keyframes
 from jumpseat.terminal.emulator import Emulator
 
-EVERYTHING = Reach(0, math.inf, math.inf)
-_JOINED_CHARACTERS = 24 << 10
+EVERYTHING = Reach(least=0, most=math.inf, time=math.inf)
+JOINED_CHARACTERS = 24 << 10
 
 
 def joined(events: Iterable[Step]) -> Iterator[Step]:
@@ -19,8 +19,8 @@ def joined(events: Iterable[Step]) -> Iterator[Step]:
     size = 0
     for step in events:
         plain = step.code == "o" and step.fresh is None
-        if run and (not plain or size + len(step.data) > _JOINED_CHARACTERS):
-            yield Step(run[-1].place, "o", "".join([each.data for each in run]))
+        if run and (not plain or size + len(step.data) > JOINED_CHARACTERS):
+            yield Step(place=run[-1].place, code="o", data="".join([each.data for each in run]))
             run, size = [], 0
         if plain:
             run.append(step)
@@ -28,7 +28,7 @@ def joined(events: Iterable[Step]) -> Iterator[Step]:
         else:
             yield step
     if run:
-        yield Step(run[-1].place, "o", "".join([each.data for each in run]))
+        yield Step(place=run[-1].place, code="o", data="".join([each.data for each in run]))
 
 
 class Player:
@@ -45,9 +45,12 @@ class Player:
     @property
     def oldest(self) -> int:
         """The first line of the scrollback as it was live, even if this emulator holds less."""
-        if self._left_out is None or self.emulator.oldest != self._left_out[0]:
+        if self._left_out is None:
             return self.emulator.oldest
-        return min(self.emulator.oldest, max(self._left_out[1], self.emulator.top - self._left_out[2]))
+        as_restored, in_truth, limit = self._left_out
+        if self.emulator.oldest != as_restored:
+            return self.emulator.oldest
+        return min(as_restored, max(in_truth, self.emulator.top - limit))
 
     def go(self, reach: Reach) -> Emulator:
         for _ in self.travel(reach):
@@ -80,10 +83,8 @@ class Player:
     def take(self, step: Step) -> Iterator[None]:
         """Applies one event."""
         if step.fresh:
-            header = step.fresh.header
-            self.emulator = Emulator(
-                header.term.cols, header.term.rows, scrollback=header.jumpseat.scrollback
-            )
+            term, own = step.fresh.header.term, step.fresh.header.jumpseat
+            self.emulator = Emulator(term.cols, term.rows, scrollback=own.scrollback)
             self._left_out = None
         # Half an event is no place to go on from, should the caller stop inside it.
         self.place = None

@@ -16,6 +16,7 @@ from jumpseat.protocol import events as ev
 from jumpseat.protocol.endings import with_ending
 from jumpseat.text import one_line
 
+CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
 Notify = Callable[[str], None]
 _COMMAND_TOOLS = ("compute_exec", "computer_exec", "agentenv_exec")
 _decode = msgspec.json.Decoder(ev.AnyEvent).decode
@@ -123,7 +124,7 @@ def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
     """The calls whose detail the event is a part of."""
     if isinstance(event, ev.FrameRecorded):
         return tuple(dict.fromkeys(event.before + event.after))
-    return (event.id,) if isinstance(event, ev.CallStarted | ev.CallDecided | ev.CallFinished) else ()
+    return (event.id,) if isinstance(event, CallEvent) else ()
 
 
 def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:

@@ -89,7 +89,7 @@ class ShellRecorder:
             before, self._clock = self._clock, max(self._clock, clock.now_ns() // 1000)
             line = layout.encode_line(((self._clock - before) / 1e6, code, data))
             self._cast_bytes += len(line)
-            self._spool.add(Piece(self._path, line, len(line)))
+            self._spool.add(Piece(path=self._path, data=line, size=len(line)))
             if self._cast_bytes >= self._cast_limit:
                 self._begin_cast(self._repaint())
 
@@ -97,15 +97,15 @@ class ShellRecorder:
         self._clock = max(self._clock, clock.now_ns() // 1000)
         self._path = layout.cast_path(self._session, self.id, self._offset)
         self._casts.append(self._path)
-        own = casts.Own(self._clock / 1e6, self._scrollback, screen, gap)
-        line = casts.header_line(self._size, self._title, own)
+        own = casts.Own(time=self._clock / 1e6, scrollback=self._scrollback, screen=screen, gap=gap)
+        line = layout.encode_line(casts.make_header(self._size, self._title, own))
         self._cast_bytes = len(line)
         drop = None
         if len(self._casts) > CASTS_PER_CAP:
             drop = partial(_remove_soon, self._casts[HEAD_CASTS])
             del self._casts[HEAD_CASTS]
         # The surplus cast goes only after this header, and so all of its own lines, have been written.
-        self._spool.add(Piece(self._path, line, len(line), drop))
+        self._spool.add(Piece(path=self._path, data=line, size=len(line), on_written=drop))
 
 
 def _remove_soon(path: Path, _: Piece) -> None:

@@ -8,7 +8,7 @@ import sys
 import time
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from itertools import islice
 from pathlib import Path
@@ -120,8 +120,8 @@ class Recording:
         if shell not in self._casts:
             guess = None
             if (info := self.shells.get(shell)) and (size := casts.parse_size(f"{info.cols}x{info.rows}")):
-                own = casts.Own(self.opened[shell], casts.DEFAULT_SCROLLBACK)
-                guess = casts.CastHeader(3, casts.Term(*size), 0, "", own)
+                own = casts.Own(time=self.opened[shell], scrollback=casts.DEFAULT_SCROLLBACK)
+                guess = casts.make_header(size, "", own)
             self._casts[shell] = casts.find_casts(self.folder, shell, guess)
         return self._casts[shell]
 
@@ -129,7 +129,7 @@ class Recording:
         """Each computer, shell (None for the whole computer) and stretch that was not recorded."""
         for hold in self.holds:
             if hold.private:
-                yield hold.computer, None, Gap(hold.start, hold.end, "private takeover")
+                yield hold.computer, None, Gap(start=hold.start, end=hold.end, reason="private takeover")
         for shell, survey in self.surveys.items():
             for gap in survey.gaps:
                 yield self.shells[shell].computer, shell, gap
@@ -145,7 +145,7 @@ class Recording:
     def at(self, time: float) -> Moment:
         """The moment at a time in seconds since the epoch, or the nearest one in the session."""
         time = min(max(time, self.start), self.end)
-        return Moment(time, bisect_right(self.times, time))
+        return Moment(time=time, events=bisect_right(self.times, time))
 
     def since_start(self, seconds: float | None) -> Moment:
         """The moment that many seconds in, or the end. What happened at just that time is included."""
@@ -156,7 +156,7 @@ class Recording:
         if id not in self._rows:
             return self.at(self.log[id].time)
         number = self._began[self._rows[id]]
-        return Moment(self.times[number], number + 1, exact=True, call=(id, "before"))
+        return Moment(time=self.times[number], events=number + 1, exact=True, call=(id, "before"))
 
     def after(self, id: str) -> Moment:
         """Just as a call ended."""
@@ -165,14 +165,14 @@ class Recording:
         number = self._ended[self._rows[id]]
         if number < 0 or number >= len(self._positions):
             return self.at(self.end)
-        return Moment(self.times[number], number + 1, exact=True, call=(id, "after"))
+        return Moment(time=self.times[number], events=number + 1, exact=True, call=(id, "after"))
 
     def frame_at(self, moment: Moment, state: State, computer: str) -> ev.FrameRecorded | None:
         """A desktop's picture. Those of a call are recorded a little after it, and are shown with it."""
         if moment.call is None:
             return state.frames.get(computer)
         id, side = moment.call
-        events = (event for number in self._extras.get(id, ()) for event in self.events(number, number + 1))
+        events = self._numbered(self._extras.get(id, ()))
         frames = [e for e in events if isinstance(e, ev.FrameRecorded) and e.computer == computer]
         own = [frame for frame in frames if id in getattr(frame, side)]
         if side == "after":
@@ -184,10 +184,11 @@ class Recording:
         index = bisect_left(numbers, moment.events)
         least = offsets[index - 1] if index else 0
         if moment.exact:
-            return Reach(least, least, moment.time)
+            return Reach(least=least, most=least, time=moment.time)
         if moment.events == len(self.times) and moment.time >= self.end and not self.partial:
-            return Reach(least, math.inf, math.inf)
-        return Reach(least, offsets[index] if index < len(offsets) else math.inf, moment.time)
+            return Reach(least=least, most=math.inf, time=math.inf)
+        most = offsets[index] if index < len(offsets) else math.inf
+        return Reach(least=least, most=most, time=moment.time)
 
     def events(self, first: int, last: int) -> Iterator[ev.AnyEvent]:
         """Events by number, as they are stored, from `first` up to but not including `last`."""
@@ -197,6 +198,11 @@ class Recording:
             for number, (_, event) in enumerate(islice(found, min(last, stored) - first), first):
                 yield event if event.time == self.times[number] else replace(event, time=self.times[number])
         yield from self._added[max(0, first - stored) : max(0, last - stored)]
+
+    def _numbered(self, numbers: Iterable[int]) -> Iterator[ev.AnyEvent]:
+        for number in numbers:
+            if number >= 0:
+                yield from self.events(number, number + 1)
 
     def state_at(self, moment: Moment) -> State:
         """What existed then. Its log holds only the latest entries; `log` has them all."""
@@ -211,15 +217,21 @@ class Recording:
         if entry is not None and (row is None or entry.kind != "call"):
             return CallDetail(entry)
         numbers = [] if row is None else [self._began[row], *self._extras.get(id, ()), self._ended[row]]
-        found = (blobs.unpack(self.folder, e) for n in numbers if n >= 0 for e in self.events(n, n + 1))
+        found = (blobs.unpack(self.folder, event) for event in self._numbered(numbers))
         started, finished = reader.whole_call(id, found)
         if finished is None:
-            return CallDetail(self.log[id], started.arguments)
-        return CallDetail(self.log[id], started.arguments, finished.result, finished.pictures, finished.mark)
+            return CallDetail(entry=self.log[id], arguments=started.arguments)
+        return CallDetail(
+            entry=self.log[id],
+            arguments=started.arguments,
+            result=finished.result,
+            pictures=finished.pictures,
+            mark=finished.mark,
+        )
 
     def add_bookmark(self, time: float, text: str, computer: str | None) -> None:
         """Stores a bookmark beside the events, which are never changed after they are written."""
-        self._store_bookmarks([*self.bookmarks(), ev.Bookmarked(text, computer, time=time)])
+        self._store_bookmarks([*self.bookmarks(), ev.Bookmarked(text=text, computer=computer, time=time)])
 
     def remove_bookmark(self, id: str) -> bool:
         """False for anything but a bookmark that was added in a replay."""
@@ -246,10 +258,14 @@ class Recording:
             raise JumpseatError("invalid_argument", f"The session {self.folder} holds no readable event.")
         self.name = state.session or self.name
         last = self.times[-1]
-        for call in [] if self.live or self.partial else list(state.in_flight.values()):
-            waited = (last - call.time) * 1000
-            self._added.append(ev.CallFinished(call.id, "interrupted", waited, INTERRUPTED, time=last))
-            self._fold(state, self._added[-1])
+        if not self.live and not self.partial:
+            for call in list(state.in_flight.values()):
+                waited = (last - call.time) * 1000
+                ending = ev.CallFinished(
+                    id=call.id, outcome="interrupted", duration_ms=waited, error=INTERRUPTED, time=last
+                )
+                self._added.append(ending)
+                self._fold(state, ending)
         self.holds += self._held.values()
 
     def _fold(self, state: State, event: ev.AnyEvent) -> None:
@@ -302,7 +318,9 @@ class Recording:
                 self.holds.append(self._held.pop(name)._replace(end=state.time))
         for name, takeover in state.takeovers.items():
             if name not in self._held:
-                self._held[name] = Hold(name, state.time, math.inf, takeover.private)
+                self._held[name] = Hold(
+                    computer=name, start=state.time, end=math.inf, private=takeover.private
+                )
 
     def bookmarks(self) -> list[ev.Bookmarked]:
         """Those that were added in a replay."""

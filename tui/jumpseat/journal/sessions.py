@@ -70,17 +70,18 @@ def summarize(folder: Path) -> Summary:
     except JumpseatError as error:
         tally, problem = _Tally(), str(error)
     started = tally.started or _started(folder)
+    ended = max(time.time(), tally.ended) if live else tally.ended
     return Summary(
-        folder.name,
-        str(folder),
-        started,
-        max(0.0, (max(time.time(), tally.ended) if live else tally.ended) - started),
-        tuple(tally.computers),
-        tally.calls,
-        tally.errors + (0 if live else len(tally.unfinished)),
-        size_of(folder),
-        live,
-        problem,
+        id=folder.name,
+        path=str(folder),
+        started=started,
+        duration=max(0.0, ended - started),
+        computers=tuple(tally.computers),
+        calls=tally.calls,
+        errors=tally.errors + (0 if live else len(tally.unfinished)),
+        size=size_of(folder),
+        live=live,
+        problem=problem,
     )
 
 

@@ -72,10 +72,8 @@ class ReplaySource:
     async def read_rest(self, on_progress: Callable[[float], None] | None = None) -> None:
         """After an `open` with a limit, takes in the whole session and stays at the same moment."""
         if self.recording.partial:
-            partial = self.index
-            self.recording, self.index = await asyncio.to_thread(
-                _load, self.recording.folder, on_progress, None
-            )
+            partial, folder = self.index, self.recording.folder
+            self.recording, self.index = await asyncio.to_thread(_load, folder, on_progress, None)
             partial.close()
             self._players.clear()
             self._reader = None
@@ -212,7 +210,8 @@ class ReplaySource:
         """Just before the next thing happens, if nothing has for a while; otherwise `now`."""
         times = self.recording.times
         index = bisect_right(times, now)
-        last, following = times[index - 1], times[index] if index < len(times) else self.recording.end
+        last = times[index - 1]
+        following = times[index] if index < len(times) else self.recording.end
         for shell in self.recording.shells:
             if (survey := self.recording.surveys.get(shell)) is None:
                 return now
@@ -283,26 +282,28 @@ class ReplaySource:
         watchers = self._desktops.get(computer, {})
         if not (stale := [listener for listener, shown in watchers.items() if shown != showing]):
             return
-        size = (recorded.width, recorded.height) if recorded else (1280, 800)
-        if private:
-            frame = Frame(*size, b"", notice="Not recorded: a person had private control.")
-        elif recorded is None:
-            frame = Frame(*size, b"", notice="No picture had been recorded yet.")
-        elif not recorded.blob:
-            frame = Frame(*size, b"", notice=LEFT_OUT)
-        else:
-            try:
-                frame = Frame(
-                    *size, blobs.get(self.recording.folder, recorded.blob), recorded.pointer, recorded.mark
-                )
-            except JumpseatError as error:
-                frame = Frame(*size, b"", notice=error.message)
-                if recorded.blob not in self._lost:
-                    self._lost.add(recorded.blob)
-                    self.recording.note(error.message)
+        frame = self._frame(recorded, private)
         for listener in stale:
             watchers[listener] = showing
             listener(frame)
+
+    def _frame(self, recorded: ev.FrameRecorded | None, private: bool) -> Frame:
+        width, height = (recorded.width, recorded.height) if recorded else (1280, 800)
+        blank = Frame(width=width, height=height, image=b"")
+        if private:
+            return replace(blank, notice="Not recorded: a person had private control.")
+        if recorded is None:
+            return replace(blank, notice="No picture had been recorded yet.")
+        if not recorded.blob:
+            return replace(blank, notice=LEFT_OUT)
+        try:
+            image = blobs.get(self.recording.folder, recorded.blob)
+        except JumpseatError as error:
+            if recorded.blob not in self._lost:
+                self._lost.add(recorded.blob)
+                self.recording.note(error.message)
+            return replace(blank, notice=error.message)
+        return replace(blank, image=image, pointer=recorded.pointer, mark=recorded.mark)
 
     async def _with_scrollback(self, shell: str) -> Emulator:
         if shell not in self.recording.shells:

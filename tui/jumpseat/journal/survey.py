@@ -31,9 +31,9 @@ def survey(casts: list[Cast]) -> Survey:
     for step in steps(casts):
         time = step.place.clock / 1e6
         if step.fresh and found.end:
-            found.gaps.append(Gap(found.end, time, step.fresh.header.jumpseat.gap or CAPPED))
+            found.gaps.append(Gap(start=found.end, end=time, reason=step.fresh.header.jumpseat.gap or CAPPED))
         elif step.code == "m":
-            found.gaps.append(Gap(time, None, step.data[:200]))
+            found.gaps.append(Gap(start=time, end=None, reason=step.data[:200]))
         elif step.code == DAMAGED:
             found.torn = bool(step.data)
             found.damaged += not step.data

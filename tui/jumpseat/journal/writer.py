@@ -32,8 +32,7 @@ INDEXED_CALLS = 10_000  # older ones are found by reading the file
 MAX_UNWRITTEN_EVENTS = 32 << 20
 _PIECE_OVERHEAD = 256
 _LARGE_RESULT_SIZE = MAX_UNWRITTEN_EVENTS // 2  # assumed, since measuring one would hold up the event loop
-_CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
-_Frequent = _CallEvent | ev.CallHeld | ev.NetworkRequest | ev.FrameRecorded | ev.RunSpoke | ev.Noticed
+_Frequent = reader.CallEvent | ev.CallHeld | ev.NetworkRequest | ev.FrameRecorded | ev.RunSpoke | ev.Noticed
 
 
 class Journal:
@@ -73,7 +72,7 @@ class Journal:
 
         journal = cls(folder, lock, shell_cap, Cap(events_cap, announce), on_problem)
         header = layout.header_line()
-        journal._spool.add(Piece(journal._events, header, len(header)))
+        journal._spool.add(Piece(path=journal._events, data=header, size=len(header)))
         return journal
 
     def record(self, event: ev.AnyEvent) -> None:
@@ -155,7 +154,7 @@ class Journal:
 
     def _piece(self, event: ev.AnyEvent) -> Piece:
         if blobs.has_large_result(event):
-            return Piece(self._events, partial(self._packed, event), _LARGE_RESULT_SIZE)
+            return Piece(path=self._events, data=partial(self._packed, event), size=_LARGE_RESULT_SIZE)
         event = blobs.without_repeats(event)
         size = blobs.media_size(event)
         if not size:
@@ -163,8 +162,8 @@ class Journal:
             size = len(line)
             if size <= blobs.INLINE_LIMIT and not blobs.looks_moved(event):
                 self.cap.count(size)
-                return Piece(self._events, line, size + _PIECE_OVERHEAD)
-        return Piece(self._events, partial(self._packed, event), size + _PIECE_OVERHEAD)
+                return Piece(path=self._events, data=line, size=size + _PIECE_OVERHEAD)
+        return Piece(path=self._events, data=partial(self._packed, event), size=size + _PIECE_OVERHEAD)
 
     def _packed(self, event: ev.AnyEvent) -> bytes:
         try:
@@ -192,7 +191,7 @@ class Journal:
             if dropped := self._dropped:
                 self._dropped = 0
                 text = f"{dropped} events were lost while the journal could not be written."
-                self.record(ev.Noticed(text, "error", time=clock.now()))
+                self.record(ev.Noticed(text=text, level="error", time=clock.now()))
         self._on_problem(reason)
 
 
@@ -204,7 +203,7 @@ def _without_body(event: ev.AnyEvent) -> ev.AnyEvent:
         case ev.CallFinished():
             return replace(event, result=None)
     text = f"A {type(event).__name__} event cannot be written as JSON."
-    return ev.Noticed(text, "warning", seq=event.seq, time=event.time, offsets=event.offsets)
+    return ev.Noticed(text=text, level="warning", seq=event.seq, time=event.time, offsets=event.offsets)
 
 
 def _create(root: Path) -> tuple[Path, BinaryIO]:

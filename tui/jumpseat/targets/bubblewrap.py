@@ -23,9 +23,9 @@ OTHERWISE = (
     "Or use a container (`jumpseat computer add NAME --sandbox --image IMAGE`), "
     "or this machine with no isolation (`jumpseat computer add NAME --local`)."
 )
-_SYSTEM_PYTHONS = ("/usr/bin/python3", "/usr/local/bin/python3")
+SYSTEM_PYTHONS = ("/usr/bin/python3", "/usr/local/bin/python3")
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 # Named one by one: /etc holds secrets, and a sandbox started by root can read whatever root owns.
 _SHARED = """
     /etc/alternatives /etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/ld-musl-*.path
@@ -68,9 +68,10 @@ class BubblewrapTarget(HostedTarget):
         argv += ["--unshare-cgroup-try", "--uid", str(UID), "--gid", str(UID), "--hostname", hostname]
         # As pid 1 the guest cannot be killed from inside, not even by `kill -9 -1`.
         argv += ["--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-        argv += (
-            ["--ro-bind-try", *["/etc/resolv.conf"] * 2] if inside.network == "host" else ["--unshare-net"]
-        )
+        if inside.network == "host":
+            argv += ["--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
+        else:
+            argv += ["--unshare-net"]
         argv += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm", "--tmpfs", "/run"]
         argv += ["--tmpfs", "/tmp", "--dir", "/tmp/.X11-unix", "--tmpfs", "/var/tmp"]
         argv += _proc_covers() if os.getuid() == 0 else []
@@ -87,8 +88,8 @@ class BubblewrapTarget(HostedTarget):
         path = f"{layout.HOME}/.local/bin:{SYSTEM_PATH}"
         env = {**inside.environment(), "PATH": path, "USER": layout.USER, "LOGNAME": layout.USER}
         return Launch(
-            argv,
-            env,
+            argv=argv,
+            env=env,
             launcher_env={},
             program=guest_program(),
             workdir=inside.workdir(),
@@ -115,7 +116,7 @@ def namespace_advice() -> str:
 
 
 def system_python() -> str | None:
-    for python in _SYSTEM_PYTHONS:
+    for python in SYSTEM_PYTHONS:
         real = os.path.realpath(python)
         version = re.search(r"python3\.(\d+)$", real)
         if is_shared(real) and os.access(real, os.X_OK) and not (version and int(version[1]) < 9):
@@ -126,7 +127,7 @@ def system_python() -> str | None:
 def is_shared(program: str) -> bool:
     """Whether a sandbox can run this program of the host's. It cannot run a snap behind a wrapper."""
     real = Path(program).resolve()
-    if not any(real.is_relative_to(folder) for folder in (*_PROGRAMS, *_SHARED.split())):
+    if not any(real.is_relative_to(folder) for folder in (*PROGRAMS, *_SHARED.split())):
         return False
     try:
         with real.open("rb") as file:
@@ -143,9 +144,8 @@ def _python() -> tuple[str, str | None]:
     own, prefix = os.path.realpath(sys.executable), os.path.realpath(sys.base_prefix)
     home = Path.home().resolve()
     if not Path(own).is_relative_to(prefix) or (home / ".local").is_relative_to(prefix):
-        raise _unavailable(
-            "A sandbox needs the system's python3.", f"{packages.advice('python')} {OTHERWISE}"
-        )
+        hint = f"{packages.advice('python')} {OTHERWISE}"
+        raise _unavailable("A sandbox needs the system's python3.", hint)
     return own, prefix
 
 
@@ -168,7 +168,7 @@ def _system_mounts(python_mount: str | None, folder: Path) -> list[str]:
     shared = [path for pattern in _SHARED.split() for path in glob.glob(pattern) if os.path.exists(path)]
     if python_mount:
         shared.append(python_mount)
-    for path in _PROGRAMS:
+    for path in PROGRAMS:
         if os.path.islink(path):
             argv += ["--symlink", os.readlink(path), path]
         elif os.path.isdir(path):

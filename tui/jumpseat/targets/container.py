@@ -169,8 +169,8 @@ class ContainerTarget(HostedTarget):
         python, *arguments = python_command("python3")
         argv += [*self._settings.run_args, "--entrypoint", python, self._image, *arguments]
         return Launch(
-            argv,
-            inside.environment(),
+            argv=argv,
+            env=inside.environment(),
             launcher_env=self._environment,
             program=guest_program(),
             inherit=True,
@@ -178,11 +178,12 @@ class ContainerTarget(HostedTarget):
             proxy_port=inside.proxy_port,
         )
 
+    async def _ask_engine(self, *words: str, seconds: float = ENGINE_SECONDS) -> str:
+        return await _run(self._environment, *self._engine, *words, seconds=seconds)
+
     async def _fetch_image(self) -> None:
         try:
-            await _run(
-                self._environment, *self._engine, "image", "inspect", "--format", "{{.Id}}", self._image
-            )
+            await self._ask_engine("image", "inspect", "--format", "{{.Id}}", self._image)
         except JumpseatError as absent:
             if not re.search("no such|not known|not found", absent.message, re.IGNORECASE):
                 raise JumpseatError(absent.code, absent.message, hint=self._advice("")) from None
@@ -191,9 +192,7 @@ class ContainerTarget(HostedTarget):
                 # Never pulled: anyone could publish an image under this name.
                 raise JumpseatError(absent.code, message, hint="Run `jumpseat image build`.") from None
             try:
-                await _run(
-                    self._environment, *self._engine, "pull", "--quiet", self._image, seconds=PULL_SECONDS
-                )
+                await self._ask_engine("pull", "--quiet", self._image, seconds=PULL_SECONDS)
             except JumpseatError as error:
                 hint = "Check its name, or pull or build it yourself."
                 raise JumpseatError(error.code, f"{message} {error.message}", hint=hint) from None
@@ -205,8 +204,7 @@ class ContainerTarget(HostedTarget):
         if not any(asked.values()):
             return
         fields = "{{.HostConfig.Memory}} {{.HostConfig.NanoCpus}} {{json .HostConfig.PidsLimit}}"
-        inspect = [*self._engine, "container", "inspect", "--format", fields, self._name]
-        applied = (await _run(self._environment, *inspect)).split()
+        applied = (await self._ask_engine("container", "inspect", "--format", fields, self._name)).split()
         for (option, wanted), value in zip(asked.items(), applied, strict=False):
             if wanted and not (value.isdigit() and int(value)):
                 raise JumpseatError(

@@ -21,7 +21,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, Stream, Target, Terminal, gone
 from jumpseat.targets.guest import wire
 from jumpseat.targets.inbox import Inbox
-from jumpseat.targets.multiplexer import Channel, Multiplexer, decode
+from jumpseat.targets.multiplexer import Channel, Multiplexer
 from jumpseat.targets.running import Tail
 from jumpseat.text import one_line
 
@@ -151,12 +151,7 @@ class HostedProcess(Process):
             await self._multiplexer.request("kill", process=self._input.number)
 
     async def reads_password(self) -> bool | None:
-        if not self._pty:
-            return False
-        try:
-            return await self._multiplexer.request("reads_password", process=self._input.number) == b"true"
-        except (JumpseatError, OSError):
-            return None
+        return await self._ask(bool, "reads_password") if self._pty else False
 
     async def terminal(self) -> Terminal | None:
         return await self._ask(Terminal, "terminal")
@@ -172,12 +167,9 @@ class HostedProcess(Process):
     async def _ask(self, shape: type[T], op: str) -> T | None:
         """None when the process or the guest is gone."""
         try:
-            return decode(await self._multiplexer.request(op, process=self._input.number), shape)
-        except wire.Violation as violation:
-            self._multiplexer.reject(violation)
+            return await self._multiplexer.ask(shape, op, process=self._input.number)
         except (JumpseatError, OSError):
-            pass
-        return None
+            return None
 
     def close(self) -> None:
         for channel in self.channels:
@@ -245,7 +237,7 @@ class HostedTarget(Target):
             self._proxy = asyncio.create_task(Proxy(self._host).serve(self._accept))
 
     async def _describe_world(self, launch: Launch) -> None:
-        facts = await self._ask(
+        facts = await self._guest.ask(
             _Facts,
             "hello",
             env=dict(launch.env),
@@ -353,14 +345,6 @@ class HostedTarget(Target):
             raise gone()
         return self._multiplexer
 
-    async def _ask(self, shape: type[T], op: str, **arguments: Any) -> T:
-        payload = await self._guest.request(op, **arguments)
-        try:
-            return decode(payload, shape)
-        except wire.Violation as violation:
-            self._guest.reject(violation)
-            raise gone() from None
-
     async def spawn(self, spawn: Spawn) -> Process:
         process = HostedProcess(self._guest, pty=spawn.pty is not None)
         await self._guest.request(
@@ -388,14 +372,14 @@ class HostedTarget(Target):
         return await self._open("accept", OUTPUT_WINDOW)
 
     async def realpath(self, path: str) -> str:
-        return await self._ask(str, "realpath", path=path)
+        return await self._guest.ask(str, "realpath", path=path)
 
     async def stat(self, path: str) -> FileInfo:
-        found = await self._ask(_Stat, "stat", path=path)
+        found = await self._guest.ask(_Stat, "stat", path=path)
         return FileInfo.of(found.mode, found.size, found.modified)
 
     async def listdir(self, path: str) -> list[str]:
-        return await self._ask(list[str], "listdir", path=path)
+        return await self._guest.ask(list[str], "listdir", path=path)
 
     async def read(self, path: str, offset: int, size: int) -> bytes:
         data = bytearray()
@@ -407,4 +391,4 @@ class HostedTarget(Target):
                 return bytes(data)
 
     async def write(self, path: str, data: bytes) -> int:
-        return await self._ask(int, "write", data=data, path=path)
+        return await self._guest.ask(int, "write", data=data, path=path)

@@ -26,7 +26,7 @@ class LocalTarget(HostedTarget):
 
     async def _prepare(self) -> Launch:
         argv = [sys.executable, "-P", "-X", "utf8", "-m", "jumpseat.targets.local_helper"]
-        return Launch(argv, self._environment)
+        return Launch(argv=argv, env=self._environment)
 
     async def _force(self, launcher: asyncio.subprocess.Process) -> None:
         # Killing the helper outright would free its descendants; this makes it end them first.

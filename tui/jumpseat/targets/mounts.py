@@ -48,7 +48,7 @@ def check_mounts(mounts: Sequence[Mount], computer_folder: Path | None = None) -
         _check_guest(mount.guest)
         if any(other.guest == mount.guest for other in mounts[:index]):
             raise _bad(f"Two mounts go to {mount.guest}.", "Give each its own place, as HOST:GUEST.")
-    homes = [Mount(str(computer_folder / "home"), layout.HOME)] if computer_folder else []
+    homes = [Mount(host=str(computer_folder / "home"), guest=layout.HOME)] if computer_folder else []
     for mount in mounts:
         for outer in (*homes, *mounts):
             _check_nested(mount, outer)

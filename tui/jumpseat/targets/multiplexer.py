@@ -31,7 +31,7 @@ class _Failure(msgspec.Struct):
     path: str | None
 
 
-def decode(payload: bytes, shape: type[T]) -> T:
+def _decode(payload: bytes, shape: type[T]) -> T:
     # Through `json`, which keeps the lone surrogates that stand for undecodable bytes in file names.
     try:
         return msgspec.convert(json.loads(payload), shape)
@@ -71,10 +71,10 @@ class Channel:
                 await self._multiplexer.drained()
                 if self._broken or self._input_ended:
                     raise BrokenPipeError(errno.EPIPE, "The other end is closed")
-                if part := data[sent : sent + self._credit]:
-                    self._multiplexer.send(wire.DATA, self.number, part)
-                    self._credit -= len(part)
-                    sent += len(part)
+                if piece := data[sent : sent + self._credit]:
+                    self._multiplexer.send(wire.DATA, self.number, piece)
+                    self._credit -= len(piece)
+                    sent += len(piece)
                 else:
                     self._writable.clear()
                     await self._writable.wait()
@@ -187,7 +187,7 @@ class Multiplexer(asyncio.Protocol):
                 if not self.over:
                     self._receive(kind, number, payload)
         except Violation as violation:
-            self.reject(violation)
+            self.end(f"sent {violation}")
 
     def _receive(self, kind: int, number: int, payload: bytes) -> None:
         if kind in (wire.REPLY, wire.FAILED) and number in self._pending:
@@ -249,6 +249,15 @@ class Multiplexer(asyncio.Protocol):
             self._abandon(channels or [])
             raise
 
+    async def ask(self, shape: type[T], op: str, **arguments: Any) -> T:
+        """A request whose answer is JSON. One of another shape ends the guest."""
+        payload = await self.request(op, **arguments)
+        try:
+            return _decode(payload, shape)
+        except Violation as violation:
+            self.end(f"sent {violation}")
+            raise gone() from None
+
     def _post(
         self, op: str, channels: list[Channel] | None = None, data: bytes = b"", **arguments: Any
     ) -> asyncio.Future[bytes]:
@@ -256,7 +265,8 @@ class Multiplexer(asyncio.Protocol):
         self._next += 1
         payload = json.dumps({"op": op, **arguments}).encode() + b"\n" + data
         answer: asyncio.Future[bytes] = self._loop.create_future()
-        self._pending[number] = _Pending(answer, channels or [], patient=op in ("accept", "hello"))
+        patient = op in ("accept", "hello")
+        self._pending[number] = _Pending(answer=answer, channels=channels or [], patient=patient)
         self.send(wire.REQUEST, number, payload)
         self._watch()
         return answer
@@ -280,9 +290,6 @@ class Multiplexer(asyncio.Protocol):
             self._pinged = True
             self._post("ping").cancel()
 
-    def reject(self, violation: Violation) -> None:
-        self.end(f"sent {violation}")
-
     def end(self, fault: str | None) -> None:
         if self.over:
             return
@@ -305,7 +312,7 @@ class Multiplexer(asyncio.Protocol):
 def _os_error(payload: bytes) -> OSError:
     if len(payload) > MAX_FAILURE_BYTES:
         raise Violation("an overlong error")
-    failure = decode(payload, _Failure)
+    failure = _decode(payload, _Failure)
     number = getattr(errno, failure.errno) if failure.errno in errno.errorcode.values() else errno.EIO
     text = one_line(failure.text, 500)
     return OSError(number, text) if failure.path is None else OSError(number, text, failure.path)

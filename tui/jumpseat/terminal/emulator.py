@@ -99,7 +99,8 @@ class Emulator:
                 # Ending on a line's end leaves no sequence half read, so the next step can try to skip.
                 limit = start + _EMULATED_WORK // max(screen.columns + screen.lines, 160)
                 find = text.find if self._unfinished else text.rfind
-                position = len(text) if limit >= len(text) else find("\n", start, limit) + 1 or limit
+                line_end = find("\n", start, limit) + 1 or limit
+                position = len(text) if limit >= len(text) else line_end
                 self._unfinished = parse(screen, self._unfinished + text[start:position])
             screen.history.tidy()
             answers = "".join(screen.replies)
@@ -144,9 +145,8 @@ class Emulator:
     def searcher(self, text: str, limit: int = 1000) -> Callable[[], list[Hit]]:
         """`search` of the terminal as it is now, to be run later, on any thread, while output goes on."""
         history, screen = self._screen.history.copy(), self.screen()
-        return lambda: search(
-            chain(history.rows(history.oldest, history.end), screen), history.oldest, text, limit
-        )
+        first = history.oldest
+        return lambda: search(chain(history.rows(first, history.end), screen), first, text, limit)
 
     def copy(self) -> Self:
         """One that goes on by itself from this state. It shares the rows, so it costs next to nothing."""

@@ -20,7 +20,7 @@ from jumpseat.terminal.parser import parse
 from jumpseat.terminal.pen import BACKGROUND, masks
 from jumpseat.terminal.screen import Screen
 
-_PAGE = 16 * 1024  # characters
+PAGE_SIZE = 16 * 1024  # characters
 LEAST = 64  # characters; skipping fewer saves nothing
 _DENSEST = 8  # characters kept for each cell; past that, rows are the smaller form
 _MOST_AT_THE_ENDS = 64 * 1024  # characters in the lines around a skip, which are emulated
@@ -66,7 +66,7 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
         history.recent += screen.frozen()[:-1]
     for count, content in pages:
         if keeps:
-            history.add(Page(count, Unread(content, screen.pen, columns)))
+            history.add(Page(count, Unread(text=content, pen=screen.pen, columns=columns)))
         screen.pen = _pen_after(content, screen.pen)
 
     screen.grid[:] = [*[EMPTY] * (lines - 1), blank(columns, screen.pen & BACKGROUND)]
@@ -83,10 +83,10 @@ def _pages(text: str, start: int, end: int, columns: int) -> Iterator[tuple[int,
     def emulate(line: str) -> int | None:
         nonlocal allowance
         allowance -= len(line)
-        return len(lay_out(Unread(line, 0, columns))) if allowance >= 0 else None
+        return len(lay_out(Unread(text=line, pen=0, columns=columns))) if allowance >= 0 else None
 
     while start < end:
-        stop = text.index("\n", min(start + _PAGE, end - 1)) + 1
+        stop = text.index("\n", min(start + PAGE_SIZE, end - 1)) + 1
         content = text[start:stop]
         count = count_rows(content, columns, emulate)
         if count is None or len(content) > _DENSEST * count * columns:

@@ -30,6 +30,10 @@ class Page(msgspec.Struct, array_like=True):
     count: int
     content: bytes | Unread | None  # None for lines that a snapshot left out, which read as empty
 
+    @classmethod
+    def of(cls, rows: list[Row]) -> Page:
+        return cls(count=len(rows), content=msgspec.msgpack.encode(rows))
+
 
 class History:
     """Holds the lines from `oldest` up to `end`, at most `limit` of them.
@@ -78,8 +82,7 @@ class History:
             del self.recent[: len(self.recent) - self.limit]
         rows, self.recent = self.recent, []
         for start in range(0, len(rows), _PAGE_ROWS):
-            some = rows[start : start + _PAGE_ROWS]
-            self.add(Page(len(some), msgspec.msgpack.encode(some)))
+            self.add(Page.of(rows[start : start + _PAGE_ROWS]))
 
     def add(self, page: Page) -> None:
         if self.recent:
@@ -139,8 +142,7 @@ class History:
         if self._first < oldest:  # lines past the limit must not reappear when there is room again
             self.seal()
             if self.pages and self._first < oldest:
-                rows = self.read(self.pages[0])[oldest - self._first :]
-                self.pages[0] = Page(len(rows), msgspec.msgpack.encode(rows))
+                self.pages[0] = Page.of(self.read(self.pages[0])[oldest - self._first :])
                 self._paged -= oldest - self._first
                 self._first = oldest
         while len(self.recent) < count:

@@ -77,9 +77,10 @@ def overwritten(line: str) -> str:
                 erased = end
         else:
             count = min(int(piece[2:-1] or 1) or 1, MAX_MOVE)
-            x = {"C": min(x + count, len(cells) + MAX_MOVE), "D": max(x - count, 0), "G": count - 1}[
-                piece[-1]
-            ]
+            if piece[-1] == "C":
+                x = min(x + count, len(cells) + MAX_MOVE)
+            else:
+                x = max(x - count, 0) if piece[-1] == "D" else count - 1
     return "\n".join([*done, _joined(cells, x)])
 
 

@@ -77,7 +77,8 @@ def colours(command: str, arguments: str, end: str) -> str:
         for number, value in zip(range(int(command), 13), fields, strict=False):
             if value == "?":
                 asked.append((str(number), _SPECIAL_COLOURS[number]))
-    return "".join(
-        f"\x1b]{name};rgb:{'/'.join(f'{part:02x}' * 2 for part in colour.to_bytes(3))}{end}"
-        for name, colour in asked
-    )
+    return "".join(f"\x1b]{name};rgb:{_spelled(colour)}{end}" for name, colour in asked)
+
+
+def _spelled(colour: int) -> str:
+    return "/".join(f"{byte:02x}{byte:02x}" for byte in colour.to_bytes(3))

@@ -47,7 +47,8 @@ def main_screen(
     top = max(len(rows) - lines, 0)
     history.recent += rows[:top]
     history.set_reach(top)
-    return rows[top:] + [EMPTY] * (lines - len(rows)), (x, y - top) if y >= top else (0, 0)
+    cursor = (x, y - top) if y >= top else (0, 0)
+    return rows[top:] + [EMPTY] * (lines - len(rows)), cursor
 
 
 def alternate_screen(screen: list[Row], cursor: Pair, new: Pair) -> tuple[list[Row], Pair]:

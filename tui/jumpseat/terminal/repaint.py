@@ -42,9 +42,8 @@ def _contents(screen: Screen) -> Iterator[str]:
     rows = screen.frozen()
     yield from _rows(rows, screen.columns)
     if screen.saved != Place():
-        yield from _place(
-            screen.saved._replace(x=min(screen.saved.x, screen.columns - 1)), rows, screen.columns, 0
-        )
+        saved = screen.saved._replace(x=min(screen.saved.x, screen.columns - 1))
+        yield from _place(saved, rows, screen.columns, 0)
         yield "\x1b7" + _PLAIN
     yield _margins(screen)
     yield from _place(screen.place(), rows, screen.columns, screen.margins.top)

@@ -152,7 +152,8 @@ class Screen(Grid):
 
     def place(self) -> Place:
         sets = (self.g0_charset is VT100_MAP, self.g1_charset is VT100_MAP)
-        return Place(self.cursor.x, self.cursor.y, self.pen, DECOM in self.mode, sets, bool(self.charset))
+        x, y, origin = self.cursor.x, self.cursor.y, DECOM in self.mode
+        return Place(x=x, y=y, pen=self.pen, origin=origin, line_drawing=sets, shifted=bool(self.charset))
 
     def return_to(self, place: Place) -> None:
         self.cursor.x, self.cursor.y, self.pen = min(place.x, self.columns), place.y, place.pen

@@ -42,4 +42,4 @@ def _locate(matches: Iterable[re.Match[str]], group: list[Row], first: int) -> I
         last = bisect_right(offsets, match.end() - 1)
         end = bisect_right(offsets, offsets[last]) - 1
         row = bisect_right(row_starts, start) - 1
-        yield Hit(first + row, start - row_starts[row], end - start)
+        yield Hit(line=first + row, column=start - row_starts[row], cells=end - start)

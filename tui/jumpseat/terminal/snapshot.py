@@ -44,7 +44,7 @@ def dump(screen: Screen, unfinished: str, *, scrollback: bool) -> bytes:
     else:
         rows = list(history.rows(max(history.oldest, history.end - REACH - 1), history.end))
         left_out = history.end - history.oldest - len(rows)
-        pages = [Page(left_out, None), Page(len(rows), msgspec.msgpack.encode(rows))]
+        pages = [Page(left_out, None), Page.of(rows)]
     state = _State(
         version=1,
         columns=screen.columns,
@@ -85,11 +85,8 @@ def load(data: bytes) -> tuple[Screen, str]:
     screen = Screen(state.columns, len(state.rows), history)
     screen.grid, screen.main = list(state.rows), state.main
     screen.saved, screen.main_place = state.saved, state.main_place
-    screen.margins, screen.mode, screen.tabstops = (
-        Margins(*state.margins),
-        set(state.modes),
-        set(state.tab_stops),
-    )
+    screen.margins = Margins(*state.margins)
+    screen.mode, screen.tabstops = set(state.modes), set(state.tab_stops)
     *screen.titles, screen.title = state.titles
     screen.return_to(state.cursor)
     return screen, state.unfinished.decode()

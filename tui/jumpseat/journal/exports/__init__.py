@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from jumpseat import paths
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal.exports import files
 from jumpseat.journal.exports.redact import Redactor
-from jumpseat.journal.exports.rewrite import Rewrite
+from jumpseat.journal.exports.rewrite import Rewrite, TimeSpan
 from jumpseat.journal.index import Index
 from jumpseat.journal.recording import Recording
 from jumpseat.text import human_duration, one_line
@@ -64,11 +65,7 @@ def export(folder: Path, out: IO[bytes], options: Options) -> Report:
     computer, shell = _subject(recording, options)
     span = _span(recording, options)
     redactor = Redactor(options.redact) if options.redact else None
-    only = {shell} if shell else set() if options.format in ("jsonl", "gif") else None
-    # Redaction comes first and sees everything, since a text may straddle the edge of the range.
-    passes = [Rewrite(computer, only, options.pictures, redactor)] if redactor or not options.pictures else []
-    if span or (not passes and (computer or shell) and options.format in ("zip", "jsonl")):
-        passes.append(Rewrite(span=span) if passes else Rewrite(computer, only, span=span))
+    passes = _passes(options, computer, shell, span, redactor)
     with tempfile.TemporaryDirectory(prefix="jumpseat-") as temporary:
         for number, rewrite in enumerate(passes):
             copy = Path(temporary) / str(number)
@@ -90,7 +87,8 @@ def export(folder: Path, out: IO[bytes], options: Options) -> Report:
             assert shell is not None
             files.write_cast(recording, shell, out, version=2 if options.format == "cast-v2" else 3)
             pictures = 0
-    return Report(redactor.counts if redactor else [], pictures, list(dict.fromkeys(notices)))
+    counts = redactor.counts if redactor else []
+    return Report(redactions=counts, pictures=pictures, notices=list(dict.fromkeys(notices)))
 
 
 @contextlib.contextmanager
@@ -103,6 +101,25 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     except OSError as error:
         message = f"Cannot write {path}: {error.strerror or error}."
         raise JumpseatError("permission_denied", message, hint="Give another place with -o.") from error
+
+
+def _passes(
+    options: Options,
+    computer: str | None,
+    shell: str | None,
+    span: TimeSpan | None,
+    redactor: Redactor | None,
+) -> list[Rewrite]:
+    """The copies to make, each of the one before."""
+    shells = set[str]() if options.format in ("jsonl", "gif") else None
+    narrowing = Rewrite(computer=computer, shells={shell} if shell else shells)
+    if redactor or not options.pictures:
+        # Redaction comes first and sees everything, since a text may straddle the edge of the range.
+        masking = dataclasses.replace(narrowing, pictures=options.pictures, redactor=redactor)
+        return [masking, Rewrite(span=span)] if span else [masking]
+    if span or ((computer or shell) and options.format in ("zip", "jsonl")):
+        return [dataclasses.replace(narrowing, span=span)]
+    return []
 
 
 def _surveyed(folder: Path) -> Recording:
@@ -143,7 +160,7 @@ def _subject(recording: Recording, options: Options) -> tuple[str | None, str | 
     raise JumpseatError("invalid_argument", message, hint="The formats zip and jsonl need none.")
 
 
-def _span(recording: Recording, options: Options) -> tuple[float, float] | None:
+def _span(recording: Recording, options: Options) -> TimeSpan | None:
     if options.start is None and options.end is None:
         return None
     length = recording.end - recording.start
@@ -152,7 +169,6 @@ def _span(recording: Recording, options: Options) -> tuple[float, float] | None:
         message = f"The session lasts {human_duration(length)}, so nothing comes after {start:g} s."
         raise JumpseatError("out_of_bounds", message, hint="--from counts from the start of the session.")
     if end < start:
-        raise JumpseatError(
-            "invalid_argument", f"The range ends at {end:g} s, before it starts at {start:g} s."
-        )
+        message = f"The range ends at {end:g} s, before it starts at {start:g} s."
+        raise JumpseatError("invalid_argument", message)
     return recording.start + start, min(recording.start + end, recording.end)

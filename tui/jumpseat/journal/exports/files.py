@@ -47,7 +47,8 @@ def write_zip(recording: Recording, out: IO[bytes], notices: list[str]) -> int:
                 data = blobs.get(folder, id)
             except JumpseatError as error:
                 missing.add(id)
-                notices += [error.message] if len(missing) <= 10 else []
+                if len(missing) <= 10:
+                    notices.append(error.message)
             else:
                 zipped.writestr(_entry(f"{root}/{layout.BLOBS}/{id}", deflate=id in bodies), data)
     return len(pictures - missing)
@@ -104,7 +105,8 @@ def write_cast(recording: Recording, shell: str, out: IO[bytes], *, version: int
     for clock, code, data in heapq.merge(_output(recording, shell), marks, key=lambda event: event[0]):
         if code != "x" or version == 3:
             clock = max(clock, before)
-            out.write(layout.encode_line(((clock - (before if version == 3 else start)) / 1e6, code, data)))
+            since = before if version == 3 else start
+            out.write(layout.encode_line(((clock - since) / 1e6, code, data)))
             before = clock
 
 

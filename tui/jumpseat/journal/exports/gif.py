@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import warnings
 from bisect import bisect_right
+from itertools import pairwise
 from typing import IO
 
 from PIL import GifImagePlugin, Image, ImageChops, ImageDraw
@@ -56,9 +57,8 @@ def write_gif(recording: Recording, computer: str | None, shell: str | None, out
                 call = calls[at - 1]
                 went_wrong = call.outcome in FAILED or call.ending is not None
                 failed = went_wrong and recording.after(call.id).time <= time
-                scene.say(
-                    f"{call.actor} {call.tool} {call.summary} {call.error if failed else ''}", failed=failed
-                )
+                error = call.error if failed else ""
+                scene.say(f"{call.actor} {call.tool} {call.summary} {error}", failed=failed)
             _write_frame(out, scene.image, before, seconds)
             before = scene.image.copy()
     out.write(b";")
@@ -83,7 +83,7 @@ def _changes(recording: Recording, shell: str | None) -> tuple[list[float], int,
 
 def _schedule(times: list[float]) -> list[tuple[float, float]]:
     """The moments to show, each with how long it stays."""
-    pauses = [min(b - a, MAX_PAUSE_SECONDS) for a, b in zip(times, times[1:], strict=False)]  # noqa: RUF007
+    pauses = [min(b - a, MAX_PAUSE_SECONDS) for a, b in pairwise(times)]
     spacing = MIN_FRAME_SECONDS
     if len(times) > MAX_FRAMES:
         spacing = max(spacing, sum(pauses) / (MAX_FRAMES - 1))
@@ -98,7 +98,9 @@ def _schedule(times: list[float]) -> list[tuple[float, float]]:
 
 def _write_frame(out: IO[bytes], image: Image.Image, before: Image.Image | None, seconds: float) -> None:
     """Frames are written one by one, since Pillow's own writer holds them all in memory."""
-    box = (ImageChops.difference(image, before).getbbox() or (0, 0, 1, 1)) if before else (0, 0, *image.size)
+    box = (0, 0, *image.size)
+    if before:
+        box = ImageChops.difference(image, before).getbbox() or (0, 0, 1, 1)
     patch = image.crop(box).quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
     if before is None:
         out.writelines(GifImagePlugin.getheader(patch.copy(), info={"loop": 0})[0])
@@ -153,5 +155,6 @@ class _Scene:
             cols = self.image.width // CELL_WIDTH + 1
             text = " " + one_line(text, cols)
             cells = max(len(text), wcswidth(text))
-            span = Span(text + " " * (cols - cells), max(cols, cells), 1 if failed else 7, flags=REVERSE)
+            text += " " * (cols - cells)
+            span = Span(text=text, cells=max(cols, cells), fg=1 if failed else 7, flags=REVERSE)
             self.image.paste(draw_row(Row((span,)), cols), (0, self._bottom))

@@ -47,17 +47,15 @@ def draw_row(row: Row, cols: int, cursor: int | None = None) -> Image.Image:
         for index, cell in enumerate(cells):
             if cell.strip() and not span.flags & style.CONCEAL:
                 wide = cells[index + 1 : index + 2] == [""]
-                image.paste(
-                    fore, (left + index * CELL_WIDTH, 0), _glyph(cell, bool(span.flags & style.BOLD), wide)
-                )
+                glyph = _glyph(cell, bool(span.flags & style.BOLD), wide)
+                image.paste(fore, (left + index * CELL_WIDTH, 0), glyph)
         for flags, y in ((style.UNDERLINE | style.DOUBLE_UNDERLINE, CELL_HEIGHT - 2), (style.STRIKE, 9)):
             if span.flags & flags:
                 pen.line((left, y, right - 1, y), fore)
         left = right
     if cursor is not None:
-        pen.rectangle(
-            (cursor * CELL_WIDTH, 0, (cursor + 1) * CELL_WIDTH - 1, CELL_HEIGHT - 1), outline=FOREGROUND
-        )
+        left = cursor * CELL_WIDTH
+        pen.rectangle((left, 0, left + CELL_WIDTH - 1, CELL_HEIGHT - 1), outline=FOREGROUND)
     return image
 
 

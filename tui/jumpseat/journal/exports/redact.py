@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from wcwidth import wcwidth
@@ -33,8 +33,6 @@ _STRUCTURE = frozenset(
     + ("desktop", "ending", "kind", "level", "needs_input", "outcome", "role", "status")
 )
 
-T = TypeVar("T")
-
 
 class Redactor:
     """Each character becomes an asterisk of the same width. `counts` says how often each text was found."""
@@ -53,7 +51,8 @@ class Redactor:
         return self._masked(text, text, len(text) if count else 0)
 
     def event(self, event: ev.AnyEvent) -> ev.AnyEvent:
-        return self._record(blobs.without_repeats(event))
+        masked: ev.AnyEvent = self._record(blobs.without_repeats(event))
+        return masked
 
     def output(self, steps: Iterable[Step]) -> Iterator[Step]:
         """The same events, with a text masked even where it is spread over many."""
@@ -84,7 +83,8 @@ class Redactor:
         done, at = [], 0
         for step in held[:ready]:
             if step.code == "o":
-                step, at = step._replace(data=masked[at : at + len(step.data)]), at + len(step.data)
+                step = step._replace(data=masked[at : at + len(step.data)])
+                at += len(step.data)
             done.append(step)
         return done, masked[at:]
 
@@ -109,10 +109,11 @@ class Redactor:
             cells[index] = star
         return "".join(cells)
 
-    def _record(self, value: T) -> T:
+    def _record(self, value: Any) -> Any:
         if isinstance(value, ToolResult):
             content = [self._block(block) for block in value.content]
-            return ToolResult(content, self._json(value.structured), value.is_error, self._json(value.meta))  # type: ignore[return-value]
+            structured, meta = self._json(value.structured), self._json(value.meta)
+            return msgspec.structs.replace(value, content=content, structured=structured, meta=meta)
         if isinstance(value, msgspec.Struct):
             changes = {
                 name: (self._json if name == "arguments" else self._record)(getattr(value, name))
@@ -121,8 +122,8 @@ class Redactor:
             }
             return msgspec.structs.replace(value, **changes)
         if isinstance(value, tuple):
-            return tuple(map(self._record, value))  # type: ignore[return-value]
-        return self._cut_short(value) if isinstance(value, str) else value  # type: ignore[return-value]
+            return tuple(map(self._record, value))
+        return self._cut_short(value) if isinstance(value, str) else value
 
     def _block(self, block: dict[str, Any]) -> dict[str, Any]:
         return {key: item if key in ("type", "blob") else self._json(item) for key, item in block.items()}

@@ -20,6 +20,7 @@ from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import Json
 
+TimeSpan = tuple[float, float]  # seconds since the epoch
 _LEFT_OUT = {"type": "text", "text": "[A picture or sound was left out of this export.]"}
 
 
@@ -31,7 +32,7 @@ class Rewrite:
     shells: set[str] | None = None
     pictures: bool = True
     redactor: Redactor | None = None
-    span: tuple[float, float] | None = None  # seconds since the epoch
+    span: TimeSpan | None = None
 
     def write(self, recording: Recording, folder: Path) -> list[str]:
         """Returns notices of what could not be copied."""
@@ -68,7 +69,8 @@ class Rewrite:
             moved |= {id: n for id, n in event.offsets.items() if self._keeps_shell(recording, id)}
             if self._concerns(recording, event, owners):
                 event = blobs.unpack(recording.folder, event)
-                if kept := event if self.pictures else _without_pictures(event):
+                kept = event if self.pictures else _without_pictures(event)
+                if kept:
                     yield replace(kept, offsets=moved)
                     moved = {}
 
@@ -80,11 +82,12 @@ class Rewrite:
         first, last = recording.at(start), recording.at(end)
         state = recording.state_at(first)
         reached = {shell: recording.reach(shell, first).least for shell in state.shells}
-        yield ev.SessionStarted(recording.name, time=start, offsets=reached)
+        yield ev.SessionStarted(session=recording.name, time=start, offsets=reached)
         restated = [*state.restated(), *state.frames.values()]
         restated += [ev.RunSpoke(message) for said in state.run_messages.values() for message in said]
         for id in state.in_flight:
-            restated += recording.events(recording.before(id).events - 1, recording.before(id).events)
+            begun = recording.before(id).events
+            restated += recording.events(begun - 1, begun)
         restated += [ev.CallHeld(approval) for approval in state.approvals.values()]
         yield from (replace(event, time=start, offsets={}, seq=-n) for n, event in enumerate(restated, 1))
         yield from recording.events(first.events, last.events)
@@ -92,16 +95,15 @@ class Rewrite:
         for id in recording.state_at(last).in_flight:
             call = recording.log[id]
             if call.duration_ms is not None:
-                yield ev.CallFinished(id, call.outcome, call.duration_ms, ending=call.ending, time=end)
+                yield ev.CallFinished(
+                    id=id, outcome=call.outcome, duration_ms=call.duration_ms, ending=call.ending, time=end
+                )
         yield ev.AgentsChanged(recording.state_at(last).agents, time=end)  # so that the copy lasts to the end
 
     def _keeps_shell(self, recording: Recording, id: str) -> bool:
         info = recording.shells.get(id)
-        return bool(
-            info
-            and self.computer in (None, info.computer)
-            and id in ({id} if self.shells is None else self.shells)
-        )
+        is_chosen = self.shells is None or id in self.shells
+        return is_chosen and info is not None and self.computer in (None, info.computer)
 
     def _concerns(self, recording: Recording, event: ev.AnyEvent, owners: dict[str, str | None]) -> bool:
         owner: str | None
@@ -163,7 +165,9 @@ class Rewrite:
             assert place is not None
             header = replace(files[0].header, term=casts.Term(emulator.cols, emulator.rows))
             opening = place._replace(clock=round(self.span[0] * 1e6))
-            yield Step(opening, "o", emulator.repaint(), files[0]._replace(header=header))
+            yield Step(
+                place=opening, code="o", data=emulator.repaint(), fresh=files[0]._replace(header=header)
+            )
         yield from takewhile(lambda step: end.admits(step.place), casts.steps(files, place))
 
 
@@ -174,10 +178,10 @@ def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:
         case ev.CallHeld(approval=approval):
             return replace(event, approval=replace(approval, preview=replace(approval.preview, picture=None)))
         case ev.CallFinished(result=result):
-            content = (
-                [_LEFT_OUT if _is_binary(block) else block for block in result.content] if result else []
-            )
-            return replace(event, pictures={}, result=result and replace(result, content=content))
+            if result:
+                content = [_LEFT_OUT if _is_binary(block) else block for block in result.content]
+                result = replace(result, content=content)
+            return replace(event, pictures={}, result=result)
     return event
 
 

@@ -34,11 +34,11 @@ class Opened(NamedTuple):
 def opened(path: Path) -> Iterator[Opened]:
     """`path` as a session's folder. A file is imported into a private one, which is removed afterwards."""
     if path.is_dir():
-        yield Opened(path, [], False)
+        yield Opened(folder=path, notices=[], temporary=False)
         return
     with tempfile.TemporaryDirectory(prefix="jumpseat-") as temporary:
         folder = Path(temporary) / "session"
-        yield Opened(folder, convert(path, folder), True)
+        yield Opened(folder=folder, notices=convert(path, folder), temporary=True)
 
 
 def keep(path: Path, root: Path) -> tuple[Path, list[str]]:

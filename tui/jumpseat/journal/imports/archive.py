@@ -69,11 +69,11 @@ def _files(zipped: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
         raise refusal("it is encrypted", _BY_HAND)
     if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in entries):
         raise refusal("it is compressed with something other than deflate", _BY_HAND)
-    return [
-        info
-        for info in entries
-        if _words(info)[-1] not in ("", ".DS_Store") and "__MACOSX" not in _words(info)
-    ]
+    return [info for info in entries if not _is_folder_or_litter(_words(info))]
+
+
+def _is_folder_or_litter(words: list[str]) -> bool:
+    return words[-1] in ("", ".DS_Store") or "__MACOSX" in words
 
 
 def _words(info: zipfile.ZipInfo) -> list[str]:

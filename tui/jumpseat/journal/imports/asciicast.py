@@ -32,21 +32,21 @@ def convert(header: Json, values: Iterator[Any], source: JsonValues, builder: Bu
     if version not in (1, 2, 3):
         named = one_line(str(header["version"]), 20)
         raise refusal(f"it is in version {named} of its format, and Jumpseat reads asciicast v1, v2 and v3")
-    size = _size(header)
+    cols, rows = _size(header)
     if version == 1:
         if not isinstance(header.get("stdout"), list):
             raise refusal("it is an asciicast v1 with no `stdout` list")
-        values = ([f[0], "o", f[1]] if isinstance(f, list) and len(f) > 1 else f for f in header["stdout"])
+        values = map(_from_v1, header["stdout"])
     start = _start(header, path)
-    title = one_line(
-        next((t for t in map(header.get, ("title", "command")) if t and isinstance(t, str)), path.name)
-    )
-    shell = ShellInfo(SHELL, COMPUTER, title, "person", *size)
+    names = header.get("title"), header.get("command"), path.name
+    title = one_line(next(name for name in names if name and isinstance(name, str)))
+    shell = ShellInfo(id=SHELL, computer=COMPUTER, title=title, actor="person", cols=cols, rows=rows)
     label = f"asciicast v{version:.0f}"
+    computer = ComputerInfo(name=COMPUTER, kind="local", prefix="", label=label, status="ready")
     builder.event(ev.SessionStarted(path.name), start)
-    builder.event(ev.ComputerChanged(ComputerInfo(COMPUTER, "local", "", label, "ready")), start)
+    builder.event(ev.ComputerChanged(computer), start)
     builder.event(ev.ShellChanged(shell), start)
-    builder.begin(SHELL, size, title, casts.Own(start, casts.DEFAULT_SCROLLBACK))
+    builder.begin(SHELL, (cols, rows), title, casts.Own(time=start, scrollback=casts.DEFAULT_SCROLLBACK))
     elapsed = 0.0
     clock = first = round(start * 1e6)
     for value in values:
@@ -74,7 +74,7 @@ def convert(header: Json, values: Iterator[Any], source: JsonValues, builder: Bu
             for at in range(0, len(data), _CHUNK):
                 builder.output(SHELL, clock, code, data[at : at + _CHUNK])
         elif code == "m":
-            builder.event(ev.Bookmarked(one_line(data) or "marker", COMPUTER), clock / 1e6)
+            builder.event(ev.Bookmarked(text=one_line(data) or "marker", computer=COMPUTER), clock / 1e6)
         elif new := casts.parse_size(data):
             builder.output(SHELL, clock, code, f"{new[0]}x{new[1]}")
             shell = replace(shell, cols=new[0], rows=new[1])
@@ -86,13 +86,15 @@ def convert(header: Json, values: Iterator[Any], source: JsonValues, builder: Bu
     builder.event(ev.ShellChanged(replace(shell, status="closed")), clock / 1e6)
 
 
+def _from_v1(value: Any) -> Any:
+    return [value[0], "o", value[1]] if isinstance(value, list) and len(value) > 1 else value
+
+
 def _size(header: Json) -> tuple[int, int]:
     term = header.get("term")
     term = term if isinstance(term, dict) else {}
-    cols, rows = (
-        _number(term.get("cols", header.get("width"))),
-        _number(term.get("rows", header.get("height"))),
-    )
+    cols = _number(term.get("cols", header.get("width")))
+    rows = _number(term.get("rows", header.get("height")))
     if cols is None or rows is None or cols < 0 or rows < 0 or cols % 1 or rows % 1:
         raise refusal("its header gives no size: `width` and `height`, or `term.cols` and `term.rows` in v3")
     if cols > layout.MAX_COLS or rows > layout.MAX_ROWS:
@@ -106,10 +108,9 @@ def _too_large(cause: str) -> Exception:
 
 
 def _start(header: Json, path: Path) -> float:
-    stamp = _number(header.get("timestamp"))
-    if stamp is not None and stamp > 1e11:
-        stamp /= 1000
-    return float(int(stamp if stamp is not None and 0 < stamp < 1e11 else max(1, path.stat().st_mtime)))
+    stamp = _number(header.get("timestamp")) or 0
+    seconds = stamp / 1000 if stamp > 1e11 else stamp
+    return float(int(seconds if 0 < seconds < 1e11 else max(1, path.stat().st_mtime)))
 
 
 def _number(value: object) -> float | None:

@@ -19,10 +19,11 @@ from jumpseat.journal.builder import Builder
 from jumpseat.journal.imports.values import JsonValues
 from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.records import ComputerInfo, Json, Mark, Outcome, ToolResult
+from jumpseat.protocol.records import ComputerInfo, Json, Mark, ToolResult
 from jumpseat.text import one_line
 
 COMPUTER = "agentenv"
+_ENVELOPE = ("event_type", "event_id", "timestamp_utc")
 _POINTING = ("click", "drag", "scroll", "move")
 
 
@@ -52,7 +53,9 @@ def convert(values: Iterable[Any], source: JsonValues, builder: Builder, path: P
 class _Importer:
     def __init__(self, source: JsonValues, builder: Builder, path: Path) -> None:
         self._source, self._builder, self._path = source, builder, path
-        self._computer = ComputerInfo(COMPUTER, "mcp", "", "AgentEnv trajectory", "ready")
+        self._computer = ComputerInfo(
+            name=COMPUTER, kind="mcp", prefix="", label="AgentEnv trajectory", status="ready"
+        )
         self._time = 0.0
         self._count = 0
         self._open: dict[str, _Call] = {}
@@ -61,9 +64,8 @@ class _Importer:
     def add(self, event: Json) -> None:
         time = _time(event.get("timestamp_utc"))
         if time is None:
-            self._source.note(
-                f"Line {self._source.line} has no ISO 8601 time, so it is given the one before."
-            )
+            line = self._source.line
+            self._source.note(f"Line {line} has no ISO 8601 time, so it is given the one before.")
         if not self._time:
             self._time = time or max(1.0, self._path.stat().st_mtime)
             self._emit(ev.SessionStarted(self._path.name))
@@ -75,9 +77,7 @@ class _Importer:
             case "tool_call_result" | "tool_call_failed":
                 self._finish(event)
             case other:
-                rest = {
-                    k: v for k, v in event.items() if k not in ("event_type", "event_id", "timestamp_utc")
-                }
+                rest = {key: value for key, value in event.items() if key not in _ENVELOPE}
                 self._emit(ev.Noticed(one_line(f"{other} {_sentence(rest)}"), computer=COMPUTER))
 
     def _emit(self, event: ev.AnyEvent) -> None:
@@ -95,12 +95,22 @@ class _Importer:
         if not isinstance(arguments, dict):
             arguments = {"arguments": arguments}
         self._count += 1
-        id, tool, actor = f"c-{self._count}", one_line(tool), one_line(str(event.get("role") or "agent"), 40)
-        self._emit(ev.CallStarted(id, COMPUTER, tool, tool, actor, "agent", _sentence(arguments), arguments))
-        mark = self._mark(tool, arguments)
-        self._open[str(event.get("event_id"))] = _Call(
-            id, self._time, mark, self._frame.blob if self._frame else None
+        id, tool = f"c-{self._count}", one_line(tool)
+        actor = one_line(str(event.get("role") or "agent"), 40)
+        started = ev.CallStarted(
+            id=id,
+            computer=COMPUTER,
+            tool=tool,
+            own_name=tool,
+            actor=actor,
+            role="agent",
+            summary=_sentence(arguments),
+            arguments=arguments,
         )
+        self._emit(started)
+        mark = self._mark(tool, arguments)
+        before = self._frame.blob if self._frame else None
+        self._open[str(event.get("event_id"))] = _Call(id=id, time=self._time, mark=mark, before=before)
         if mark and self._frame:
             self._emit(replace(self._frame, mark=mark))
 
@@ -117,15 +127,17 @@ class _Importer:
                     self._emit(ev.ComputerChanged(replace(self._computer, desktop="images")))
                 self._frame, pictures["after"] = frame, frame.blob
                 self._emit(replace(frame, mark=call.mark))
-        texts = (
-            block["text"] for block in result.content if block.get("text") and isinstance(block["text"], str)
+        finished = ev.CallFinished(
+            id=call.id,
+            outcome="error" if result.is_error else "ok",
+            duration_ms=round((self._time - call.time) * 1000, 3),
+            error=_error(result) if result.is_error else None,
+            result=result,
+            pictures=pictures,
+            mark=call.mark,
+            exit_code=None if result.is_error else _exit_code(result),
         )
-        error = one_line(next(texts, "The call failed."), 500) if result.is_error else None
-        took = round((self._time - call.time) * 1000, 3)
-        status = (result.structured or {}).get("exit_code")
-        status = status if type(status) is int and 0 < abs(status) < 1 << 32 and not error else None
-        outcome: Outcome = "error" if error else "ok"
-        self._emit(ev.CallFinished(call.id, outcome, took, error, result, pictures, call.mark, status))
+        self._emit(finished)
 
     def _picture(self, block: Json) -> ev.FrameRecorded | None:
         try:
@@ -135,7 +147,8 @@ class _Importer:
         except (ValueError, JumpseatError):
             self._source.note(f"The picture on line {self._source.line} is damaged or too large to show.")
             return None
-        return ev.FrameRecorded(COMPUTER, blobs.put(self._builder.folder, data), width, height)
+        blob = blobs.put(self._builder.folder, data)
+        return ev.FrameRecorded(computer=COMPUTER, blob=blob, width=width, height=height)
 
     def _mark(self, tool: str, arguments: Json) -> Mark | None:
         """Where an action lands on the latest screenshot."""
@@ -167,17 +180,25 @@ def _result(event: Json) -> ToolResult:
     ]
     structured = found.get("structuredContent")
     return ToolResult(
-        [{key: value for key, value in block.items() if value is not None} for block in blocks],
-        structured if isinstance(structured, dict) else None,
-        bool(found.get("isError")),
+        content=[{key: value for key, value in block.items() if value is not None} for block in blocks],
+        structured=structured if isinstance(structured, dict) else None,
+        is_error=bool(found.get("isError")),
     )
 
 
+def _error(result: ToolResult) -> str:
+    texts = (block.get("text") for block in result.content)
+    return one_line(next((text for text in texts if text and isinstance(text, str)), "The call failed."), 500)
+
+
+def _exit_code(result: ToolResult) -> int | None:
+    status = (result.structured or {}).get("exit_code")
+    return status if type(status) is int and 0 < abs(status) < 1 << 32 else None
+
+
 def _text(value: object) -> Json:
-    return {
-        "type": "text",
-        "text": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
-    }
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return {"type": "text", "text": text}
 
 
 def _sentence(arguments: Json) -> str:

@@ -156,12 +156,14 @@ def table() -> dict[int, Entry]:
                 fields = file.read(1024).rpartition(b")")[2].split()
                 # A process whose first thread has ended looks like a zombie, but has more threads.
                 zombie = fields[0] == b"Z" and int(fields[17]) <= 1
-                found[int(name)] = Entry(int(fields[1]), int(fields[3]), zombie)
+                found[int(name)] = Entry(parent=int(fields[1]), session=int(fields[3]), zombie=zombie)
     else:
         listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True).stdout
         for pid, parent, state in map(bytes.split, listing.splitlines()):
             with contextlib.suppress(OSError):
-                found[int(pid)] = Entry(int(parent), os.getsid(int(pid)), state.startswith(b"Z"))
+                found[int(pid)] = Entry(
+                    parent=int(parent), session=os.getsid(int(pid)), zombie=state.startswith(b"Z")
+                )
     return found
 
 

@@ -51,11 +51,9 @@ class Route:
     async def _plan(self, address: Address) -> list[config.HostConfig]:
         """Works back from the host. As in OpenSSH, `ProxyJump a,b` means `ssh -J a b`."""
         hops: list[config.HostConfig] = []
-        destination, via = self._destination, ""
+        file, agent, via = self._destination.config_file, self._destination.agent, ""
         while len(hops) <= MAX_HOPS:
-            hop = await config.load(
-                address, destination.config_file, via, destination.agent, self._environment
-            )
+            hop = await config.load(address, file, via, agent, self._environment)
             hops.insert(0, hop)
             if not hop.jumps:
                 return hops

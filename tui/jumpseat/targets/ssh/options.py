@@ -81,7 +81,8 @@ def unreadable(cause: str) -> JumpseatError:
 
 
 def cannot_honour(option: str, why: str = "") -> JumpseatError:
-    message = f"Jumpseat cannot honour {one_line(option)} in the ssh config{why and ': '}{why}."
+    reason = f": {why}" if why else ""
+    message = f"Jumpseat cannot honour {one_line(option)} in the ssh config{reason}."
     return JumpseatError("unsupported", message, hint="Change it for this host, or give --ssh-config.")
 
 

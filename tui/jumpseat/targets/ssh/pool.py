@@ -84,7 +84,8 @@ class Pool:
                 if lane.connection.is_closed():
                     raise gone() from None
                 # Only a refusal of the channel itself can mean "full", and not that of the very first.
-                if error.code > asyncssh.OPEN_RESOURCE_SHORTAGE or not any(x.sessions for x in self.lanes):
+                is_first = not any(other.sessions for other in self.lanes)
+                if error.code > asyncssh.OPEN_RESOURCE_SHORTAGE or is_first:
                     raise OSError(errno.EACCES, f"The ssh server refused: {error.reason[:200]}") from None
                 # A server frees a session a moment after it closes, so one refusal proves nothing.
                 if refused_by is lane:

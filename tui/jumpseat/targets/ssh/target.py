@@ -115,9 +115,8 @@ class SshTarget(Target):
         self._task(self._needs(self._keeper.wait(), "Jumpseat's shell on the host ended."))
         facts = (await self._call("facts")).split("\t")
         if len(facts) != 3:
-            raise JumpseatError(
-                "target_unavailable", f"The sh of {self._destination.address} gave an odd answer."
-            )
+            message = f"The sh of {self._destination.address} gave an odd answer."
+            raise JumpseatError("target_unavailable", message)
         self.home, self.shell, self.command_shell = facts
         self.workdir = self.home
 
