@@ -123,7 +123,7 @@ def test_playing_and_seeking_show_what_was_live(steps, order, scrollback_spacing
     with (
         tempfile.TemporaryDirectory() as root,
         mock.patch.multiple(indexer, SCREEN_SPACING=0, SCROLLBACK_SPACING=scrollback_spacing),
-        mock.patch.object(player, "_JOINED_CHARACTERS", 100),
+        mock.patch.object(player, "JOINED_CHARACTERS", 100),
     ):
         asyncio.run(check(steps, order, Path(root)))
 

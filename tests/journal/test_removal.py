@@ -5,7 +5,7 @@ import os
 import pytest
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import indexer, layout, reader, sessions
+from jumpseat.journal import indexer, layout, player, reader, sessions
 from jumpseat.journal.recording import Recording
 from support.recordings import version_1
 
@@ -30,13 +30,12 @@ def test_a_listing_neither_shows_nor_brings_back_a_session_that_goes_while_it_is
 def test_an_index_does_not_bring_back_a_session_that_goes_while_it_is_built(old, monkeypatch):
     recording = Recording(old)
     headers = {shell: recording.casts(shell)[0].header for shell in recording.shells}
-    add_keyframes = indexer._add_keyframes
 
-    def add_then_remove(*arguments):
-        yield from add_keyframes(*arguments)
+    def play_then_remove(steps):
+        yield from player.joined(steps)
         sessions.remove(old)
 
-    monkeypatch.setattr(indexer, "_add_keyframes", add_then_remove)
+    monkeypatch.setattr(indexer, "joined", play_then_remove)
     indexer.run(indexer.Job(str(old), str(indexer.cache_folder(old)), headers), lambda progress: None)
     assert not old.exists()
 

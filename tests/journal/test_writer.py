@@ -4,10 +4,13 @@ import asyncio
 import base64
 import contextlib
 import json
+import os
 import resource
 import shutil
 import stat
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -160,6 +163,8 @@ async def test_a_full_disk_is_reported_and_recovered_from_without_a_torn_line(tm
 async def test_memory_is_bounded_while_the_disk_is_full_and_the_loss_is_marked(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "MAX_UNWRITTEN_OUTPUT", 5000)
     monkeypatch.setattr(writer, "MAX_UNWRITTEN_EVENTS", 10_000)
+    spools = []
+    monkeypatch.setattr(writer, "Spool", lambda told: spools.append(spool.Spool(told)) or spools[0])
     async with recording(tmp_path) as script:
         script.shell("sh-1", "box")
         await script.journal.flush()
@@ -173,7 +178,7 @@ async def test_memory_is_bounded_while_the_disk_is_full_and_the_loss_is_marked(t
                 script.start("box")
                 await script.recorders["sh-1"].drained()
             script.computer("late")
-            assert script.journal._spool.waiting_bytes < 20_000
+            assert spools[0].waiting_bytes < 20_000
         await eventually(lambda: None in script.problems)
     found = Recording(script.folder)
     assert dump.screens(found)[0].lines == script.emulators["sh-1"].text()
@@ -190,19 +195,31 @@ async def test_a_removed_folder_says_how_to_start_again(tmp_path):
 
 
 async def test_after_one_slow_write_a_stalled_disk_holds_up_only_those_who_wait_for_it(tmp_path, monkeypatch):
-    write, moving = spool._write, threading.Event()
+    stalled, moving = threading.Event(), threading.Event()
+
+    def slow_write(descriptor, data):
+        time.sleep(2 * spool.SLOW_WRITE)
+        return os.write(descriptor, data)
+
+    def stalling_write(descriptor, data):
+        stalled.set()
+        moving.wait(60)
+        return os.write(descriptor, data)
+
+    system = SimpleNamespace(**vars(os))
+    monkeypatch.setattr(spool, "os", system)
     monkeypatch.setattr(spool, "CAUTIOUS_SECONDS", 1000)
     async with recording(tmp_path) as script:
         script.shell("sh-1", "box")
-        monkeypatch.setattr(spool, "_write", lambda pieces: (moving.wait(0.1), write(pieces))[1])
+        system.write = slow_write
         await script.journal.flush()
-        monkeypatch.setattr(spool, "_write", lambda pieces: (moving.wait(60), write(pieces))[1])
+        system.write = stalling_write
         script.recorders["sh-1"].output("small")
         flush = asyncio.create_task(script.journal.flush())
-        await asyncio.sleep(0.01)
+        await eventually(stalled.is_set)
         script.recorders["sh-1"].output("x" * (recorder.BACKPRESSURE_BYTES + 1))
         drained = asyncio.create_task(script.recorders["sh-1"].drained())
-        await asyncio.sleep(0.01)
+        assert await script.journal.blob(await script.journal.put_blob(b"later")) == b"later"
         assert not flush.done() and not drained.done()
         flush.cancel()
         moving.set()

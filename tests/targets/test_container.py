@@ -58,12 +58,12 @@ async def test_limits_hold_or_the_container_does_not_start(container_spec, podma
 
 
 async def test_a_killed_engine_client_loses_the_computer_and_leaves_no_container(
-    container_spec, podman_settings, tmp_path
+    container_spec, podman_settings, tmp_path, launchers
 ):
     person = Person()
     async with started(container_spec, tmp_path, person, podman_settings) as target:
         process = await target.spawn(Spawn(["cat"]))
-        os.killpg(target._launcher.pid, signal.SIGKILL)
+        os.killpg(launchers[0].pid, signal.SIGKILL)
         assert (await finish(process)).exit == Exit()
         await eventually(lambda: person.losses)
     assert labelled(podman_settings, tmp_path / "computers/box") == []

@@ -171,7 +171,7 @@ async def test_output_ends_whole_though_a_background_child_holds_it(target, slee
 async def test_output_that_is_read_only_after_the_exit_is_whole(target, sleepers):
     process = await target.spawn(Spawn(["sh", "-c", f"{sleepers.command} & head -c 290000 /dev/zero"]))
     await process.wait()
-    await sh(target, "sleep 0.2")
+    await sh(target, f"{sleepers.command} &")  # Its output ends only when its own, later, grace is over.
     assert len((await finish(process)).out) == 290_000
 
 
@@ -220,7 +220,7 @@ async def test_a_cancelled_spawn_leaves_no_process(target, sleepers):
     spawning = asyncio.create_task(target.spawn(Spawn(sleepers.command.split())))
     await asyncio.sleep(0)
     spawning.cancel()
-    await sh(target, "sleep 0.1")
+    await sh(target, "true")
     await eventually(lambda: not sleepers.alive())
 
 

@@ -1,6 +1,9 @@
 """Guests, servers and the daemon itself die or hang, and each ends in a clear state with no orphan."""
 
 import asyncio
+import contextlib
+import gc
+import os
 import select
 import threading
 
@@ -16,10 +19,21 @@ from support.targets import Person, around, finish, sh, started
 from support.waiting import PATIENCE, eventually, until
 
 
-def guest_of(target):
+def guest_of(launcher):
     """The launcher's only child, for both a local computer and bubblewrap."""
-    [guest] = psutil.Process(target._launcher.pid).children()
+    [guest] = psutil.Process(launcher.pid).children()
     return guest
+
+
+def is_keeper(process):
+    """Its subshells have the same words, but lead no session."""
+    with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+        return process.cmdline() == ["sh", "-s"] and os.getsid(process.pid) == process.pid
+
+
+def count_channels():
+    gc.collect()
+    return sum(type(each) is multiplexer.Channel for each in gc.get_objects())
 
 
 async def assert_lost(target, person, process, words):
@@ -47,37 +61,48 @@ def test_killing_the_daemon_leaves_no_orphan(kind, request, tmp_path, sleepers):
 
 
 @pytest.mark.parametrize("kind", ["local", "sandbox", "container"])
-async def test_a_guest_whose_last_answer_is_never_read_still_ends_by_itself(kind, request, tmp_path):
+async def test_a_guest_whose_last_answer_is_never_read_still_ends_by_itself(
+    kind, request, tmp_path, launchers, monkeypatch
+):
     """A killed daemon leaves just this behind, and is not there to use force."""
     settings = request.getfixturevalue("podman_settings") if kind == "container" else None
+    transports, connection_made = [], multiplexer.Multiplexer.connection_made
+
+    def note_transport(self, transport):
+        transports.append(transport)
+        connection_made(self, transport)
+
+    monkeypatch.setattr(multiplexer.Multiplexer, "connection_made", note_transport)
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, Person(), settings) as target:
-        output = target._multiplexer._transports[-1]
+        _, output = transports
         output.pause_reading()
-        target._multiplexer._post("ping").cancel()
+        asking = asyncio.create_task(target.stat("/"))
         await eventually(lambda: select.select([output.get_extra_info("socket")], [], [], 0)[0])
-    assert target._launcher.returncode == 0
+        asking.cancel()
+    assert launchers[0].returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["local", "sandbox"])
-async def test_a_killed_guest_takes_its_processes_with_it(kind, request, tmp_path, sleepers):
+async def test_a_killed_guest_takes_its_processes_with_it(kind, request, tmp_path, launchers, sleepers):
     person = Person()
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, person) as target:
         process = await target.spawn(Spawn(["sh", "-c", f"setsid {sleepers.command} & {sleepers.command}"]))
         await eventually(lambda: len(sleepers.alive()) == 2)
-        guest_of(target).kill()
+        guest_of(launchers[0]).kill()
         await assert_lost(target, person, process, "was killed")
         assert sleepers.alive() == []
 
 
 @pytest.mark.parametrize("kind", ["local", "sandbox"])
-async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, sleepers, monkeypatch):
+async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, launchers, sleepers, monkeypatch):
     person = Person()
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path, person) as target:
         process = await target.spawn(Spawn(sleepers.command.split()))
-        guest_of(target).suspend()
+        guest_of(launchers[0]).suspend()
+        # The wait that began at the spawn runs out now, and later ones are short.
+        loop, silence = asyncio.get_running_loop(), multiplexer.SILENCE_SECONDS
+        monkeypatch.setattr(loop, "time", lambda now=loop.time: now() + silence)
         monkeypatch.setattr(multiplexer, "SILENCE_SECONDS", 0.05)
-        target._multiplexer._watchdog.cancel()
-        target._multiplexer._watchdog = None
         with pytest.raises(JumpseatError, match="outcome is unknown"):
             await target.stat("/")
         await assert_lost(target, person, process, "stopped answering")
@@ -85,9 +110,10 @@ async def test_a_frozen_guest_is_noticed_and_ended(kind, request, tmp_path, slee
 
 
 @pytest.mark.parametrize("kind", ["local", "sandbox"])
-async def test_a_guest_keeps_no_descriptor_of_what_is_over(kind, request, tmp_path):
+async def test_a_guest_keeps_no_descriptor_of_what_is_over(kind, request, tmp_path, launchers):
     async with started(request.getfixturevalue(f"{kind}_spec"), tmp_path) as target:
-        guest = guest_of(target)
+        await target.stat("/")  # By then a sandbox's proxy has opened its own channel.
+        guest, channels = guest_of(launchers[0]), count_channels()
         try:
             before = guest.num_fds()
         except psutil.AccessDenied:
@@ -100,13 +126,14 @@ async def test_a_guest_keeps_no_descriptor_of_what_is_over(kind, request, tmp_pa
             with pytest.raises(FileNotFoundError):
                 await target.spawn(Spawn(["no-such-program"], pty=pty))
         await eventually(lambda: guest.num_fds() == before and not guest.children())
-        await eventually(lambda: not target._multiplexer._channels)
+        del abandoned
+        await eventually(lambda: count_channels() <= channels)
 
 
-async def test_a_write_that_runs_out_of_room_leaves_the_old_file_whole(local_spec, tmp_path):
+async def test_a_write_that_runs_out_of_room_leaves_the_old_file_whole(local_spec, tmp_path, launchers):
     async with started(local_spec, tmp_path) as target:
         await target.write("file", b"old")
-        guest_of(target).rlimit(psutil.RLIMIT_FSIZE, (1000, 1000))
+        guest_of(launchers[0]).rlimit(psutil.RLIMIT_FSIZE, (1000, 1000))
         with pytest.raises(OSError, match="too large"):
             await target.write("file", bytes(5000))
         assert (await sh(target, "ls -A; cat file")).out == b"file\nold"
@@ -133,7 +160,8 @@ async def test_a_cut_connection_ends_its_sessions_but_spares_what_detached(
         await sh(target, f"DETACHED=yes setsid {sleep} >/dev/null 2>&1 &")
         process = await target.spawn(Spawn(["sh", "-c", f"nohup {sleep} & {sleep}"]))
         await eventually(lambda: len(sleepers.alive()) == 3)
-        keeper = psutil.Process(target._keeper.pid)
+        on_host = psutil.Process(sshd.process.pid).children(recursive=True)
+        [keeper] = [each for each in on_host if is_keeper(each)]
         sshd.cut()
         await assert_lost(target, person, process, "")
     await eventually(lambda: not keeper.is_running() or keeper.status() == "zombie")
@@ -150,7 +178,7 @@ async def test_the_next_call_after_a_cut_connects_again(hub, agent, sshd, ssh_sp
     assert (await sh(second, "echo back")).out == b"back\n"
 
 
-async def test_a_cancelled_start_makes_no_folder_afterwards(sandbox_spec, tmp_path, monkeypatch):
+async def test_a_cancelled_start_makes_no_folder_afterwards(sandbox_spec, local_spec, tmp_path, monkeypatch):
     began, may_go_on, make_home, made = threading.Event(), threading.Event(), layout.make_home, []
 
     def slowly(folder):
@@ -164,7 +192,8 @@ async def test_a_cancelled_start_makes_no_folder_afterwards(sandbox_spec, tmp_pa
     starting = asyncio.create_task(target.start())
     await eventually(began.is_set)
     starting.cancel()
-    ended_early, _ = await asyncio.wait([starting], timeout=0.1)
+    async with started(local_spec, tmp_path / "later"):
+        ended_early = starting.done()
     may_go_on.set()
     await asyncio.wait([starting])
     assert not ended_early and made and starting.cancelled()

@@ -42,7 +42,13 @@ class BadTarget(hosted.HostedTarget):
         self.argv = argv
 
     async def _prepare(self):
-        return hosted.Launch(self.argv, {})
+        return hosted.Launch(argv=self.argv, env={})
+
+    def without_guest(self, ended):
+        """In place of `start`. The test then speaks for the guest, through what this returns."""
+        self._multiplexer = multiplexer.Multiplexer(ended)
+        self._multiplexer.connection_made(Wire())
+        return self._multiplexer
 
 
 @pytest.mark.parametrize(
@@ -57,7 +63,9 @@ class BadTarget(hosted.HostedTarget):
         ("packet(FAILED, n, b'[' * 50000)", "wrong shape"),
     ],
 )
-async def test_a_bad_guest_is_ended_and_its_neighbour_goes_on(local_spec, tmp_path, nonsense, fault):
+async def test_a_bad_guest_is_ended_and_its_neighbour_goes_on(
+    local_spec, tmp_path, launchers, nonsense, fault
+):
     person = Person()
     target = BadTarget(person, sys.executable, "-c", BAD_GUEST, nonsense)
     async with started(local_spec, tmp_path) as neighbour:
@@ -69,7 +77,7 @@ async def test_a_bad_guest_is_ended_and_its_neighbour_goes_on(local_spec, tmp_pa
         assert ran.exit == Exit() and len(ran.out) <= hosted.OUTPUT_WINDOW
         await target.close()
         assert len(person.losses) == 1 and fault in person.losses[0]
-        assert target._launcher.returncode is not None
+        assert launchers[-1].returncode is not None
         assert (await sh(neighbour, "echo fine")).out == b"fine\n"
 
 
@@ -127,8 +135,7 @@ def test_whatever_a_guest_sends_every_call_ends_in_one_of_the_contracts_ways(spa
     async def run():
         target = BadTarget(Person())
         ended = []
-        guest = target._multiplexer = multiplexer.Multiplexer(ended.append)
-        guest.connection_made(Wire())
+        guest = target.without_guest(ended.append)
         calls = [
             use(target),
             target.stat("a"),

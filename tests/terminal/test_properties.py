@@ -160,7 +160,7 @@ def test_skipping_a_flood_equals_emulating_it(rng):
     text = output(rng, 10) + lines(rng) + output(rng, 4) + lines(rng) + output(rng, 4)
     shape, scrollback = size(rng), rng.choice([0, 7, 300, 10_000])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(flood, "_PAGE", rng.choice([1, 200, 16384]))
+        patch.setattr(flood, "PAGE_SIZE", rng.choice([1, 200, 16384]))
         fast = fed(text, *shape, scrollback=scrollback)
         patch.setattr(flood, "skip", lambda screen, text, start, end: start)
         plain = fed(text, *shape, scrollback=scrollback)
