@@ -40,7 +40,7 @@ QUERIES = [
 ]
 
 
-async def test_two_cua_drivers_and_playwright_on_one_gateway(hub, agent, home, sandbox_spec):
+async def test_two_cua_drivers_and_playwright_on_one_daemon(hub, agent, home, sandbox_spec):
     [binary] = peer("cua").glob("lib/*/site-packages/cua_driver/bin")
     command = f"env {QUIET} /cua/cua-driver mcp --direct --no-overlay"
     sandbox = replace(sandbox_spec, network="none", tools="driver")

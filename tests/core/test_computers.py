@@ -32,7 +32,7 @@ async def test_a_bad_definition_is_refused_before_anything_starts(hub, local, ch
     assert hub.state.seq == seq
 
 
-async def test_an_empty_prefix_makes_the_gateways_tools_that_computers_own(hub, local, agent):
+async def test_an_empty_prefix_makes_the_bare_tools_that_computers_own(hub, local, agent):
     await hub.computers.add(replace(local.spec, name="plain", prefix=""))
     assert hub.state.shells[await open_shell(agent)].computer == "plain"
     assert (await agent.ok("computer_exec", command="echo hi"))["stdout"] == "hi\n"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 
+from jumpseat.providers import kinds
 from jumpseat.providers.base import Surroundings
 from jumpseat.providers.local import LocalSpec
 from jumpseat.providers.sandbox import SandboxSpec
@@ -20,7 +21,8 @@ from support.sshd import Sshd
 
 pytest_plugins = ["support.containers"]
 
-KINDS = ("local", "ssh", "sandbox")
+# Every kind that has a target. Each needs a fixture `KIND_spec` here, and a definition in the contract suite.
+KINDS = [kind(name="", prefix="").kind for kind in kinds.KINDS if "shell" in kind.capabilities]
 
 
 @pytest.fixture

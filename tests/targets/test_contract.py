@@ -51,6 +51,7 @@ def make(request):
             patch.setenv("HOME", str(folder.resolve()))
             spec = LocalSpec(name="box", prefix="")
         else:
+            assert request.param == "sandbox", "Define a computer of this kind here."
             need("bwrap")
             spec = SandboxSpec(name="box", prefix="")
         yield lambda: started(spec, Path(tempfile.mkdtemp(dir=folder)), settings=settings)

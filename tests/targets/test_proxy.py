@@ -55,6 +55,12 @@ def test_a_url_may_hold_letters_outside_ascii(box):
     assert seen.upper().startswith("POST /%C3%A9?Q=%20%C3%A9 HTTP") and seen.endswith("\né")
 
 
+def test_a_tunnel_needs_no_host_header(box):
+    inside = r"GET /a HTTP/1.0\r\nHost: public.test\r\n\r\n"
+    answer = send(box, rf"b'CONNECT public.test:80 HTTP/1.1\r\n\r\n{inside}'")
+    assert answer.startswith("HTTP/1.1 200") and "GET /a HTTP/1.0" in answer
+
+
 def test_an_upgrade_carries_bytes_both_ways(box):
     request = r"GET http://public.test/echo HTTP/1.1\r\nHost: public.test\r\nUpgrade: echo\r\n\r\nhello"
     assert send(box, f"b'{request}'") == "HTTP/1.1 101 Switching\nConnection: upgrade\n\nhello\n"

@@ -38,7 +38,7 @@ def whole_characters(data: bytes) -> bytes:
     for back in range(1, min(3, len(data)) + 1):
         byte = data[-back]
         if byte & 0xC0 != 0x80:
-            length = 4 if byte >= 0xF0 else 3 if byte >= 0xE0 else 2 if byte >= 0xC0 else 1
+            length = 1 + sum(byte >= first for first in (0xC0, 0xE0, 0xF0))
             return data[:-back] if length > back else data
     return data
 

@@ -45,7 +45,7 @@ async def locate(url: str, headers: dict[str, str], environment: Mapping[str, st
         return Address(url)
     if not path.endswith("/mcp"):
         url = parts._replace(path=_mcp_path(card, root)).geturl()
-    return Address(url, card, card_url)
+    return Address(url=url, card=card, card_url=card_url)
 
 
 def _mcp_path(card: Json, root: str) -> str:

@@ -93,7 +93,12 @@ class Upstream:
             raise Gone(self.end(_reason(error))) from None
         except MCPError as error:
             said = text_block(f"MCP error {error.error.code}: {error.error.message}")
-            return ToolResult([said], None, True, {RPC_ERROR: error.error.model_dump(exclude_none=True)})
+            return ToolResult(
+                content=[said],
+                structured=None,
+                is_error=True,
+                meta={RPC_ERROR: error.error.model_dump(exclude_none=True)},
+            )
         except ValidationError:
             raise JumpseatError("internal", "The server's answer is not a valid tool result.") from None
         if "content" not in raw and raw.get("resultType", "complete") != "complete":
@@ -101,7 +106,12 @@ class Upstream:
         meta = {k: v for k, v in (raw.get("_meta") or {}).items() if k != types.SERVER_INFO_META_KEY}
         structured = raw.get("structuredContent")
         structured = structured if isinstance(structured, dict) else None
-        return ToolResult(raw.get("content", []), structured, bool(raw.get("isError")), meta or None)
+        return ToolResult(
+            content=raw.get("content", []),
+            structured=structured,
+            is_error=bool(raw.get("isError")),
+            meta=meta or None,
+        )
 
     async def ping(self) -> None:
         """Returns once the server shows any sign of life; a refusal is one."""

@@ -37,5 +37,5 @@ def answer(id: str, note: str | None) -> None:
         asks = daemon.request(GetState()).asks
         if (ask := asks.get(id)) is None:
             raise unknown("open ask", id, asks, otherwise="No agent is asking for a person.")
-        daemon.request(AnswerHelp(ask.computer, note, ask.id))
+        daemon.request(AnswerHelp(computer=ask.computer, note=note, ask=ask.id))
     say(f'Answered {ask.actor}\'s "{ask.reason}"')

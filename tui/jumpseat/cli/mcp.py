@@ -29,7 +29,7 @@ def _complete_computer(ctx: click.Context, param: click.Parameter, start: str) -
 
 def _placements(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = [value.rpartition("=")[::2] for value in given]
-    if any(not tool or place not in ("toolbox", "direct") for tool, place in pairs):
+    if any(not tool or placement not in ("toolbox", "direct") for tool, placement in pairs):
         raise click.BadParameter("write TOOL=toolbox or TOOL=direct, as in compute_grep=toolbox.")
     return dict(pairs)
 
@@ -92,7 +92,7 @@ def mcp_config(client: str, over_http: bool, new_token: bool, as_json: bool, **s
         *(("computer", name) for name in scope["computers"]),
         *([("prefixed", "")] if scope["prefixed"] else []),
         *([("script", "")] if scope["script"] else []),
-        *(("tool-placement", f"{tool}={place}") for tool, place in scope["placement"].items()),
+        *(("tool-placement", f"{tool}={placement}") for tool, placement in scope["placement"].items()),
         *([("name", scope["name"])] if scope["name"] else []),
     ]
     server = _over_http(flags, new_token) if over_http or new_token else _over_stdio(flags)

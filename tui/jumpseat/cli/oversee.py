@@ -52,7 +52,7 @@ def release(name: str, note: str | None, keep_screen: bool) -> None:
       jumpseat release dev --note 'I signed in; go on from the dashboard'
     """
     with connect() as daemon:
-        daemon.request(Release(name, note, keep_screen))
+        daemon.request(Release(computer=name, note=note, keep_screen=keep_screen))
         left = daemon.request(GetState()).asks_of(name)
     say(f"Handed back {name}.")
     print_asks(left)
@@ -107,7 +107,7 @@ def approve(id: str, always: bool, arguments: str | None) -> None:
     """Let a held call run."""
     edited = None if arguments is None else parse_arguments(arguments)
     with connect() as daemon:
-        daemon.request(Decide(id, True, always, edited))
+        daemon.request(Decide(id=id, approve=True, always=always, arguments=edited))
     say(f"Approved {id}.")
 
 

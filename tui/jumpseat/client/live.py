@@ -77,14 +77,18 @@ class LiveSource:
 
     def watch_shell(self, shell: str, listener: Callable[[ScreenUpdate], None]) -> Cancel:
         stream = next(self._numbers)
-        return self._watch(stream, _Watch(rq.WatchShell(stream, shell), ScreenUpdate, listener))
+        return self._watch(
+            stream, _Watch(request=rq.WatchShell(stream, shell), shape=ScreenUpdate, listener=listener)
+        )
 
     def watch_desktop(self, computer: str, listener: Callable[[Frame], None]) -> Cancel:
         stream = next(self._numbers)
-        return self._watch(stream, _Watch(rq.WatchDesktop(stream, computer), Frame, listener))
+        return self._watch(
+            stream, _Watch(request=rq.WatchDesktop(stream, computer), shape=Frame, listener=listener)
+        )
 
     async def lines(self, shell: str, start: int, count: int) -> Lines:
-        return await self._exchange(rq.GetLines(shell, start, count))
+        return await self._exchange(rq.GetLines(shell=shell, start=start, count=count))
 
     async def search(self, shell: str, text: str) -> list[Hit]:
         return await self._exchange(rq.SearchShell(shell, text))

@@ -121,7 +121,7 @@ class Actors:
         return list(self._agents.values())
 
     def connect(self, name: str, *, computers: tuple[str, ...] | None = None, origin: str = "") -> Actor:
-        """The caller for a new connection. `origin` tells apart agents of one name, such as by their folder.
+        """The actor for a new connection. `origin` tells apart agents of one name, such as by their folder.
 
         Agents that are alike and connected at once are numbered: `codex`, `codex-2`.
         """
@@ -142,7 +142,7 @@ class Actors:
         return actor
 
     def recall(self, identity: Identity) -> Actor:
-        """The caller that an agent has, or will get when it connects."""
+        """The actor that an agent has, or will get when it connects."""
         if identity == _PERSON:
             return self.person
         if identity not in self._agents:

@@ -127,7 +127,7 @@ class Asks:
             self._save()
 
     def take_dropped(self, actor: Actor, computers: Collection[str] | None) -> list[Ask]:
-        """The caller's asks on `computers`, or on any, that were dropped. Each is given once."""
+        """The actor's asks on `computers`, or on any, that were dropped. Each is given once."""
         own = [each for each in self._unheard.values() if each.is_dropped and each.asker == actor.identity]
         found = [each for each in own if computers is None or each.ask.computer in computers]
         for entry in found:

@@ -1,4 +1,4 @@
-"""Calls that outlast their wait. Each result reaches its caller once, as a notice unless they wait for it."""
+"""Calls that outlast their wait. Each result reaches its actor once, as a notice unless they wait for it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Operation:
 
 
 def running(call: Call) -> Cuttable:
-    """What the caller is told of a call that goes on."""
+    """What the actor is told of a call that goes on."""
     said: Json = {"status": "running", "operation_id": call.id}
     if call.is_held:
         said["note"] = "It waits for a person's approval, and has not run."
@@ -62,7 +62,7 @@ class Operations:
         call.ended.add_done_callback(lambda _: self._ended(operation))
 
     def get(self, actor: Actor, id: str) -> Operation:
-        """One of the caller's own operations. A person may look at anyone's."""
+        """One of the actor's own operations. A person may look at anyone's."""
         own = {id: op for id, op in self._all.items() if actor.role == "person" or op.call.actor is actor}
         if id not in own:
             raise unknown("operation", id, own, otherwise=_UNKNOWN)

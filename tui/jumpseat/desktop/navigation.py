@@ -161,7 +161,7 @@ class _Visit:
             # A fresh window has the focus in its address bar.
             await devtools.ask(_Shape, "Page.bringToFront", self._session)
             tab = (await devtools.ask(_Described, "Target.getTargetInfo", targetId=self._tab)).target_info
-            return Page(self._tab, tab.url[:2000], tab.title[:300], status)
+            return Page(tab=self._tab, url=tab.url[:2000], title=tab.title[:300], status=status)
         finally:
             del devtools.listeners[self._session]
             # Detaching from a blocked tab can abort Chromium. Closing that tab ends the session too.
@@ -213,7 +213,9 @@ class _Visit:
                     )
         if loader:
             await self._until(lambda: reached("firstPaint", "networkIdle"), _PAINT_SECONDS)
-        return "dialog" if self._dialog else "loaded" if not loader or reached("load") else "loading"
+        if self._dialog:
+            return "dialog"
+        return "loaded" if not loader or reached("load") else "loading"
 
     async def _until(self, condition: Callable[[], object], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):

@@ -24,7 +24,7 @@ IDLE_SECONDS = 2.0
 DRIVEN_BYTES_A_SECOND = 400_000
 IDLE_BYTES_A_SECOND = 10_000
 AFTER_INPUT_SECONDS = 10.0  # how long a desktop counts as driven after a person's input
-_AFTER_LOOK_SECONDS = 0.1  # lets the caller's own picture be encoded and sent first
+_AFTER_LOOK_SECONDS = 0.1  # lets the actor's own picture be encoded and sent first
 _MAX_UNSTORED = 4
 _MAX_UNSTORED_LOOKS = 16
 

@@ -65,7 +65,7 @@ class Screen:
             x = self._x
             pixmap = self._spare.pop() if self._spare else x.new_pixmap()
             x.send(self._opcode, _DAMAGE_SUBTRACT, struct.pack("<3I", self._damage, 0, 0))
-            copy, self._drawn = _Copy(pixmap, x.sent, self._drawn), set()
+            copy, self._drawn = _Copy(pixmap=pixmap, request=x.sent, bands=self._drawn), set()
             x.send(_COPY_AREA, 0, struct.pack("<3I4h2H", x.root, pixmap, self._context, 0, 0, 0, 0, *x.size))
             self._copies.append(copy)
             asyncio.get_running_loop().call_later(_LATER_SECONDS, copy.due.set)

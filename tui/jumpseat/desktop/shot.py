@@ -50,7 +50,7 @@ class Band:
             rows = b"\0" + image.tobytes("raw", "RGB", self.width * 3 + 1)[:-1]
             packer = zlib.compressobj(1, wbits=-15)
             data = packer.compress(rows) + packer.flush(zlib.Z_SYNC_FLUSH)
-            self._deflated = _Deflated(data, zlib.adler32(rows), len(rows))
+            self._deflated = _Deflated(data=data, checksum=zlib.adler32(rows), length=len(rows))
         return self._deflated
 
 

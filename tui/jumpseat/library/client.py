@@ -60,7 +60,9 @@ class Client:
         """Calls a tool. A call that fails or is refused is a result with `is_error`."""
         answer = self._request("tools/call", {"name": tool, "arguments": {**(arguments or {}), **more}})
         content, structured = answer.get("content", []), answer.get("structuredContent")
-        return to_result(ToolResult(content, structured, answer.get("isError", False)))
+        return to_result(
+            ToolResult(content=content, structured=structured, is_error=answer.get("isError", False))
+        )
 
     def _request(self, method: str, params: Json) -> Json:
         id = next(self._ids)

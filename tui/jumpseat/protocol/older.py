@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from jumpseat.protocol.events import CallStarted
 from jumpseat.protocol.records import Capability, ComputerInfo, Subject
 
+_SHELL = re.compile(r"(?:\w+ )?(sh-\d+)\b")
 _CAPABILITIES: dict[str, tuple[Capability, ...]] = {
     "local": ("shell", "environment"),
     "ssh": ("shell", "login"),
@@ -20,9 +23,9 @@ def with_capabilities(info: ComputerInfo) -> ComputerInfo:
 
 def subject_of(call: CallStarted) -> Subject:
     family, _, rest = call.own_name.partition("_")
-    if call.own_name == "compute_shell":
-        op, shell, *_ = *call.summary.split(maxsplit=2), None, None
-        return Subject(kind="shell", id=None if op == "open" else shell)
+    if call.own_name == "compute_shell" and call.summary != "list":
+        named = _SHELL.match(call.summary)
+        return Subject(kind="shell", id=named[1] if named else None)
     if call.own_name == "compute_target":
         return Subject(kind="person")
     if family == "computer":

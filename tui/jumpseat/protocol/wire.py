@@ -63,14 +63,14 @@ def ask_line(request: Request[Any], id: int | None) -> bytes:
         # A question mark in its place would name another file, or be a wildcard in a command.
         hint = "In a command, write such a byte as $'\\xe9'."
         raise JumpseatError("invalid_argument", "An argument is not valid UTF-8.", hint=hint) from None
-    line = encode(Ask(type(request).__name__, msgspec.Raw(params), id)) + b"\n"
+    line = encode(Ask(method=type(request).__name__, params=msgspec.Raw(params), id=id)) + b"\n"
     if len(line) > MAX_LINE:
         raise JumpseatError("limit_exceeded", "The request is larger than 64 MiB.", hint="Send less at once.")
     return line
 
 
 def message_line(data: object, *, id: int | None = None, stream: int | None = None) -> bytes:
-    return encode(Message(id, stream, msgspec.Raw(encode(data)))) + b"\n"
+    return encode(Message(id=id, stream=stream, data=msgspec.Raw(encode(data)))) + b"\n"
 
 
 @functools.cache

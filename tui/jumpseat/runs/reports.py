@@ -50,7 +50,7 @@ class Results:
 
     @contextlib.contextmanager
     def awaited_by(self, actor: Actor) -> Iterator[None]:
-        """Keeps the caller's notice back, so that no other call of theirs brings it meanwhile."""
+        """Keeps the actor's notice back, so that no other call of theirs brings it meanwhile."""
         self._waiters.append(actor)
         try:
             yield

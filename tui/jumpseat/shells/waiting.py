@@ -42,7 +42,7 @@ def _unrolled(pattern: str) -> int:
     """At least a pattern's unrolled size. A repeated group counts as all before it, which needs no parser."""
     size = 0
     for found in regex.finditer(r"\{\s*(\d+)|.", pattern, regex.S):
-        copies = int(found[1]) + 1 if found[1] else 2 if found[0] == "+" else 1
+        copies = 1 + int(found[1] or found[0] == "+")  # `+` is as `{1,}`
         size = size * copies + 1 if pattern.endswith((")", "}"), 0, found.start()) else size + copies
     return size
 

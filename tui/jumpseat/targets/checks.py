@@ -44,8 +44,8 @@ def _font_folder() -> str | None:
     return str(fonts) if next(fonts.rglob("*.[ot]t[fc]"), None) else None
 
 
-def _parts() -> dict[str, tuple[str | None, str]]:
-    """Each system package's part, where it was found, and what goes without it."""
+def _programs() -> dict[str, tuple[str | None, str]]:
+    """Each system package's program, where it was found, and what goes without it."""
     if sys.platform != "linux":
         return {"ripgrep": (shutil.which("rg"), "compute_grep falls back to grep")}
     no_desktop = "a sandbox has no desktop"
@@ -61,7 +61,7 @@ def _parts() -> dict[str, tuple[str | None, str]]:
 
 
 def missing_packages() -> list[str]:
-    return packages.names(*(part for part, (found, _) in _parts().items() if not found))
+    return packages.names(*(program for program, (found, _) in _programs().items() if not found))
 
 
 def run_all(paths: Paths) -> list[Check]:
@@ -76,9 +76,9 @@ def run_all(paths: Paths) -> list[Check]:
     checks += [_folder(name, folder) for name, folder in folders.items()]
     engine = _engine(settings)
     checks.append(asyncio.run(_sandbox(essential=engine.status != "ok")))
-    for part, (found, without) in _parts().items():
-        fix = None if found else packages.advice(part)
-        checks.append(Check(part, "ok" if found else "missing", found or f"Without it, {without}.", fix))
+    for program, (found, without) in _programs().items():
+        fix = None if found else packages.advice(program)
+        checks.append(Check(program, "ok" if found else "missing", found or f"Without it, {without}.", fix))
     return [*checks, engine]
 
 

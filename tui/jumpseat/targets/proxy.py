@@ -55,7 +55,7 @@ class Request(NamedTuple):
 async def read_request(read: Read) -> Request:
     """Only heads are parsed. A body passes as it is, since a connection carries one request."""
     parser = h11.Connection(h11.SERVER, max_incomplete_event_size=MAX_HEAD_BYTES)
-    asked = await _read_head(parser, _with_url_escaped(read))
+    asked = await _read_head(parser, _with_first_line_mended(read))
     assert isinstance(asked, h11.Request)
     is_tunnel = asked.method == b"CONNECT"
     found = (_TUNNEL if is_tunnel else _URL).fullmatch(asked.target.decode())
@@ -72,19 +72,20 @@ async def read_request(read: Read) -> Request:
     )
 
 
-def _with_url_escaped(read: Read) -> Read:
-    """curl sends a URL's letters as they were typed, and h11 takes only ASCII in the first line."""
+def _with_first_line_mended(read: Read) -> Read:
+    """Mends what clients send and h11 refuses: curl's raw letters in a URL, and a CONNECT with no Host."""
     line_end = b""
 
-    async def escaped(size: int) -> bytes:
+    async def mended(size: int) -> bytes:
         nonlocal line_end
         data = await read(size)
         if line_end:
             return data
         line, line_end, rest = data.partition(b"\n")
+        line = re.sub(rb"^(CONNECT \S+) HTTP/1.1", rb"\1 HTTP/1.0", line)
         return quote_from_bytes(line, safe=bytes(range(128))).encode() + line_end + rest
 
-    return escaped
+    return mended
 
 
 def _forwarded(asked: h11.Request, authority: str, path: str) -> h11.Request:

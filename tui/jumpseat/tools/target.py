@@ -113,7 +113,7 @@ async def compute_target(
 
 
 def _awaited(call: Call, catalog: Catalog, asks: Asks) -> set[str]:
-    """The target, or else the computer last used and any where the caller's ask is open."""
+    """The target, or else the computer last used and any where the actor's ask is open."""
     if call.runs_on is not None:
         return {call.runs_on.name}
     asked = (ask.computer for ask in asks.open_for(call.actor))

@@ -58,7 +58,8 @@ async def computer_exec(call: Call, params: CommandParams, outputs: Outputs) -> 
     def cut(most: int) -> Json:
         result = answer.cut(most)
         cause, success = result.pop("cause"), result.pop("success")
-        return result | {"status": cause if cause != "ok" else "completed" if success else "failed"}
+        ending = "completed" if success else "failed"
+        return result | {"status": ending if cause == "ok" else cause}
 
     return Cuttable(cut, answer.most)
 

@@ -121,7 +121,7 @@ class AgentEnv(Dialect):
             result = replace(result, structured=result.structured | dict.fromkeys(ids, kept.frame.frame_id))
         if frame := self._frame_in(result):
             self._latest[sent.call.actor] = frame.frame_id
-            self._kept[frame.frame_id] = _Kept(frame, frame.frame_id, self._made)
+            self._kept[frame.frame_id] = _Kept(frame=frame, id=frame.frame_id, number=self._made)
             latest = set(self._latest.values())
             for old in sorted(self._kept, key=lambda id: id in latest)[:-MAX_KEPT]:
                 del self._kept[old]

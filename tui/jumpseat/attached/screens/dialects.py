@@ -65,7 +65,7 @@ class Dialect(ABC):
         """Whether the picture that a call returns is of the whole screen."""
 
     async def forward(self, sent: Sent, run: Run) -> ToolResult:
-        """Runs a caller's call so that it means what it would if no one were watching."""
+        """Runs an actor's call so that it means what it would if no one were watching."""
         return await run(sent.arguments)
 
     async def settle(self) -> None:  # noqa: B027

@@ -63,14 +63,14 @@ class Driver:
     def has(self, name: str) -> bool:
         return name in self.toolset.built_in()
 
-    def offered(self) -> dict[str, Tool]:
+    def served(self) -> dict[str, Tool]:
         """By served name. `compute_target` is there to wait for a person, and to call for one."""
         return {**self.toolset.served(), "compute_target": self.pipeline.catalog.bare["compute_target"]}
 
     def definitions(self, role: str) -> list[Json]:
         return [
             self._definition(name, tool)
-            for name, tool in self.offered().items()
+            for name, tool in self.served().items()
             if tool.listed
             and not policy.denies(self.computer.settings, self.computer.prefix, tool)
             and not self.disables(role, tool, name)
@@ -118,9 +118,9 @@ class DriverConnection(AgentConnection):
         return self._driver.definitions(self._role)
 
     def guard(self, call: Resolved) -> None:
-        name, offered = call.request.name, self._driver.offered()
-        if name not in offered or not call.tool.listed:
-            raise unknown("tool", name, [each for each, tool in offered.items() if tool.listed])
+        name, served = call.request.name, self._driver.served()
+        if name not in served or not call.tool.listed:
+            raise unknown("tool", name, [each for each, tool in served.items() if tool.listed])
         # One tool that does the work of many must not get round a rule on one of them.
         also = call.params.operations() if call.tool.name == "compute_computer" else ()
         if self._driver.disables(self._role, call.tool, name, also):
@@ -135,7 +135,7 @@ class DriverConnection(AgentConnection):
                 raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
 
     async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
-        setup, tool = self._driver.setup, self._driver.offered().get(name)
+        setup, tool = self._driver.setup, self._driver.served().get(name)
         if tool is not None and issubclass(tool.params, Pointing) and setup.space is not None:
             # Spelt out, so that the log says what the numbers meant.
             defaults = {"space": setup.space, "norm_scale": setup.norm_scale}

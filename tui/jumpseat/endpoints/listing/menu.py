@@ -35,7 +35,9 @@ def fit(items: Sequence[Item], budget: int, description_bytes: int) -> Menu:
         limit = 0
         count = max(bisect_right(range(count), budget, key=lambda tried: bytes_of(tried, 0)) - 1, 0)
     shortened = sum(_said(items[n], limit) != _said(whole[n], description_bytes) for n in range(count))
-    return Menu(_render(items, count, limit), budget, shortened, len(items) - count)
+    return Menu(
+        text=_render(items, count, limit), budget=budget, shortened=shortened, left_out=len(items) - count
+    )
 
 
 def is_worth_telling(menu: Menu, setting: int) -> bool:

@@ -47,7 +47,7 @@ class Document(NamedTuple):
 
 
 def rank(query: str, documents: Sequence[Document]) -> list[int]:
-    """The places of the documents that match, best first."""
+    """The indexes of the documents that match, best first."""
     counts = [_counts(document) for document in documents]
     lengths = [count.total() for count in counts]
     mean = max(sum(lengths) / max(len(lengths), 1), 1)
@@ -56,20 +56,20 @@ def rank(query: str, documents: Sequence[Document]) -> list[int]:
     for term in asked:
         best = [0.0] * len(documents)
         for word, weight in ((term, 1.0), *((other, _SYNONYM_WEIGHT) for other in _synonyms().get(term, ()))):
-            holders = [place for place, count in enumerate(counts) if word in count]
+            holders = [index for index, count in enumerate(counts) if word in count]
             rarity = math.log(1 + (len(counts) - len(holders) + 0.5) / (len(holders) + 0.5))
-            for place in holders:
-                times = counts[place][word]
-                damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths[place] / mean)
-                best[place] = max(best[place], weight * rarity * times / (times + damping))
+            for index in holders:
+                times = counts[index][word]
+                damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths[index] / mean)
+                best[index] = max(best[index], weight * rarity * times / (times + damping))
         scores = [score + gain for score, gain in zip(scores, best, strict=True)]
-    for place, document in enumerate(documents):
+    for index, document in enumerate(documents):
         # Of two that match alike, the one whose whole name was asked for is the one meant.
         name = set(_terms(document.name))
-        scores[place] *= 1 + 0.5 * len(name & asked) / max(len(name), 1)
+        scores[index] *= 1 + 0.5 * len(name & asked) / max(len(name), 1)
         if query.strip().casefold().endswith(document.name.casefold()) and " " not in query.strip():
-            scores[place] += 100 + len(document.name)
-    return sorted((place for place, score in enumerate(scores) if score), key=lambda place: -scores[place])
+            scores[index] += 100 + len(document.name)
+    return sorted((index for index, score in enumerate(scores) if score), key=lambda index: -scores[index])
 
 
 @functools.lru_cache(maxsize=4096)

@@ -19,7 +19,7 @@ from jumpseat.tools.desktop.answers import acted
 from jumpseat.tools.desktop.base import Acting, Keys, acting, desktop_tool, preview
 
 MAX_REPEAT = 1000
-PACES: WeakKeyDictionary[Actor, Pace] = WeakKeyDictionary()  # of the callers whose endpoint sets one
+PACES: WeakKeyDictionary[Actor, Pace] = WeakKeyDictionary()  # of the actors whose endpoint sets one
 
 
 def _pace(call: Call) -> Pace:

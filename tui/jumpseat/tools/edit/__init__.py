@@ -43,7 +43,7 @@ def edit(data: bytes, path: str, old: str, new: str, everywhere: bool = False) -
     found = match(text, old, new, everywhere)
     foreign.check(path, encoding, text, found.replacements)
     changed = encoding.encode(diff.apply(text, found.replacements))
-    return Edited(changed, found, diff.unified(path, text, found.replacements))
+    return Edited(data=changed, match=found, diff=diff.unified(path, text, found.replacements))
 
 
 class EditParams(PathParams):

@@ -66,7 +66,9 @@ def _ending_near(text: str, at: int) -> str | None:
     """The ending of the line that `at` is in, else of the one before."""
     near = text.find("\n", at, at + _NEAR)
     near = text.rfind("\n", max(0, at - _NEAR), at) if near < 0 else near
-    return None if near < 0 else "\r\n" if text[near - 1 : near] == "\r" else "\n"
+    if near < 0:
+        return None
+    return "\r\n" if text[near - 1 : near] == "\r" else "\n"
 
 
 def _literally(text: str, old: str, new: str, everywhere: bool) -> Match | None:

@@ -22,8 +22,10 @@ def command_spawn(shell: str, text: str, workdir: str | None, env: Mapping[str, 
     """The process, and what to write to its stdin."""
     script = text.encode()
     if len(script) > _LONGEST_VARIABLE:
-        return Spawn([shell, "-c", _FROM_STDIN], workdir, env), script
+        return Spawn(argv=[shell, "-c", _FROM_STDIN], cwd=workdir, env=env), script
     if (simple := _ONE_PROGRAM.fullmatch(text)) and simple[1] not in _RUNS_OTHERS:
         # The shell becomes the program, which saves a process and lets a signal that ends it be seen.
-        return Spawn([shell, "-c", "--", text], workdir, env, has_input=False), b""
-    return Spawn([shell, "-c", _FROM_VARIABLE], workdir, {**env, "_JS": text}, has_input=False), b""
+        return Spawn(argv=[shell, "-c", "--", text], cwd=workdir, env=env, has_input=False), b""
+    return Spawn(
+        argv=[shell, "-c", _FROM_VARIABLE], cwd=workdir, env={**env, "_JS": text}, has_input=False
+    ), b""

@@ -31,8 +31,8 @@ from jumpseat.ui.panel import set_titles
 
 _VIEWS = ("tools", "text", "checks", "compare")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
-_GATEWAY = "(no prefix)"
-_GATEWAY_TOOLS = "the gateway's own tools"
+_BARE = "(no prefix)"
+_BARE_TOOLS = "the tools with no prefix"
 
 
 class InspectorScreen(Screen[None]):
@@ -51,7 +51,7 @@ class InspectorScreen(Screen[None]):
             "inspector.back", "escape", "back", "back", "Clear a trial or filter, or else leave.", first=True
         ),
         bind("inspector.call", "enter", "call", "call", "Call this tool by hand.", first=True),
-        bind("inspector.pick", "c", "pick", "computer", "Pick a computer, or the gateway's own tools."),
+        bind("inspector.pick", "c", "pick", "computer", "Pick a computer, or the tools with no prefix."),
         bind(
             "inspector.previous",
             "left_square_bracket",
@@ -172,7 +172,7 @@ class InspectorScreen(Screen[None]):
             return
         self._heading.say(*_headline(inspection, self._prefixed))
         guide = next((guide for guide in inspection.guides if guide.computer == self._computer), None)
-        shown = f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else _GATEWAY_TOOLS
+        shown = f"{guide.computer}, prefix {guide.prefix or '(empty)'}" if guide else _BARE_TOOLS
         tabs = [self._tab(view) for view in _VIEWS]
         tabs.append(shortcut(self, "inspector.pick", shown).stylize("bold"))
         self._tabs.update(Content("  ").join(tabs))
@@ -251,10 +251,10 @@ class InspectorScreen(Screen[None]):
     def action_pick(self) -> None:
         def picked(name: str | None) -> None:
             if name:
-                self._computer = None if name == _GATEWAY else name
+                self._computer = None if name == _BARE else name
                 self.action_step(0)
 
-        choices = [(_GATEWAY, _GATEWAY_TOOLS), *self._choices()]
+        choices = [(_BARE, _BARE_TOOLS), *self._choices()]
         self.app.push_screen(Choose("Inspect", choices), picked)
 
     def action_compare(self) -> None:
