@@ -105,15 +105,15 @@ class Catalog:
         visible = {computer.name: computer for computer in self.computers(actor)}
         if not target:
             return self._default(actor, visible)
+        if found := visible.get(target.removeprefix(":")):
+            return found
         spelt_out = {f"{computer.info.kind}:{name}": computer for name, computer in visible.items()}
-        found = visible.get(target.removeprefix(":")) or spelt_out.get(target)
-        if found is None and target == DEFAULT_COMPUTER:
-            found = next((spelt_out[each] for each in spelt_out if each.startswith(f"{target}:")), None)
-        if found is None:
-            valid = spelt_out if target.rpartition(":")[0] else visible
-            otherwise = "A person adds one with `jumpseat computer add`."
-            raise unknown("computer", target, valid, otherwise=otherwise)
-        return found
+        for name, computer in spelt_out.items():
+            # With no computer of the default's name, that word stands for the first of the kind.
+            if name == target or (target == DEFAULT_COMPUTER and name.startswith(f"{target}:")):
+                return computer
+        valid = spelt_out if target.rpartition(":")[0] else visible
+        raise unknown("computer", target, valid, otherwise="A person adds one with `jumpseat computer add`.")
 
     def last_used(self, actor: Actor) -> str | None:
         """The computer that the actor last worked on, if it is still there."""
