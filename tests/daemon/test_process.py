@@ -156,7 +156,7 @@ def test_a_client_newer_than_the_daemon_is_told_what_to_do(daemon, monkeypatch):
 
 
 def test_a_daemon_that_hangs_can_be_stopped(daemon, monkeypatch):
-    monkeypatch.setattr("jumpseat.cli.daemon._STOP_SECONDS", 0.1)
+    monkeypatch.setattr("jumpseat.cli.daemon.STOP_SECONDS", 0.1)
     os.kill(daemon.json("daemon", "status")["pid"], signal.SIGSTOP)
     daemon.stop()
     until(lambda: daemon.run("daemon", "status", status=None).returncode == 1)

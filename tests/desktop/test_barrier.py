@@ -217,7 +217,7 @@ async def test_a_takeover_stays_private_while_a_program_has_not_read_the_persons
 
 
 async def test_a_page_that_shows_a_dialog_does_not_prevent_a_private_hand_back(desk, live, monkeypatch):
-    monkeypatch.setattr(browser, "_PAGE_SECONDS", 0.3)
+    monkeypatch.setattr(browser, "PAGE_SECONDS", 0.3)
     assert (await desk.open("data:text/html,<script>alert(1)</script>"))["status"] == "dialog"
     chromium = desk.processes("chromium")[0]
     await live.request(rq.Take("box", private=True))

@@ -110,7 +110,7 @@ async def test_heavy_output_right_before_hand_back_stays_private(hub, box, agent
 
 
 async def test_an_endless_flood_does_not_keep_a_takeover_from_ending(hub, box, agent, live, monkeypatch):
-    monkeypatch.setattr("jumpseat.shells.shell._FLOOD_SECONDS", 0.1)
+    monkeypatch.setattr("jumpseat.shells.shell.FLOOD_SECONDS", 0.1)
     id = await open_shell(agent)
     await live.request(rq.Take("box", private=True))
     await enter(hub, live, id, b"echo token-$((6*7)); yes\r", "y\ny\n")

@@ -29,7 +29,7 @@ async def test_characters_survive_the_edges_of_batches_and_bad_bytes_are_replace
 
 
 async def test_other_tasks_run_in_the_middle_of_a_costly_batch(monkeypatch):
-    monkeypatch.setattr(pump, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(pump, "TURN_SECONDS", 0)
     emulator, answers, seen_midway = Emulator(80, 24), [], set()
 
     def show(text):

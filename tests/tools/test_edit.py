@@ -170,5 +170,5 @@ def test_working_in_pieces_changes_no_result(monkeypatch, encoding, size):
     cases = [(data, old, new) for data, old, new, *_ in EDITS]
     cases.append(("é😀\r\n\r\n目标 \r\nend".encode(encoding), "目标\nend", "😀\nend"))
     whole = [edit(data, "f", old, new) for data, old, new in cases]
-    monkeypatch.setattr("jumpseat.tools.files.content._PIECE", size)
+    monkeypatch.setattr("jumpseat.tools.files.content.PIECE", size)
     assert [edit(data, "f", old, new) for data, old, new in cases] == whole

@@ -22,7 +22,7 @@ from jumpseat.paths import Paths
 from jumpseat.protocol.requests import GetStatus
 from jumpseat.text import human_duration
 
-_STOP_SECONDS = 60
+STOP_SECONDS = 60
 
 
 @click.group()
@@ -89,7 +89,7 @@ def stop_daemon(paths: Paths) -> bool:
         is_own = os.fstat(lock.fileno()).st_uid == os.getuid()
         if not is_own or _is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
             return False
-        deadline = time.monotonic() + _STOP_SECONDS
+        deadline = time.monotonic() + STOP_SECONDS
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)  # a suspended one could not act on that

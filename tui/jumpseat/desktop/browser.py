@@ -17,7 +17,7 @@ from jumpseat.targets.base import Target
 PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
 START_SECONDS = 60.0
 _CLOSE_SECONDS = 5.0
-_PAGE_SECONDS = 5.0
+PAGE_SECONDS = 5.0
 # Its arguments are the settings of a new profile, and those that hold in any.
 _PREPARE = f"""
 import json, os, sys
@@ -142,7 +142,7 @@ class Browser:
         if self._running is None:
             return False
         with contextlib.suppress(JumpseatError, TimeoutError):
-            async with asyncio.timeout(_PAGE_SECONDS):
+            async with asyncio.timeout(PAGE_SECONDS):
                 await navigation.catch_up(self._running[1])
             return True
         return False

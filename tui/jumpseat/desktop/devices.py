@@ -29,8 +29,8 @@ _DOWN_BITS = {button: 0x80 << button for button in range(1, 6)}
 _KEYS_AHEAD = 32  # of what the program has read, which is all that a takeover cannot stop
 _STEP_SECONDS = 1 / 60
 _CLICK_SECONDS = 0.01  # Chromium takes two presses with one timestamp for the same press
-_MANAGER_SECONDS = 1.0
-_THAW_SECONDS = 10.0
+MANAGER_SECONDS = 1.0
+THAW_SECONDS = 10.0
 
 
 class Devices:
@@ -179,12 +179,12 @@ class Devices:
         if self._manager_has_input:
             # No error when it is late: a program that grabs the server stops it, and gets the input itself.
             self._echo.renew()
-            await _poll(self._echo.is_back, _MANAGER_SECONDS)
+            await _poll(self._echo.is_back, MANAGER_SECONDS)
             self._manager_has_input = False
-        has_thawed = await _poll(self._are_buttons_up, _THAW_SECONDS)
+        has_thawed = await _poll(self._are_buttons_up, THAW_SECONDS)
         self._released.clear()
         if not has_thawed:
-            message = f"The window manager did not pass the click on within {_THAW_SECONDS:.0f} s."
+            message = f"The window manager did not pass the click on within {THAW_SECONDS:.0f} s."
             hint = "It may still land. Take a screenshot before you go on."
             raise JumpseatError("timeout", message, hint=hint, retryable=False)
 

@@ -18,7 +18,7 @@ _BATCH_SECONDS = 0.02
 # Once someone else has had to wait, batches stay small for a while: their next call or key is not far off.
 _SLICE = 16 * 1024
 _CAREFUL_SECONDS = 10
-_TURN_SECONDS = 0.003
+TURN_SECONDS = 0.003
 _LONG_TURN_SECONDS = 0.0003
 _REST_PER_TURN = 5
 _ROUNDS_BETWEEN_TURNS = 8
@@ -56,7 +56,7 @@ class Tally:
 
 def feed_for_a_turn(emulator: Emulator, text: str) -> tuple[int, str]:
     """Feeds as much of `text` as fits in one turn of the loop; returns how much that was, and the answers."""
-    deadline = time.monotonic() + _TURN_SECONDS
+    deadline = time.monotonic() + TURN_SECONDS
     taken, answers = 0, ""
     for position, more in emulator.steps(text):
         taken, answers = position, answers + more

@@ -24,7 +24,7 @@ from jumpseat.terminal.emulator import Emulator
 
 COLS = range(2, 1001)
 ROWS = range(1, 501)
-_FLOOD_SECONDS = 2  # how long a hand-back waits for a program to stop printing
+FLOOD_SECONDS = 2  # how long a hand-back waits for a program to stop printing
 _PROMPT_QUIET_SECONDS = 0.2
 _TYPING_SECONDS = 0.5
 
@@ -148,7 +148,7 @@ class Shell(ShellOutput):
             self.computer.notify(text)
         await self.catch_up()
         # A program may be part way through its output only because it was held back.
-        await waiting.until_quiet(self, -1, 0, _FLOOD_SECONDS)
+        await waiting.until_quiet(self, -1, 0, FLOOD_SECONDS)
         async with running.input.turn:
             await running.editor.clean()
         await self.catch_up()

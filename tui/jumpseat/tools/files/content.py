@@ -16,7 +16,7 @@ SNIFFED = 8192
 UNREADABLE = "\ufffd"
 PLAIN_SIGNS = str.maketrans("‘’“”–—\xa0", "''\"\"-- ")
 # One string operation keeps the event loop waiting even from a thread, so long texts are worked in pieces.
-_PIECE = 256 * 1024
+PIECE = 256 * 1024
 # UTF-32's mark begins with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -30,8 +30,8 @@ _MARKS = {
 def first_invalid(text: str) -> int | None:
     """Where `text` first has a byte that was not valid in its encoding."""
     if not text.isascii():
-        for at in range(0, len(text), _PIECE):
-            if found := SURROGATES.search(text, at, at + _PIECE):
+        for at in range(0, len(text), PIECE):
+            if found := SURROGATES.search(text, at, at + PIECE):
                 return found.start()
     return None
 
@@ -40,13 +40,13 @@ def runs_of_lines(text: str) -> Iterator[str]:
     """`text` in pieces that end with a newline, where it has one."""
     start = 0
     while start < len(text):
-        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        end = text.find("\n", start + PIECE) + 1 or len(text)
         yield text[start:end]
         start = end
 
 
 def pieces(whole: AnyStr, start: int = 0) -> Iterator[AnyStr]:
-    return (whole[at : at + _PIECE] for at in range(start, len(whole), _PIECE))
+    return (whole[at : at + PIECE] for at in range(start, len(whole), PIECE))
 
 
 @dataclass(frozen=True)
