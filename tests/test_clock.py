@@ -1,6 +1,7 @@
 """The system's clock is set back, or jumps forward as after a suspend."""
 
 import asyncio
+import importlib
 import json
 import time
 
@@ -17,16 +18,16 @@ from support.waiting import eventually
 HOUR = 3600
 
 
-@pytest.fixture
-def move_clock(monkeypatch):
-    monkeypatch.setattr(clock, "_offset", clock._offset)  # or later tests would live in the future
-
+@pytest.fixture(autouse=True)  # so that it ends after the daemon
+def move_clock():
     def move(seconds):
         before = time.time_ns
-        monkeypatch.setattr(time, "time_ns", lambda: before() + seconds * 10**9)
-        monkeypatch.setattr(time, "time", lambda: time.time_ns() / 1e9)
+        patch.setattr(time, "time_ns", lambda: before() + seconds * 10**9)
+        patch.setattr(time, "time", lambda: time.time_ns() / 1e9)
 
-    return move
+    with pytest.MonkeyPatch.context() as patch:
+        yield move
+    importlib.reload(clock)  # or later tests would live in the future
 
 
 async def test_calls_and_output_keep_distinct_times_when_the_clock_goes_back(hub, local, agent, move_clock):
@@ -74,7 +75,7 @@ async def test_the_live_session_is_the_latest_after_a_restart_in_the_past(paths,
     async with serving(paths):
         pass
     move_clock(-HOUR)
-    clock._offset -= HOUR * 10**9  # as in a new process
+    importlib.reload(clock)  # as in a new process
     async with serving(paths) as hub:
         await hub.bus.journal.flush()
         assert sessions.find(paths.recordings, "latest").name == hub.state.session

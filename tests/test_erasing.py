@@ -1,5 +1,6 @@
 """Whatever deletes, deletes only what Jumpseat made or was asked to."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -11,7 +12,6 @@ from msgspec.structs import replace
 
 from jumpseat import settings
 from jumpseat.daemon.wiring import serving
-from jumpseat.endpoints.toolbox import install
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import sessions
 from support.fixtures import JUMPSEAT, Agent
@@ -122,26 +122,32 @@ async def test_only_copies_are_cleared_from_the_downloads(hub):
     assert os.listdir(folder) == ["report.pdf"]
 
 
+async def replace_skill(hub):
+    """Installs a skill named deploy in place of any other."""
+    await (await hub.computers.get("box").target()).write("deploy/SKILL.md", b"new")
+    return await hub.pipeline.call(hub.actors.person, "install_skill", {"path": "deploy", "replace": True})
+
+
 @pytest.mark.parametrize("names", [["notes.txt"], ["SKILL.md", ".git/HEAD"]])
-def test_a_skill_replaces_neither_a_repository_nor_what_is_no_skill(tmp_path, names):
-    files = [plant(tmp_path / "deploy" / name) for name in names]
-    with pytest.raises(JumpseatError, match="not replaced"):
-        install._write(tmp_path / "deploy", {"SKILL.md": b"new"}, True)
+async def test_a_skill_replaces_neither_a_repository_nor_what_is_no_skill(hub, local, names):
+    files = [plant(hub.skills.folder / "deploy" / name) for name in names]
+    result = await replace_skill(hub)
+    assert result.is_error and "not replaced" in result.structured["message"]
     assert all(file.read_text() == "mine" for file in files)
 
 
-def test_a_skill_comes_back_when_its_replacement_fails(tmp_path, monkeypatch):
-    old, rename = plant(tmp_path / "deploy/SKILL.md"), Path.rename
+async def test_a_skill_comes_back_when_its_replacement_fails(hub, local, monkeypatch):
+    old, rename = plant(hub.skills.folder / "deploy/SKILL.md"), Path.rename
 
     def fail_for_the_new(path, target):
         if path.name == "new":
-            raise OSError("no room")
+            raise OSError(errno.ENOSPC, "no room")
         return rename(path, target)
 
     monkeypatch.setattr(Path, "rename", fail_for_the_new)
-    with pytest.raises(OSError, match="no room"):
-        install._write(old.parent, {"SKILL.md": b"new"}, True)
-    assert old.read_text() == "mine" and os.listdir(tmp_path) == ["deploy"]
+    result = await replace_skill(hub)
+    assert result.is_error and "no room" in result.structured["message"]
+    assert old.read_text() == "mine" and os.listdir(hub.skills.folder) == ["deploy"]
 
 
 def test_the_peers_script_does_not_clear_a_folder_that_it_did_not_make(tmp_path):

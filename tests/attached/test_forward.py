@@ -5,9 +5,12 @@ import signal
 import socket
 import subprocess
 
+import httpx
 import psutil
 import pytest
 from msgspec.structs import replace
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
 
 from jumpseat.attached import part
 from jumpseat.daemon.wiring import serving
@@ -156,16 +159,26 @@ async def test_a_server_that_cannot_start_is_explained_and_not_kept(hub, fields,
     assert "bad" not in hub.state.computers
 
 
+async def pass_on(url, scope, receive, send):
+    """Answers a request with what `url` answers to it."""
+    body = await Request(scope, receive).body()
+    async with (
+        httpx.AsyncClient(trust_env=False, timeout=None) as client,
+        client.stream(scope["method"], url, headers=scope["headers"], content=body) as answer,
+    ):
+        await StreamingResponse(answer.aiter_raw(), answer.status_code, answer.headers)(scope, receive, send)
+
+
 async def test_a_card_leads_to_its_server_and_headers_go_with_both(hub, agent):
-    listener = hub.http
-    secret = f"Bearer {(await listener.open()).token}"
+    endpoint = await hub.http.open()
+    secret = f"Bearer {endpoint.token}"
     card = {"name": "env", "additionalInterfaces": [{"url": "/tools", "transport": "mcp"}]}
 
     async def app(scope, receive, send):
         if header(scope, "authorization") != secret:
             await refuse(scope, send, 401, "no")
         elif scope["path"] == "/env/tools":
-            await listener._serve({**scope, "path": "/mcp"}, receive, send)
+            await pass_on(endpoint.url, scope, receive, send)
         else:
             await refuse(scope, send, 200, json.dumps(card))
 

@@ -18,10 +18,10 @@ from jumpseat.protocol import requests as rq
 from jumpseat.protocol.desktop import Chord, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mount
 from jumpseat.providers.mcp import McpSpec
-from support.desktop import BLUE, GREEN, RED, WITNESS, Desk, decode, is_waiting, picture_of, stopped
+from support.desktop import BLUE, GREEN, RED, WITNESS, Desk, decode, picture_of, stopped
 from support.parts import need, peer
 from support.recordings import pane_after
-from support.waiting import eventually, until
+from support.waiting import eventually, is_waiting, until
 
 PAINTER = """
 import base64, io, json, sys

@@ -9,8 +9,8 @@ from jumpseat.desktop import browser, keymap
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.desktop import Chord, PointerButton, Text
-from support.desktop import PAGE, Desk, is_waiting, stopped
-from support.waiting import eventually
+from support.desktop import PAGE, Desk, stopped
+from support.waiting import eventually, is_waiting
 
 # With an argument it owns every selection, and fills a cut buffer. Without, it prints what it can read.
 SELECTIONS = """
@@ -226,24 +226,20 @@ async def test_a_page_that_shows_a_dialog_does_not_prevent_a_private_hand_back(d
     assert desk.processes("chromium")[0] == chromium
 
 
-async def test_a_profile_that_had_autofill_on_stores_and_offers_nothing(desk, monkeypatch):
-    profile = f"~/{browser.PROFILE}/Default"
-    query = "import sqlite3; print(*sqlite3.connect('Web Data').execute('select value from autofill'))"
-
-    async def submit(text):
-        await desk.open("localhost:8000/form")
-        await desk.expect("document.activeElement.id", "field")
-        await desk.agent.ok("computer_type", text=text + "\n")
-        await desk.expect("document.title", "POST /form")
-        await desk.desktop.display.browser.close()
-        return await desk.sh(f'cd {profile} && python3 -c "{query}"')
-
+async def test_a_profile_that_had_autofill_on_stores_and_offers_nothing(desk):
+    profile = f"{browser.PROFILE}/Default"
+    earlier = {"autofill": {"profile_enabled": True}, "credentials_enable_service": True, "kept": 1}
+    await desk.write(f"{profile}/Preferences", json.dumps(earlier))
     await start_site(desk)
-    with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(browser, "_ENFORCED", {"credentials_enable_service": True, "kept": 1})
-        assert "oldname" in await submit("oldname")
-    assert "newname" not in await submit("newname")
-    settings = json.loads(await desk.sh(f"cat {profile}/Preferences"))
+    await desk.open("localhost:8000/form")
+    await desk.expect("document.activeElement.id", "field")
+    await desk.agent.ok("computer_type", text="a-name\n")
+    await desk.expect("document.title", "POST /form")
+    await desk.desktop.display.browser.close()
+
+    query = "import sqlite3; print(list(sqlite3.connect('Web Data').execute('select value from autofill')))"
+    assert await desk.sh(f'cd ~/{profile} && python3 -c "{query}"') == "[]\n"
+    settings = json.loads(await desk.sh(f"cat ~/{profile}/Preferences"))
     assert (settings["credentials_enable_service"], settings["kept"]) == (False, 1)
 
 

@@ -136,10 +136,16 @@ print(0, flush=True)
 bell.accept()[0].sendall(bytes(range(256)) * 100000)
 """
     script = await desk.write("nonsense.py", nonsense)
+
+    async def start_nonsense(target, setup, *, on_demand):
+        command = "exit 1" if on_demand else f"rm -f {server.socket_path(setup)} && exec python3 {script}"
+        return await programs.Program.start(target, command)
+
     with monkeypatch.context() as patch:
-        patch.setattr(server, "_SCRIPT", f'[ -z "$2" ] && rm -f "$1" && exec python3 {script}')
+        patch.setattr(server, "start", start_nonsense)
         await desk.sh("kill -9 -1")
-        assert (await desk.agent.error("computer_screenshot"))["code"] == "target_unavailable"
+        error = await desk.agent.error("computer_screenshot")
+        assert error["code"] == "target_unavailable" and "did not accept a connection" in error["message"]
     await desk.agent.ok("computer_screenshot")
 
 

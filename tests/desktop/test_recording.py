@@ -1,11 +1,12 @@
 """Which of a desktop's pictures are recorded, and what replay shows of them."""
 
 import asyncio
+import functools
 import math
 
 import pytest
 
-from jumpseat.desktop import recorder
+from jumpseat.desktop import part, recorder
 from jumpseat.journal import cap
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
@@ -83,20 +84,30 @@ async def test_where_a_person_clicked_in_private_marks_no_later_frame(desk, live
     assert {frame.mark for frame in desk.recorded} == {None}
 
 
+@pytest.fixture
+def held_back(monkeypatch):
+    """The pictures that a later desktop's recorder takes in private, and the event that they wait for."""
+    private, go_on = set(), asyncio.Event()
+
+    def slow_recorder(surface, freeze):
+        async def late(develop):
+            frame = await develop()
+            if surface.computer.control.is_private:
+                private.add(frame.image)
+                await go_on.wait()
+            return frame
+
+        return recorder.Recorder(surface, lambda: functools.partial(late, freeze()))
+
+    monkeypatch.setattr(part, "Recorder", slow_recorder)
+    return private, go_on
+
+
 async def test_a_picture_that_is_still_on_its_way_at_a_private_hand_back_is_not_recorded(
-    desk, live, monkeypatch
+    held_back, desk, live
 ):
-    private, go_on, develop = set(), asyncio.Event(), desk.desktop._develop
-
-    async def late(*arguments):
-        frame = await develop(*arguments)
-        if desk.computer.control.is_private and asyncio.current_task() is desk.desktop.recorder._storing:
-            private.add(frame.image)
-            await go_on.wait()
-        return frame
-
+    private, go_on = held_back
     await live.request(rq.Take("box", private=True))
-    monkeypatch.setattr(desk.desktop, "_develop", late)
     await live.request(rq.CallTool("computer_key", {"keys": ["a"]}))
     await eventually(lambda: private)
     await changes(desk, 5)  # so that no public picture can equal it

@@ -71,9 +71,11 @@ async def test_turns_share_a_session_go_in_order_and_arrive_once(hub, agent, box
     assert await agent.notices() == []
 
 
-async def waiting(hub, agent, id):
+async def waiting(agent, id):
     call = asyncio.create_task(agent.call("box_computer_run_status", run_id=id, wait_seconds=60))
-    await eventually(lambda: hub.runs.get(agent.actor, id)._results._waiters)
+    # A later call takes the same steps, so the first is waiting by the time that it is answered.
+    await asyncio.create_task(agent.ok("box_computer_run_status", run_id=id))
+    assert not call.done()
     return call
 
 
@@ -81,7 +83,7 @@ async def test_a_turn_that_is_waited_for_arrives_once(hub, agent, box, start):
     id = await start(f"{UNTIL_GO}; echo one")
     await agent.ok("box_computer_run_send", run_id=id, prompt="echo two")
     assert (await agent.ok("box_computer_run_status", run_id=id, wait_seconds=0.01))["status"] == "running"
-    call, heard = await waiting(hub, agent, id), set()
+    call, heard = await waiting(agent, id), set()
     agent.actor.on_change = lambda: heard.update(agent.actor.notices)
     await (await box.target()).write("go", b"")
     status = (await call).structured
@@ -97,9 +99,9 @@ async def test_a_turn_that_is_waited_for_arrives_once(hub, agent, box, start):
 
 async def test_a_turn_still_comes_when_its_wait_is_given_up_or_is_anothers(hub, agent, local, start):
     id = await start(f"{UNTIL_GO}; echo one")
-    (await waiting(hub, agent, id)).cancel()
+    (await waiting(agent, id)).cancel()
     await eventually(lambda: not hub.pipeline.calls)
-    other = await waiting(hub, Agent(hub, "other"), id)
+    other = await waiting(Agent(hub, "other"), id)
     await (await local.target()).write("go", b"")
     assert (await other).structured["output"] == "one"
     assert [turn["output"] for turn in turns(await agent.notices())] == ["one"]
@@ -107,7 +109,7 @@ async def test_a_turn_still_comes_when_its_wait_is_given_up_or_is_anothers(hub, 
 
 async def test_a_turn_still_comes_when_its_wait_ends_in_a_private_takeover(hub, agent, local, live, start):
     id = await start(UNTIL_GO)
-    call = await waiting(hub, agent, id)
+    call = await waiting(agent, id)
     hub.takeovers.take(local, private=True)
     await live.request(StopRun(id))
     call.cancel()

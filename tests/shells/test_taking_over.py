@@ -1,7 +1,7 @@
 """A takeover stops an agent's input to a shell wherever it waits, and leaves the person room."""
 
 import asyncio
-import builtins
+import tracemalloc
 
 import pytest
 
@@ -129,12 +129,17 @@ async def test_the_person_has_shells_that_agents_cannot_use_up(hub, box, agent, 
         await live.request(rq.OpenShell("box"))
 
 
-async def test_going_private_shares_the_scrollback_instead_of_copying_it(hub, local, agent, live):
+async def test_going_private_shares_the_scrollback_instead_of_copying_it(hub, local, agent):
+    lines, width = 9000, 100
     id = await open_shell(agent)
-    await run(agent, id, "seq 3000")
+    await run(agent, id, f"seq -f %0{width}g {lines}")
     shell = hub.shells.get(hub.actors.person, id)
     before = shell.emulator
-    await live.request(rq.Take("box", private=True))
-    assert shell.emulator is not before
-    pages = [list(map(builtins.id, each._screen.history.pages)) for each in (before, shell.emulator)]
-    assert pages[0] == pages[1] != []
+    tracemalloc.start()
+    try:
+        hub.takeovers.take(local, private=True)
+        _, allocated = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert shell.emulator is not before and shell.emulator.search("1".zfill(width))
+    assert allocated < lines * width / 2

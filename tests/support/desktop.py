@@ -15,7 +15,6 @@ from PIL import Image
 from jumpseat.daemon.wiring import serving
 from jumpseat.desktop.part import Desktop
 from jumpseat.paths import Paths
-from jumpseat.protocol import requests as rq
 from jumpseat.providers.sandbox import SandboxSpec
 from support.fixtures import Agent
 from support.parts import need
@@ -95,11 +94,12 @@ def stopped(process):
         process.resume()
 
 
-async def is_waiting(live, request):
-    """Whether a request is still open after later ones have been answered."""
-    for _ in range(5):
-        await live.request(rq.FlushJournal())
-    return not request.done()
+def _sandbox_of(computer):
+    """The processes below the one that this test started with the computer's home."""
+    for launcher in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if str(computer.folder / "home") in launcher.cmdline():
+                yield from launcher.children(recursive=True)
 
 
 async def _becomes(read, wanted):
@@ -186,7 +186,7 @@ class Desk:
     def processes(self, name):
         """The host's view of this sandbox's programs of a name, oldest first."""
         found = []
-        for process in psutil.Process(self.computer._target._launcher.pid).children(recursive=True):
+        for process in _sandbox_of(self.computer):
             with contextlib.suppress(psutil.NoSuchProcess):
                 if process.name() == name and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)

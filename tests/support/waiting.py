@@ -5,6 +5,8 @@ import inspect
 import threading
 import time
 
+from jumpseat.protocol.requests import FlushJournal
+
 PATIENCE = 60
 
 
@@ -28,6 +30,13 @@ async def eventually(condition, explain=None, timeout=PATIENCE):
             return value
         assert time.monotonic() < deadline, _never(condition, explain)
         await asyncio.sleep(0.01)
+
+
+async def is_waiting(live, request):
+    """Whether a request is still open after later ones have been answered."""
+    for _ in range(5):
+        await live.request(FlushJournal())
+    return not request.done()
 
 
 def slow_once(function):

@@ -105,13 +105,21 @@ async def test_a_flood_past_the_transcript_still_gives_its_start_and_a_match_in_
 
 async def test_a_flood_waits_for_a_search_that_is_slower_than_it(hub, local, agent, monkeypatch):
     id = await open_shell(agent)
-    shell, search = hub.shells.get(agent.actor, id), waiting._search
+    shell, loop = hub.shells.get(agent.actor, id), asyncio.get_running_loop()
 
-    async def search_once_output_pauses(pattern, raw):
-        await waiting.until_quiet(shell, 0, 0, PATIENCE)
-        return await search(pattern, raw)
+    class SlowPattern:
+        """Never quick enough for the event loop, and in a thread it searches only once output pauses."""
 
-    monkeypatch.setattr(waiting, "_search", search_once_output_pauses)
+        def __init__(self, pattern):
+            self.pattern = re.compile(pattern, re.MULTILINE)
+
+        def search(self, text, *, timeout, concurrent=False):
+            if not concurrent:
+                raise TimeoutError
+            asyncio.run_coroutine_threadsafe(waiting.until_quiet(shell, 0, 0, PATIENCE), loop).result()
+            return self.pattern.search(text)
+
+    monkeypatch.setattr(waiting, "compile_pattern", SlowPattern)
     await write(agent, id, "seq 20000; echo MID''DLE; seq 500000; echo EN''D\n", "^MIDDLE$")
     await eventually(lambda: "END" in shell.emulator.text())
     assert shell.transcript.end > 1.5 * transcript.KEPT

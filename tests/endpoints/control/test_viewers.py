@@ -26,19 +26,21 @@ async def test_a_viewer_that_stops_reading_slows_no_one_and_catches_up(hub, loca
     id = await open_shell(agent)
     reader, writer = await asyncio.open_unix_connection(hub.paths.control_socket, limit=wire.MAX_LINE)
     writer.write(wire.ask_line(rq.Subscribe(), None) + wire.ask_line(rq.WatchShell(1, id), None))
+
+    async def read_up_to_a_state():
+        size = 0
+        while not (line := await reader.readline()).startswith(b'{"stream":-1,'):
+            size += len(line)
+            assert line and size < 4 * control.MAX_UNSENT_EVENTS
+
+    await read_up_to_a_state()
     writer.transport.pause_reading()
-    peers = hub.control.peers
-    (peer,) = await eventually(lambda: [peer for peer in peers if peer.is_viewer])
     for _ in range(60):
         for _ in range(20):
             hub.bus.publish(Noticed("x" * 10_000))
         await run(agent, id, "seq 2000")
-    assert peer._writer.transport.get_write_buffer_size() < 4 * control.MAX_UNSENT_EVENTS
-
     writer.transport.resume_reading()
-    states = 0
-    while states < 2:
-        states += (await reader.readline()).startswith(b'{"stream":-1,')
+    await read_up_to_a_state()
     writer.close()
 
 
