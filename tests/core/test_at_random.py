@@ -1,7 +1,7 @@
 """A person's acts, fired at random against calls in flight on all three kinds of computer.
 
 The seed fixes what each actor chooses, though not how their steps interleave. For a longer run:
-JUMPSEAT_FUZZ_ROUNDS=40 .venv/bin/pytest tests/daemon/test_at_random.py
+JUMPSEAT_FUZZ_ROUNDS=40 .venv/bin/pytest tests/core/test_at_random.py
 """
 
 import asyncio
@@ -33,6 +33,7 @@ from support.waiting import eventually
 ROUNDS = int(os.environ.get("JUMPSEAT_FUZZ_ROUNDS", 1))
 LIVES = 3  # of the daemon in a round
 ACTS = 14  # of the person in a life
+LARGEST = 300_000  # bytes of a write
 NAMES = ("near", "far", "boxed")
 SECRET = re.compile(rb"PRIVATE-\d+")
 
@@ -103,7 +104,7 @@ class Worker:
     async def give_up(self):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(self.dice.random() * 0.01):
-                await self.call("compute_write_file", path=str(self.new_path("file")), content="x" * 300_000)
+                await self.call("compute_write_file", path=str(self.new_path("file")), content="x" * LARGEST)
 
     async def type(self):
         if self.shell is None:
@@ -123,6 +124,7 @@ class Worker:
 class Person:
     def __init__(self, story, hub, live, dice):
         self.story, self.hub, self.live, self.dice = story, hub, live, dice
+        self.latecomer = Agent(hub, "latecomer")
 
     async def act(self):
         acts = [self.take_over, self.take_over, self.go_private, self.go_private, self.pause, self.reset]
@@ -135,7 +137,7 @@ class Person:
         while True:
             await self.hub.bus.until(lambda: self.hub.state.approvals)
             id = self.dice.choice(list(self.hub.state.approvals))
-            with contextlib.suppress(JumpseatError):  # Its caller gave up.
+            with contextlib.suppress(JumpseatError):  # Its actor gave up.
                 await self.live.request(rq.Decide(id, approve=self.dice.random() < 0.7))
             await asyncio.sleep(self.dice.random() * 0.02)
 
@@ -147,9 +149,16 @@ class Person:
         for request in requests:
             await self.live.request(request)
 
+    async def outlast_changes(self, name):
+        """An agent's new write is refused, and any that was on its way lands before one that starts now."""
+        path = str(self.story.folder / name / "last")
+        refusal = await self.latecomer.error(f"{name}_compute_write_file", path=path, content="")
+        assert refusal["code"] == "input_busy"
+        await (await self.hub.computers.get(name).target()).write(path, b"x" * LARGEST)
+
     async def nothing_changes(self, *names):
         before = [self.story.files(name) for name in names]
-        await asyncio.sleep(0.15)
+        await asyncio.gather(*map(self.outlast_changes, names))
         assert [self.story.files(name) for name in names] == before, "A change landed during a takeover."
 
     async def take_over(self, name):

@@ -19,7 +19,8 @@ from support.waiting import eventually
 MODELS = pytest.mark.parametrize("client", [CLAUDE_CODE, CODEX, OTHER], ids=["claude", "codex", "other"])
 # Control characters and quotes grow in JSON, and other scripts in UTF-8.
 LINES = [f'{number} "東京" \x01\x02\x03\t\\\n' for number in range(1, 4001)]
-GATED = "echo so far; until [ -e go ]; do sleep 0.02; done; echo late"
+UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
+GATED = f"echo so far; {UNTIL_GO}; echo late"
 
 
 def agent_of(hub, client):
@@ -118,9 +119,10 @@ async def test_each_notice_comes_once_and_in_order_whatever_the_results(hub, lon
 
 
 @MODELS
-async def test_a_long_late_result_keeps_its_end_and_its_paging(hub, long_file, client):
+async def test_a_long_late_result_keeps_its_end_and_its_paging(hub, local, long_file, client):
     agent = agent_of(hub, client)
-    await agent.ok("compute_exec", command="sleep 0.05; cat long.txt; echo oops >&2", wait_seconds=0)
+    await agent.ok("compute_exec", command=f"{UNTIL_GO}; cat long.txt; echo oops >&2", wait_seconds=0)
+    await (await local.target()).write("go", b"")
     await eventually(lambda: agent.actor.notices)
     (notice,) = (await fitting(agent, "compute_read_file", path="long.txt"))["notices"]
     late = json.loads(notice.partition("has finished: ")[2])

@@ -222,11 +222,14 @@ async def test_only_listed_keys_reach_a_run_and_none_is_recorded(
     monkeypatch.setenv("LISTED", KEY)
     monkeypatch.setenv("UNLISTED", "other-made-up-key")
     await configure("pass_env.box", ["LISTED", "UNSET"])
-    in_halves = 'printf %s "${LISTED%-*}"; sleep 0.1; echo "-${LISTED##*-}"'
-    prompt = f'echo "${{#LISTED}} <$UNLISTED>"; {in_halves}; echo "$LISTED" >&2; {sleepers.command}'
+    # One write ends a line and begins the key, so the line shows when half of the key has been read.
+    first_half = 'printf "%s\\n%s" "${#LISTED} <$UNLISTED>" "${LISTED%-*}"'
+    prompt = f'{first_half}; {UNTIL_GO}; echo "-${{LISTED##*-}}"; echo "$LISTED" >&2; {sleepers.command}'
     started = await agent.ok("box_computer_run_start", prompt=prompt, harness="script")
     assert "lacks UNSET" in started["note"]
     id = started["run_id"]
+    await eventually(lambda: any(kind == "text" for kind, _ in said(hub, id)))
+    await (await box.target()).write("go", b"")
     await eventually(lambda: str(said(hub, id)).count("[LISTED hidden]") == 2, lambda: said(hub, id))
     assert not [p for p in psutil.process_iter(["cmdline"]) if KEY in " ".join(p.info["cmdline"] or ())]
     assert (await agent.ok("compute_exec", command='echo "<$LISTED>"'))["stdout"] == "<>\n"

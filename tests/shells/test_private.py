@@ -9,7 +9,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from support.parts import need
 from support.shells import open_shell, run, screen, stored_bytes, write
-from support.waiting import eventually
+from support.waiting import eventually, is_waiting
 
 SHELLS = {
     "bash": ("bash --norc", "HISTFILE=~/history; PROMPT_COMMAND='history -a'"),
@@ -80,9 +80,11 @@ async def test_a_link_that_stays_stalled_keeps_the_takeover(hub, far_box, link, 
 
 
 async def test_output_that_is_backed_up_at_hand_back_stays_private(hub, box, agent, live, monkeypatch):
-    id = await open_shell(agent)
+    monkeypatch.setattr("jumpseat.shells.shell.FLOOD_SECONDS", 0)
+    id, twin = await open_shell(agent), await open_shell(agent)
     await live.request(rq.Take("box", private=True))
     shell, flowing = hub.shells.get(hub.actors.person, id), asyncio.Event()
+    await enter(hub, live, twin, b"echo ready-$((1+1)); cat\r", "ready-2")
     await enter(
         hub, live, id, b"echo ready-$((1+1)); read; seq -f token%g 1500; touch ~/done; cat\r", "ready-2"
     )
@@ -91,7 +93,10 @@ async def test_output_that_is_backed_up_at_hand_back_stays_private(hub, box, age
     await live.request(rq.ShellInput(id, b"\r"))
     await appears(box, "done")
     handing_back = asyncio.create_task(live.request(rq.Release("box")))
-    await asyncio.wait([handing_back], timeout=0.5)
+    await eventually(lambda: box.control.hold is None or box.control.hold.draining is not None)
+    # The twin starts later on the same steps, with no output backed up.
+    await hub.shells.get(hub.actors.person, twin).drain()
+    assert await is_waiting(live, handing_back)
     flowing.set()
     await handing_back
     await write(agent, id, "later\n", "later\nlater")

@@ -9,7 +9,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.shells import manager
 from support.shells import open_shell, run, screen, write
-from support.waiting import eventually
+from support.waiting import eventually, is_waiting
 
 WAITS = "echo waits-$((1+1)); sh -c 'until [ -e ~/go ]; do sleep 0.02; done'\n"
 
@@ -111,8 +111,8 @@ async def test_a_takeover_waits_for_a_shell_that_an_agent_is_opening_or_killing(
     calling = asyncio.create_task(agent.call("compute_shell", op=op, wait_ms=0, **arguments))
     await eventually(lambda: link.holding)
     taking = asyncio.create_task(live.request(rq.Take("box")))
-    await asyncio.wait([taking], timeout=0.2)
-    assert not taking.done()
+    await eventually(lambda: hub.state.takeovers)
+    assert await is_waiting(live, taking)
     link.resume()
     await asyncio.gather(taking, calling)
     assert [shell.is_alive for shell in hub.shells.of(hub.computers.get("box"))] == [op == "open"]

@@ -92,9 +92,13 @@ async def test_a_late_result_is_a_task_for_a_client_that_declares_them(local, hu
 
 @pytest.mark.parametrize("options", [{}, {"version": STATELESS, "capabilities": TASKS}])
 async def test_a_result_that_was_not_collected_is_a_notice_after_reconnecting(local, hub, home, options):
+    gate = home / "gate"
+    slow = {"command": f"until [ -e {gate} ]; do sleep 0.02; done; echo late", "wait_seconds": 0}
     async with AsyncMcp(home, **options) as agent:
-        await agent.call("compute_exec", command="sleep 0.2; echo late", wait_seconds=0)
-    await eventually(lambda: not hub.pipeline.calls and not hub.state.agents)
+        await agent.call("compute_exec", **slow)
+    await eventually(lambda: not hub.state.agents)
+    gate.touch()
+    await eventually(lambda: not hub.pipeline.calls)
     async with AsyncMcp(home) as agent:
         [notice] = await agent.notices()
         assert "late" in notice and await agent.notices() == []
