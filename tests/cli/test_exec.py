@@ -10,7 +10,7 @@ from support.fixtures import JUMPSEAT
 from support.waiting import until
 
 
-def test_exec_passes_on_output_and_status_and_ends_with_its_caller(local_spec, cli, sleepers):
+def test_exec_passes_on_output_and_status_and_ends_with_its_client(local_spec, cli, sleepers):
     cli.run("computer", "add", "box", "--local")
 
     command = r"seq 300000; printf '\377\033[2J\r\n'; echo err >&2; exit 7"

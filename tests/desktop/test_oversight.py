@@ -156,7 +156,7 @@ async def test_a_wait_that_ends_in_a_private_takeover_brings_no_screenshot(desk)
     assert [block["type"] for block in (await calling).content if block["type"] != "text"] == []
 
 
-async def test_each_caller_has_its_own_latest_frame(desk):
+async def test_each_actor_has_its_own_latest_frame(desk):
     other = Agent(desk.hub, "other")
     await desk.agent.ok("computer_screenshot")
     assert (await other.error("computer_click", x=1, y=1))["code"] == "stale_frame"

@@ -50,7 +50,7 @@ def test_a_point_of_any_crop_of_any_scale_is_inside_what_the_frame_shows(max_wid
     assert crop.from_screen(*crop.to_screen(*pixel, None)) == pytest.approx(pixel, abs=1)
 
 
-def test_old_frames_go_but_a_quiet_callers_latest_stays():
+def test_old_frames_go_but_a_quiet_actors_latest_stays():
     store, busy, quiet = frames.AgentFrames(), Actor("busy"), Actor("quiet")
     kept = store.add(quiet, Shot((1280, 800), []))
     taken = [store.add(busy, Shot((1280, 800), [])) for _ in range(frames.MAX_FRAMES + 1)]

@@ -9,12 +9,14 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from jumpseat import settings_file
 from jumpseat.client.connection import Connection
 from jumpseat.client.live import LiveSource
 from jumpseat.daemon.wiring import serving
 from jumpseat.paths import Paths
+from support.targets import KINDS
 
 JUMPSEAT = str(Path(sys.executable).with_name("jumpseat"))
 
@@ -98,7 +100,23 @@ async def box(hub, spec):
     """A computer named "box" of each kind in turn, which is the default target."""
     settings_file.set_value(hub.paths, "default_computer", spec.name)
     await hub.settings.reload()
-    return await hub.computers.add(spec)
+    return await hub.computers.add(_offline(spec))
+
+
+@pytest.fixture(params=[*KINDS, "container"])
+async def any_box(hub, configure, request):
+    """As `box`, and a container too."""
+    spec = request.getfixturevalue(f"{request.param}_spec")
+    if request.param == "container":
+        engine = request.getfixturevalue("podman_settings").container
+        await configure("container.engine_args", list(engine.engine_args))
+        await configure("container.run_args", list(engine.run_args))
+    await configure("default_computer", spec.name)
+    return await hub.computers.add(_offline(spec))
+
+
+def _offline(spec):
+    return replace(spec, network="none") if spec.kind == "sandbox" else spec
 
 
 @pytest.fixture

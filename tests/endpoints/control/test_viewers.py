@@ -3,7 +3,6 @@
 import asyncio
 
 from jumpseat.client.live import LiveSource
-from jumpseat.daemon.wiring import serving
 from jumpseat.endpoints.control import peer as control
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol import wire
@@ -42,16 +41,3 @@ async def test_a_viewer_that_stops_reading_slows_no_one_and_catches_up(hub, loca
     writer.transport.resume_reading()
     await read_up_to_a_state()
     writer.close()
-
-
-async def test_a_viewer_waits_for_a_stopped_daemon_and_reconnects(paths):
-    viewer = LiveSource(paths)
-    async with serving(paths):
-        await viewer.open()
-        first = viewer.state.session
-    await eventually(lambda: "daemon" in viewer.state.problems)
-    assert not paths.control_socket.exists()
-    async with serving(paths) as hub:
-        await eventually(lambda: viewer.state.session == hub.state.session != first)
-        assert not viewer.state.problems
-        await viewer.close()

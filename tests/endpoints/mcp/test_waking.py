@@ -2,16 +2,14 @@
 
 import asyncio
 import json
-import os
 import shutil
 import tempfile
 
-import psutil
 import pytest
 
 from jumpseat.client.parent import WAKE_TEXT
 from jumpseat.core.actors import Notice
-from support.mcp import AsyncMcp, Mcp
+from support.mcp import AsyncMcp
 from support.waiting import eventually
 
 
@@ -59,10 +57,3 @@ async def test_only_a_known_client_that_awaits_something_is_woken(hub, home, inb
                 waiting.queue(Notice("Done.", is_awaited=True))
             await eventually(lambda round=round: len(inbox) >= round)
     assert len(inbox) == 3
-
-
-def test_a_daemon_that_claude_code_starts_cannot_speak_as_its_person(cli, home, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_MESSAGING_TOKEN", "made-up")
-    with Mcp(home, name="claude-code"):
-        environment = psutil.Process(cli.json("daemon", "status")["pid"]).environ()
-    assert environment["PATH"] == os.environ["PATH"] and "made-up" not in environment.values()

@@ -2,23 +2,15 @@ import asyncio
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from jumpseat.endpoints.listing import menu
 from jumpseat.protocol.requests import Decide
 from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import AsyncMcp
+from support.skills import write_skill
 from support.waiting import eventually
-
-
-def write_skill(folder, name, body="Steps.", description="Ship a release to production."):
-    (folder / name).mkdir(parents=True)
-    (folder / name / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {description}\n---\n{body}")
-    return folder / name
 
 
 async def test_a_direct_call_is_refused_with_the_toolbox_call_that_works(local, hub, home, configure):
@@ -75,22 +67,6 @@ async def test_a_limited_agent_meets_no_other_computer_by_any_spelling(local, hu
         assert "vault" not in json.dumps(seen)
 
 
-async def test_placement_comes_from_the_flag_then_the_workspace_then_settings(hub, home, configure, capfd):
-    for name in ("compute_grep", "compute_view", "compute_edit", "toolbox"):
-        await configure(f"tool_placement.{name}", "toolbox")
-    (home / "project/deep").mkdir(parents=True)
-    (home / "project/.jumpseat.toml").write_text(
-        '[tool_placement]\ncompute_view = "direct"\ncompute_edit = "direct"\n'
-        '"computer_pointer_*" = "direct"\n[approval]\n"*" = "deny"\n'
-    )
-    async with AsyncMcp(home, "--tool-placement", "*_edit=toolbox", cwd=home / "project/deep") as agent:
-        tools = await agent.tools()
-        assert {"compute_view", "toolbox", "sandbox_computer_pointer_up"} <= tools.keys()
-        assert {"compute_grep", "compute_edit", "sandbox_compute_view"}.isdisjoint(tools)
-        assert "- compute_grep: " in agent.instructions
-    assert "Ignored: approval" in capfd.readouterr().err
-
-
 async def test_open_gives_schemas_for_a_few_tools_and_lines_for_many(hub, agent, home):
     await hub.computers.add(McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND))
     few, many = await agent.ok("toolbox", open="up"), await agent.ok("toolbox", open="sandbox")
@@ -105,27 +81,6 @@ async def test_open_gives_schemas_for_a_few_tools_and_lines_for_many(hub, agent,
     assert (await agent.ok("toolbox", open="up", kind="skill"))["content"].endswith("Steps.")
     for wrong in ({}, {"open": "up", "search": "x"}, {"run": "toolbox"}, {"search": "x", "cursor": "²"}):
         assert (await agent.error("toolbox", **wrong))["code"] == "invalid_argument"
-
-
-async def test_a_skill_is_found_paged_and_keeps_to_its_folder(hub, agent, home):
-    folder, text = write_skill(home / "skills", "deploy"), "é测" * 20_000
-    (folder / "notes.md").write_text(text)
-    (home / "secret").write_text("x")
-    (folder / "link").symlink_to(home / "secret")
-    assert (await agent.ok("toolbox", search="shipping releases"))["matches"][0]["name"] == "deploy"
-    assert "notes.md" in (await agent.ok("toolbox", open="deploy"))["resources"]
-    read, page = "", {"next_offset": 0}
-    while "next_offset" in page:
-        page = await agent.ok("toolbox", open="deploy", resource="notes.md", offset=page["next_offset"])
-        read += page["content"]
-    assert read == text
-    for outside in ("../../secret", str(home / "secret"), "link"):
-        await agent.error("toolbox", open="deploy", resource=outside)
-    first = await agent.ok("toolbox", search="file", limit=2)
-    second = await agent.ok("toolbox", search="file", limit=2, cursor=first["next_cursor"])
-    assert (
-        first["matches"] + second["matches"] == (await agent.ok("toolbox", search="file", limit=4))["matches"]
-    )
 
 
 async def test_install_skill_installs_what_the_person_was_shown(local, hub, live, home):
@@ -146,24 +101,6 @@ async def test_install_skill_installs_what_the_person_was_shown(local, hub, live
 
 
 @pytest.mark.parametrize(
-    ("encoding", "is_read"), [("utf-8", True), ("utf-8-sig", True), ("latin-1", False), ("utf-16", False)]
-)
-async def test_a_skill_is_read_alike_when_installed_and_when_found(local, hub, home, encoding, is_read):
-    for folder in (home / "work/given", home / "skills/found"):
-        folder.mkdir(parents=True)
-        (folder / "SKILL.md").write_text("---\rdescription: Très utile.\r---\r", encoding=encoding)
-    result = await hub.pipeline.call(hub.actors.person, "install_skill", {"path": str(home / "work/given")})
-    skills = hub.skills
-    await skills.look()
-    if is_read:
-        assert result.structured["description"] == "Très utile."
-        assert [skill.description for skill in skills.found.values()] == ["Très utile."] * 2
-    else:
-        assert result.is_error and result.structured["message"] in skills.problems[0]
-        assert not skills.found and not (home / "skills/given").exists()
-
-
-@pytest.mark.parametrize(
     ("name", "flags"), [("agent", ["--script"]), ("agent", []), ("codex-mcp-client", [])]
 )
 async def test_open_pages_through_two_thousand_tools(hub, home, name, flags):
@@ -178,42 +115,3 @@ async def test_open_pages_through_two_thousand_tools(hub, home, name, flags):
         assert lines == [f"up_tool{number}: Does job {number}." for number in range(2000)]
         assert (await agent.error("toolbox", open="up", offset=2000))["code"] == "out_of_bounds"
         assert await agent.ok("toolbox", run="up_tool1999")
-
-
-async def test_people_are_told_when_the_menu_was_cut(hub, home, configure):
-    await configure("skill_catalog_bytes", 300)
-    async with AsyncMcp(home) as agent:
-        assert "more, which toolbox search finds" in agent.instructions
-    assert "cut to 300 bytes" in hub.state.problems["menu"]
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.text("ab 测", max_size=120), max_size=60), st.integers(256, 2000), st.integers(0, 300))
-def test_the_menu_fits_and_drops_entries_only_after_descriptions(descriptions, budget, each):
-    items = [menu.Item("Skills", f"skill-{n}", text) for n, text in enumerate(descriptions)]
-    fitted = menu.fit(items, budget, each)
-    assert len(fitted.text.encode()) <= budget
-    assert fitted.text.count("- skill-") == len(items) - fitted.left_out
-    assert not fitted.left_out or ": " not in fitted.text
-
-
-@pytest.mark.parametrize(("servers", "skills"), [(1, 0), (6, 30), (2, 300)])
-async def test_instructions_fit_a_models_client_and_lead_to_all_that_is_cut(hub, home, servers, skills):
-    for number in range(skills):
-        (folder := home / "skills" / f"skill-{number}").mkdir(parents=True)
-        (folder / "SKILL.md").write_text(
-            f"---\nname: {folder.name}\ndescription: {'Très utile. ' * 20}\n---\n"
-        )
-    for name in (f"up{number}" for number in range(servers)):
-        await hub.computers.add(
-            McpSpec(name=name, prefix=f"{name}_", mcp_command=f"{upstream.COMMAND} --awkward")
-        )
-    async with AsyncMcp(home, "--tool-placement", "up*=direct") as agent:
-        text = agent.instructions
-        assert len(text.encode()) <= 4000 and "notices" in text[:2048] and "prefix" in text[:200]
-        assert 'toolbox {"open": "using-up0"}' in text
-        assert (await agent.ok("toolbox", open="using-up0"))["content"].count("Mind the gap.") == 500
-    if skills == 300:
-        assert "which toolbox search finds" in text and "pass on no more" in hub.state.problems["menu"]
-    else:
-        assert text.count("- skill-") == skills and "menu" not in hub.state.problems

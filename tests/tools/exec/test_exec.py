@@ -155,7 +155,7 @@ async def test_a_frozen_server_leaves_the_outcome_unknown_and_runs_nothing_twice
     assert (await agent.ok("compute_exec", command="cat count"))["stdout"] == "once\n"
 
 
-async def test_kept_output_is_bounded_and_private_to_its_caller(hub, agent, local, monkeypatch):
+async def test_kept_output_is_bounded_and_private_to_its_actor(hub, agent, local, monkeypatch):
     monkeypatch.setattr(outputs, "MAX_KEPT", 100_000)
     monkeypatch.setattr(outputs, "MAX_KEPT_IN_ALL", 250_000)
     command = "yes 测试 | tr -d '\\n' | head -c 600000 >&2"

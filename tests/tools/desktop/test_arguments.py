@@ -2,11 +2,6 @@
 
 import pytest
 
-from jumpseat.daemon.wiring import built_in_tools
-from jumpseat.desktop.keys import loose_chord
-from jumpseat.desktop.navigation import check_url
-from jumpseat.endpoints.listing.definitions import definition
-
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "said"),
@@ -32,24 +27,3 @@ async def test_the_cause_is_named(hub, agent, tool, arguments, said):
     assert result.structured["code"] == "invalid_argument"
     assert said in result.content[0]["text"]
     assert hub.computers.get("sandbox").info.status == "stopped"
-
-
-def test_the_usual_spellings_of_chords_and_addresses():
-    assert loose_chord(["Ctrl+Shift+T"]) == ("Control", "Shift", "t")
-    assert loose_chord(["ctrl++"]) == ("Control", "+")
-    assert loose_chord(["A"]) == ("A",)
-    assert check_url("localhost:3000/a") == "http://localhost:3000/a"
-    assert check_url("example.test") == "https://example.test"
-    assert check_url("/tmp/a.html") == "file:///tmp/a.html"
-
-
-async def test_the_default_space_shows_in_the_point_tools_descriptions(hub):
-    computer, tools = hub.computers.get("sandbox"), built_in_tools()
-
-    def described(name):
-        return definition(f"sandbox_{name}", hub.catalog.toolset(computer), tools[name])["description"]
-
-    assert "frame space" in described("computer_click")
-    await hub.computers.redefine(computer, space="norm")
-    assert "norm space: 0 to 1000" in described("computer_click")
-    assert "space" not in described("computer_type")
