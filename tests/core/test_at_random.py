@@ -63,7 +63,7 @@ class Worker:
 
     async def work(self):
         acts = [self.write, self.write, self.edit, self.command, self.type, self.look, self.give_up]
-        while True:
+        while self.hub.paths.control_socket.exists():  # No agent can call once the sockets have closed.
             await self.dice.choice(acts)()
             await asyncio.sleep(self.dice.random() * 0.03)
 
