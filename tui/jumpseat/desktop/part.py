@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from jumpseat.core.actors import Actor
 from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer
-from jumpseat.desktop import server
+from jumpseat.desktop import driving, server
 from jumpseat.desktop.display import START_SECONDS, Display
 from jumpseat.desktop.frames import AgentFrames
 from jumpseat.desktop.programs import Program, Restarts, warn
@@ -17,7 +17,7 @@ from jumpseat.desktop.recorder import Recorder
 from jumpseat.desktop.shot import Shot
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.desktop import AnyInput, Frame, PointerMove
 from jumpseat.protocol.records import Mark, Record, Takeover
 from jumpseat.targets.base import Target
 
@@ -124,26 +124,7 @@ class Desktop(Surface):
             if self.display is not None:
                 self.display.devices.release_all()
             return
-        display = await self.start()
-        devices, (width, height) = display.devices, display.x.size
-        if isinstance(action, PointerMove | PointerButton | Wheel):
-            devices.move((min(max(action.x, 0), width - 1), min(max(action.y, 0), height - 1)))
-        match action:
-            case PointerMove():
-                await devices.locate()
-            case PointerButton(down=True):
-                await devices.press(action.modifiers)
-                await devices.set_button(None, action.button, True)
-            case PointerButton():
-                await devices.set_button(None, action.button, False)
-                devices.release_keys()
-            case Wheel():
-                async with devices.holding(action.modifiers):
-                    await devices.scroll(None, action.direction)
-            case Chord(keys):
-                await devices.chord(keys)
-            case Text(text) if text:
-                await devices.type(text)
+        await driving.perform(await self.start(), action)
         if not isinstance(action, PointerMove):
             self.frames.count_action(self.computer.actors.person)
             self.mark = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Mark, Record
 
 Button = Literal["left", "middle", "right"]
@@ -18,6 +19,7 @@ class Frame(Record, frozen=True):
     pointer: tuple[int, int] | None = None
     mark: Mark | None = None
     notice: str | None = None
+    text: ScreenText | None = None  # It may follow the picture by a moment, in another frame.
 
     @classmethod
     def saying(cls, notice: str | None) -> Frame:

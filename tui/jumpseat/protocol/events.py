@@ -17,6 +17,7 @@ from jumpseat.protocol.records import (
     Json,
     Mark,
     Outcome,
+    PageEffect,
     Question,
     Record,
     Role,
@@ -106,6 +107,7 @@ class CallFinished(Event, frozen=True, tag="call_finished"):
     mark: Mark | None = None
     exit_code: int | None = None  # a command's, unless it is 0
     ending: Ending | None = None
+    summary: str | None = None  # where running it gave better words, such as the name of what it clicked
 
 
 class TakeoverChanged(Event, frozen=True, tag="takeover"):
@@ -186,6 +188,15 @@ class FrameRecorded(Event, frozen=True, tag="frame"):
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     seen_by: tuple[str, ...] = ()  # the calls that returned it as their screenshot
+    text: str | None = None  # a blob with its `ScreenText`, as JSON
+
+
+class PageAffected(Event, frozen=True, tag="page_effects"):
+    """What followed from a call in the browser. It may come after the call's end, and more than once."""
+
+    id: str  # the call's
+    computer: str
+    effects: tuple[PageEffect, ...]
 
 
 class RunChanged(Event, frozen=True, tag="run"):
@@ -235,6 +246,7 @@ AnyEvent = (
     | QuestionClosed
     | NetworkRequest
     | FrameRecorded
+    | PageAffected
     | RunChanged
     | RunSpoke
     | Bookmarked

@@ -98,6 +98,7 @@ class Mark(Record, frozen=True):
 
     action: str
     points: tuple[tuple[int, int], ...]
+    box: tuple[int, int, int, int] | None = None  # of the control there: left, top, width and height
 
 
 class Preview(Record, frozen=True):
@@ -107,6 +108,7 @@ class Preview(Record, frozen=True):
     language: str | None = None  # for highlighting: "bash", "diff", "json"
     picture: str | None = None  # a blob
     mark: Mark | None = None
+    picture_text: str | None = None  # a blob with the picture's `ScreenText`
 
 
 class Approval(Record, frozen=True):
@@ -164,6 +166,14 @@ class ToolResult(Record, frozen=True):
     meta: Json | None = None
 
 
+class PageEffect(Record, frozen=True):
+    """Something that followed from a call in the browser."""
+
+    kind: Literal["navigation", "dialog", "tab", "download", "console_error", "failed_request"]
+    text: str  # a URL, a message or a path
+    detail: str = ""  # a title, a dialog's kind, where an error was raised, or why a request failed
+
+
 class CallDetail(Record, frozen=True):
     """All that is known of one call."""
 
@@ -173,6 +183,8 @@ class CallDetail(Record, frozen=True):
     pictures: dict[str, str] = {}  # blobs by label: "before", "after", "attachment"
     mark: Mark | None = None
     output: str = ""  # the latest output of a call that is still running
+    texts: dict[str, str] = {}  # blobs with the `ScreenText` of `pictures`, by the same labels
+    effects: tuple[PageEffect, ...] = ()
 
 
 class RunInfo(Record, frozen=True):

@@ -185,9 +185,10 @@ class State(msgspec.Struct):
                     error=event.error,
                     exit_code=event.exit_code,
                     ending=event.ending,
+                    summary=event.summary or call.summary,
                 )
             case ev.CallHeld() if call := self.in_flight.get(event.approval.id):
-                return replace(call, outcome="held")
+                return replace(call, outcome="held", summary=event.approval.summary or call.summary)
             case ev.CallDecided() if call := self.in_flight.get(event.id):
                 summary, acts_on = event.summary or call.summary, event.acts_on or call.acts_on
                 return replace(call, outcome="running", summary=summary, acts_on=acts_on)

@@ -11,18 +11,17 @@ from textual.geometry import Offset
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import AnyInput, Button, Frame, PointerButton, PointerMove, Text, Wheel
-from jumpseat.protocol.requests import DesktopInput, DesktopLink, StartDesktop
+from jumpseat.protocol.requests import DesktopInput, StartDesktop
 from jumpseat.protocol.source import Cancel, Controls, Source
 from jumpseat.terminal.keys import Mouse
 from jumpseat.text import one_line
-from jumpseat.ui.desktop.browser import open_link
+from jumpseat.ui.desktop import browser
 from jumpseat.ui.desktop.canvas import MAX_FRAMES_A_SECOND, Canvas, no_picture
 from jumpseat.ui.desktop.chords import modifiers_of, read_key
 from jumpseat.ui.desktop.graphics import probe
 from jumpseat.ui.desktop.toolbar import Toolbar
 from jumpseat.ui.keys import bind, key_label
 from jumpseat.ui.terminal.driving import LivePane
-from jumpseat.ui.terminal.selection import copy
 from jumpseat.ui.terminal.tokens import Key, Paste, Token
 
 TILE_FRAMES_A_SECOND = 4.0
@@ -84,7 +83,7 @@ class DesktopPane(LivePane, can_focus=True):
         if action == "start":
             return self._controls is not None and self._desktop == "off" and not self._starting
         if action == "browser":
-            return self._controls is not None and self._desktop == "live"
+            return browser.can_show(self._desktop, self._frame, self._controls)
         viewport = self.canvas.viewport
         return viewport is not None and (viewport.zoomed or action not in ("pan", "fit"))
 
@@ -188,18 +187,7 @@ class DesktopPane(LivePane, can_focus=True):
         self._show()
 
     def action_browser(self) -> None:
-        if self._controls is not None:
-            self.run_worker(self._browse(self._controls))
-
-    async def _browse(self, controls: Controls) -> None:
-        try:
-            link = await controls.request(DesktopLink(self.computer))
-        except JumpseatError as error:
-            self.notify(str(error), severity="error", markup=False)
-            return
-        copy(self.app, link)
-        title = "Link copied, and opening in your browser" if open_link(link) else "Link copied"
-        self.notify(one_line(link, 2000), title=title, timeout=20, markup=False)
+        self.run_worker(browser.show(self, self.computer, self._frame, self._controls))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if not self.compact and not self._press_button(*event.screen_offset):

@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Mark
 from jumpseat.ui.desktop.canvas import Canvas, no_picture
 from jumpseat.ui.desktop.graphics import probe
@@ -22,14 +23,14 @@ class Picture(Widget):
 
     DEFAULT_CSS = "Picture { width: 1fr; height: auto; & > Canvas { height: auto; } }"
 
-    def __init__(self, image: bytes, mark: Mark | None = None) -> None:
+    def __init__(self, image: bytes, mark: Mark | None = None, text: ScreenText | None = None) -> None:
         from jumpseat.pictures import open_image
 
         super().__init__()
         self.canvas = _PictureCanvas()
         try:
             width, height = open_image(image).size
-            self.canvas.show(Frame(width=width, height=height, image=image, mark=mark))
+            self.canvas.show(Frame(width=width, height=height, image=image, mark=mark, text=text))
         except JumpseatError as error:
             self.canvas.show(no_picture(error.message))
 
