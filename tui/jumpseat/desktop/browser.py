@@ -9,6 +9,9 @@ import json
 from jumpseat.core.computer import Computer
 from jumpseat.desktop import navigation
 from jumpseat.desktop.devtools import DevTools
+from jumpseat.desktop.page.effects import EffectLog
+from jumpseat.desktop.page.refs import Refs
+from jumpseat.desktop.page.tabs import Tabs
 from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.errors import JumpseatError
 from jumpseat.providers.base import DesktopSetup
@@ -89,10 +92,17 @@ class Browser:
         self._waived: tuple[str, ...] = ()
         self._was_interrupted = False
         self.tab: str | None = None
+        self.effects = EffectLog()
+        self.refs = Refs()
+        self._tabs: Tabs | None = None
 
     @property
     def is_running(self) -> bool:
         return self._running is not None
+
+    @property
+    def tabs(self) -> Tabs | None:
+        return self._tabs if self._tabs and not self._tabs.devtools.reading.done() else None
 
     async def start(self, *, restore: bool = False) -> DevTools:
         """A caller that gives up leaves the start to go on."""
@@ -177,6 +187,8 @@ class Browser:
             self._computer.notify(text)
         self._running = (program, devtools)
         self._watching = self._computer.spawn(self._watch(program, devtools))
+        self._tabs = Tabs(devtools, self._computer.spawn, self.effects.heard)
+        await self._tabs.follow()
         return devtools
 
     async def _run(self, *words: str) -> tuple[Program, DevTools]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from jumpseat.targets.base import Process
 from jumpseat.text import one_line
 
 MAX_MESSAGE = 8 * 1024 * 1024
+_SURROGATE = re.compile(rb"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 T = TypeVar("T")
 
 
@@ -26,6 +28,13 @@ class Message(msgspec.Struct, rename="camel"):
     params: Json = {}
     result: Json = {}
     error: Json | None = None
+
+
+def _decoded(text: bytes) -> Message:
+    try:
+        return msgspec.json.decode(text, type=Message)
+    except msgspec.DecodeError:  # JavaScript's strings may hold half of a character.
+        return msgspec.json.decode(_SURROGATE.sub(rb"\\ufffd", text), type=Message)
 
 
 class DevTools:
@@ -70,13 +79,18 @@ class DevTools:
             await self._process.write(msgspec.json.encode(message) + b"\0")
 
     async def _read(self) -> None:
-        decoder, rest = msgspec.json.Decoder(Message), b""
-        while len(rest) <= MAX_MESSAGE and (data := await self._process.stdout.read(65536)):
-            *whole, rest = (rest + data).split(b"\0") if b"\0" in data else [rest + data]
-            for text in whole:
-                with contextlib.suppress(ValueError, RecursionError):
-                    self._deliver(decoder.decode(text))
-            await asyncio.sleep(0.02 if len(whole) > 200 else 0)
+        """A page can make a message as large as it likes, so one over the limit is skipped."""
+        unfinished = bytearray()
+        while data := await self._process.stdout.read(65536):
+            *endings, rest = data.split(b"\0")
+            for ending in endings:
+                if len(unfinished) <= MAX_MESSAGE:
+                    with contextlib.suppress(ValueError, RecursionError):
+                        self._deliver(_decoded(bytes(unfinished) + ending))
+                unfinished.clear()
+            if len(unfinished) <= MAX_MESSAGE:
+                unfinished += rest
+            await asyncio.sleep(0.02 if len(endings) > 200 else 0)
 
     def _deliver(self, message: Message) -> None:
         if message.id is None:

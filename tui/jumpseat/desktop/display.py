@@ -12,6 +12,7 @@ from jumpseat.desktop.browser import Browser
 from jumpseat.desktop.devices import Devices
 from jumpseat.desktop.programs import Program, Restarts
 from jumpseat.desktop.screen import Screen
+from jumpseat.desktop.stacking import Stacking
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.base import Target
 
@@ -22,6 +23,7 @@ class Display:
     x: x11.XClient
     screen: Screen
     devices: Devices
+    stacking: Stacking
 
     def __init__(self, computer: Computer, target: Target) -> None:
         self.browser = Browser(computer, target)
@@ -39,6 +41,7 @@ class Display:
         await self.x.open()
         if self.x.size != setup.size:
             raise x11.stopped("has another size than it was given")
+        self.stacking = Stacking(self.x)
         self.screen = await Screen.open(self.x, changed)
         self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
         await self._start_manager()

@@ -12,6 +12,7 @@ from jumpseat.core.computer import Computer
 from jumpseat.desktop import driving, server
 from jumpseat.desktop.display import START_SECONDS, Display
 from jumpseat.desktop.frames import AgentFrames
+from jumpseat.desktop.page.follower import TextFollower
 from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.desktop.recorder import Recorder
 from jumpseat.desktop.shot import Shot
@@ -36,6 +37,9 @@ class Desktop(Surface):
         super().__init__(computer)
         self.display: Display | None = None
         self.frames = AgentFrames()
+        self.text: TextFollower | None = None
+        self._observation = computer.observe()  # since the last hand-back
+        self._actions = 0  # so far, of anyone
         self.recorder = Recorder(self, self._freeze)
         self._living: asyncio.Task[None] | None = None
         self._wanted = asyncio.Event()
@@ -84,11 +88,14 @@ class Desktop(Surface):
                 call.mark = mark
                 self.mark = mark or self.mark
                 self.frames.count_action(call.actor)
+                self._actions += 1
+                display.browser.effects.begin(call)
                 yield display
             except BaseException:
                 display.devices.release_all()
                 raise
             finally:
+                display.browser.effects.end()
                 self.turn.release()
                 self.recorder.after(call.id)
                 self.changes.beat()
@@ -96,9 +103,9 @@ class Desktop(Surface):
     async def look(self, call: Call) -> Shot:
         """A screenshot for an actor."""
         display, observation = await self.start(), self.computer.observe()
-        shot, pointer, mark = await display.screen.capture(), display.devices.pointer, self.mark
+        shot = await display.screen.capture()
         await self.recorder.looked(
-            call.id, observation, shot, lambda: self._develop(asyncio.sleep(0, shot), pointer, mark)
+            call.id, observation, shot, self._later(display, lambda: asyncio.sleep(0, shot))
         )
         return shot
 
@@ -117,7 +124,17 @@ class Desktop(Surface):
         if (display := self.display) is None:
             return Frame.saying(OFF)
         await display.devices.locate()
-        return await self._develop(display.screen.capture(), display.devices.pointer, self.mark)
+        pointer, mark = display.devices.pointer, self.mark
+        shot = await display.screen.capture()
+        image = await asyncio.to_thread(shot.compact)
+        text = self.text.latest(shot) if self.text else None
+        return Frame(*shot.size, image=image, pointer=pointer, mark=mark, text=text)
+
+    async def read_picture(self) -> Frame:
+        """As `picture`, but it waits for the picture's own text."""
+        if (display := self.display) is None:
+            return Frame.saying(OFF)
+        return await self._later(display, display.screen.capture)()
 
     async def perform(self, action: AnyInput | None) -> None:
         if action is None:
@@ -127,6 +144,7 @@ class Desktop(Surface):
         await driving.perform(await self.start(), action)
         if not isinstance(action, PointerMove):
             self.frames.count_action(self.computer.actors.person)
+            self._actions += 1
             self.mark = None
         self.changes.beat()
 
@@ -135,7 +153,14 @@ class Desktop(Surface):
             self.set_held(actor)
         if self.display is not None:
             self.display.devices.release_all()
+            self.display.browser.effects.stop()
         self.changes.beat()
+
+    def handed_back(self, *, keep_screen: bool) -> None:
+        if self.text is not None and not self._observation.is_public:
+            self.text.forget()
+        self._observation = self.computer.observe()
+        super().handed_back(keep_screen=keep_screen)
 
     async def settle(self) -> None:
         if (display := self.display) is None:
@@ -175,15 +200,25 @@ class Desktop(Surface):
     def _freeze(self) -> Callable[[], Awaitable[Frame]]:
         if (display := self.display) is None:
             return self._nothing
-        shot, pointer, mark = display.screen.freeze(), display.devices.pointer, self.mark
-        return lambda: self._develop(asyncio.shield(shot), pointer, mark)
+        shot = display.screen.freeze()
+        return self._later(display, lambda: asyncio.shield(shot))
 
     async def _nothing(self) -> Frame:
         return Frame.saying(OFF)
 
-    async def _develop(self, capture: Awaitable[Shot], pointer: tuple[int, int], mark: Mark | None) -> Frame:
-        shot = await capture
-        return Frame(*shot.size, image=await asyncio.to_thread(shot.compact), pointer=pointer, mark=mark)
+    def _later(
+        self, display: Display, capture: Callable[[], Awaitable[Shot]]
+    ) -> Callable[[], Awaitable[Frame]]:
+        """A way to get the frame of a capture, with the pointer and the mark as they are now."""
+        pointer, mark, actions, follower = display.devices.pointer, self.mark, self._actions, self.text
+
+        async def develop() -> Frame:
+            shot = await capture()
+            text = await follower.of(shot, is_past=actions != self._actions) if follower else None
+            image = await asyncio.to_thread(shot.compact)
+            return Frame(*shot.size, image=image, pointer=pointer, mark=mark, text=text)
+
+        return develop
 
     async def _live(self, target: Target, program: Program | None) -> None:
         restarts, setup = Restarts(), self.computer.spec.desktop
@@ -255,13 +290,16 @@ class Desktop(Surface):
         try:
             await display.open(self.changes.beat)
             self.display, self.mark = display, None
+            self.text = TextFollower(self.computer, display, self.changes.beat)
             self.computer.update(desktop="live")
             self.changes.beat()
             self._answer(None)
             recording = self.computer.spawn(self.recorder.follow())
             await display.x.ended.wait()
         finally:
-            self.display, self.frames = None, AgentFrames()
+            if self.text is not None:
+                self.text.forget()
+            self.display, self.text, self.frames = None, None, AgentFrames()
             if recording is not None:
                 recording.cancel()
             if not self.is_closed:
