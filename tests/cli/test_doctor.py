@@ -42,4 +42,5 @@ def test_what_is_missing_is_named_with_the_command_that_installs_it(home, tmp_pa
     assert names[:5] == ["bubblewrap", "ripgrep", "xorg-x11-server-Xvfb", "openbox", "chromium"]
     result = CliRunner().invoke(doctor)
     assert result.exit_code == 1
+    assert "missing  tesseract   Optional." in result.stdout and "tesseract" not in names
     assert f"dnf install {' '.join(names)}" in result.stdout and "--local" in result.stdout

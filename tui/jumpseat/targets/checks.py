@@ -15,6 +15,7 @@ from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import Record
+from jumpseat.recognition import tesseract
 from jumpseat.settings import Settings
 from jumpseat.targets import bubblewrap, container, packages
 from jumpseat.targets.base import Nobody, Spawn
@@ -79,7 +80,15 @@ def run_all(paths: Paths) -> list[Check]:
     for program, (found, without) in _programs().items():
         fix = None if found else packages.advice(program)
         checks.append(Check(program, "ok" if found else "missing", found or f"Without it, {without}.", fix))
-    return [*checks, engine]
+    return [*checks, _tesseract(), engine]
+
+
+def _tesseract() -> Check:
+    """It is not among the missing packages, which `scripts/start` offers to install."""
+    if found := tesseract.find():
+        return Check("tesseract", "ok", found)
+    detail = "Optional. Without it, a desktop's text can be read only on a page in its browser."
+    return Check("tesseract", "missing", detail, packages.advice("tesseract"))
 
 
 def _folder(name: str, folder: Path) -> Check:

@@ -18,6 +18,12 @@ _INSTALL = {
 _NAMES = {
     "python": {**dict.fromkeys(_INSTALL, "python3"), "pacman": "python"},
     "xvfb": {"dnf": "xorg-x11-server-Xvfb", "pacman": "xorg-server-xvfb", "zypper": "xorg-x11-server-Xvfb"},
+    "tesseract": {
+        "apt-get": "tesseract-ocr",
+        "pacman": "tesseract tesseract-data-eng",
+        "zypper": "tesseract-ocr",
+        "apk": "tesseract-ocr tesseract-ocr-data-eng",
+    },
     "fonts": {
         "apt-get": "fonts-dejavu-core fonts-noto-cjk",
         "dnf": "dejavu-sans-fonts google-noto-sans-cjk-fonts",
