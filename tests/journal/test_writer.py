@@ -80,7 +80,7 @@ async def test_a_call_is_read_back_whole_from_a_short_line(tmp_path, body):
         for result in results:
             id = script.start("box", **body)
             script.finish(id, result=result)
-            started, finished = await script.journal.call(id)
+            started, finished, *_ = await script.journal.call(id)
             assert (started.arguments, finished.result) == (body, result)
     lines = (script.folder / layout.EVENTS).read_text().splitlines()
     assert max(map(len, lines)) < 1000
@@ -92,7 +92,7 @@ async def test_a_picture_is_stored_once_as_a_blob(tmp_path):
         blob = await script.frame("box", "red", after=("c-1",))
         id = script.start("box")
         script.finish(id, result=image_result("shot", png("red"), "image/png"))
-        _, finished = await script.journal.call(id)
+        finished = (await script.journal.call(id)).finished
         assert finished.result.content[1] == {"type": "image", "mimeType": "image/png", "blob": blob}
         assert finished.pictures == {"after": blob}
         assert await script.journal.blob(blob) == png("red")
@@ -108,7 +108,7 @@ async def test_a_call_older_than_the_index_is_found_with_its_edited_arguments(tm
         for _ in range(12):
             script.start("box")
         script.finish(first, done=True)
-        started, finished = await script.journal.call(first)
+        started, finished, *_ = await script.journal.call(first)
         assert (started.arguments, finished.result.structured) == ({"command": "ls"}, {"done": True})
         with pytest.raises(JumpseatError, match="no call 'c-99'"):
             await script.journal.call("c-99")

@@ -10,7 +10,7 @@ from unittest import mock
 from msgspec.structs import replace
 
 from jumpseat.core.results import json_result
-from jumpseat.journal import blobs, reader, recorder
+from jumpseat.journal import blobs, reader, recorder, texts
 from jumpseat.journal.source import ReplaySource
 from jumpseat.journal.writer import Journal
 from jumpseat.protocol import events as ev
@@ -91,8 +91,12 @@ class Script:
         result = result or json_result(data)
         self.event(ev.CallFinished(id, outcome, 5.0, error, result, exit_code=data.get("exit_code") or None))
 
-    async def frame(self, computer, colour, **fields):
+    async def frame(self, computer, colour, text=None, **fields):
         blob = await self.journal.put_blob(png(colour))
+        if text is not None:
+            fields["text"] = await self.journal.put_blob(
+                text if isinstance(text, bytes) else texts.encode(text)
+            )
         self.event(ev.FrameRecorded(computer, blob, 64, 40, **fields))
         return blob
 

@@ -1,6 +1,7 @@
 """The desktops of attached servers: the real AgentEnv reference driver and cua-driver, on a real X server."""
 
 import asyncio
+import base64
 import json
 import os
 import shlex
@@ -14,11 +15,13 @@ import pytest
 
 from jumpseat.attached.screens import surface
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import texts
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.desktop import Chord, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mount
 from jumpseat.providers.mcp import McpSpec
 from support.desktop import BLUE, GREEN, RED, WITNESS, Desk, decode, picture_of, stopped
+from support.lettering import lettered, recognised
 from support.parts import need, peer
 from support.recordings import pane_after
 from support.waiting import eventually, is_waiting, until
@@ -32,6 +35,7 @@ for line in sys.stdin:
     if colour := params.get("arguments", {}).get("colour"):
         Image.new("RGB", (20, 10), tuple(colour)).save(picture, "PNG")
     data = base64.b64encode(picture.getvalue() or b"no picture").decode()
+    data = params.get("arguments", {}).get("picture", data)
     result = {
         "initialize": {"protocolVersion": params.get("protocolVersion"), "capabilities": {"tools": {}},
                        "serverInfo": {"name": "painter", "version": "1"}},
@@ -134,6 +138,16 @@ async def watched(hub, live, spec):
         )
 
     return frames, shows
+
+
+async def test_the_words_in_a_servers_picture_are_recognised(hub, agent, live):
+    need("tesseract")
+    command = shlex.join([sys.executable, "-c", PAINTER])
+    frames, _ = await watched(hub, live, McpSpec(name="far", prefix="far_", mcp_command=command))
+    await agent.call("far_paint", picture=base64.b64encode(lettered("Printer is offline").image).decode())
+    await eventually(lambda: frames and recognised(frames[-1]) == ["Printer is offline"])
+    await hub.bus.until(lambda: "far" in hub.state.frames and hub.state.frames["far"].text)
+    assert texts.decode(await live.blob(hub.state.frames["far"].text)) == frames[-1].text
 
 
 async def drive(live, screen, shows):

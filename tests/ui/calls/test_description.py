@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jumpseat.protocol.records import CallDetail, LogEntry, Mark, ToolResult
-from jumpseat.ui.calls.description import describe, describe_as_json
+from jumpseat.protocol.records import CallDetail, LogEntry, Mark, PageEffect, ToolResult
+from jumpseat.ui.calls.description import MAX_EFFECTS, describe, describe_as_json
 from jumpseat.ui.highlight import MAX_SHOWN_LINES
 from support.scene import DIFF
 
@@ -37,8 +37,17 @@ def test_a_read_is_highlighted_and_numbered_from_its_first_line(tool):
 
 def test_the_mark_goes_on_the_picture_before_a_click():
     mark = Mark("click", ((1, 2),))
-    description = describe(call("computer_click", pictures={"after": "b", "before": "a"}, mark=mark))
-    assert description.pictures == (("before", "a", mark), ("after", "b", None))
+    detail = call("computer_click", pictures={"after": "b", "before": "a"}, mark=mark, texts={"after": "t"})
+    assert describe(detail).pictures == (("before", "a", mark, None), ("after", "b", None, "t"))
+
+
+def test_effects_are_plain_text_counted_when_repeated_and_bounded():
+    errors = [PageEffect("console_error", "[b]bad[/b]\x1b[2J\n" + "x" * 9000, "a.js:1")] * 3
+    requests = [PageEffect("failed_request", f"/{n}", "404") for n in range(MAX_EFFECTS + 5)]
+    lines = describe(call("computer_click", effects=(*requests, *errors))).head.plain.split("\n")
+    assert lines[2] == "Console errors"
+    assert lines[3].startswith("✗ [b]bad[/b]␛[2J⏎x") and lines[3].endswith("x…  a.js:1  3 times")
+    assert (lines[5:7], lines[-1]) == (["Failed requests", "✗ /0  404"], "… 5 more")
 
 
 def test_an_image_result_is_shown():

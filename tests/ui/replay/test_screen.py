@@ -9,11 +9,12 @@ from jumpseat.journal import sessions
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
-from jumpseat.ui.replay.screen import FIRST_EVENTS
+from jumpseat.protocol.page import ScreenText, Words
+from jumpseat.ui.replay.screen import FIRST_EVENTS, ReplayScreen
 from jumpseat.ui.replay.sessions import SessionsScreen
 from support.fixtures import JUMPSEAT
 from support.mcp import Mcp
-from support.recordings import recording, version_1
+from support.recordings import START, recording, version_1
 from support.seated import seated
 from support.tmux import Tmux
 from support.waiting import PATIENCE, eventually, slow_once, until
@@ -44,6 +45,25 @@ async def test_the_first_error_is_found_first_even_if_it_is_the_first_call(paths
         for reason in ("It was killed after 1 s.", "It was lost."):
             tmux.press("e")
             tmux.see(f"after box_compute_exec {reason}")
+
+
+async def test_finding_words_turns_to_the_desktop_as_they_appeared(paths):
+    async with recording(paths.recordings) as script:
+        script.computer("desk", desktop="live")
+        script.computer("box")
+        script.shell("sh-1", "box")
+        script.finish(script.start("box"))
+        for word in ("Welcome", "Overdue", "Overdue", "Goodbye"):
+            script.wait(10)
+            await script.frame("desk", "white", ScreenText((Words((0, 0, 60, 10), word),)))
+    async with seated(paths, screen=lambda: ReplayScreen(script.folder)) as seat:
+        await seat.see("1 call")
+        await seat.press("f")
+        await seat.type("overdue")
+        await seat.see("1 hit", "desk desktop")
+        await seat.press("enter")
+        await eventually(lambda: seat.main.source.now() == START + 20)
+        assert seat.workspace.selection.tab == ("desktop", "desk")
 
 
 def test_a_person_finds_what_went_wrong(old, paths):

@@ -10,10 +10,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jumpseat.core.control import Observation
 from jumpseat.desktop.pulse import Pulse
+from jumpseat.desktop.recognising import Recognition
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import texts
 from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.events import FrameRecorded
 
@@ -27,6 +31,7 @@ AFTER_INPUT_SECONDS = 10.0  # how long a desktop counts as driven after a person
 _AFTER_LOOK_SECONDS = 0.1  # lets the actor's own picture be encoded and sent first
 _MAX_UNSTORED = 4
 _MAX_UNSTORED_LOOKS = 16
+_MAX_REPEATED = 8  # frames that are recorded again once their words are recognised
 
 Develop = Callable[[], Awaitable[Frame]]
 # Fixes the screen as it is now, and returns a way to get that picture later.
@@ -48,16 +53,22 @@ class _Still:
         return bool(self.before or self.after or self.seen_by)
 
 
+class _Text(NamedTuple):
+    blob: str | None = None
+    size: int = 0
+
+
 class _Stored(NamedTuple):
     """The last frame that was recorded."""
 
     session: str = ""
     frame: Frame = Frame.saying(None)
     blob: str | None = None
+    text: _Text = _Text()
 
 
 class Recorder:
-    """Each picture is stored through an `Observation` from before it was taken."""
+    """Each picture and its text are stored through an `Observation` from before they were taken."""
 
     def __init__(self, surface: Surface, freeze: Freeze) -> None:
         self._surface, self._computer, self._freeze = surface, surface.computer, freeze
@@ -70,6 +81,9 @@ class Recorder:
         self._timer: asyncio.TimerHandle | None = None
         self._storing: asyncio.Task[None] | None = None
         self._stored = _Stored()
+        self._recognition = self._computer.part(Recognition, surface.changes)
+        self._reading: asyncio.Task[None] | None = None
+        self._showing: deque[FrameRecorded] = deque(maxlen=_MAX_REPEATED)  # the events of the latest picture
 
     def before(self, call: str) -> None:
         is_recent = time.monotonic() - self._frozen_at < CALL_SECONDS or len(self._stills) >= _MAX_UNSTORED
@@ -110,7 +124,7 @@ class Recorder:
         """Records what changes between calls, at a rate that is bounded in frames and in bytes."""
         while True:
             await self._surface.changes.after(self._seen)
-            size = len(self._stored.frame.image)
+            size = len(self._stored.frame.image) + self._stored.text.size
             if time.monotonic() - self._surface.driven_at < AFTER_INPUT_SECONDS:
                 pause = max(DRIVEN_SECONDS, size / DRIVEN_BYTES_A_SECOND)
             else:
@@ -128,6 +142,7 @@ class Recorder:
             await asyncio.wait([self._storing], timeout=2)
             self._storing.cancel()
         self._stills.clear()
+        self._forget_picture()
         self._progress.beat()
 
     def _stop_timer(self) -> None:
@@ -159,6 +174,7 @@ class Recorder:
         frame, journal = await still.develop(), self._computer.bus.journal
         if not frame.image:
             return
+        frame = await self._recognition.with_words(frame, still.observation)
         last = self._stored if self._stored.session == journal.session else _Stored()
         blob: str | None
         if last.blob and last.frame.image == frame.image:
@@ -167,8 +183,15 @@ class Recorder:
             blob = await still.observation.store(frame.image)
         else:
             blob = ""  # Replay says that it was left out, and does not show an older picture in its place.
-        is_news = blob != last.blob or (blob and frame != last.frame)
-        if blob is None or self._computer.bus.journal is not journal or not (is_news or still.is_for_call):
+        if blob is None:
+            return
+        if frame.text == last.frame.text and last.text.blob and blob:
+            text = last.text
+        else:
+            text = await self._store_text(frame, still) if blob else _Text()
+        has_moved = (frame.pointer, frame.mark) != (last.frame.pointer, last.frame.mark)
+        is_news = blob != last.blob or text != last.text or (blob and has_moved)
+        if self._computer.bus.journal is not journal or not (is_news or still.is_for_call):
             return
         event = FrameRecorded(
             computer=self._computer.name,
@@ -180,7 +203,47 @@ class Recorder:
             before=tuple(still.before),
             after=tuple(still.after),
             seen_by=tuple(still.seen_by),
+            text=text.blob,
         )
         still.observation.publish(event)
         if still.observation.is_public:
-            self._stored = _Stored(session=journal.session, frame=frame, blob=blob)
+            if blob != last.blob:
+                self._forget_picture()
+            self._showing.append(event)
+            self._stored = _Stored(session=journal.session, frame=frame, blob=blob, text=text)
+            # A picture from before a call is about to be outdated.
+            if blob and still.is_for_call and not still.before:
+                self._start_reading(frame, still)
+
+    async def _store_text(self, frame: Frame, still: _Still) -> _Text:
+        if frame.text is None or not self._computer.bus.journal.cap.has_room(for_call=still.is_for_call):
+            return _Text()
+        data = await asyncio.to_thread(texts.encode, frame.text)
+        return _Text(blob=await still.observation.store(data), size=len(data))
+
+    def _start_reading(self, frame: Frame, still: _Still) -> None:
+        if self._reading is not None:
+            self._reading.cancel()
+        self._reading = self._computer.spawn(self._add_words(frame, still))
+
+    def _forget_picture(self) -> None:
+        self._showing.clear()
+        if self._reading is not None:
+            self._reading.cancel()
+            self._recognition.give_up()
+
+    async def _add_words(self, frame: Frame, still: _Still) -> None:
+        """Records the latest picture again with its recognised words, for the same calls."""
+        journal = self._computer.bus.journal
+        known = frame.text
+        bare = replace(frame, text=known and replace(known, recognised=()))
+        frame = await self._recognition.read(bare, still.observation)
+        if frame.text in (known, bare.text) or self._computer.bus.journal is not journal:
+            return
+        text = await self._store_text(frame, still)
+        if text.blob and still.observation.is_public and self._computer.bus.journal is journal:
+            while self._showing:
+                still.observation.publish(replace(self._showing.popleft(), text=text.blob))
+            self._stored = self._stored._replace(
+                frame=replace(self._stored.frame, text=frame.text), text=text
+            )

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator
 from jumpseat.core.computer import Computer
 from jumpseat.core.computers import Computers
 from jumpseat.desktop.part import OFF, Desktop
+from jumpseat.desktop.recognising import Recognition
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
@@ -36,12 +37,14 @@ async def watch(computers: Computers, name: str) -> AsyncGenerator[Frame, None]:
         info = bus.state.computers.get(name)
         if info is not None and info.status == "ready" and info.desktop != "none":
             surface = surface_of(computers.get(name))
-            while not surface.is_closed:
-                seen, due = surface.changes.count, time.monotonic() + surface.frame_seconds
-                if (frame := await _picture(surface)) != shown:
-                    yield (shown := frame)
-                await asyncio.sleep(due - time.monotonic())
-                await surface.changes.after(seen)
+            recognition = surface.computer.part(Recognition, surface.changes)
+            with recognition.watched():
+                while not surface.is_closed:
+                    seen, due = surface.changes.count, time.monotonic() + surface.frame_seconds
+                    if (frame := await _picture(surface, recognition)) != shown:
+                        yield (shown := frame)
+                    await asyncio.sleep(due - time.monotonic())
+                    await surface.changes.after(seen)
             continue
         if (frame := Frame.saying(_why_none(info))) != shown:
             yield (shown := frame)
@@ -58,8 +61,9 @@ def _why_none(info: ComputerInfo | None) -> str:
     )
 
 
-async def _picture(surface: Surface) -> Frame:
+async def _picture(surface: Surface, recognition: Recognition) -> Frame:
+    observation = surface.computer.observe()
     try:
-        return await surface.picture()
+        return await recognition.shown(await surface.picture(), observation)
     except JumpseatError as error:
         return Frame.saying(error.message)

@@ -40,12 +40,14 @@ def put(session: Path, data: bytes, count: Count | None = None) -> str:
     return id
 
 
-def get(session: Path, id: str) -> bytes:
+def get(session: Path, id: str, limit: int = MAX_BLOB) -> bytes:
     cause = "is missing from"
     if layout.BLOB_ID.fullmatch(id):
         with contextlib.suppress(OSError):
             path = session / layout.BLOBS / id
-            if path.is_file() and path.stat().st_size <= MAX_BLOB:
+            if path.is_file() and path.stat().st_size > limit:
+                cause = "is too large in"
+            elif path.is_file():
                 data = path.read_bytes()
                 if hashlib.sha256(data).hexdigest() == id:
                     return data

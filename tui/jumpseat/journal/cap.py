@@ -50,6 +50,8 @@ class Cap:
         match event:
             case ev.NetworkRequest() | ev.RunSpoke():
                 return None
+            case ev.PageAffected() if _is_large(event.effects):
+                return None
             case ev.CallStarted() | ev.CallDecided() if _is_large(event.arguments):
                 return replace(event, arguments={"lost": LEFT_OUT})
             case ev.CallHeld(approval=approval) if _is_large(approval.preview):

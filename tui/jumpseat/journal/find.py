@@ -1,4 +1,4 @@
-"""Searches a whole session: calls with their arguments and results, and all terminal text."""
+"""Searches a whole session: calls with their arguments, results and effects, terminals and desktops."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from jumpseat.journal import blobs, layout, reader
+from jumpseat.journal.appearances import Appearances
 from jumpseat.journal.casts import steps
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
@@ -15,7 +16,7 @@ from jumpseat.terminal.plain import plain_text
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
-MAX_HITS = 500  # among the calls, and in each shell
+MAX_HITS = 500  # among the calls, and in each shell and desktop
 _BATCH = 256 << 10
 _MAX_UNFINISHED = 4096
 _CONTEXT = 40
@@ -23,7 +24,7 @@ _drop_sequences = re.compile(rf"\x1b(?:\[[0-9;]*+[A-Za-z]|{AFTER_ESCAPE})").sub
 
 
 class Found(NamedTuple):
-    """A place where the text occurs: in the log entry `entry`, or else in the output of `shell`."""
+    """A place where the text occurs: in the log entry `entry`, in the output of `shell`, or on a desktop."""
 
     time: float
     before: str
@@ -32,8 +33,11 @@ class Found(NamedTuple):
     computer: str | None = None
     entry: str | None = None
     shell: str | None = None
+    frame: int | None = None  # the number of the event with which it appeared on the desktop
 
     def moment(self, recording: Recording) -> Moment:
+        if self.frame is not None:
+            return Moment(time=self.time, events=self.frame + 1)
         return recording.after(self.entry) if self.entry else recording.at(self.time)
 
 
@@ -47,8 +51,9 @@ class Finder:
         self.truncated = False
 
     def __iter__(self) -> Iterator[Found]:
-        searches = [self._in_log(), *map(self._in_shell, self._recording.shells)] if self._text else []
-        for number, hits in enumerate(searches):
+        searches = [self._in_log(), *map(self._on_desktop, self._recording.texts)]
+        searches += map(self._in_shell, self._recording.shells)
+        for number, hits in enumerate(searches if self._text else []):
             self.progress = number / len(searches)
             for count, hit in enumerate(hits):
                 if count == MAX_HITS:
@@ -102,7 +107,7 @@ class Finder:
                 if isinstance(event, ev.RunSpoke) and (hit := self._first_in(event.message.text, event.time)):
                     yield hit
                 if (
-                    isinstance(event, reader.CallEvent)
+                    isinstance(event, reader.CallEvent | ev.PageAffected)
                     and event.id not in seen
                     and (call := log.get(event.id))
                 ):
@@ -110,6 +115,18 @@ class Finder:
                     if hit := self._first_in(body, call.time):
                         seen.add(call.id)
                         yield hit._replace(computer=call.computer, entry=call.id)
+
+    def _on_desktop(self, computer: str) -> Iterator[Found]:
+        appearances = Appearances(self._recording, self._text, self._folded, _CONTEXT)
+        for found in appearances.on(computer, self._stop):
+            yield Found(
+                time=self._recording.times[found.event],
+                before=one_line(found.before.lstrip()),
+                match=one_line(found.match),
+                after=one_line(found.after.rstrip()),
+                computer=computer,
+                frame=found.event,
+            )
 
     def _in_shell(self, shell: str) -> Iterator[Found]:
         """Text is tested in large batches, and only one with a match is gone through event by event."""
@@ -171,7 +188,9 @@ def _last_line(raw: str) -> str:
     return line[max(start, 0) :]
 
 
-def _body(event: reader.CallEvent) -> Any:
+def _body(event: reader.CallEvent | ev.PageAffected) -> Any:
+    if isinstance(event, ev.PageAffected):
+        return [[effect.text, effect.detail] for effect in event.effects]
     if not isinstance(event, ev.CallFinished):
         return event.arguments
     if (result := event.result) is None:

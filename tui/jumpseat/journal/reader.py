@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -14,12 +14,27 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.endings import with_ending
+from jumpseat.protocol.records import CallDetail, LogEntry, PageEffect
 from jumpseat.text import one_line
 
+MAX_EFFECTS = 200  # in one call's details
 CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
 Notify = Callable[[str], None]
 _COMMAND_TOOLS = ("compute_exec", "computer_exec", "agentenv_exec")
 _decode = msgspec.json.Decoder(ev.AnyEvent).decode
+
+
+class WholeCall(NamedTuple):
+    started: ev.CallStarted  # as a person may have edited it
+    finished: ev.CallFinished | None
+    texts: dict[str, str]  # of the pictures of `finished`, by their labels
+    effects: tuple[PageEffect, ...]
+
+    def detail(self, entry: LogEntry) -> CallDetail:
+        detail = CallDetail(entry, arguments=self.started.arguments, texts=self.texts, effects=self.effects)
+        if (finished := self.finished) is None:
+            return detail
+        return replace(detail, result=finished.result, pictures=finished.pictures, mark=finished.mark)
 
 
 def scan(folder: Path, on_notice: Notify | None = None, start: int = 0) -> Iterator[tuple[int, ev.AnyEvent]]:
@@ -123,8 +138,8 @@ def events_at(folder: Path, positions: Iterable[int]) -> Iterator[ev.AnyEvent]:
 def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
     """The calls whose detail the event is a part of."""
     if isinstance(event, ev.FrameRecorded):
-        return tuple(dict.fromkeys(event.before + event.after))
-    return (event.id,) if isinstance(event, CallEvent) else ()
+        return tuple(dict.fromkeys(event.before + event.after + event.seen_by))
+    return (event.id,) if isinstance(event, CallEvent | ev.PageAffected) else ()
 
 
 def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
@@ -136,17 +151,20 @@ def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
                 yield blobs.unpack(folder, event)
 
 
-def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, ev.CallFinished | None]:
-    """Folds one call's events into its start, as a person may have edited it, and its end."""
+def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
+    """Folds one call's events."""
     started, finished = None, None
-    pictures: dict[str, str] = {}
+    frames: list[ev.FrameRecorded] = []
+    effects: list[PageEffect] = []
     for event in events:
         if isinstance(event, ev.CallStarted):
             started = event
         elif isinstance(event, ev.CallFinished):
             finished = event
         elif isinstance(event, ev.FrameRecorded) and event.blob:
-            pictures |= {side: event.blob for side in ("before", "after") if id in getattr(event, side)}
+            frames.append(event)
+        elif isinstance(event, ev.PageAffected):
+            effects += event.effects[: MAX_EFFECTS - len(effects)]
         elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
             started = replace(started, arguments=event.arguments, summary=event.summary or started.summary)
     if started is None:
@@ -155,4 +173,23 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> tuple[ev.CallStarted, 
             f"This session has no call {one_line(id, 80)!r}.",
             hint="`jumpseat log` lists its calls.",
         )
-    return started, replace(finished, pictures=finished.pictures | pictures) if finished else None
+    shown = _frames_by_label(finished, frames) if finished else {}
+    pictures = {label: frame.blob for label, frame in shown.items()}
+    return WholeCall(
+        started=started,
+        finished=finished and replace(finished, pictures=finished.pictures | pictures),
+        texts={label: frame.text for label, frame in shown.items() if frame.text},
+        effects=tuple(effects),
+    )
+
+
+def _frames_by_label(call: ev.CallFinished, frames: list[ev.FrameRecorded]) -> dict[str, ev.FrameRecorded]:
+    found = {
+        side: frame for frame in frames for side in ("before", "after") if call.id in getattr(frame, side)
+    }
+    if "after" not in found and call.result:
+        # A frame's text fits a screenshot only if that was neither scaled nor cropped.
+        returned = [block.get("blob") for block in call.result.content]
+        if seen := [frame for frame in frames if frame.text and frame.blob in returned]:
+            found["picture"] = seen[-1]
+    return found

@@ -68,6 +68,8 @@ class Recording:
         self.shells: dict[str, ShellInfo] = {}  # every shell there was, as it ended
         self.computers: dict[str, None] = {}
         self.desktops: dict[str, None] = {}  # the computers that have pictures
+        # By computer: the number of each frame whose text is not that of the one before, and the text's blob.
+        self.texts: dict[str, list[tuple[int, str | None]]] = {}
         self.nonzero: dict[str, int] = {}  # the status of each command that failed by itself or was stopped
         self.holds: list[Hold] = []
         self.surveys: dict[str, Survey] = {}
@@ -76,7 +78,7 @@ class Recording:
         self._positions = array("q")
         self._rows: dict[str, int] = {}  # where each log entry is in the next two
         self._began, self._ended = array("q"), array("q")
-        self._extras: dict[str, list[int]] = {}  # by call: the events that edit it or hold its pictures
+        self._extras: dict[str, list[int]] = {}  # by call: the events with its edits, pictures and effects
         self._anchors: dict[str, tuple[array[int], array[int]]] = {}  # by shell: event numbers, offsets
         self._checkpoints: list[State] = []
         self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
@@ -218,16 +220,7 @@ class Recording:
             return CallDetail(entry)
         numbers = [] if row is None else [self._began[row], *self._extras.get(id, ()), self._ended[row]]
         found = (blobs.unpack(self.folder, event) for event in self._numbered(numbers))
-        started, finished = reader.whole_call(id, found)
-        if finished is None:
-            return CallDetail(entry=self.log[id], arguments=started.arguments)
-        return CallDetail(
-            entry=self.log[id],
-            arguments=started.arguments,
-            result=finished.result,
-            pictures=finished.pictures,
-            mark=finished.mark,
-        )
+        return reader.whole_call(id, found).detail(self.log[id])
 
     def add_bookmark(self, time: float, text: str, computer: str | None) -> None:
         """Stores a bookmark beside the events, which are never changed after they are written."""
@@ -305,10 +298,15 @@ class Recording:
             self.computers.setdefault(event.computer.name)
         elif isinstance(event, ev.FrameRecorded):
             self.desktops.setdefault(event.computer)
-            for id in {*reader.calls_of(event), *event.seen_by}:
+            for id in reader.calls_of(event):
                 self._extras.setdefault(id, []).append(number)
+            texts = self.texts.setdefault(event.computer, [])
+            if event.text != (texts[-1][1] if texts else None):
+                texts.append((number, event.text))
             if not event.blob and PICTURES_LEFT_OUT not in self._notices:
                 self.note(PICTURES_LEFT_OUT)
+        elif isinstance(event, ev.PageAffected):
+            self._extras.setdefault(event.id, []).append(number)
         if self._held or state.takeovers:
             self._track_holds(state)
 

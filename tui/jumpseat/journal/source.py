@@ -14,17 +14,19 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.journal import blobs
+from jumpseat.journal import blobs, texts
 from jumpseat.journal.cap import LEFT_OUT
 from jumpseat.journal.index import Index
 from jumpseat.journal.player import Player
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.desktop import Frame
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import CallDetail, LogEntry
 from jumpseat.protocol.screen import Hit, Lines, ScreenUpdate
 from jumpseat.protocol.source import Cancel, Listener
 from jumpseat.protocol.state import State
+from jumpseat.recognition.recogniser import Recogniser
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.terminal.viewer import Viewer
 
@@ -52,6 +54,8 @@ class ReplaySource:
         self._transport_listeners: list[Callable[[], None]] = []
         self._shells: dict[str, dict[Callable[[ScreenUpdate], None], Viewer | None]] = {}
         self._desktops: dict[str, dict[Callable[[Frame], None], object]] = {}
+        self._recognisers: dict[str, Recogniser] = {}
+        self._readings = 0
         self._players: dict[str, Player] = {}
         self._reader: tuple[str, Player] | None = None  # for scrollback
         self._reading = asyncio.Lock()
@@ -91,6 +95,8 @@ class ReplaySource:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        for recogniser in self._recognisers.values():
+            await recogniser.close()
         self.index.close()
 
     # Source
@@ -113,8 +119,16 @@ class ReplaySource:
 
     def watch_desktop(self, computer: str, listener: Callable[[Frame], None]) -> Cancel:
         self._desktops.setdefault(computer, {})[listener] = None
+        if computer not in self._recognisers:
+            self._recognisers[computer] = Recogniser(self._recognised)
         self._draw_soon()
-        return lambda: _forget(self._desktops, computer, listener)
+
+        def cancel() -> None:
+            _forget(self._desktops, computer, listener)
+            if computer not in self._desktops:
+                self._recognisers[computer].stop()
+
+        return cancel
 
     async def lines(self, shell: str, start: int, count: int) -> Lines:
         return (await self._with_scrollback(shell)).lines(start, count)
@@ -235,7 +249,7 @@ class ReplaySource:
             while self._behind:
                 self._behind = False
                 for computer in list(self._desktops):
-                    self._draw_desktop(computer)
+                    await self._draw_desktop(computer)
                 for shell in list(self._shells):
                     await self._draw_shell(shell)
         finally:
@@ -274,18 +288,25 @@ class ReplaySource:
             else:
                 return True
 
-    def _draw_desktop(self, computer: str) -> None:
+    def _recognised(self) -> None:
+        self._readings += 1
+        self._draw_soon()
+
+    async def _draw_desktop(self, computer: str) -> None:
         recorded = self.recording.frame_at(self.moment, self._state, computer)
         takeover = self._state.takeovers.get(computer)
         private = takeover is not None and takeover.private
-        showing = (private, recorded and recorded.seq, recorded and recorded.blob)
+        showing = (private, recorded and recorded.seq, recorded and recorded.blob, self._readings)
         watchers = self._desktops.get(computer, {})
         if not (stale := [listener for listener, shown in watchers.items() if shown != showing]):
             return
-        frame = self._frame(recorded, private)
+        frame, recogniser = self._frame(recorded, private), self._recognisers[computer]
+        recogniser.follow(frame)
+        frame = await recogniser.with_words(frame)
         for listener in stale:
-            watchers[listener] = showing
-            listener(frame)
+            if listener in watchers:
+                watchers[listener] = showing
+                listener(frame)
 
     def _frame(self, recorded: ev.FrameRecorded | None, private: bool) -> Frame:
         width, height = (recorded.width, recorded.height) if recorded else (1280, 800)
@@ -299,11 +320,22 @@ class ReplaySource:
         try:
             image = blobs.get(self.recording.folder, recorded.blob)
         except JumpseatError as error:
-            if recorded.blob not in self._lost:
-                self._lost.add(recorded.blob)
-                self.recording.note(error.message)
+            self._note_lost(recorded.blob, error)
             return replace(blank, notice=error.message)
-        return replace(blank, image=image, pointer=recorded.pointer, mark=recorded.mark)
+        text = self._text(recorded.text) if recorded.text else None
+        return replace(blank, image=image, pointer=recorded.pointer, mark=recorded.mark, text=text)
+
+    def _text(self, blob: str) -> ScreenText | None:
+        try:
+            return texts.get(self.recording.folder, blob)
+        except JumpseatError as error:
+            self._note_lost(blob, error)
+            return None
+
+    def _note_lost(self, blob: str, error: JumpseatError) -> None:
+        if blob not in self._lost:
+            self._lost.add(blob)
+            self.recording.note(error.message)
 
     async def _with_scrollback(self, shell: str) -> Emulator:
         if shell not in self.recording.shells:

@@ -32,7 +32,15 @@ INDEXED_CALLS = 10_000  # older ones are found by reading the file
 MAX_UNWRITTEN_EVENTS = 32 << 20
 _PIECE_OVERHEAD = 256
 _LARGE_RESULT_SIZE = MAX_UNWRITTEN_EVENTS // 2  # assumed, since measuring one would hold up the event loop
-_Frequent = reader.CallEvent | ev.CallHeld | ev.NetworkRequest | ev.FrameRecorded | ev.RunSpoke | ev.Noticed
+_Frequent = (
+    reader.CallEvent
+    | ev.CallHeld
+    | ev.NetworkRequest
+    | ev.FrameRecorded
+    | ev.PageAffected
+    | ev.RunSpoke
+    | ev.Noticed
+)
 
 
 class Journal:
@@ -113,12 +121,12 @@ class Journal:
     async def blob(self, id: str) -> bytes:
         return await asyncio.to_thread(blobs.get, self.folder, id)
 
-    async def call(self, id: str) -> tuple[ev.CallStarted, ev.CallFinished | None]:
-        """A call's start, with the arguments that it ran with, and its end if it has one."""
+    async def call(self, id: str) -> reader.WholeCall:
+        """All that has been recorded of a call."""
         await self._spool.settle()
         positions, unwritten = list(self._positions.get(id, ())), list(self._unwritten.get(id, ()))
 
-        def read() -> tuple[ev.CallStarted, ev.CallFinished | None]:
+        def read() -> reader.WholeCall:
             found = [*reader.events_at(self.folder, positions), *unwritten]
             if not any(isinstance(event, ev.CallStarted) for event in found):
                 found = [*reader.events_of_call(self.folder, id), *unwritten]

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
+from msgspec.structs import asdict
+
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import blobs, dump, imports, recording, sessions
 from jumpseat.library.values import Call, to_result
@@ -65,6 +67,7 @@ class Recording:
                     arguments=detail.arguments,
                     result=to_result(detail.result, self._blob) if detail.result else None,
                     ending=entry.ending,
+                    effects=tuple(map(asdict, detail.effects)),
                 )
 
     def screen(self, shell: str | None = None, *, at: float | None = None) -> list[str]:

@@ -49,6 +49,7 @@ class Call:
     arguments: dict[str, Any]
     result: Result | None
     ending: str | None = None  # what cut a command short: "timeout", "signal", "stopped" or "disconnected"
+    effects: tuple[dict[str, str], ...] = ()  # what followed in the browser: `kind`, `text` and `detail`
 
 
 def to_result(result: ToolResult, read_blob: Callable[[str], bytes | None] = lambda _: None) -> Result:

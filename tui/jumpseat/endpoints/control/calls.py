@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 
 from jumpseat.core.actors import Actor
@@ -9,9 +10,9 @@ from jumpseat.core.approvals import Approvals
 from jumpseat.core.bus import Bus
 from jumpseat.core.pipeline import Pipeline
 from jumpseat.endpoints.control.peer import Peer, handles
-from jumpseat.errors import unknown
+from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import Approval, CallDetail, ToolResult
+from jumpseat.protocol.records import Approval, CallDetail, LogEntry, PageEffect, ToolResult
 from jumpseat.runs.manager import Runs
 
 
@@ -44,17 +45,15 @@ class CallRequests:
                 pictures=call.pictures,
                 mark=call.mark,
                 output=call.live_output,
+                effects=await self._effects_so_far(entry),
             )
-        started, finished = await self.bus.journal.call(request.id)
-        if finished is None:
-            return CallDetail(entry, arguments=started.arguments)
-        return CallDetail(
-            entry,
-            arguments=started.arguments,
-            result=finished.result,
-            pictures=finished.pictures,
-            mark=finished.mark,
-        )
+        return (await self.bus.journal.call(request.id)).detail(entry)
+
+    async def _effects_so_far(self, entry: LogEntry) -> tuple[PageEffect, ...]:
+        if entry.acts_on.kind == "desktop":
+            with contextlib.suppress(JumpseatError):  # It began in the session before.
+                return (await self.bus.journal.call(entry.id)).effects
+        return ()
 
     @handles(rq.GetHeld)
     async def held(self, peer: Peer, request: rq.GetHeld) -> Approval:

@@ -16,7 +16,7 @@ from typing import IO
 import msgspec
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, layout
+from jumpseat.journal import blobs, layout, texts
 from jumpseat.journal.casts import DAMAGED, steps
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.survey import CAPPED
@@ -33,6 +33,8 @@ def write_zip(recording: Recording, out: IO[bytes], notices: list[str]) -> int:
     bodies: set[str] = set()
     for event in recording.events(0, recording.stored):
         bodies.update(blobs.bodies_of(event))
+        if text := texts.id_in(event):
+            bodies.add(text)
         pictures.update(blobs.pictures_of(blobs.unpack(folder, event)))
     names = [layout.EVENTS, layout.BOOKMARKS]
     names += [str(cast.path.relative_to(folder)) for id in recording.shells for cast in recording.casts(id)]
@@ -81,6 +83,8 @@ def write_calls(recording: Recording, out: IO[bytes], notices: list[str]) -> int
                 "structuredContent": result.structured,
                 "isError": result.is_error,
             }
+        if detail.effects:
+            line["effects"] = detail.effects
         out.write(layout.encode_line(line))
     return pictures
 

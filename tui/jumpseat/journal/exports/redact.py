@@ -1,4 +1,4 @@
-"""Masks given texts in events and in terminal output, keeping every screen's layout."""
+"""Masks given texts in events, terminal output and desktops' text, keeping every screen's layout."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 import msgspec
 from wcwidth import wcwidth
@@ -14,6 +15,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs
 from jumpseat.journal.casts import Step
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.page import ScreenText, Words
 from jumpseat.protocol.records import ToolResult
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
@@ -27,9 +29,11 @@ _SEQUENCE = rf"\x1b(?>{AFTER_ESCAPE})"
 # ends, the space with which readline wraps a line, and a typo that is rubbed out.
 _UNSEEN = rf"{_SEQUENCE}|[\x00-\x08\x0a-\x1a\x1c-\x1f]| (?=\r)|[!-~](?:\x08 \x08|\x08\x1b\[K)"
 _SEEN = re.compile(rf"({_SEQUENCE})|[^\x00-\x20]")
+_BLANK = re.compile(r"[\s\xad\u200b]")
+_KEPT_IN_A_URL = "!$&()*+,/:;=?@[]"  # by a browser, unless it sends a form
 # The fields that hold a word of the format or an id, which a reader needs as they are.
 _STRUCTURE = frozenset(
-    ("id", "run", "offsets", "before", "after", "blob", "picture", "pictures", "seen_by")  # noqa: RUF005
+    ("id", "run", "offsets", "before", "after", "blob", "picture", "picture_text", "pictures", "seen_by")  # noqa: RUF005
     + ("desktop", "ending", "kind", "level", "needs_input", "outcome", "role", "status")
 )
 
@@ -54,6 +58,10 @@ class Redactor:
         masked: ev.AnyEvent = self._record(blobs.without_repeats(event))
         return masked
 
+    def screen(self, text: ScreenText) -> ScreenText:
+        words, recognised = self._stretches(text.words), self._stretches(text.recognised)
+        return ScreenText(words=words, page=self._record(text.page), recognised=recognised)
+
     def output(self, steps: Iterable[Step]) -> Iterator[Step]:
         """The same events, with a text masked even where it is spread over many."""
         held: list[Step] = []
@@ -71,6 +79,27 @@ class Redactor:
                 held, size = held[keep:], 0
                 yield from ready
         yield from self._batch(held, len(held), masked)[0]
+
+    def _stretches(self, stretches: Sequence[Words]) -> tuple[Words, ...]:
+        """A text may go on in the next stretch, and recognition may put blanks anywhere in it."""
+        whole = "\n".join(words.text for words in stretches)
+        masked = self._masked(_BLANK.sub("\n", whole), whole, len(whole))
+        masked = self._masked(whole, masked, 0)  # for a text that has an unusual blank of its own
+        done, at = [], 0
+        for words in stretches:
+            text = self._pieces(words.text, masked[at : at + len(words.text)])
+            done.append(msgspec.structs.replace(words, text=text))
+            at += len(words.text) + 1
+        return tuple(done)
+
+    def _pieces(self, text: str, masked: str) -> str:
+        """Also masks what shows of a text whose rest is in another column, or out of view."""
+        start, end = len(text) - len(text.lstrip()), len(text.rstrip().removesuffix("…"))
+        if len(piece := text[start:end]) < MIN_FRAGMENT:
+            return masked
+        if any(piece in secret for secret in self._texts):
+            return masked[:start] + "".join(map(_star, piece)) + masked[end:]
+        return masked[:start] + self._edges(piece, masked[start:end]) + masked[end:]
 
     def _label(self, step: Step) -> str:
         return self.mask(step.data) if step.code == "m" else step.data
@@ -172,9 +201,11 @@ def _words(text: str) -> list[str]:
 
 
 def _forms(text: str) -> set[str]:
-    """The text as it is, as JSON quotes it, and as a summary shows it."""
+    """The text as it is, as JSON quotes it, as a summary shows it, and as an address holds it."""
     quoted = (json.dumps(text, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True))
-    return {text, *quoted, one_line(text, MAX_TEXT)}
+    raw = text.encode(errors="replace")
+    in_a_url = quote(raw, safe=""), quote(raw, safe=_KEPT_IN_A_URL), quote_plus(raw)
+    return {text, *quoted, one_line(text, MAX_TEXT), *in_a_url}
 
 
 def _pattern(text: str) -> re.Pattern[str]:

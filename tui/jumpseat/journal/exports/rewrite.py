@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, casts, layout
+from jumpseat.journal import blobs, casts, layout, texts
 from jumpseat.journal.builder import Builder
 from jumpseat.journal.casts import DAMAGED, Step
 from jumpseat.journal.exports.redact import Redactor
@@ -38,6 +38,7 @@ class Rewrite:
         """Returns notices of what could not be copied."""
         notices: list[str] = []
         shells: dict[str, None] = {}
+        copies: dict[str, str | None] = {}  # what each picture's text has become
         with Builder(folder) as builder:
             for event in self._events(recording):
                 if isinstance(event, ev.ShellChanged):
@@ -48,7 +49,10 @@ class Rewrite:
                             blobs.put(folder, blobs.get(recording.folder, id))
                     except JumpseatError as error:
                         notices.append(error.message)
-                builder.copy(self.redactor.event(event) if self.redactor else event)
+                if (text := texts.id_in(event)) and text not in copies:
+                    copies[text] = self._copy_text(recording, text, folder, notices)
+                masked = self.redactor.event(event) if self.redactor else event
+                builder.copy(texts.with_id(masked, copies[text]) if text else masked)
             with contextlib.closing(Index(recording)) as index:
                 for shell in shells:
                     self._copy_shell(recording, index, shell, builder)
@@ -57,6 +61,15 @@ class Rewrite:
             lines = (layout.encode_line(self.redactor.event(m) if self.redactor else m) for m in marks)
             (folder / layout.BOOKMARKS).write_bytes(b"".join(lines))
         return notices[:10]
+
+    def _copy_text(self, recording: Recording, id: str, folder: Path, notices: list[str]) -> str | None:
+        """One that cannot be read cannot be masked, and is left out."""
+        try:
+            text = texts.get(recording.folder, id)
+        except JumpseatError as error:
+            notices.append(error.message)
+            return None
+        return blobs.put(folder, texts.encode(self.redactor.screen(text) if self.redactor else text))
 
     def _keeps_bookmark(self, mark: ev.Bookmarked) -> bool:
         within = self.span is None or self.span[0] <= mark.time <= self.span[1]
@@ -176,7 +189,8 @@ def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:
         case ev.FrameRecorded():
             return None
         case ev.CallHeld(approval=approval):
-            return replace(event, approval=replace(approval, preview=replace(approval.preview, picture=None)))
+            preview = replace(approval.preview, picture=None, picture_text=None)
+            return replace(event, approval=replace(approval, preview=preview))
         case ev.CallFinished(result=result):
             if result:
                 content = [_LEFT_OUT if _is_binary(block) else block for block in result.content]

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
 from textual.content import Content
 
 from jumpseat.protocol.endings import ending_words
-from jumpseat.protocol.records import UNFINISHED, CallDetail, Json, Mark
+from jumpseat.protocol.records import UNFINISHED, CallDetail, Json, Mark, PageEffect
 from jumpseat.text import human_duration, one_line, printable
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
 from jumpseat.ui.marks import clock, sign_of
 
 MAX_PICTURES = 4
 MAX_LIVE_LINES = 400
+MAX_EFFECTS = 20  # of each section
+_EFFECTS = {
+    "Console errors": ("console_error",),
+    "Failed requests": ("failed_request",),
+    "In the browser": ("navigation", "dialog", "tab", "download"),
+}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -25,6 +33,7 @@ class CallPicture(NamedTuple):
     label: str
     blob: str
     mark: Mark | None
+    text: str | None = None  # a blob
 
 
 class Description(NamedTuple):
@@ -39,18 +48,22 @@ class Description(NamedTuple):
 
 def describe(detail: CallDetail) -> Description:
     result = _fields(detail)
+    if detail.effects:
+        result = {key: value for key, value in result.items() if key != "effects"} or result
     url = result.get("url")
     link = url if isinstance(url, str) and re.fullmatch(r"https?://[!-~]+", url) else None
     sections = [(title, body) for title, body in _sections(detail, result) if body]
-    body = Content("\n\n").join(
-        Content.assemble((title, "bold $text-muted"), "\n", b) for title, b in sections
-    )
+    body = Content("\n\n").join(_titled(*section) for section in sections)
+    # Above the pictures, which fill a small pane.
+    head = Content("\n\n").join([_head(detail), *_effects(detail.effects)])
     text = link or _text(detail, result)
-    return Description(head=_head(detail), body=body, pictures=_pictures(detail), link=link, text=text)
+    return Description(head=head, body=body, pictures=_pictures(detail), link=link, text=text)
 
 
 def describe_as_json(detail: CallDetail) -> Description:
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
+    if detail.effects:
+        whole["effects"] = msgspec.to_builtins(detail.effects)
     text = printable(json.dumps(whole, indent=2, ensure_ascii=False))
     return Description(head=_head(detail), body=as_json(whole), text=text)
 
@@ -81,13 +94,39 @@ def _head(detail: CallDetail) -> Content:
     )
 
 
+def _titled(title: str, body: Content) -> Content:
+    return Content.assemble((title, "bold $text-muted"), "\n", body)
+
+
+def _effects(effects: Sequence[PageEffect]) -> Iterator[Content]:
+    for title, kinds in _EFFECTS.items():
+        counts = Counter(effect for effect in effects if effect.kind in kinds)
+        lines = [_effect(effect, count) for effect, count in islice(counts.items(), MAX_EFFECTS)]
+        if len(counts) > len(lines):
+            lines.append(Content.styled(f"… {len(counts) - len(lines):,} more", "$warning"))
+        if lines:
+            yield _titled(title, Content("\n").join(lines))
+
+
+def _effect(effect: PageEffect, count: int) -> Content:
+    is_fault = effect.kind in ("console_error", "failed_request")
+    return Content.assemble(
+        ("✗ ", "$error") if is_fault else (f"{effect.kind}  ", "$primary"),
+        one_line(effect.text, 500),
+        (f"  {one_line(effect.detail)}" if effect.detail else "", "$text-muted"),
+        (f"  {count} times" if count > 1 else "", "$warning"),
+    )
+
+
 def _pictures(detail: CallDetail) -> tuple[CallPicture, ...]:
     labels = sorted(detail.pictures, key=lambda label: label != "before")
     marked = "before" if "before" in labels else "after"
     found = []
     for label in labels:
         mark = detail.mark if label == marked else None
-        found.append(CallPicture(label=label, blob=detail.pictures[label], mark=mark))
+        found.append(
+            CallPicture(label=label, blob=detail.pictures[label], mark=mark, text=detail.texts.get(label))
+        )
     if "after" not in labels and detail.result:
         images = (block.get("blob") for block in detail.result.content if block.get("type") == "image")
         for blob in images:

@@ -10,7 +10,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.events import AnyEvent, FrameRecorded
+from jumpseat.journal.reader import calls_of
+from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected
 from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
@@ -38,7 +39,7 @@ class CallDetails(VerticalScroll):
         self._detail: CallDetail | None = None
         self._description = Description(head=Content())
         self._pictures: tuple[CallPicture, ...] = ()
-        self._raw = self._composed = False
+        self._raw = self._composed = self._afresh = False
         self._head, self._body = Static(classes="head"), Static()
 
     def compose(self) -> ComposeResult:
@@ -59,11 +60,12 @@ class CallDetails(VerticalScroll):
         self._cancel()
 
     def _changed(self, event: AnyEvent | None, entry: LogEntry | None) -> None:
-        """A desktop call's pictures are stored a moment after it ends."""
-        if isinstance(event, FrameRecorded) and self.shown in (*event.before, *event.after):
-            self._load()
+        """A desktop call's pictures, their text and its effects may come after it ends."""
+        if isinstance(event, FrameRecorded | PageAffected) and self.shown in calls_of(event):
+            self._load(afresh=False)
 
-    def _load(self) -> None:
+    def _load(self, *, afresh: bool = True) -> None:
+        self._afresh |= afresh
         if self._composed:
             # Not a coroutine yet: one that the next call cancels before it starts would print a warning.
             self.run_worker(self._follow, group="details", exclusive=True)  # type: ignore[arg-type]
@@ -77,12 +79,13 @@ class CallDetails(VerticalScroll):
                 await self._draw(Description(head=Content.styled(one_line(str(error), 1000), "$error")))
                 return
             if detail != self._detail:
-                first = self._detail is None
+                first, is_running = self._afresh, self._detail is not None
                 self._detail = detail
                 at_end = self.is_vertical_scroll_end
                 set_titles(self, Content.styled(one_line(detail.entry.tool), "bold"))
                 await self._draw(await asyncio.to_thread(describe_as_json if self._raw else describe, detail))
-                if (first and detail.output) or (not first and at_end):
+                self._afresh = False
+                if (first and detail.output) or (is_running and at_end):
                     self.scroll_end(animate=False)
                 elif first:
                     self.scroll_home(animate=False)

@@ -10,6 +10,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import texts
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.description import CallPicture
@@ -19,11 +21,18 @@ async def picture_row(source: Source, pictures: Sequence[CallPicture]) -> Widget
     from jumpseat.ui.desktop.picture import Picture
 
     columns = []
-    for label, blob, mark in pictures:
+    for label, blob, mark, text in pictures:
         try:
-            picture: Widget = Picture(await source.blob(blob), mark=mark)
+            picture: Widget = Picture(await source.blob(blob), mark=mark, text=await _text(source, text))
         except JumpseatError as error:
             picture = Static(Content.styled(one_line(error.message), "$warning"))
         caption = Content.styled(one_line(label.capitalize(), 40), "bold $text-muted")
         columns.append(Vertical(Static(caption), picture))
     return Horizontal(*columns, classes="pictures")
+
+
+async def _text(source: Source, blob: str | None) -> ScreenText | None:
+    try:
+        return texts.decode(await source.blob(blob)) if blob else None
+    except JumpseatError:  # The picture is still worth showing.
+        return None

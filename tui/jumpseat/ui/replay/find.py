@@ -43,6 +43,8 @@ class _Hits(Rows, can_focus=False):
     def row(self, index: int, width: int) -> Content:
         recording, hit = self._recording, self._search.hits[index]
         where = recording.log[hit.entry].tool if hit.entry in recording.log else hit.shell or "run"
+        if hit.frame is not None:
+            where = "desktop"
         if hit.computer and not where.startswith(hit.computer):
             where = f"{hit.computer} {where}"
         before = hit.before if len(hit.before) <= width // 5 else "…" + hit.before[-(width // 5) :]
@@ -69,7 +71,7 @@ class FindDialog(Dialog[Found]):
     def __init__(self, recording: Recording, search: Search) -> None:
         super().__init__("Find in this session", classes="-wide -tall")
         self.recording, self.search = recording, search
-        self._field = Field(search.text, placeholder="Text in a call, a result or a terminal")
+        self._field = Field(search.text, placeholder="Text in a call, a terminal or a desktop")
         self._hits, self._status = _Hits(recording, search), Static()
         self._wanted = False  # enter came before the first hit
 
@@ -125,9 +127,7 @@ class FindDialog(Dialog[Found]):
                 self.search.done = work.done()
                 current = self.search.hits[self._hits.cursor] if self._hits.cursor else None
                 self.search.hits = sorted(found, key=lambda hit: hit.time)
-                more = (
-                    f"; only the first {MAX_HITS} of each shell and of the calls" if finder.truncated else ""
-                )
+                more = f"; only the first {MAX_HITS} in each place" if finder.truncated else ""
                 self._show(None, more if self.search.done else f", searching… {finder.progress:.0%}")
                 if current:
                     self._hits.set_cursor(self.search.hits.index(current))

@@ -34,6 +34,7 @@ from jumpseat.ui.panel import Hint
 from jumpseat.ui.replay.bindings import REPLAY_BINDINGS
 from jumpseat.ui.replay.facts import facts
 from jumpseat.ui.replay.timeline import Timeline
+from jumpseat.ui.workspace.selection import Tab
 from jumpseat.ui.workspace.view import Workspace
 
 if TYPE_CHECKING:
@@ -374,8 +375,12 @@ class ReplayScreen(Screen[None]):
             self._select(hit.entry)
             return
         self.source.pause()
-        self._go(hit.time)
-        if hit.shell in self.source.state.shells:
+        self._unselect()
+        self._seek(hit.moment(self.source.recording))
+        if hit.frame is not None and hit.computer in self.source.state.computers:
+            self.workspace.reveal_tab()
+            self.workspace.pick(hit.computer, Tab("desktop", hit.computer))
+        elif hit.shell in self.source.state.shells:
             self.workspace.reveal_tab()
             self.workspace.show(shell=hit.shell)
             self.run_worker(self._highlight(self._search.text), group="hit", exclusive=True)
