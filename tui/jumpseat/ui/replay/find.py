@@ -44,7 +44,7 @@ class _Hits(Rows, can_focus=False):
         recording, hit = self._recording, self._search.hits[index]
         where = recording.log[hit.entry].tool if hit.entry in recording.log else hit.shell or "run"
         if hit.frame is not None:
-            where = "desktop"
+            where = f"{hit.computer} desktop"
         if hit.computer and not where.startswith(hit.computer):
             where = f"{hit.computer} {where}"
         before = hit.before if len(hit.before) <= width // 5 else "…" + hit.before[-(width // 5) :]
