@@ -138,7 +138,7 @@ async def secretive(tmp_path):
             *("Wraps at sk-live", "another column", "4242/4242 there", "ive 4242/4…"),
             url="https://shop.test/?key=sk-live+4242%2F4242",
             title=SECRET,
-            tabs=(SECRET,),
+            tabs=(SECRET, f"Cut at {SECRET[:-2]}"),
             focus_name=f'textbox "{SECRET}"',
             dialog=Dialog("prompt", f"Is it {SECRET}?"),
         )

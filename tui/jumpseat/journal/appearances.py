@@ -14,6 +14,7 @@ from jumpseat.protocol.page import ScreenText, Words
 
 # Text may follow its picture, so words have not gone unless there was no text for this long.
 TEXTLESS_SECONDS = 5.0
+_JOINT = "\x1f"  # between two stretches of a line: a blank, or the middle of a word
 _REMEMBERED = 10_000  # texts that are not read again when they come back
 
 
@@ -34,7 +35,8 @@ class Appearances:
         self._recording, self._fold, self._context = recording, fold, context
         self._squeezed = _squeezed(wanted)
         # A line may break anywhere, as it does in Chinese or in a long address.
-        self._pattern = re.compile(r"\s+".join("\n?".join(map(re.escape, word)) for word in wanted.split()))
+        words = (f"[\n{_JOINT}]?".join(map(re.escape, word)) for word in wanted.split())
+        self._pattern = re.compile(r"\s+".join(f"({word})" for word in words))
         self._known: dict[str, _Matches] = {}
 
     def on(self, computer: str, stop: Callable[[], bool]) -> Iterator[Appearance]:
@@ -76,9 +78,11 @@ class Appearances:
         for place, whole in places.items():
             if found := self._pattern.search(self._fold(whole)):
                 before = whole[max(0, found.start() - self._context) : found.start()].rpartition("\n")[2]
-                match = " ".join(whole[found.start() : found.end()].split())
+                match = " ".join(
+                    _squeezed(whole[slice(*found.span(n + 1))]) for n in range(len(found.groups()))
+                )
                 after = whole[found.end() : found.end() + 4 * self._context].partition("\n")[0]
-                yield place, (before, match, after)
+                yield place, (before.replace(_JOINT, " "), match, after.replace(_JOINT, " "))
 
 
 def _squeezed(text: str) -> str:
@@ -93,8 +97,5 @@ def _laid_out(stretches: Sequence[Words]) -> str:
 
 
 def _between(first: Words, second: Words) -> str:
-    left, top, width, height = first.box
-    next_left, next_top, _, next_height = second.box
-    if not top <= next_top + next_height // 2 <= top + height:
-        return "\n"
-    return "" if abs(next_left - left - width) <= 2 else " "
+    _, top, _, height = first.box
+    return _JOINT if top <= second.box[1] + second.box[3] // 2 <= top + height else "\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -15,8 +16,8 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs
 from jumpseat.journal.casts import Step
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.page import ScreenText, Words
-from jumpseat.protocol.records import ToolResult
+from jumpseat.protocol.page import Dialog, Page, ScreenText, Words
+from jumpseat.protocol.records import PageEffect, ToolResult
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
@@ -138,21 +139,25 @@ class Redactor:
             cells[index] = star
         return "".join(cells)
 
-    def _record(self, value: Any) -> Any:
+    def _record(self, value: Any, *, may_be_cut: bool = False) -> Any:
+        """What comes from a page `may_be_cut` anywhere, with no `…` to show it."""
         if isinstance(value, ToolResult):
             content = [self._block(block) for block in value.content]
             structured, meta = self._json(value.structured), self._json(value.meta)
             return msgspec.structs.replace(value, content=content, structured=structured, meta=meta)
         if isinstance(value, msgspec.Struct):
+            mask = partial(self._record, may_be_cut=isinstance(value, Page | Dialog | PageEffect))
             changes = {
-                name: (self._json if name == "arguments" else self._record)(getattr(value, name))
+                name: (self._json if name == "arguments" else mask)(getattr(value, name))
                 for name in value.__struct_fields__
                 if name not in _STRUCTURE
             }
             return msgspec.structs.replace(value, **changes)
         if isinstance(value, tuple):
-            return tuple(map(self._record, value))
-        return self._cut_short(value) if isinstance(value, str) else value
+            return tuple(self._record(item, may_be_cut=may_be_cut) for item in value)
+        if isinstance(value, str):
+            return self._json(value) if may_be_cut else self._cut_short(value)
+        return value
 
     def _block(self, block: dict[str, Any]) -> dict[str, Any]:
         return {key: item if key in ("type", "blob") else self._json(item) for key, item in block.items()}
