@@ -1,4 +1,4 @@
-"""A call's pictures side by side, each under its label."""
+"""A call's pictures with their text, each under its label."""
 
 from __future__ import annotations
 
@@ -16,6 +16,16 @@ from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.description import CallPicture
 
+READABLE_COLUMNS = 70
+
+
+class _ReadableRow(Horizontal):
+    """Text does not shrink, so pictures that have it go one above the other where they would be narrow."""
+
+    def on_resize(self) -> None:
+        is_wide = self.size.width >= READABLE_COLUMNS * len(self.children)
+        self.styles.layout = "horizontal" if is_wide else "vertical"
+
 
 async def picture_row(source: Source, pictures: Sequence[CallPicture]) -> Widget:
     from jumpseat.ui.desktop.picture import Picture
@@ -28,7 +38,8 @@ async def picture_row(source: Source, pictures: Sequence[CallPicture]) -> Widget
             picture = Static(Content.styled(one_line(error.message), "$warning"))
         caption = Content.styled(one_line(label.capitalize(), 40), "bold $text-muted")
         columns.append(Vertical(Static(caption), picture))
-    return Horizontal(*columns, classes="pictures")
+    row = _ReadableRow if any(picture.text for picture in pictures) else Horizontal
+    return row(*columns, classes="pictures")
 
 
 async def _text(source: Source, blob: str | None) -> ScreenText | None:
