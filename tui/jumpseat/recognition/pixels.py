@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from typing import NamedTuple
-
-from PIL import Image, ImageChops, ImageFilter
+from typing import TYPE_CHECKING, NamedTuple
 
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import open_image
 from jumpseat.protocol.page import Box
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MAX_PIXELS = 16_000_000
 MAX_SIDE = 8192
@@ -38,6 +39,8 @@ class Prepared(NamedTuple):
 
 def decoded(data: bytes, regions: Sequence[Box] | None) -> Image.Image | None:
     """The picture in grey, and blank outside `regions`. None for one that is damaged or too large."""
+    from PIL import Image
+
     try:
         image = open_image(data, MAX_PIXELS)
         if max(image.size) > MAX_SIDE:
@@ -58,6 +61,8 @@ class Change:
     """Which pixels differ between two pictures."""
 
     def __init__(self, before: Image.Image, after: Image.Image) -> None:
+        from PIL import Image, ImageChops
+
         if before.size == after.size:
             self._mask = ImageChops.difference(before, after).point(_DIFFERS)
         else:
@@ -83,6 +88,8 @@ def prepared(picture: Image.Image, top: int, bottom: int) -> Prepared | None:
 
     Tesseract picks one threshold for a whole picture, and so by itself misses light labels on dark buttons.
     """
+    from PIL import Image, ImageChops
+
     rows = picture.crop((0, top, picture.width, bottom))
     ink = ImageChops.difference(rows, _background(rows))
     if (edges := ink.point(_DIFFERS).getbbox()) is None:
@@ -96,6 +103,8 @@ def prepared(picture: Image.Image, top: int, bottom: int) -> Prepared | None:
 
 
 def _background(picture: Image.Image) -> Image.Image:
+    from PIL import Image, ImageFilter
+
     small = picture.resize(((picture.width + 1) // 2, (picture.height + 1) // 2), Image.Resampling.NEAREST)
     smooth, step = Image.new("L", small.size), max(_MEDIAN, _MEDIAN_PIXELS // small.width)
     for top in range(0, small.height, step):

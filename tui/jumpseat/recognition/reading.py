@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from typing import NamedTuple
-
-from PIL import Image
+from typing import TYPE_CHECKING, NamedTuple
 
 from jumpseat.protocol.page import Box, Words
 from jumpseat.recognition import lines, pixels, tesseract
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _CONTEXT_ROWS = 48  # read above and below a change, so that the lines that it touches are whole
 

@@ -109,7 +109,12 @@ class Rewrite:
             call = recording.log[id]
             if call.duration_ms is not None:
                 yield ev.CallFinished(
-                    id=id, outcome=call.outcome, duration_ms=call.duration_ms, ending=call.ending, time=end
+                    id=id,
+                    outcome=call.outcome,
+                    duration_ms=call.duration_ms,
+                    ending=call.ending,
+                    summary=call.summary,
+                    time=end,
                 )
         yield ev.AgentsChanged(recording.state_at(last).agents, time=end)  # so that the copy lasts to the end
 
