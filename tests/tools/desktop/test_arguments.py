@@ -1,6 +1,7 @@
 """Bad arguments are refused with their cause, before anything is started."""
 
 import pytest
+from msgspec.structs import replace
 
 
 @pytest.mark.parametrize(
@@ -27,3 +28,10 @@ async def test_the_cause_is_named(hub, agent, tool, arguments, said):
     assert result.structured["code"] == "invalid_argument"
     assert said in result.content[0]["text"]
     assert hub.computers.get("sandbox").info.status == "stopped"
+
+
+async def test_reading_starts_no_desktop(hub, agent, sandbox_spec):
+    await hub.computers.add(replace(sandbox_spec, network="none"))
+    for arguments in ({"action": "read"}, {"action": "wait", "text": "a"}, {"action": "click", "label": "a"}):
+        assert "No page is open" in (await agent.error("box_compute_computer", **arguments))["message"]
+    assert hub.state.computers["box"].desktop == "off"

@@ -87,6 +87,7 @@ class Approvals:
             event = replace(
                 event, arguments=arguments, summary=one_line(params.summary()), acts_on=params.acts_on()
             )
+            held.call.summary = None
             _tell_of_edit(edited)
         held.call.is_held = False
         self.bus.publish(event)
@@ -98,16 +99,17 @@ class Approvals:
         call.is_held = True
         try:
             call.answer_within(settings.approval_wait_seconds)
+            preview = await _preview(call, resolved)
             held.approval = Approval(
                 id=call.id,
                 computer=call.computer_name,
                 tool=call.name,
                 actor=call.actor.name,
-                summary=one_line(resolved.params.summary()),
+                summary=one_line(call.summary or resolved.params.summary()),
                 arguments=resolved.request.arguments,
                 reason=held.verdict.reason,
                 expires=clock.now() + settings.approval_timeout_seconds,
-                preview=await _preview(call, resolved),
+                preview=preview,
             )
             self.bus.publish(CallHeld(_abridged(held.approval)))
             async with clock.timeout_at(held.approval.expires):

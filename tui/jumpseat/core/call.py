@@ -62,6 +62,7 @@ class Call:
     # Its handler may set these.
     pictures: dict[str, str] = field(default_factory=dict)  # blobs to show beside it, by label
     mark: Mark | None = None
+    summary: str | None = None  # better words for the log than its parameters have
     live_output: str = ""
     outlives_request: bool = False  # It goes on when a model's client gives up on it.
     # A stop cancels the handler, unless this ends the work so that the handler can report it.

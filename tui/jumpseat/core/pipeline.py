@@ -299,6 +299,7 @@ class Pipeline:
             result=result,
             pictures=call.pictures,
             mark=call.mark,
+            summary=call.summary and one_line(call.summary),
             exit_code=asked.tool.exit_code(result.structured) if asked.tool and outcome == "ok" else None,
         )
         return with_ending(event, result.structured)

@@ -188,10 +188,14 @@ class Devices:
             hint = "It may still land. Take a screenshot before you go on."
             raise JumpseatError("timeout", message, hint=hint, retryable=False)
 
-    async def catch_up(self) -> None:
-        """Waits until the focused program, and the page in it, have dealt with the input so far."""
+    async def until_read(self) -> None:
+        """Waits until the focused program has read the input so far."""
         await self.deliver()
         await self._keymap.catch_up()
+
+    async def catch_up(self) -> None:
+        """Waits until the focused program, and the page in it, have dealt with the input so far."""
+        await self.until_read()
         if await self._page_catches_up():
             await self._keymap.catch_up()  # The browser may still have to take the clipboard for its page.
 

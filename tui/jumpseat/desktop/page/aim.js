@@ -102,6 +102,7 @@ const withRef = {
     return true;
   },
   hasFocus: (element) => document.hasFocus() && holds(element, focused()),
+  value: (element) => shortened(valueOf(element), 1000),
   isOpen: (element) => element.matches(":open"),
   option(element, view, text) {
     const { options, option } = optionOf(element, text);

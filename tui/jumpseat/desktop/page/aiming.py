@@ -7,13 +7,17 @@ import contextlib
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from jumpseat.desktop.display import Display
 from jumpseat.desktop.page.controls import Control, Point, control_at, quoted
+from jumpseat.desktop.page.dialogs import buttons_of
 from jumpseat.desktop.page.document import Document, Shape, View
 from jumpseat.desktop.page.outline import Listed, Outline, read_outline
 from jumpseat.desktop.page.refs import DialogControl, Element, Referent, stale
-from jumpseat.desktop.page.tabs import Tab, Tabs
+from jumpseat.desktop.page.tabs import OpenDialog, Tab, Tabs, page_area
 from jumpseat.errors import JumpseatError, nearest
+from jumpseat.protocol.page import Box
 
 MAX_NAMED = 8  # controls in a refusal
 REACH_SECONDS = 2.0  # for a control to come to rest, or from under a cover
@@ -32,10 +36,14 @@ class _Aimed(Shape, frozen=True):
     point: Point | None
 
 
+def no_page() -> JumpseatError:
+    hint = "Open one with open_url. Other programs can only be seen in a screenshot."
+    return JumpseatError("unsupported", "No page is open on this desktop.", hint=hint)
+
+
 def tabs_of(display: Display) -> Tabs:
     if (tabs := display.browser.tabs) is None:
-        hint = "Open one with open_url. Other programs can only be seen in a screenshot."
-        raise JumpseatError("unsupported", "No page is open on this desktop.", hint=hint)
+        raise no_page()
     return tabs
 
 
@@ -86,19 +94,37 @@ async def aim_at(display: Display, referent: Referent, *, with_around: bool = Fa
     if isinstance(referent, DialogControl):
         if referent.tab.dialog is not referent.dialog or referent.tab.id not in tabs.all:
             raise stale("That dialog has closed.")
-        is_field = referent.name == "Answer"
-        control = Control(
-            role="textbox" if is_field else "button",
-            name=referent.name,
-            identity=str(referent.dialog.number),
-            dialog=referent.dialog.shown.message,
-            fills="line" if is_field else None,
-        )
-        return Aim(control=control, point=None)
+        if referent.name == "Answer":
+            field = replace(_in(referent.dialog), role="textbox", name=referent.name, fills="line")
+            return Aim(control=field, point=None)
+        box = (await _buttons(display, referent.tab, referent.dialog)).get(referent.name)
+        button = replace(_in(referent.dialog), role="button", name=referent.name, box=box)
+        return Aim(control=button, point=box and _middle(box))
     async with tabs.answering():
         view = await view_of(display, referent.document)
         aimed = await use(referent, _Aimed, "aim", view or _NOWHERE, with_around)
     return Aim(control=aimed.control, point=aimed.point)
+
+
+async def control_in_dialog(display: Display, tab: Tab, dialog: OpenDialog, point: Point | None) -> Control:
+    for name, box in (await _buttons(display, tab, dialog)).items() if point else ():
+        if point and 0 <= point[0] - box[0] < box[2] and 0 <= point[1] - box[1] < box[3]:
+            return replace(_in(dialog), role="button", name=name, box=box)
+    return _in(dialog)
+
+
+def _in(dialog: OpenDialog) -> Control:
+    said = dialog.shown.message or "Leave this page?"
+    return Control(role="text", identity=str(dialog.number), dialog=said)
+
+
+async def _buttons(display: Display, tab: Tab, dialog: OpenDialog) -> dict[str, Box]:
+    area = page_area(tab, await display.stacking.windows())
+    return await asyncio.to_thread(buttons_of, dialog.shown.kind, area, await display.screen.capture())
+
+
+def _middle(box: Box) -> Point:
+    return box[0] + box[2] // 2, box[1] + box[3] // 2
 
 
 async def reach(display: Display, element: Element) -> tuple[Control, Point]:
@@ -109,8 +135,7 @@ async def reach(display: Display, element: Element) -> tuple[Control, Point]:
         aim = await aim_at(display, element)
         async with tabs.answering():
             windows = await display.stacking.windows()
-            box = aim.control.box or (0, 0, 0, 0)
-            there = await control_at(tabs, windows, aim.point or (box[0] + box[2] // 2, box[1] + box[3] // 2))
+            there = await control_at(tabs, windows, aim.point or _middle(aim.control.box or _NOWHERE.clip))
             if aim.point and there and there.identity == aim.control.identity:
                 await element.document.run(type(None), "nextFrame")
                 if await aim_at(display, element) == aim:

@@ -66,6 +66,7 @@ class EffectLog:
 
     def stop(self) -> None:
         self._cause = None
+        self._changes.beat()
 
     def take(self, actor: Actor) -> list[PageEffect]:
         """Those of an actor's calls that it has not been given."""
@@ -82,6 +83,8 @@ class EffectLog:
                 async with asyncio.timeout(left):
                     await self._changes.after(self._changes.count)
             except TimeoutError:
+                if cause.new_tabs:
+                    self._add(cause, "tab", "about:blank")
                 cause.fetching.clear()
                 cause.loading.clear()
         return True
@@ -108,15 +111,15 @@ class EffectLog:
             and tab
             and frame in (None, tab.id)
         ):
-            if tab.id not in cause.new_tabs:
-                cause.loading.discard(tab.id)
+            cause.loading.discard(tab.id)
         elif method == "Target.detachedFromTarget":
-            cause.loading.discard(params.get("targetId", ""))
+            for waited_for in (cause.loading, cause.fetching, cause.new_tabs):
+                waited_for.discard(params.get("targetId", ""))
         elif time.monotonic() > cause.until and not cause.loading:
             return
         elif method == "Target.attachedToTarget" and tab is None and params["waitingForDebugger"]:
             cause.new_tabs.add(params["targetInfo"]["targetId"])
-            cause.loading.add(params["targetInfo"]["targetId"])
+            cause.fetching.add(params["targetInfo"]["targetId"])  # It may stay blank.
         elif method == "Browser.downloadWillBegin" and len(self._downloads) < MAX_DOWNLOADS:
             self._downloads[params["guid"]] = cause
             cause.loading.add(params["guid"])
@@ -134,6 +137,7 @@ class EffectLog:
             url = shown.get("unreachableUrl") or shown["url"] + shown.get("urlFragment", "")
             self._add(cause, "tab" if tab.id in cause.new_tabs else "navigation", url)
             cause.new_tabs.discard(tab.id)
+            cause.fetching.discard(tab.id)
 
     def _of_request(self, cause: _Cause, event: str, params: Json) -> None:
         id = params["requestId"]

@@ -94,7 +94,7 @@ class TextFollower:
         if text.page.dialog is None:
             words = await asyncio.to_thread(pixels.with_ink, text.words, shot)
         elif before is not None and before.text is not None:
-            words = await asyncio.to_thread(pixels.unchanged, before.text.words, before.shot, shot)
+            words = await asyncio.to_thread(pixels.dimmed, before.text.words, before.shot, shot)
         else:
             words = ()
         return _Reading(shot=shot, text=replace(text, words=words))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _FAINTEST_INK = 16  # of 255, between the lightest and the darkest
 _CARET_WIDTH = 2
+_SHADE_NOISE = 6  # of 255, on average
 
 
 def with_ink(words: Iterable[Words], shot: Shot) -> tuple[Words, ...]:
@@ -30,6 +31,19 @@ def unchanged(words: Iterable[Words], before: Shot, now: Shot) -> tuple[Words, .
     def stands(box: Box) -> bool:
         changed = _cropped(difference, box).getbbox()
         return changed is None or changed[2] - changed[0] <= _CARET_WIDTH
+
+    return tuple(each for each in words if stands(each.box))
+
+
+def dimmed(words: Iterable[Words], before: Shot, now: Shot) -> tuple[Words, ...]:
+    """Those that still stand under the shade that a dialog lays over its page."""
+    from PIL import ImageChops, ImageOps, ImageStat
+
+    images = [shot.image().convert("L") for shot in (before, now)]
+
+    def stands(box: Box) -> bool:
+        old, new = (ImageOps.autocontrast(_cropped(image, box)) for image in images)
+        return ImageStat.Stat(ImageChops.difference(old, new)).mean[0] < _SHADE_NOISE
 
     return tuple(each for each in words if stands(each.box))
 

@@ -16,12 +16,13 @@ from jumpseat.desktop.devtools import DevTools, Message
 from jumpseat.desktop.page.document import Document, Shape, View
 from jumpseat.desktop.stacking import Window
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.page import Dialog
+from jumpseat.protocol.page import Box, Dialog
 
 MAX_FRAMES = 200  # that are remembered of one tab
 MAX_MESSAGE = 2000  # characters of a dialog
 ANSWER_SECONDS = 5.0
 _SHOWING_SECONDS = 0.5  # A tab that does not show may be frozen, and answer nothing.
+_BARS = 87  # pixels of tabs and address above a page
 _dialog_numbers = itertools.count(1)
 
 
@@ -47,6 +48,12 @@ class OpenDialog:
     answer: str  # what a prompt will return
     number: int = field(default_factory=lambda: next(_dialog_numbers))
 
+    def refusal(self) -> JumpseatError:
+        message = f"The page waits for its dialog: {self.shown.message!r:.200}."
+        return JumpseatError(
+            "unsupported", message, hint='Answer it first: click the label "OK" or "Cancel".'
+        )
+
 
 @dataclass(eq=False, kw_only=True)
 class Tab:
@@ -58,8 +65,12 @@ class Tab:
     view: View | None = None  # as it last showed
 
 
-class Blocked(JumpseatError):
-    """A page runs no script while it shows a dialog, or spins."""
+def page_area(tab: Tab, windows: Sequence[Window]) -> Box:
+    """A page that opened a dialog at once has never said where it is."""
+    if tab.view is not None:
+        return tab.view.clip
+    left, top, width, height = next((each.box for each in windows if each.is_browser), (0, 0, 0, _BARS))
+    return left, top + _BARS, width, height - _BARS
 
 
 class Tabs:
@@ -101,7 +112,7 @@ class Tabs:
 
     @contextlib.asynccontextmanager
     async def answering(self, seconds: float = ANSWER_SECONDS) -> AsyncIterator[None]:
-        """Raises `Blocked` if what is within takes longer, or as soon as a dialog opens."""
+        """A page runs no script while it spins or shows a dialog. Then this raises, and waits no more."""
         try:
             async with asyncio.timeout(0 if self.with_dialog else seconds) as wait:
                 self._waits.add(wait)
@@ -111,12 +122,11 @@ class Tabs:
                     self._waits.discard(wait)
         except TimeoutError:
             if (tab := self.with_dialog) and tab.dialog:
-                message = f"The page shows a dialog: {tab.dialog.shown.message!r:.200}."
-                raise Blocked(
-                    "unsupported", message, hint='Answer it first: click the label "OK" or "Cancel".'
-                ) from None
+                raise tab.dialog.refusal() from None
             message = f"The page did not answer within {seconds:g} s."
-            raise Blocked("timeout", message, hint="Wait and try again, or take a screenshot.") from None
+            raise JumpseatError(
+                "timeout", message, hint="Wait and try again, or take a screenshot."
+            ) from None
 
     async def showing(self, windows: Sequence[Window]) -> Tab | None:
         """The tab in the topmost of the browser's windows, with its `view` as it is now."""

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from jumpseat.desktop.page.controls import Control
 from jumpseat.desktop.page.document import Document, InnerFrame, Shape, View
-from jumpseat.desktop.page.tabs import Tab, Tabs
+from jumpseat.desktop.page.tabs import Tab, Tabs, page_area
 from jumpseat.desktop.stacking import Window
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.page import MAX_STRETCH, MAX_TABS, MAX_WORDS, Box, Page, ScreenText, Words
+from jumpseat.protocol.page import MAX_STRETCH, MAX_TABS, MAX_WORDS, Page, ScreenText, Words
 
 MAX_FRAMES = 30  # in view at once
 _FRAME_SECONDS = 1.0  # A frame of another site may hang by itself.
@@ -42,12 +42,9 @@ async def visible_text(tabs: Tabs, windows: Sequence[Window]) -> ScreenText | No
     described = await tabs.describe()
     if tab.id not in described:
         return None
-    area: Box = (
-        tab.view.clip if tab.view else next((each.box for each in windows if each.is_browser), (0, 0, 0, 0))
-    )
     focus = gathered.focus
     page = Page(
-        area=area,
+        area=page_area(tab, windows),
         url=described[tab.id].url[:2000],
         title=described[tab.id].title[:300],
         tabs=tuple(each.title[:300] for each in described.values())[:MAX_TABS],

@@ -6,6 +6,7 @@ from jumpseat.core import policy
 from jumpseat.core.call import Call
 from jumpseat.core.resolved import CallRequest, Resolved
 from jumpseat.core.results import text_block
+from jumpseat.desktop.frames import AgentFrame
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
@@ -22,17 +23,25 @@ async def acted(call: Call, params: Acting, summary: str) -> ToolResult:
 
 
 async def answer(call: Call, summary: str, data: Json, screenshot: bool = False) -> ToolResult:
-    if screenshot and (reason := await _why_not_look(call)):
-        summary = f"{summary}, but {reason}"
-    elif screenshot:
-        try:
-            if call.effect == "changes":
-                await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
-            frame, image = await look(call)
+    if screenshot:
+        seen = await look_after(call)
+        if not isinstance(seen, str):
+            frame, image = seen
             return pictured(f"{summary}, then took {frame.id}", {**data, "frame": frame.describe()}, image)
-        except JumpseatError as error:
-            summary = f"{summary}, but the screenshot failed: {error.message}"
+        summary = f"{summary}, but {seen}"
     return ToolResult(content=[text_block(summary)], structured={"summary": summary, **data})
+
+
+async def look_after(call: Call) -> tuple[AgentFrame, bytes] | str:
+    """The screenshot that an action asked for, or why there is none."""
+    if reason := await _why_not_look(call):
+        return reason
+    try:
+        if call.effect == "changes":
+            await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
+        return await look(call)
+    except JumpseatError as error:
+        return f"the screenshot failed: {error.message}"
 
 
 async def _why_not_look(call: Call) -> str | None:

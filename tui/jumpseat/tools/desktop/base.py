@@ -8,19 +8,25 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
+import msgspec
 from msgspec.structs import replace
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr
 
 from jumpseat.core.call import Call
 from jumpseat.core.results import image_result
 from jumpseat.core.tool import Handler, Params, Tool, tool
 from jumpseat.desktop import keys
 from jumpseat.desktop.devices import Devices, Point
+from jumpseat.desktop.display import Display
 from jumpseat.desktop.frames import AgentFrame
+from jumpseat.desktop.page.controls import Control
+from jumpseat.desktop.page.refs import Referent
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Mark, Preview, Subject, ToolResult
 from jumpseat.providers.base import ComputerSpec
+from jumpseat.tools.desktop import naming
+from jumpseat.tools.desktop.naming import Landing
 
 Keys = Annotated[
     list[str], Field(max_length=keys.MAX_CHORD), AfterValidator(lambda given: [*keys.chord(given)])
@@ -30,20 +36,73 @@ P = TypeVar("P", bound=Params)
 
 
 class DesktopParams(Params):
-    """A rule on `compute_computer` holds for every one of these tools too."""
+    """What an action of the desktop's can say of where it lands."""
+
+    _approved: Landing | None = PrivateAttr(None)  # what a person was shown
 
     def acts_on(self) -> Subject:
         return Subject(kind="desktop")
 
     def operations(self) -> tuple[str, ...]:
+        """A rule on `compute_computer` holds for every one of these tools too."""
         return ("compute_computer",)
 
     def mark(self, call: Call) -> Mark | None:
         """Where the call lands on the screen."""
         return None
 
+    def works(self) -> Literal["pointer", "keys"] | None:
+        """What decides the control that it works, if it works one."""
+        return None
+
+    def in_words(self, control: Control) -> str | None:
+        """Its summary, once that control is known."""
+        return None
+
+    def whole_summary(self) -> str:
+        """With all that it types."""
+        return self.summary()
+
+    async def referent(self, display: Display | None) -> Referent | None:
+        """The control that it names, in place of a point."""
+        return None
+
+    async def land(self, call: Call, *, is_preview: bool = False) -> Landing:
+        """Finds what it would work now, and tells the log. It refuses anything else than was approved."""
+        if self.works() is None:
+            return Landing()
+        display, mark = call.computer.part(Desktop).display, self.mark(call)
+        observation, approved = call.computer.observe(), None if is_preview else self._approved
+        point = None
+        if self.works() == "pointer" and display is not None:
+            point = mark.points[0] if mark else display.devices.pointer
+        try:
+            where = await self.referent(display) or point
+            landing = await naming.landing_at(display, where, closely=is_preview or approved is not None)
+        except JumpseatError:
+            if approved is not None and approved.control is not None:
+                raise naming.changed_since(approved) from None
+            raise
+        if approved is not None and not approved.is_like(landing):
+            raise naming.changed_since(approved)
+        if landing.control is not None and observation.is_public:
+            call.summary = self.in_words(landing.control)
+        return landing
+
     async def preview(self, call: Call) -> Preview:
-        return await preview(call, self.summary(), self.mark(call))
+        desktop, observation = call.computer.part(Desktop), call.computer.observe()
+        self._approved = Landing()  # If this fails, no control has been approved.
+        landing = self._approved = await self.land(call, is_preview=True)
+        lines = [call.summary or self.whole_summary(), *naming.in_words(landing)]
+        if call.summary and self.whole_summary() != self.summary():
+            lines.append(f"In full: {self.whole_summary()}")
+        frame = await desktop.read_picture()
+        if not frame.image or not (picture := await observation.store(frame.image)):
+            return Preview("\n".join(lines))
+        text = await observation.store(msgspec.json.encode(frame.text)) if frame.text else None
+        return Preview(
+            "\n".join(lines), picture=picture, mark=landing.marked(self.mark(call)), picture_text=text
+        )
 
 
 class Acting(DesktopParams):
@@ -101,26 +160,26 @@ def nothing_applied() -> Iterator[None]:
         raise
 
 
-async def preview(call: Call, text: str, mark: Mark | None) -> Preview:
-    observation = call.computer.observe()
-    frame = await call.computer.part(Desktop).picture()
-    blob = await observation.store(frame.image) if frame.image else None
-    return Preview(text, picture=blob, mark=mark) if blob else Preview(text)
-
-
 @contextlib.asynccontextmanager
-async def acting(
-    call: Call, mark: Mark | None = None, modifiers: Sequence[str] = ()
-) -> AsyncIterator[Devices]:
+async def landing(call: Call, params: DesktopParams) -> AsyncIterator[tuple[Display, Landing]]:
+    """A call's turn to give input, and the control that it is about to work."""
+    desktop, mark = call.computer.part(Desktop), params.mark(call)
     try:
-        async with (
-            call.computer.part(Desktop).acting(call, mark) as display,
-            display.devices.holding(modifiers),
-        ):
-            yield display.devices
+        async with desktop.acting(call, mark) as display:
+            with nothing_applied():
+                found = await params.land(call)
+            if marked := found.marked(mark):
+                call.mark = desktop.mark = marked
+            yield display, found
     except JumpseatError as error:
         error.details.setdefault("applied", "no" if error.code == "input_busy" else "unknown")
         raise
+
+
+@contextlib.asynccontextmanager
+async def acting(call: Call, params: DesktopParams, modifiers: Sequence[str] = ()) -> AsyncIterator[Devices]:
+    async with landing(call, params) as (display, _), display.devices.holding(modifiers):
+        yield display.devices
 
 
 async def look(

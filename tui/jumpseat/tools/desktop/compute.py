@@ -1,144 +1,77 @@
-"""`compute_computer`: the whole desktop in one tool, in the pixels of its screenshots."""
+"""`compute_computer`: the whole desktop in one tool, by its page's text or its screenshots' pixels."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from msgspec.structs import replace
 
 from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer
-from jumpseat.core.results import image_result
-from jumpseat.core.tool import Params, tool
-from jumpseat.desktop.devices import Direction
-from jumpseat.desktop.keys import MAX_CHORD, loose_chord
+from jumpseat.core.results import Answer, Cuttable, image_result, json_result
+from jumpseat.core.tool import tool
 from jumpseat.desktop.navigation import check_url
+from jumpseat.desktop.page import aiming, working
+from jumpseat.desktop.page.refs import Element
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Json, Mark, Preview, Subject, ToolResult
-from jumpseat.tools.desktop import base, keyboard, pointer
+from jumpseat.protocol.records import Json, Mark, ToolResult
+from jumpseat.tools.desktop import base, keyboard, page, pointer
+from jumpseat.tools.desktop.answers import look_after
+from jumpseat.tools.desktop.compute_params import ComputerParams
 
 ViewLink = Callable[[Computer], Awaitable[tuple[str, int]]]  # gives a URL, and the seconds that it has left
-_NEEDS = {
-    "open_url": ["url"],
-    "click": ["x", "y"],
-    "type": ["text"],
-    "scroll": ["direction"],
-    "drag": ["path"],
-}
-_SAME_AS = {"hotkey": "computer_key", "vnc_url": "computer_screenshot"}
-
-
-class ComputerParams(Params):
-    action: Literal["open_url", "screenshot", "click", "type", "key", "hotkey", "scroll", "drag", "vnc_url"]
-    url: str | None = None
-    x: float | None = None
-    y: float | None = None
-    button: Literal["left", "middle", "right"] = "left"
-    count: int = Field(1, ge=1, le=pointer.MAX_CLICKS, description="click: 2 is a double click")
-    text: keyboard.Typed | None = None
-    key: str | None = Field(None, max_length=200, description="Such as Enter or ArrowDown")
-    keys: list[str] | None = Field(None, max_length=MAX_CHORD, description='hotkey: such as ["Control", "l"]')
-    direction: Direction | None = None
-    amount: int = Field(3, ge=1, le=pointer.MAX_SCROLL)
-    path: pointer.Path | None = Field(None, description="drag: [[x, y], ...]")
-
-    @model_validator(mode="after")
-    def _fits_action(self) -> Self:
-        if missing := [name for name in _NEEDS.get(self.action, ()) if getattr(self, name) is None]:
-            raise ValueError(f"{self.action} needs {' and '.join(missing)}")
-        if (self.x is None) != (self.y is None):
-            raise ValueError("give both x and y")
-        if self.action in ("key", "hotkey") and not self.chord():
-            raise ValueError(f"{self.action} needs {'key' if self.action == 'key' else 'keys'}")
-        if self.action == "open_url":
-            check_url(self.url or "")
-        return self
-
-    def chord(self) -> list[str]:
-        return [*loose_chord([*(self.keys or ()), *([self.key] if self.key else ())])]
-
-    def points(self) -> list[list[float]]:
-        if self.action == "drag":
-            return self.path or []
-        is_placed = self.action in ("click", "scroll")
-        return [[self.x, self.y]] if is_placed and self.x is not None and self.y is not None else []
-
-    def summary(self) -> str:
-        match self.action:
-            case "open_url":
-                detail = self.url
-            case "type":
-                detail = f'"{(self.text or "")[:200]}"'
-            case "key" | "hotkey":
-                detail = "+".join(self.chord())
-            case "scroll":
-                detail = f"{self.direction} {self.amount}"
-            case _:
-                detail = None
-        return " ".join(filter(None, [self.action, detail, pointer.spell(*self.points())]))
-
-    def acts_on(self) -> Subject:
-        return Subject(kind="desktop")
-
-    def changes(self) -> bool:
-        return self.action not in ("screenshot", "vnc_url")
-
-    def operations(self) -> tuple[str, ...]:
-        return () if self.action == "open_url" else (_SAME_AS.get(self.action, f"computer_{self.action}"),)
-
-    def mark(self, call: Call) -> Mark | None:
-        screen = call.computer.spec.screen
-        width, height = call.actor.client.screenshot_size(screen)
-        for x, y in self.points():
-            if not (0 <= x < width and 0 <= y < height):
-                message = f"The point ({x:g}, {y:g}) is outside the {width}x{height} screen."
-                raise JumpseatError("out_of_bounds", message, details={"applied": "no"})
-        points = tuple(
-            (_on_screen(x, width, screen[0]), _on_screen(y, height, screen[1])) for x, y in self.points()
-        )
-        return Mark(self.action, points) if points else None
-
-    async def preview(self, call: Call) -> Preview:
-        text = f'type "{self.text}"' if self.action == "type" else self.summary()
-        return await base.preview(call, text, self.mark(call))
-
-
-def _on_screen(pixel: float, seen: int, real: int) -> int:
-    """The middle of what one pixel of a screenshot stands for."""
-    return int((int(pixel) + 0.5) * real / seen)
 
 
 @tool("compute_computer", ComputerParams, needs="desktop", scope="both")
-async def compute_computer(call: Call, params: ComputerParams, view_link: ViewLink) -> Json | ToolResult:
-    """Use a sandbox's desktop and browser. Points are pixels of the screenshot. open_url returns once the
-    page shows. Programs started in that computer's shells appear here too. vnc_url gives a person a link to
-    watch."""
+async def compute_computer(call: Call, params: ComputerParams, view_link: ViewLink) -> Json | Answer:
+    """Use a sandbox's browser and desktop. Prefer read (the page as text, with refs) to screenshot; then
+    click or fill by ref or label, and wait for a text. fill takes text, a list's option, true or false, or a
+    file's path. Results list effects: navigations, dialogs, tabs, downloads, errors. x and y are pixels of
+    the screenshot. Programs started in its shells appear here too. vnc_url gives a person a link to watch."""
     match params.action:
         case "screenshot":
             frame, image = await base.look(call)
-            caption = f"The desktop of {call.computer.name} ({frame.size[0]}x{frame.size[1]})"
-            return image_result(caption, image, "image/png")
+            return _pictured(call, frame.size, image)
+        case "read":
+            read = await page.read(call, params.query, params.offset)
+            effects = page.effects(call)
+            if not params.screenshot:
+                return Cuttable(lambda most: read.cut(most) | effects, read.most)
+            result = read.cut(read.most) | effects
         case "vnc_url":
             await call.computer.part(Desktop).start()
             url, seconds = await view_link(call.computer)
-            return {"url": url, "expires_in_seconds": seconds}
-        case "open_url":
-            return await _open(call, check_url(params.url or ""))
-        case "type":
-            await keyboard.type_text(call, params.text or "")
-        case "key" | "hotkey":
-            await keyboard.press_chord(call, params.chord())
+            result = {"url": url, "expires_in_seconds": seconds}
         case _:
-            await _point(call, params)
-    return {"success": True, "action": params.action}
+            result = {"success": True, "action": params.action, **await _act(call, params)}
+            result |= page.effects(call, without="navigation" if params.action == "open_url" else "")
+    return await _with_screenshot(call, result) if params.screenshot else result
+
+
+async def _act(call: Call, params: ComputerParams) -> Json:
+    if params.action == "wait":
+        return await page.wait_for(call, params.text or "")
+    if params.action == "open_url":
+        return await _open(call, check_url(params.url or ""))
+    if params.ref or params.named:
+        return await _work_control(call, params)
+    if params.action == "type":
+        await keyboard.type_text(call, params, params.text or "")
+    elif params.works() == "keys":
+        await keyboard.press_chord(call, params, params.chord())
+    else:
+        await _point(call, params)
+    if display := call.computer.part(Desktop).display:
+        await page.settle(display)
+    return {}
 
 
 async def _point(call: Call, params: ComputerParams) -> None:
     mark = params.mark(call)
     points = mark.points if mark else ()
-    async with base.acting(call, mark) as devices:
+    async with base.acting(call, params) as devices:
         if params.action == "click":
             await devices.click(points[0], params.button, params.count)
         elif params.action == "drag":
@@ -147,16 +80,53 @@ async def _point(call: Call, params: ComputerParams) -> None:
             await devices.scroll(points[0] if points else None, params.direction or "down", params.amount)
 
 
+async def _work_control(call: Call, params: ComputerParams) -> Json:
+    page.display_of(call)  # It is refused before a desktop is started for it.
+    async with base.landing(call, params) as (display, landing):
+        referent, control, text = landing.referent, landing.control, params.text or ""
+        if referent is None or control is None:
+            raise aiming.no_page()
+        if params.action == "click":
+            aim = await working.click(display, referent, params.button, params.count)
+        else:
+            aim = await working.fill(display, await call.target(), referent, control, text)
+        if aim is not None and aim.point is not None:  # The page may have been scrolled to it.
+            mark = Mark(action="click", points=(aim.point,), box=aim.control.box)
+            call.mark = call.computer.part(Desktop).mark = mark
+    await page.settle(display)
+    is_shown = control.fills in ("line", "lines", "list") and not control.is_password
+    if params.action == "fill" and is_shown and isinstance(referent, Element):
+        with contextlib.suppress(JumpseatError):  # The page may have moved on.
+            async with aiming.tabs_of(display).answering():
+                value = await aiming.use(referent, str, "value")
+            if value.split() != text.split() and len(text) < 1000:
+                return {"value": value, "note": "The field holds this, and not quite what you gave."}
+    return {}
+
+
 async def _open(call: Call, url: str) -> Json:
     desktop = call.computer.part(Desktop)
     async with desktop.acting(call) as display:
         desktop.mark = None
-        page = await display.browser.open(url)
+        try:
+            opened = await display.browser.open(url)
+        except JumpseatError:
+            page.effects(call)  # The error says it.
+            raise
         await display.screen.settle(0.1, at_most=1)
-    return {
-        "success": True,
-        "action": "open_url",
-        "url": page.url,
-        "title": page.title,
-        "status": page.status,
-    }
+    if opened.status == "download":
+        await page.settle(display)
+    return {"url": opened.url, "title": opened.title, "status": opened.status}
+
+
+async def _with_screenshot(call: Call, result: Json) -> Json | ToolResult:
+    seen = await look_after(call)
+    if isinstance(seen, str):
+        return {**result, "screenshot": f"There is none: {seen}."}
+    frame, image = seen
+    content = [*json_result(result).content, *_pictured(call, frame.size, image).content]
+    return replace(json_result(result), content=content)
+
+
+def _pictured(call: Call, size: tuple[int, int], image: bytes) -> ToolResult:
+    return image_result(f"The desktop of {call.computer.name} ({size[0]}x{size[1]})", image, "image/png")

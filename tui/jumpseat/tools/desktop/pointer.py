@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from jumpseat.core.call import Call
 from jumpseat.desktop.devices import Button, Direction, Point
+from jumpseat.desktop.page.controls import Control
 from jumpseat.protocol.records import Mark, ToolResult
+from jumpseat.tools.desktop import naming
 from jumpseat.tools.desktop.answers import acted
 from jumpseat.tools.desktop.base import Acting, Keys, Pointing, acting, desktop_tool
 
@@ -25,6 +27,11 @@ Path = Annotated[
 def spell(*points: tuple[float, float] | list[float]) -> str:
     """The ends of a path, for the log."""
     return " → ".join(f"({x:g}, {y:g})" for x, y in (*points[:1], *points[1:][-1:]))
+
+
+def manner(button: str, count: int) -> str:
+    """How a click differs from a plain one."""
+    return " ".join([button] * (button != "left") + [f"×{count}"] * (count > 1))
 
 
 class AtPoint(Acting, Pointing):
@@ -62,17 +69,24 @@ class ClickParams(AtPoint):
     modifiers: Keys = Field([], description='Keys to hold, such as ["Shift"]')
 
     def summary(self) -> str:
-        how = [self.button] * (self.button != "left") + [f"×{self.count}"] * (self.count > 1)
-        return _with(self.modifiers, " ".join([*how, super().summary()]))
+        return _with(self.modifiers, f"{manner(self.button, self.count)} {super().summary()}".strip())
+
+    def works(self) -> Literal["pointer"]:
+        return "pointer"
+
+    def in_words(self, control: Control) -> str:
+        return _with(
+            self.modifiers, naming.clicking(control, manner(self.button, self.count), super().summary())
+        )
 
 
 @desktop_tool("computer_click", ClickParams)
 async def click(call: Call, params: ClickParams) -> ToolResult:
     """Click on a point of a frame."""
     mark = params.mark(call)
-    async with acting(call, mark, params.modifiers) as devices:
+    async with acting(call, params, params.modifiers) as devices:
         await devices.click(_point(mark), params.button, params.count)
-        call.mark = Mark("click", (_point(mark) or devices.pointer,))
+        call.mark = call.mark or Mark("click", (devices.pointer,))
     return await acted(call, params, f"Clicked {params.summary()}")
 
 
@@ -88,12 +102,18 @@ class DragParams(Acting, Pointing):
     def mark(self, call: Call) -> Mark:
         return Mark("drag", self.on_screen(call, self.path))
 
+    def works(self) -> Literal["pointer"]:
+        return "pointer"
+
+    def in_words(self, control: Control) -> str | None:
+        return f"drag {control.called} {self.summary()}" if control.name else None
+
 
 @desktop_tool("computer_drag", DragParams)
 async def drag(call: Call, params: DragParams) -> ToolResult:
     """Hold a button down while the pointer follows a path."""
     mark = params.mark(call)
-    async with acting(call, mark, params.modifiers) as devices:
+    async with acting(call, params, params.modifiers) as devices:
         await devices.drag(mark.points, params.button, params.duration_ms / 1000)
     return await acted(call, params, f"Dragged {params.summary()}")
 
@@ -112,7 +132,7 @@ class ScrollParams(AtPoint):
 async def scroll(call: Call, params: ScrollParams) -> ToolResult:
     """Turn the wheel over a point."""
     mark = params.mark(call)
-    async with acting(call, mark, params.modifiers) as devices:
+    async with acting(call, params, params.modifiers) as devices:
         await devices.scroll(_point(mark), params.direction, params.amount)
     return await acted(call, params, f"Scrolled {params.summary()}")
 
@@ -127,8 +147,7 @@ class MoveParams(AtPoint):
 async def pointer_move(call: Call, params: MoveParams) -> ToolResult:
     """Move the pointer without a click, for example to hover."""
     mark = params.mark(call)
-    async with acting(call) as devices:
-        call.mark = mark
+    async with acting(call, params) as devices:
         devices.move(_point(mark))
         await devices.locate()
     return await acted(call, params, f"Moved the pointer to {params.summary()}")
@@ -144,10 +163,16 @@ class ButtonParams(AtPoint):
     def operations(self) -> tuple[str, ...]:
         return (*super().operations(), "computer_click", "computer_drag")
 
+    def works(self) -> Literal["pointer"]:
+        return "pointer"
+
+    def in_words(self, control: Control) -> str | None:
+        return f"{self.button} on {control.called}{control.within}" if control.name else None
+
 
 async def _set_button(call: Call, params: ButtonParams, down: bool) -> ToolResult:
     mark = params.mark(call)
-    async with acting(call, mark) as devices:
+    async with acting(call, params) as devices:
         await devices.set_button(_point(mark), params.button, down)
     return await acted(call, params, f"{'Pressed' if down else 'Released'} {params.summary()}")
 
