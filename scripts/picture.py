@@ -23,7 +23,7 @@ def main(file: Path) -> None:
         env = {**os.environ, "JUMPSEAT_HOME": home, "COLORTERM": "truecolor"}
         env.pop("NO_COLOR", None)
         with Tmux([sys.executable, "-m", "jumpseat", "demo"], cols=160, rows=40, env=env) as tmux:
-            for step in ("FAIL", "bild_compute_exec", "desk_computer_click", "1 computer needs you"):
+            for step in ("FAIL", "bild_compute_exec", "Mark as paid", "1 call waits for you"):
                 tmux.see(step)
             image = picture(tmux, size=14)
             tmux.press("q")

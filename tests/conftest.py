@@ -13,7 +13,7 @@ for name in (
 ):
     os.environ.pop(name, None)
 
-pytest_plugins = ["support.browsing", "support.targets", "support.fixtures", "support.stalling"]
+pytest_plugins = ["support.targets", "support.fixtures", "support.stalling", "support.browsing"]
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -75,8 +75,12 @@ def test_the_demo_works_on_two_prefixes_invites_a_takeover_and_leaves_nothing(in
     env = cli.env | {"TMPDIR": str(tmp_path)}
     with Tmux([installed, "demo", "--pause", "0"], cols=160, rows=50, env=env, cwd=tmp_path) as tui:
         tui.see("build_compute_edit")
+        tui.see("1 call waits for you")
+        tui.press("a")
+        tui.see("This cannot be undone")
+        tui.press("y")
         screen = tui.see("ASKS: Your turn")
-        assert "desk_computer_click" in screen
+        assert 'click button "Mark as paid"' in screen
         (home,) = tmp_path.glob("jumpseat-demo-*")
         status = cli.run("daemon", "status", "--json", env=env | {"JUMPSEAT_HOME": str(home)})
         processes = family(json.loads(status.stdout)["pid"])

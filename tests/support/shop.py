@@ -9,14 +9,17 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 SUPPLIERS = ["North Mill", "Harbour Foods", "Elm Street Press", "Quarry Lane Tools", "Blue Heron Linen"]
 HEAD = """<!doctype html><meta charset=utf-8><title>{}</title><link rel=icon href=data:,>
-<style>body {{ font: 14px sans-serif; margin: 0 24px }} td, th {{ padding: 3px 14px; text-align: left }}</style>
+<style>body {{ font: 14px sans-serif; margin: 0 24px }}
+td, th {{ padding: 3px 14px; text-align: left }}</style>
 <nav><a href=/>Invoices</a> <a href=/suppliers>Suppliers</a> <a href=/settings>Settings</a></nav>"""
 LIST = """<h1>Invoices</h1><label>Filter <input id=filter></label>
 <table><thead><tr><th>Number<th>Supplier<th>Due<th>Total<th>Status<tbody id=rows>{}</table>
 <script>filter.oninput = () => {{
-  for (const row of rows.rows) row.hidden = !row.textContent.toLowerCase().includes(filter.value.toLowerCase())
+  for (const row of rows.rows)
+    row.hidden = !row.textContent.toLowerCase().includes(filter.value.toLowerCase())
 }}</script>"""
-INVOICE = """<h1>Invoice {number}</h1><p>{supplier}<p>Total <b>{total}</b><p><a href=/pdf/{number}>Download PDF</a>
+INVOICE = """<h1>Invoice {number}</h1><p>{supplier}<p>Total <b>{total}</b>
+<p><a href=/pdf/{number}>Download PDF</a>
 <p><label>Receipt <input type=file id=receipt></label><p><button id=pay>Mark as paid</button><p id=state>Open
 <script>pay.onclick = async () => {{
   if (!confirm("Pay {total}? This cannot be undone")) return;

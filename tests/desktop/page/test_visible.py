@@ -16,10 +16,12 @@ HIDDEN = """
 <p style="position:absolute;width:1px;height:1px;overflow:hidden">secret-squeezed</p>
 <p style="clip-path:inset(100%)">secret-path</p><details><summary>Folded</summary>secret-folded</details>
 <div style="height:20px;overflow:hidden;line-height:20px">First line<br>secret-clipped</div>
-<div style="position:relative">secret-covered<div style="position:absolute;inset:0;background:#ddd">A cover</div></div>
+<div style="position:relative">secret-covered
+  <div style="position:absolute;inset:0;background:#ddd">A cover</div></div>
 <div style="position:relative">secret-under-a-tip
   <div style="position:absolute;inset:0;background:#ddd;pointer-events:none">A tip</div></div>
-<div style="position:relative">Through glass<div style="position:absolute;inset:0;background:#0002"></div></div>
+<div style="position:relative">Through glass
+  <div style="position:absolute;inset:0;background:#0002"></div></div>
 <p style="position:relative;font-family:monospace">Left secret-half
   <span style="position:absolute;left:4.5ch;width:20ch;background:#eee">on top</span></p>
 <select><option>Chosen<option>secret-option</select><textarea hidden>secret-area</textarea>
@@ -52,15 +54,20 @@ async def test_fields_show_their_values_and_never_a_password(web):
 
 
 async def test_a_click_on_a_word_hits_it_in_frames_and_shadow_roots_scrolled_and_zoomed(web):
-    inner = "<p style='margin:30px'>{}</p><script>onclick = e => top.postMessage(e.target.textContent, '*')</script>"
+    inner = """<p style="margin:30px">{}</p>
+        <script>onclick = e => top.postMessage(e.target.textContent, "*")</script>"""
     near, far = await web.put(inner.format("Same site")), await web.put(inner.format("Other site"))
     await web.show(f"""<div style="height:300px">Top</div>{REPORTS_CLICKS}
         <script>onmessage = e => document.title = e.data</script>
-        <iframe src={near} style="border:9px solid;padding:7px"></iframe><iframe src={OTHER_SITE}{far}></iframe>
-        <x-open><b>Slotted</b></x-open><x-closed></x-closed><p>日本語のテキスト<div style="height:900px"></div>
-        <script>for (const mode of ["open", "closed"]) customElements.define("x-" + mode, class extends HTMLElement {{
+        <iframe src={near} style="border:9px solid;padding:7px"></iframe>
+        <iframe src={OTHER_SITE}{far}></iframe>
+        <x-open><b>Slotted</b></x-open><x-closed></x-closed>
+        <p>日本語のテキスト<div style="height:900px"></div>
+        <script>for (const mode of ["open", "closed"])
+        customElements.define("x-" + mode, class extends HTMLElement {{
           connectedCallback() {{ this.attachShadow({{mode}}).innerHTML =
-            `<p><i onclick="document.title = this.textContent; event.stopPropagation()">In ${{mode}}</i><slot>` }}
+            `<p><i onclick="document.title = this.textContent; event.stopPropagation()">In ${{mode}}</i>
+            <slot>` }}
         }})</script>""")
     wanted = ("Same site", "Other site", "In open", "In closed", "Slotted", "日本語のテキスト")
     plain = await web.words(*wanted, "Top")
@@ -96,7 +103,7 @@ async def test_a_dialog_and_the_tabs_are_named_and_the_page_stays_readable_aroun
     await web.do("click", label="Invoice 204")
     await web.words("9338.35")
     await web.do("click", label="Mark as paid")
-    text = await web.seen(lambda text: text.page.dialog)
+    text = await web.seen(lambda text: text.page.dialog and "9338.35" in [each.text for each in text.words])
     assert (text.page.dialog.message, text.page.dialog.origin) == (
         "Pay 9338.35? This cannot be undone",
         "127.0.0.1:8000",
@@ -106,7 +113,6 @@ async def test_a_dialog_and_the_tabs_are_named_and_the_page_stays_readable_aroun
         1,
         f"{SITE}/invoice/204",
     )
-    assert "9338.35" in [each.text for each in text.words]
 
 
 async def test_what_another_window_covers_is_left_out(web):

@@ -142,7 +142,8 @@ async def test_a_label_must_name_one_control_that_can_be_reached(web):
 
 async def test_fill_works_each_kind_of_field_with_real_input(web):
     options = "".join(f"<option {'disabled' * (number == 3)}>Country {number}" for number in range(60))
-    await web.show(f"""{WITNESS}<form><input id=line aria-label=Line value=old><textarea id=area aria-label=Area></textarea>
+    await web.show(f"""{WITNESS}<form><input id=line aria-label=Line value=old>
+        <textarea id=area aria-label=Area></textarea>
         <input id=short aria-label=Short maxlength=3><input id=day type=date aria-label=Day>
         <label><input id=gift type=checkbox style="opacity:0;position:absolute"> Gift</label>
         <select id=many size=3 aria-label=Many>{options}</select>
@@ -211,7 +212,8 @@ async def test_a_prompt_is_answered_and_a_tab_is_switched_to(web):
 async def test_errors_and_failed_requests_come_with_the_call_that_caused_them(web):
     await web.show("""<button id=go onclick="console.error('no', 7); console.log('fine');
         fetch('/missing').then(() => fetch('http://127.0.0.1:1234/')).catch(() => null.field)">Save</button>
-        <button onclick="for (let n = 0; n < 999; n++) console.error(n)">Flood</button><button>Quiet</button>""")
+        <button onclick="for (let n = 0; n < 999; n++) console.error(n)">Flood</button>
+        <button>Quiet</button>""")
     events = []
     stop = web.hub.bus.subscribe(lambda event: isinstance(event, PageAffected) and events.append(event))
     result = await web.do("click", label="Save", screenshot=False)
@@ -225,6 +227,16 @@ async def test_errors_and_failed_requests_come_with_the_call_that_caused_them(we
     assert [event.id for event in events] == [web.last_call.id] * 4
     assert len((await web.do("click", label="Flood"))["effects"]) == 10
     assert "effects" not in await web.do("click", label="Quiet")
+
+
+async def test_a_download_that_is_no_navigation_comes_with_its_call_too(web):
+    await web.desk.write("rows.csv", "a,b")
+    await web.show("""<a href=/rows.csv download>Served</a><button id=make>Made</button><script>
+        const href = URL.createObjectURL(new Blob(["a,b"]));
+        make.onclick = () => Object.assign(document.createElement("a"), {href, download: "made.csv"}).click()
+        </script>""")
+    for label, name in (("Served", "rows.csv"), ("Made", "made.csv")):
+        assert kinds(await web.do("click", label=label)) == [("download", f"/home/agent/Downloads/{name}")]
 
 
 async def test_any_action_brings_a_screenshot_if_the_rules_allow_it(web):

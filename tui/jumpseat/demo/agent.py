@@ -10,12 +10,13 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+from jumpseat import settings_file
 from jumpseat.client.connection import Connection
 from jumpseat.demo import files
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import Json
-from jumpseat.protocol.requests import Announce
+from jumpseat.protocol.requests import Announce, ReloadSettings
 from jumpseat.version import VERSION
 
 _PATIENCE_MS = 60_000
@@ -47,9 +48,9 @@ class Script:
         await self._client.call_tool("bild_compute_exec", {"command": "ls"})
         await asyncio.sleep(2 * self._pause)
 
-    async def fill_in_a_form(self) -> str:
+    async def pay_an_invoice(self, *, is_watched: bool) -> str:
         """Returns the shell that serves the page."""
-        self._announce("Next, on desk: it builds a page, serves it and fills in its form.")
+        self._announce("Next, on desk: it serves an invoice, reads it and pays it.")
         shell = await self._open("desk")
         for name, content in (("index.html", files.PAGE), ("serve.py", files.SERVE)):
             await self._call("desk_compute_write_file", path=f"{self._folder}/{name}", content=content)
@@ -60,15 +61,34 @@ class Script:
             await self._call("desk_compute_computer", action="open_url", url=url)
         except JumpseatError as error:
             self._announce(f"There is no desktop, so it fetches the page instead. {error.message}")
-            fetch = f"import urllib.request as web; print(web.urlopen('{url}?name=Agent').status)"
+            fetch = f"import urllib.request as web; print(web.urlopen('{url}').status)"
             await self._call("desk_compute_exec", command=f'python3 -c "{fetch}"')
-        else:
-            await self._call("desk_computer_screenshot")
-            await self._call("desk_computer_click", x=500, y=480, space="norm")
-            await self._call("desk_computer_type", text="Agent")
-            await self._call("desk_computer_click", x=850, y=850, space="norm")
-        await self._shell("desk", op="read", session_id=shell, wait_for="name=Agent")
+            return shell
+        await self._call("desk_compute_computer", action="read")
+        await self._call("desk_compute_computer", action="fill", label="Reference", text="MARCH-204")
+        await self._call("desk_compute_computer", action="click", label="Mark as paid")
+        if await self._confirm(is_watched):
+            await self._call("desk_compute_computer", action="wait", text="paid, with thanks")
         return shell
+
+    async def _confirm(self, is_watched: bool) -> bool:
+        """The last click is held for the person, if there is one. Returns whether it went through."""
+        paths, rule = Paths.find(), "approval.desk_computer_click"
+        settings_file.set_value(paths, rule, "ask" if is_watched else "allow")
+        self._person.request(ReloadSettings())
+        if is_watched:
+            self._announce("A rule holds this click for you. Press a to review it.")
+        try:
+            result = await self._call("desk_compute_computer", action="click", label="OK")
+            while operation := result.get("operation_id"):
+                result = await self._call("desk_compute_exec", operation_id=operation)
+        except JumpseatError as error:
+            self._announce(f"The agent leaves the invoice as it is. {error.message}")
+            return False
+        finally:
+            settings_file.set_value(paths, rule, "allow")
+            self._person.request(ReloadSettings())
+        return True
 
     async def invite(self, shell: str) -> None:
         await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
@@ -125,7 +145,7 @@ async def perform(pause: float, folder: str, invite: bool) -> bool:
             script = Script(client, person, pause, folder)
             try:
                 await script.fix_a_bug()
-                shell = await script.fill_in_a_form()
+                shell = await script.pay_an_invoice(is_watched=invite)
                 if invite:
                     await script.invite(shell)
             except JumpseatError as error:

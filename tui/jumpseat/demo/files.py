@@ -33,22 +33,27 @@ except KeyboardInterrupt:
     print(" Stopped.")
 """
 
-# The field and the button sit at fixed shares of the page, so that the script knows where to click.
-# The letters are huge so that they can be read in a terminal without graphics.
 PAGE = """\
-<!doctype html><meta charset="utf-8"><title>Boarding</title><link rel="icon" href="data:,">
+<!doctype html><meta charset="utf-8"><title>Invoice 204</title><link rel="icon" href="data:,">
 <style>
-body { margin: 0; background: #14304f; color: white; font: 29vh/1 sans-serif; text-align: center }
-h1, input, button { position: fixed; left: 6vw; width: 88vw; margin: 0; font: inherit; border: 0 }
-h1 { top: 1vh } input { top: 32vh; height: 32vh; padding: 0; text-align: center }
-button { top: 67vh; height: 29vh; background: #f5a623 }
-.done h1 { top: 8vh; font-size: 36vh } .done form { display: none } .done { background: #1b6e3c }
+body { margin: 0; font: 14px/1.5 sans-serif; color: #1f2933; background: #f5f7fa }
+nav { padding: 12px 32px; background: #14304f } nav a { margin-right: 24px; color: white }
+main { width: 640px; margin: 24px 32px; padding: 8px 24px 24px; background: white }
+table { width: 100%; border-collapse: collapse } td, th { padding: 6px 0; text-align: left }
+input, button { padding: 6px 12px; font: inherit } button { border: 0; color: white; background: #1b6e3c }
 </style>
-<h1>Name?</h1>
-<form><input name="name" autocomplete="off"><button>Go</button></form>
+<nav><a href="#">Invoices</a><a href="#">Suppliers</a><a href="#">Reports</a></nav>
+<main><h1>Invoice 204</h1><p>North Mill, due on 9 March. Status: <b id="state">open</b>
+<table><tr><th>Item<th>Quantity<th>Amount
+<tr><td>Bread flour, 25 kg<td>240<td>7,188.00<tr><td>Rye flour, 25 kg<td>55<td>1,977.25
+<tr><td>Delivery<td>1<td>173.10<tr><th>Total<td><th>9,338.35</table>
+<p><label>Reference <input id="reference" autocomplete="off"></label> <button id="pay">Mark as paid</button>
+</main>
 <script>
-const name = new URLSearchParams(location.search).get("name");
-if (name) document.querySelector("h1").innerText = "Hello\\n" + name;
-if (name) document.body.className = "done";
+pay.onclick = async () => {
+  if (!confirm("Pay 9,338.35? This cannot be undone")) return;
+  await fetch("?paid=" + reference.value);
+  state.textContent = "paid, with thanks";
+};
 </script>
 """

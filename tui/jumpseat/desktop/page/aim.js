@@ -12,9 +12,12 @@ function identityOf(element) {
 // The nearest part of the page that says enough, such as the control's row, form or dialog.
 function textAround(element) {
   const isEnough = (each) =>
-    each === document.body || each.matches("tr, dialog, [aria-modal=true]") || each.textContent.length > 2 * AROUND;
+    each === document.body ||
+    each.matches("tr, dialog, [aria-modal=true]") ||
+    each.textContent.length > 2 * AROUND;
   const holder = closest(parentOf(element) ?? element, isEnough) ?? element;
-  const [before, after = ""] = shownText(holder, { most: 50_000, withValues: true, mark: element }).split("\0");
+  const text = shownText(holder, { most: 50_000, withValues: true, mark: element });
+  const [before, after = ""] = text.split("\0");
   const start = before.length > AROUND ? `…${before.slice(-AROUND)}` : before;
   return squeezed(start + shortened(after, AROUND));
 }
@@ -31,7 +34,9 @@ function wayToFill(element, role) {
 function describe(element, view, withContext) {
   const role = roleOf(element) ?? (looksClickable(element) ? "clickable" : "text");
   const isPlain = role === "text";
-  const own = isPlain && [...element.childNodes].some((child) => child.nodeType === Node.TEXT_NODE && /\S/.test(child.data));
+  const own =
+    isPlain &&
+    [...element.childNodes].some((child) => child.nodeType === Node.TEXT_NODE && /\S/.test(child.data));
   const names = isPlain ? { name: own ? shortened(shownText(element), 60) : "" } : namesOf(element, role);
   const dialog = closest(element, (each) => each.matches("dialog, [role=dialog], [role=alertdialog]"));
   return {
@@ -53,14 +58,16 @@ function describe(element, view, withContext) {
 function found(element, view, withContext) {
   if (!element) return {};
   askAbout(element);
-  if (frameIds.has(element)) return { frame: { id: frameIds.get(element), view: viewOfFrame(element, view) } };
+  if (frameIds.has(element))
+    return { frame: { id: frameIds.get(element), view: viewOfFrame(element, view) } };
   return { control: describe(controlAround(element) ?? element, view, withContext) };
 }
 
 // `point` is on the screen. Without one, it is what has the focus.
 function controlAt(view, point, withContext) {
   if (!point) return found(document.hasFocus() ? focused() : null, view, withContext);
-  const isOutside = !isWithin(point, edgesOf(view.clip)) || view.covers.some((box) => isWithin(point, edgesOf(box)));
+  const isOutside =
+    !isWithin(point, edgesOf(view.clip)) || view.covers.some((box) => isWithin(point, edgesOf(box)));
   const { left, top } = rectOf([...point, 0, 0], view);
   return isOutside ? {} : found(elementAt(left, top), view, withContext);
 }
@@ -75,7 +82,13 @@ function pointOn(element, view) {
   const clip = rectOf(view.clip, view);
   const rects = [element, ...(element.labels ?? [])].flatMap((each) => [...each.getClientRects()]);
   for (const rect of rects.map((each) => meet(each, clip)).filter((each) => !isEmpty(each))) {
-    for (const [across, down] of [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85]]) {
+    for (const [across, down] of [
+      [0.5, 0.5],
+      [0.15, 0.5],
+      [0.85, 0.5],
+      [0.5, 0.15],
+      [0.5, 0.85],
+    ]) {
       const [left, top, width, height] = boxOf(rect, view);
       const point = [Math.floor(left + width * across), Math.floor(top + height * down)];
       if (controlAt(view, point, false).control?.identity === identityOf(element)) return point;
@@ -85,9 +98,15 @@ function pointOn(element, view) {
 }
 
 function optionOf(list, text) {
-  const options = [...list.options].filter((option) => !option.matches(":disabled") && getComputedStyle(option).display !== "none");
+  const options = [...list.options].filter(
+    (option) => !option.matches(":disabled") && getComputedStyle(option).display !== "none",
+  );
   const wanted = squeezed(text).toLowerCase();
-  const fits = [(option) => option.label === text, (option) => option.label.toLowerCase() === wanted, (option) => option.value === text];
+  const fits = [
+    (option) => option.label === text,
+    (option) => option.label.toLowerCase() === wanted,
+    (option) => option.value === text,
+  ];
   return { options, option: fits.map((each) => options.find(each)).find(Boolean) };
 }
 
@@ -108,7 +127,12 @@ const withRef = {
     const { options, option } = optionOf(element, text);
     if (option && view) option.scrollIntoView({ block: "nearest", behavior: "instant" });
     const labels = options.slice(0, 500).map((each) => shortened(each.label, 120));
-    return { labels, position: options.indexOf(option), label: option?.label ?? "", point: option && view ? pointOn(option, view) : null };
+    return {
+      labels,
+      position: options.indexOf(option),
+      label: option?.label ?? "",
+      point: option && view ? pointOn(option, view) : null,
+    };
   },
   // No keys set these alike in every language.
   setWhole(element, text) {
@@ -118,7 +142,8 @@ const withRef = {
       element.value = before;
       return false;
     }
-    for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+    for (const type of ["input", "change"])
+      element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
     return true;
   },
 };
@@ -134,4 +159,17 @@ function nextFrame() {
     requestAnimationFrame(() => setTimeout(done));
     setTimeout(done, 100);
   });
+}
+
+let downloadAskedAt = -Infinity;
+globalThis.navigation?.addEventListener("navigate", (event) => {
+  if (event.downloadRequest !== null) downloadAskedAt = performance.now();
+});
+
+// After the next frame: whether the page has just asked for a download, which the browser says only later.
+async function asksForDownload() {
+  await nextFrame();
+  const age = performance.now() - downloadAskedAt;
+  downloadAskedAt = -Infinity;
+  return age < 1000;
 }

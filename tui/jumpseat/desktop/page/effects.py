@@ -28,6 +28,8 @@ CAUSED_SECONDS = 5.0  # What begins later than this after an action is put down 
 REQUEST_SECONDS = 1.5
 LOAD_SECONDS = 10.0
 _WORTH_WAITING_FOR = ("Document", "Fetch", "XHR", "Script", "Stylesheet")
+_A_DOWNLOAD = "download"  # Among what is fetched: one that the browser is about to announce.
+_UNFINISHED = "It has not finished. The browser may be checking it, or ask whether to keep it."
 
 
 @dataclass(eq=False, kw_only=True)
@@ -39,6 +41,8 @@ class _Cause:
     until: float = float("inf")
     effects: list[PageEffect] = field(default_factory=list)
     urls: dict[str, str] = field(default_factory=dict)  # by request
+    file_names: dict[str, str] = field(default_factory=dict)  # by download
+    answered: set[str] = field(default_factory=set)  # requests for a page, which may turn out to be a file
     fetching: set[str] = field(default_factory=set)
     loading: set[str] = field(default_factory=set)  # tabs and downloads
     new_tabs: set[str] = field(default_factory=set)  # that have shown no page yet
@@ -68,6 +72,10 @@ class EffectLog:
         self._cause = None
         self._changes.beat()
 
+    def expect_download(self) -> None:
+        if (cause := self._cause) and not cause.file_names:
+            cause.fetching.add(_A_DOWNLOAD)
+
     def take(self, actor: Actor) -> list[PageEffect]:
         """Those of an actor's calls that it has not been given."""
         return self._untold.pop(actor, [])
@@ -85,6 +93,8 @@ class EffectLog:
             except TimeoutError:
                 if cause.new_tabs:
                     self._add(cause, "tab", "about:blank")
+                for id in cause.loading & cause.file_names.keys():
+                    self._add(cause, "download", cause.file_names[id], _UNFINISHED)
                 cause.fetching.clear()
                 cause.loading.clear()
         return True
@@ -122,8 +132,10 @@ class EffectLog:
             cause.fetching.add(params["targetInfo"]["targetId"])  # It may stay blank.
         elif method == "Browser.downloadWillBegin" and len(self._downloads) < MAX_DOWNLOADS:
             self._downloads[params["guid"]] = cause
+            cause.file_names[params["guid"]] = params["suggestedFilename"]
             cause.loading.add(params["guid"])
             cause.loading.discard(params["frameId"])
+            cause.fetching.discard(_A_DOWNLOAD)
         elif method == "Page.javascriptDialogOpening" and tab and tab.dialog:
             self._add(cause, "dialog", tab.dialog.shown.message, tab.dialog.shown.kind)
         elif tab is None or frame != tab.id:
@@ -154,10 +166,14 @@ class EffectLog:
             why = f"{response['status']} {response['statusText']}".strip()
             self._add(cause, "failed_request", cause.urls.pop(id), why)
             cause.fetching.discard(id)
+        elif event == "responseReceived" and params["type"] == "Document" and response["status"] == 200:
+            cause.answered.add(id)
         elif event in ("loadingFinished", "loadingFailed"):
             request = cause.urls.pop(id)
             cause.fetching.discard(id)
-            if event == "loadingFailed" and not params.get("canceled"):
+            if params.get("canceled") and id in cause.answered:
+                self.expect_download()
+            elif event == "loadingFailed" and not params.get("canceled"):
                 self._add(cause, "failed_request", request, params["errorText"] or params["blockedReason"])
 
     def _of_console(self, cause: _Cause, event: str, params: Json) -> None:

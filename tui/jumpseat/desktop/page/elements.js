@@ -14,12 +14,34 @@ const CONTROL_ROLES = new Set(
   menuitem menuitemcheckbox menuitemradio`.split(/\s+/),
 );
 const INPUT_ROLES = {
-  button: "button", submit: "button", reset: "button", image: "button",
-  checkbox: "checkbox", radio: "radio", range: "slider", file: "file",
+  button: "button",
+  submit: "button",
+  reset: "button",
+  image: "button",
+  checkbox: "checkbox",
+  radio: "radio",
+  range: "slider",
+  file: "file",
 };
-const TAG_ROLES = { button: "button", summary: "button", select: "combobox", textarea: "textbox", option: "option" };
+const TAG_ROLES = {
+  button: "button",
+  summary: "button",
+  select: "combobox",
+  textarea: "textbox",
+  option: "option",
+};
 const UNRENDERED = new Set(["script", "style", "noscript", "template", "head"]);
-const HOLDS_NO_TEXT = new Set(["input", "textarea", "select", "iframe", "frame", "canvas", "video", "audio", "object"]);
+const HOLDS_NO_TEXT = new Set([
+  "input",
+  "textarea",
+  "select",
+  "iframe",
+  "frame",
+  "canvas",
+  "video",
+  "audio",
+  "object",
+]);
 
 const isFrame = (element) => element.localName === "iframe" || element.localName === "frame";
 const squeezed = (text) => text.replace(/\s+/g, " ").trim();
@@ -85,7 +107,8 @@ function isPassword(element) {
 }
 
 function valueOf(field) {
-  if (field.localName === "select") return [...field.selectedOptions].map((option) => option.label).join(", ");
+  if (field.localName === "select")
+    return [...field.selectedOptions].map((option) => option.label).join(", ");
   if (field.type === "file") return [...field.files].map((file) => file.name).join(", ");
   const value = String(field.value ?? field.innerText);
   return isPassword(field) ? "•".repeat(Math.min(value.length, 64)) : value;
@@ -184,5 +207,7 @@ function namesOf(element, role) {
 
 function openModal() {
   const dialogs = document.querySelectorAll("dialog:modal, [aria-modal=true]");
-  return [...dialogs].findLast((each) => each.checkVisibility({ opacityProperty: true, visibilityProperty: true }));
+  return [...dialogs].findLast((each) =>
+    each.checkVisibility({ opacityProperty: true, visibilityProperty: true }),
+  );
 }

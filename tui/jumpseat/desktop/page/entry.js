@@ -1,6 +1,15 @@
 // What the daemon calls. An answer is JSON text, with the count of elements that wait for `learn`.
 
-const functions = { viewOfTab, viewOfFrameWith, look, outline, controlAt, useRef, nextFrame };
+const functions = {
+  viewOfTab,
+  viewOfFrameWith,
+  look,
+  outline,
+  controlAt,
+  useRef,
+  nextFrame,
+  asksForDownload,
+};
 const whole = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
 
 // One round trip for what a click waits on.

@@ -32,6 +32,7 @@ class TextFollower:
     def __init__(self, computer: Computer, display: Display, changed: Callable[[], None]) -> None:
         self._computer, self._display, self._changed = computer, display, changed
         self._last: _Reading | None = None
+        self._before_dialog: _Reading | None = None  # the last one of a page that could be asked
         self._reading: asyncio.Task[None] | None = None
         self._not_before = 0.0
 
@@ -57,7 +58,7 @@ class TextFollower:
         """What was read under one person's control is not shown under another's."""
         if self._reading is not None:
             self._reading.cancel()
-        self._last = self._reading = None
+        self._last = self._before_dialog = self._reading = None
 
     def _read_soon(self) -> asyncio.Task[None] | None:
         if self._display.browser.tabs is None:
@@ -73,14 +74,14 @@ class TextFollower:
         if before is not None and await asyncio.to_thread(pixels.are_alike, before.shot, shot):
             self._last = before._replace(shot=shot)
             return
-        self._last = await self._read(shot, before)
+        self._last = await self._read(shot)
         # A page that is slow to read gets at least half of its time for itself.
         self._not_before = time.monotonic() + max(PAUSE_SECONDS, min(time.monotonic() - began, 1))
         has_moved_on = await self._display.screen.capture() is not shot
         if has_moved_on or before is None or before.text != self._last.text:
             self._changed()
 
-    async def _read(self, shot: Shot, before: _Reading | None) -> _Reading:
+    async def _read(self, shot: Shot) -> _Reading:
         text, tabs = None, self._display.browser.tabs
         if tabs is not None:
             windows = await self._display.stacking.windows()
@@ -93,7 +94,8 @@ class TextFollower:
             return _Reading(shot=shot, text=None)
         if text.page.dialog is None:
             words = await asyncio.to_thread(pixels.with_ink, text.words, shot)
-        elif before is not None and before.text is not None:
+            self._before_dialog = _Reading(shot=shot, text=replace(text, words=words))
+        elif (before := self._before_dialog) is not None and before.text is not None:
             words = await asyncio.to_thread(pixels.dimmed, before.text.words, before.shot, shot)
         else:
             words = ()

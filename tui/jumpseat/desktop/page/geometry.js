@@ -1,5 +1,5 @@
 // Where things are. A rectangle has its four edges in this frame's pixels, and a box is in the screen's.
-// A `view` says how this frame lies on the screen: its origin, its scale, its visible part, and what covers it.
+// A `view` says how this frame lies on the screen: its origin, scale and visible part, and what covers it.
 
 const meet = (a, b) => ({
   left: Math.max(a.left, b.left),
@@ -37,14 +37,22 @@ function viewOfTab(windows) {
   if (own < 0) return null;
   const clip = [x, y, width, height];
   const above = windows.slice(0, own).map(({ box }) => box);
-  return { x, y, scale, clip, covers: above.filter((box) => overlap(edgesOf(box), edgesOf(clip))), depth: own };
+  return {
+    x,
+    y,
+    scale,
+    clip,
+    covers: above.filter((box) => overlap(edgesOf(box), edgesOf(clip))),
+    depth: own,
+  };
 }
 
 function contentRect(element) {
   const rect = element.getBoundingClientRect();
   const style = getComputedStyle(element);
   const scale = rect.width / element.offsetWidth || 1;
-  const inset = (side) => (parseFloat(style[`border${side}Width`]) + parseFloat(style[`padding${side}`])) * scale;
+  const inset = (side) =>
+    (parseFloat(style[`border${side}Width`]) + parseFloat(style[`padding${side}`])) * scale;
   const [left, top] = [rect.left + inset("Left"), rect.top + inset("Top")];
   return { left, top, right: rect.right - inset("Right"), bottom: rect.bottom - inset("Bottom"), scale };
 }

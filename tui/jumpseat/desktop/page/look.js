@@ -3,7 +3,8 @@
 const MAX_WORDS = 5000;
 const MAX_STRETCH = 500;
 const LOOK_MS = 500;
-const PIECES = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]|[^\s\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]{1,40}/gu;
+const CJK = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef`;
+const PIECES = new RegExp(`[${CJK}]|[^\\s${CJK}]{1,40}`, "gu");
 const PICTURES = new Set(["img", "video", "canvas", "iframe", "embed", "object"]);
 const RENDERED = { opacityProperty: true, visibilityProperty: true, contentVisibilityAuto: true };
 const CASES = {
@@ -50,7 +51,9 @@ class Look {
     const hasNoBox = rect.width === 0 || rect.height === 0;
     const style = overlap(rect, this.clip) || hasNoBox || tag === "body" ? getComputedStyle(element) : null;
     if (style?.display === "none") return;
-    const isShown = style && (style.display === "contents" ? this.#isPassedThrough(element) : element.checkVisibility(RENDERED));
+    const isShown =
+      style &&
+      (style.display === "contents" ? this.#isPassedThrough(element) : element.checkVisibility(RENDERED));
     const owner = isShown && { element, rect, style };
     if (owner) {
       askAbout(element);
@@ -59,17 +62,21 @@ class Look {
       if (!hasNoBox && style.opacity > 0.85 && (isFilled || PICTURES.has(tag))) this.#solids.push(owner);
     }
     if (!owner && !rootOf(element) && tag !== "slot") {
-      for (let child = element.firstElementChild; child; child = child.nextElementSibling) this.#gather(child);
+      for (let child = element.firstElementChild; child; child = child.nextElementSibling)
+        this.#gather(child);
       return;
     }
     for (const child of renderedChildren(element)) {
       if (child.nodeType === Node.ELEMENT_NODE) this.#gather(child);
-      else if (owner && child.nodeType === Node.TEXT_NODE && /\S/.test(child.data)) this.#inView.push({ text: child, owner });
+      else if (owner && child.nodeType === Node.TEXT_NODE && /\S/.test(child.data))
+        this.#inView.push({ text: child, owner });
     }
   }
 
   #isPassedThrough(element) {
-    return closest(element, (each) => getComputedStyle(each).display !== "contents")?.checkVisibility(RENDERED);
+    return closest(element, (each) => getComputedStyle(each).display !== "contents")?.checkVisibility(
+      RENDERED,
+    );
   }
 
   // What its ancestors leave of the view for an element's content.
@@ -102,13 +109,17 @@ class Look {
   #isAbove(solid, element, point) {
     const stack = element.getRootNode().elementsFromPoint(...point);
     const own = stack.indexOf(element);
-    const other = stack.findIndex((each) => each === solid.element || (rootOf(each) && holds(each, solid.element)));
+    const other = stack.findIndex(
+      (each) => each === solid.element || (rootOf(each) && holds(each, solid.element)),
+    );
     if (own >= 0 && other >= 0) return other < own;
     // What is inert or ignores the pointer is in no stack. Then the one that floats is taken to be on top.
     const layerOf = (each) => {
       const floating = closest(each, (one) => /fixed|absolute|sticky/.test(getComputedStyle(one).position));
       if (!floating) return -0.5;
-      return floating.matches(":modal, :popover-open") ? Infinity : parseInt(getComputedStyle(floating).zIndex) || 0;
+      return floating.matches(":modal, :popover-open")
+        ? Infinity
+        : parseInt(getComputedStyle(floating).zIndex) || 0;
     };
     const follows = element.compareDocumentPosition(solid.element) & Node.DOCUMENT_POSITION_FOLLOWING;
     const [ours, theirs] = [layerOf(element), layerOf(solid.element)];
@@ -124,13 +135,18 @@ class Look {
   #readText(node, { element, style }) {
     const text = textOf(node, style);
     const clip = this.#clipWithin(element);
-    const lines = this.#rectsOf(node, 0, node.length);
+    // Without blanks at its ends, so that a gap between two boxes is one between two words.
+    const lines = this.#rectsOf(node, Math.max(node.data.search(/\S/), 0), node.data.trimEnd().length);
     const whole = meet(this.#range.getBoundingClientRect(), clip);
     if (!text || isEmpty(whole) || parseFloat(style.fontSize) * this.view.scale < 4) return;
-    const covers = [...this.covers.filter((cover) => overlap(cover, whole)), ...this.#coversOver(element, whole)];
+    const covers = [
+      ...this.covers.filter((cover) => overlap(cover, whole)),
+      ...this.#coversOver(element, whole),
+    ];
     const say = (rect, said) => this.#add(meet(rect, clip), said, this.#roleOfText(element), style);
     const isAllSeen = lines.length === 1 && !covers.length && whole.right - whole.left >= lines[0].width - 1;
-    if (isAllSeen && text.length <= MAX_STRETCH && isWithin(middleOf(lines[0]), clip)) return say(lines[0], text);
+    if (isAllSeen && text.length <= MAX_STRETCH && isWithin(middleOf(lines[0]), clip))
+      return say(lines[0], text);
 
     let line = null;
     const endLine = () => {
@@ -140,7 +156,7 @@ class Look {
     // Columns take the text up again, so only lines that keep going down allow a short cut.
     const goesDown = lines.every((each, index) => index === 0 || each.top >= lines[index - 1].top - 1);
     PIECES.lastIndex = goesDown ? this.#firstOffsetBelow(node, clip.top) : 0;
-    for (let piece; (piece = PIECES.exec(text)) && performance.now() < this.#deadline; ) {
+    for (let piece; (piece = PIECES.exec(text)) && performance.now() < this.#deadline;) {
       const [start, end] = [piece.index, PIECES.lastIndex];
       const [rect] = this.#rectsOf(node, start, end);
       if (!rect) continue;
@@ -152,7 +168,11 @@ class Look {
       if (!isSeen || !goesOn || end - line.start > MAX_STRETCH) endLine();
       if (!isSeen) continue;
       line ??= { start, left: rect.left, right: rect.right, top: rect.top, bottom: rect.bottom };
-      Object.assign(line, { end, left: Math.min(line.left, rect.left), right: Math.max(line.right, rect.right) });
+      Object.assign(line, {
+        end,
+        left: Math.min(line.left, rect.left),
+        right: Math.max(line.right, rect.right),
+      });
     }
     endLine();
   }
@@ -184,7 +204,9 @@ class Look {
     }
     const put = (where, text, role) => {
       const start = [where.left + 2, middleOf(where)[1]];
-      const isCovered = [...covers, ...this.covers].some((cover) => overlap(cover, where) && (isWithin(start, cover) || isWithin(middleOf(where), cover)));
+      const isCovered = [...covers, ...this.covers].some(
+        (cover) => overlap(cover, where) && (isWithin(start, cover) || isWithin(middleOf(where), cover)),
+      );
       if (isWithin(middleOf(where), clip) && !isCovered) this.#add(meet(where, clip), text, role, style);
     };
     const role = element.matches("input, textarea, select") && roleOf(element);
@@ -206,24 +228,34 @@ class Look {
     if (!value) return put(rect, field.placeholder, field.placeholder ? "hint" : "field");
     if (field.localName === "input") {
       const perPixel = value.length / Math.max(field.scrollWidth, 1);
-      const [start, end] = [field.scrollLeft, field.scrollLeft + field.clientWidth].map((x) => Math.round(x * perPixel));
+      const [start, end] = [field.scrollLeft, field.scrollLeft + field.clientWidth].map((x) =>
+        Math.round(x * perPixel),
+      );
       return put(rect, value.slice(start, end), "field");
     }
     const inner = contentRect(field);
     const size = parseFloat(style.fontSize);
     const height = parseFloat(style.lineHeight) || size * 1.15;
     const across = Math.max(Math.floor((inner.right - inner.left) / (size * 0.55)), 1);
-    const lines = value.slice(0, 200_000).split("\n").flatMap((line) => line.match(new RegExp(`.{1,${across}}(\\s|$)|.{${across}}`, "gu")) ?? [""]);
+    const lines = value
+      .slice(0, 200_000)
+      .split("\n")
+      .flatMap((line) => line.match(new RegExp(`.{1,${across}}(\\s|$)|.{${across}}`, "gu")) ?? [""]);
     const first = Math.round(field.scrollTop / height);
     for (let row = 0; (row + 0.5) * height < inner.bottom - inner.top; row++) {
       const top = inner.top + row * height;
-      put({ left: rect.left, right: rect.right, top, bottom: top + height }, lines[first + row] ?? "", "field");
+      put(
+        { left: rect.left, right: rect.right, top, bottom: top + height },
+        lines[first + row] ?? "",
+        "field",
+      );
     }
   }
 
   #add(rect, text, role, style) {
     const said = shortened(squeezed(CASES[style.textTransform]?.(text) ?? text), MAX_STRETCH);
-    if (!isEmpty(rect) && (said || role === "field")) this.words.push([boxOf(rect, this.view), said, role, colourOf(style)]);
+    if (!isEmpty(rect) && (said || role === "field"))
+      this.words.push([boxOf(rect, this.view), said, role, colourOf(style)]);
   }
 }
 
@@ -232,6 +264,7 @@ function look(view) {
   const element = document.hasFocus() ? focused() : null;
   const role = element && roleOf(element);
   const visible = role && meet(element.getBoundingClientRect(), rectOf(view.clip, view));
-  const focus = visible && !isEmpty(visible) ? { box: boxOf(visible, view), role, ...namesOf(element, role) } : null;
+  const focus =
+    visible && !isEmpty(visible) ? { box: boxOf(visible, view), role, ...namesOf(element, role) } : null;
   return { words, frames, focus, title: shortened(document.title, 300) };
 }

@@ -14,7 +14,9 @@ const quoted = (text) => JSON.stringify(text);
 function meaningOf(element, role, name = namesOf(element, role).name) {
   const row = element.closest("tr, li, [role=row], [role=listitem], article");
   const isEdited = element.isContentEditable || row?.querySelector("[contenteditable]");
-  return [role, name, element.getAttribute("href"), isEdited ? "" : row?.textContent.slice(0, 300)].join("\n");
+  return [role, name, element.getAttribute("href"), isEdited ? "" : row?.textContent.slice(0, 300)].join(
+    "\n",
+  );
 }
 
 function forgetGoneElements() {
@@ -31,7 +33,8 @@ function stateOf(element, role) {
   if (role === "textbox" || role === "file" || element.matches("select, input[type=range]")) {
     said = valueOf(element).trim() && ` = ${quoted(shortened(valueOf(element), 1000))}`;
   }
-  if (element.matches("input[type=date], input[type=time], input[type=month], input[type=password]")) states.push(element.type);
+  if (element.matches("input[type=date], input[type=time], input[type=month], input[type=password]"))
+    states.push(element.type);
   if (element.localName === "select") {
     const labels = [...element.options].slice(0, MAX_OPTIONS).map((option) => shortened(option.label, 60));
     states.push(`options: ${labels.join(", ")}${element.options.length > MAX_OPTIONS ? ", …" : ""}`);
@@ -66,14 +69,20 @@ class Outline {
     const style = getComputedStyle(element);
     const role = roleOf(element) ?? (looksClickable(element, style) ? "clickable" : null);
     // Pages hide a file field or a checkbox, and show a label that is styled in its place.
-    const hasStandIn = role === "file" || (tag === "input" && element.labels?.[0]?.checkVisibility() && "checked" in element && role !== "textbox");
+    const hasStandIn =
+      role === "file" ||
+      (tag === "input" &&
+        element.labels?.[0]?.checkVisibility() &&
+        "checked" in element &&
+        role !== "textbox");
     if (isHidden(element, style) && !hasStandIn) return;
     askAbout(element);
     const isRow = style.display === "table-row" || element.getAttribute("role") === "row";
     const isInline = /^(inline|contents|ruby)/.test(style.display) && tag !== "br";
     const breaks = isRow || (!isInline && !isInRow && style.display !== "table-cell");
     if (breaks) this.#endLine();
-    else if (style.display === "table-cell" || /cell$|header$/.test(element.getAttribute("role") ?? "")) this.#line += " | ";
+    else if (style.display === "table-cell" || /cell$|header$/.test(element.getAttribute("role") ?? ""))
+      this.#line += " | ";
     else if (style.display !== "inline") this.#line += " ";
     if (/^h[1-6]$/.test(tag)) this.#line += `${"#".repeat(tag[1])} `;
     if (tag === "img" && element.alt) this.#line += ` image ${quoted(shortened(element.alt, 120))} `;
@@ -83,18 +92,23 @@ class Outline {
     }
     const isGroup = role === "listbox" || (role && this.#isMoreThanAName(element, role));
     if (role && (style.visibility === "visible" || hasStandIn)) this.#control(element, role, isGroup);
-    if (!role || isGroup) this.#visitChildren(element, style, isInRow || (isRow && !element.querySelector("table, p, h1, h2")));
+    if (!role || isGroup)
+      this.#visitChildren(element, style, isInRow || (isRow && !element.querySelector("table, p, h1, h2")));
     if (breaks) this.#endLine();
   }
 
   #isMoreThanAName(element, role) {
     if (role === "textbox" || !element.firstChild) return false;
-    return element.textContent.length > 120 || element.querySelector("a[href], button, input, select, [role]") !== null;
+    return (
+      element.textContent.length > 120 ||
+      element.querySelector("a[href], button, input, select, [role]") !== null
+    );
   }
 
   #visitChildren(element, style, isInRow) {
     const keepsLines = style.whiteSpaceCollapse !== "collapse" && !isInRow;
-    const isRepeated = element.control?.checkVisibility() && !element.control.ariaLabel; // Its control has this as its name.
+    // Its control has this as its name.
+    const isRepeated = element.control?.checkVisibility() && !element.control.ariaLabel;
     for (const child of renderedChildren(element)) {
       if (child.nodeType === Node.ELEMENT_NODE) this.#visit(child, isInRow);
       if (child.nodeType !== Node.TEXT_NODE || isRepeated) continue;
@@ -119,8 +133,10 @@ class Outline {
       refOfElement.set(element, number);
     }
     this.controls.push([number, role, name, shown]);
-    const said = `${role} ${quoted(isGroup ? shortened(name, 40) : name)}${shown && !isGroup ? ` showing ${quoted(shown)}` : ""}`;
-    this.#line += ` \0${number}\0 ${(said + stateOf(element, role)).replaceAll("\0", "")} `; // The daemon puts its ref there.
+    const showing = shown && !isGroup ? ` showing ${quoted(shown)}` : "";
+    const said = `${role} ${quoted(isGroup ? shortened(name, 40) : name)}${showing}`;
+    // The daemon puts its ref in the place of the number.
+    this.#line += ` \0${number}\0 ${(said + stateOf(element, role)).replaceAll("\0", "")} `;
   }
 }
 

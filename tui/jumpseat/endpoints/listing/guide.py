@@ -24,6 +24,10 @@ _ADVICE = (
         "Find text with compute_grep, read it with compute_read_file and change it with compute_edit.",
     ),
     (
+        ("compute_computer", "computer_screenshot"),
+        "On a web page, use compute_computer: read it, then click and fill by ref or label.",
+    ),
+    (
         ("computer_screenshot", "computer_click"),
         "On the desktop, take computer_screenshot first, then act with computer_click and the other "
         "computer_* tools, in that picture's coordinates.",

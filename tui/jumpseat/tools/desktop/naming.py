@@ -14,7 +14,7 @@ from jumpseat.desktop.page.refs import Referent
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Mark
 
-QUICK_SECONDS = 0.05  # that input waits for a name, unless a person has approved it for one control
+QUICK_SECONDS = 0.5  # that input waits for a name, unless a person has approved it for one control
 SURE_SECONDS = 5.0
 
 

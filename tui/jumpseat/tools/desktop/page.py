@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import re
 import time
 
 import msgspec
@@ -23,6 +24,7 @@ PAGE_CHARACTERS = 8000
 WAIT_SECONDS = 20.0
 _POLL_SECONDS = 0.05
 _FRAME_SECONDS = 1.0
+_REF = re.compile(r"\[e\d+\] ")
 _MAX_STEPS = 3  # of one thing loading the next
 
 
@@ -74,12 +76,11 @@ async def settle(display: Display) -> None:
     """Waits a while for the page to deal with an action, and for what that makes it load."""
     if (tabs := display.browser.tabs) is None:
         return
+    await _next_frame(display, tabs)
     for _ in range(_MAX_STEPS):
-        with contextlib.suppress(JumpseatError):
-            async with tabs.answering(_FRAME_SECONDS):
-                await _next_frame(display, tabs)
-        if not await display.browser.effects.settled(lambda: tabs.with_dialog) or tabs.with_dialog:
+        if not await display.browser.effects.settled(lambda: tabs.with_dialog):
             return
+        await _next_frame(display, tabs)
 
 
 def effects(call: Call, *, without: str = "") -> Json:
@@ -91,14 +92,23 @@ def effects(call: Call, *, without: str = "") -> Json:
 
 
 async def _next_frame(display: Display, tabs: Tabs) -> None:
-    await display.devices.until_read()
-    if tab := tabs.last_shown or await tabs.showing(await display.stacking.windows()):
-        await tab.top.run(type(None), "nextFrame")
+    with contextlib.suppress(JumpseatError):
+        async with tabs.answering(_FRAME_SECONDS):
+            await display.devices.until_read()
+            tab = tabs.last_shown or await tabs.showing(await display.stacking.windows())
+            if tab is not None and await tab.top.run(bool, "asksForDownload"):
+                display.browser.effects.expect_download()
 
 
 def _matching(outline: Outline, query: str) -> str:
+    """A number in the query is not looked for in the refs."""
     words = query.casefold().split()
-    return "\n".join(line for line in outline.lines if all(word in line.casefold() for word in words))
+
+    def fits(line: str) -> bool:
+        bare = _REF.sub("", line).casefold()
+        return all(word in bare or f"[{word.strip('[]')}]" in line for word in words)
+
+    return "\n".join(filter(fits, outline.lines) if words else outline.lines)
 
 
 def _found(outline: Outline, text: str) -> str | None:
