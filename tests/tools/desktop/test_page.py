@@ -249,7 +249,9 @@ async def test_any_action_brings_a_screenshot_if_the_rules_allow_it(web):
 
 
 async def test_the_log_names_what_a_point_and_the_keys_reach(web):
-    await web.show("""<label>Email <input></label> <input type=password aria-label=Password>
+    # It is away from the last test's click, which would make a double click of the first one here.
+    await web.show("""<p style="margin-top:200px">
+        <label>Email <input></label> <input type=password aria-label=Password>
         <button aria-label="Close" onclick="confirm('Sure?')"><b>Pay now</b></button>""")
     words = await web.words("Email", "Pay now")
     await web.agent.ok("computer_screenshot")

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
-import msgspec
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field, PrivateAttr
 
@@ -23,6 +22,7 @@ from jumpseat.desktop.page.controls import Control
 from jumpseat.desktop.page.refs import Referent
 from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import texts
 from jumpseat.protocol.records import Json, Mark, Preview, Subject, ToolResult
 from jumpseat.providers.base import ComputerSpec
 from jumpseat.tools.desktop import naming
@@ -99,7 +99,7 @@ class DesktopParams(Params):
         frame = await desktop.read_picture()
         if not frame.image or not (picture := await observation.store(frame.image)):
             return Preview("\n".join(lines))
-        text = await observation.store(msgspec.json.encode(frame.text)) if frame.text else None
+        text = await observation.store(texts.encode(frame.text)) if frame.text else None
         return Preview(
             "\n".join(lines), picture=picture, mark=landing.marked(self.mark(call)), picture_text=text
         )
