@@ -7,6 +7,7 @@ import itertools
 import os
 import textwrap
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.errors import NoWidget
 from textual.geometry import Offset, Region
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -21,11 +23,14 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.desktop import Frame
 from jumpseat.text import one_line
 from jumpseat.ui.desktop.graphics import probe
+from jumpseat.ui.desktop.reading.window import View, Window
 from jumpseat.ui.desktop.viewport import Viewport
 from jumpseat.ui.terminal import host
 
 if TYPE_CHECKING:
     from jumpseat.ui.desktop.painter import PaintedRow, Painter, Scene
+    from jumpseat.ui.desktop.reading.grid import TextRow
+    from jumpseat.ui.desktop.reading.painter import TextPainter
 
 MAX_FRAMES_A_SECOND = 30.0
 
@@ -42,19 +47,25 @@ def no_picture(notice: str | None = None) -> Frame:
 class Canvas(Widget):
     """Paints the latest frame in a thread. It writes its rows itself, so it takes no border or padding."""
 
+    class Moved(Message):
+        """It is laid out anew, or shows another part of the text."""
+
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; color: $text-muted; }"
 
     def __init__(self, *, frames_a_second: float = MAX_FRAMES_A_SECOND) -> None:
         super().__init__()
         self.frame = no_picture()
+        self.view = View()
+        self.window: Window | None = None  # while text is drawn
         self._interval = 1 / frames_a_second
         self._moved: Viewport | None = None
         self._first_id = next(_first_ids)
         self._painter: Painter | None = None
+        self._text_painter: TextPainter | None = None
         self._painting = False
         self._scene: Scene | None = None
-        self._rows: list[PaintedRow] = []
+        self._rows: Sequence[PaintedRow | TextRow] = []
         self._strips: dict[int, Strip] = {}
         self._plain_strips: dict[str, Strip] = {}  # margins and notices, whose style is slow to work out
         self._notice = ""
@@ -71,6 +82,17 @@ class Canvas(Widget):
         if self._moved is None:
             return Viewport(picture=picture, cells=cells, cell=cell)
         return replace(self._moved, picture=picture, cells=cells, cell=cell)
+
+    @property
+    def draws_text(self) -> bool:
+        text = self.frame.text
+        has_text = text is not None and bool(text.page or text.words or text.recognised)
+        return has_text and probe(self.app).draws_text
+
+    def look(self, view: View) -> None:
+        if view != self.view:
+            self.view = view
+            self._wake()
 
     def move(self, viewport: Viewport) -> None:
         self._moved = viewport
@@ -115,7 +137,7 @@ class Canvas(Widget):
         if scene is None or scene.viewport.cells[0] != width:
             self._withdraw(self._placed)
             return [self._text_line(y).crop(*crop.column_span) for y in crop.line_range]
-        region, method = scene.viewport.region, scene.graphics.method
+        region, method = scene.region, scene.graphics.method
         if method == "kitty" and self.screen.is_active:
             self._placed |= {self._first_id + y - region.y for y in crop.line_range if y in region.line_range}
         # A sixel that touches the screen's last row makes it scroll.
@@ -127,7 +149,7 @@ class Canvas(Widget):
 
     def _line(self, scene: Scene, y: int) -> Strip:
         if y not in self._strips:
-            region, width = scene.viewport.region, scene.viewport.cells[0]
+            region, width = scene.region, scene.viewport.cells[0]
             if y not in region.line_range:
                 return self._plain(" " * width)
             row, console = self._rows[y - region.y], self.app.console
@@ -161,6 +183,7 @@ class Canvas(Widget):
         if self._scene is not None or notice != self._notice:
             self._notice, self._scene, self._rows = notice, None, []
             self._plain_strips.clear()
+            self._set_window(None)
             self.refresh()
 
     @property
@@ -185,7 +208,7 @@ class Canvas(Widget):
         if self._scene is None:
             return True
         try:
-            corner = self.region.offset + Offset(0, self._scene.viewport.region.y + row)
+            corner = self.region.offset + Offset(0, self._scene.region.y + row)
             return self.screen.get_widget_at(*corner)[0] is not self
         except NoWidget:
             return True
@@ -201,44 +224,62 @@ class Canvas(Widget):
             self.run_worker(self._paint, group="paint")  # type: ignore[arg-type]
 
     async def _paint(self) -> None:
-        from jumpseat.ui.desktop.painter import Painter, Scene
+        from jumpseat.ui.desktop.painter import Scene
 
-        self._painter = self._painter or Painter(self._first_id)
         try:
             while self._seen and (viewport := self.viewport):
                 started = time.monotonic()
-                frame, graphics = self.frame, probe(self.app).graphics
+                frame, terminal, draws_text = self.frame, probe(self.app), self.draws_text
                 scene = Scene(
                     image=frame.image,
                     viewport=viewport,
-                    graphics=graphics,
+                    graphics=terminal.blocks if draws_text else terminal.graphics,
                     pointer=frame.pointer,
                     mark=frame.mark,
+                    text=frame.text,
+                    view=self.view if draws_text else None,
                 )
                 if scene == self._scene:
                     break
                 try:
-                    rows = await asyncio.to_thread(self._painter.paint, scene)
+                    rows, window = await asyncio.to_thread(self._paint_scene, scene)
                 except JumpseatError as error:
                     if self.frame is frame:
                         self.show(no_picture(error.message))
                     continue
                 if self.frame.image:
                     self._adopt(scene, rows)
+                    self._set_window(window)
                 await asyncio.sleep(max(0.0, started + self._interval - time.monotonic()))
                 await host.drained(self.app)
         finally:
             self._painting = False
 
-    def _adopt(self, scene: Scene, rows: list[PaintedRow]) -> None:
+    def _paint_scene(self, scene: Scene) -> tuple[Sequence[PaintedRow | TextRow], Window | None]:
+        from jumpseat.ui.desktop.painter import Painter
+        from jumpseat.ui.desktop.reading.painter import TextPainter
+
+        if scene.text is not None and scene.view is not None:
+            self._text_painter = self._text_painter or TextPainter()
+            return self._text_painter.paint(scene, scene.text, scene.view)
+        self._painter = self._painter or Painter(self._first_id)
+        return self._painter.paint(scene), None
+
+    def _set_window(self, window: Window | None) -> None:
+        before, self.window = self.window, window
+        if (before and (before.shown, before.sheet.size)) != (window and (window.shown, window.sheet.size)):
+            self.post_message(self.Moved())
+
+    def _adopt(self, scene: Scene, rows: Sequence[PaintedRow | TextRow]) -> None:
         before, old_rows = self._scene, self._rows
         self._scene, self._rows = scene, rows
         self._notice = ""
-        region = scene.viewport.region
+        region = scene.region
         if before is None or _layout(before) != _layout(scene):
             self._withdraw(self._placed)
             self._strips.clear()
             self.refresh()
+            self.post_message(self.Moved())
             return
         pairs = enumerate(zip(rows, old_rows, strict=True), region.y)
         if changed := [y for y, (row, old) in pairs if row is not old]:
@@ -248,7 +289,7 @@ class Canvas(Widget):
 
 
 def _layout(scene: Scene) -> object:
-    return scene.viewport.region, scene.viewport.cells, scene.graphics
+    return scene.region, scene.viewport.cells, scene.graphics
 
 
 def _deletion(image_id: int) -> str:

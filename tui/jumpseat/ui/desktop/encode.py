@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import base64
 import zlib
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from PIL import Image
 from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
+
+Colour = tuple[int, int, int]
 
 _KITTY_CHUNK = 4096
 _SIXELS = bytes(range(63, 127)) + bytes(192)
@@ -22,14 +24,34 @@ _RUNS = [(sixel, length) for sixel in (b"?", b"~") for length in (128, 32, 12, 5
 
 def blocks(row: Image.Image, colours: int) -> str:
     """`row` is two pixels high."""
+    codes = colour_codes(row, colours)
+    return half_blocks(codes[: row.width], codes[row.width :])
+
+
+def colour_codes(image: Image.Image, colours: int) -> list[bytes]:
+    """For each pixel, what follows the 3 or 4 of the sequence that sets its colour."""
     if colours > 256:
-        data = row.tobytes()
-        codes = [b"8;2;%d;%d;%d" % pixel for pixel in zip(data[::3], data[1::3], data[2::3], strict=True)]
-    else:
-        indexes = row.quantize(palette=_palette(colours), dither=Image.Dither.NONE).tobytes()
-        codes = [_indexed(colours)[index] for index in indexes]
+        data = image.tobytes()
+        return [b"8;2;%d;%d;%d" % pixel for pixel in zip(data[::3], data[1::3], data[2::3], strict=True)]
+    return [_indexed(colours)[index] for index in _quantized(image, colours).tobytes()]
+
+
+def colour_code(colour: Colour, colours: int) -> bytes:
+    """For a colour that `nearest` gave."""
+    return b"8;2;%d;%d;%d" % colour if colours > 256 else _indexed(colours)[_triplets(colours).index(colour)]
+
+
+@lru_cache(maxsize=4096)
+def nearest(colour: Colour, colours: int) -> Colour:
+    """What a pixel of this colour is shown as."""
+    if colours > 256:
+        return colour
+    return _triplets(colours)[_quantized(Image.new("RGB", (1, 1), colour), colours).tobytes()[0]]
+
+
+def half_blocks(uppers: list[bytes], lowers: list[bytes]) -> str:
     parts, ink, paper = [], b"", b""
-    for upper, lower in zip(codes[: row.width], codes[row.width :], strict=True):
+    for upper, lower in zip(uppers, lowers, strict=True):
         if lower != paper:
             parts.append(b"\x1b[4%bm" % lower)
             paper = lower
@@ -121,8 +143,16 @@ def _indexed(colours: int) -> list[bytes]:
 
 
 @cache
+def _triplets(colours: int) -> list[Colour]:
+    return [Color.from_ansi(number).get_truecolor()[:] for number in _numbers(colours)]
+
+
+@cache
 def _palette(colours: int) -> Image.Image:
     image = Image.new("P", (1, 1))
-    triplets = (Color.from_ansi(number).get_truecolor() for number in _numbers(colours))
-    image.putpalette([value for triplet in triplets for value in triplet])
+    image.putpalette([value for triplet in _triplets(colours) for value in triplet])
     return image
+
+
+def _quantized(image: Image.Image, colours: int) -> Image.Image:
+    return image.quantize(palette=_palette(colours), dither=Image.Dither.NONE)

@@ -52,6 +52,16 @@ class Probe:
         self._offered: set[Method] = set()
         self._cell: tuple[int, int] | None = None
         self._sixel_colours = 256
+        self._text_chosen: bool | None = None
+
+    @property
+    def draws_text(self) -> bool:
+        """Whether a desktop's text is drawn as characters. Until a person chooses, it is in half blocks."""
+        return self.graphics.method == "blocks" if self._text_chosen is None else self._text_chosen
+
+    def switch_text(self) -> None:
+        self._text_chosen = not self.draws_text
+        self.changed.publish(None)
 
     @property
     def graphics(self) -> Graphics:
@@ -66,6 +76,11 @@ class Probe:
                 return Graphics(method="kitty", cell=cell, grey=app.no_color)
             if cell and "sixel" in offered:
                 return Graphics(method="sixel", cell=cell, colours=self._sixel_colours, grey=app.no_color)
+        return self.blocks
+
+    @property
+    def blocks(self) -> Graphics:
+        app = self._app
         colours = {"truecolor": 1 << 24, "256": 256}.get(app.console.color_system or "truecolor", 16)
         return Graphics(colours=colours, grey=app.no_color)
 

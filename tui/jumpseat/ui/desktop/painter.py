@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
-from PIL import Image, ImageDraw
+from PIL import Image
 from rich.segment import Segment
+from textual.geometry import Region
 
 from jumpseat.errors import JumpseatError
 from jumpseat.pictures import open_image
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Mark
 from jumpseat.ui.desktop import encode
 from jumpseat.ui.desktop.graphics import Graphics
-from jumpseat.ui.desktop.viewport import Point, Viewport
-
-MAX_MARK_POINTS = 2000
-MARK_COLOUR, POINTER_COLOUR, OUTLINE_COLOUR = (255, 0, 170), (255, 214, 0), (0, 0, 0)
-
-_ARROW = ((0, 0), (0, 16), (4, 12), (7, 18), (10, 17), (7, 11), (12, 11))
-_TINY_PIXELS = 80  # in a picture narrower than this, an arrow would hide a whole button
-_FAR = 100_000  # a point this far from the picture is as good as any further one, and cheap to draw to
+from jumpseat.ui.desktop.marks import Marker
+from jumpseat.ui.desktop.reading.window import View
+from jumpseat.ui.desktop.viewport import Viewport
 
 
 class Scene(NamedTuple):
@@ -31,6 +27,13 @@ class Scene(NamedTuple):
     graphics: Graphics
     pointer: tuple[int, int] | None = None
     mark: Mark | None = None
+    text: ScreenText | None = None
+    view: View | None = None  # with one, the text is drawn
+
+    @property
+    def region(self) -> Region:
+        """The cells that are painted."""
+        return self.viewport.region if self.view is None else Region(0, 0, *self.viewport.cells)
 
 
 class PaintedRow(NamedTuple):
@@ -47,7 +50,7 @@ class Painter:
 
     def __init__(self, first_id: int) -> None:
         self._first_id = first_id  # kitty's number for the top row's image
-        self._decoded: tuple[bytes, Image.Image] | None = None
+        self._decoder = Decoder()
         self._scaled: tuple[tuple[bytes, Viewport], Image.Image] | None = None
         self._rows: dict[tuple[int, int, Graphics, bytes], PaintedRow] = {}
 
@@ -55,7 +58,7 @@ class Painter:
         """One for each row of the viewport's region. An unchanged row is the same object as before."""
         image = self._scale(scene)
         image = image.convert("L").convert("RGB") if scene.graphics.grey else image.copy()
-        _draw_marks(image, scene)
+        Marker(image, scene.viewport, scene.graphics).draw(scene.mark, scene.pointer, scene.text)
         cols, height = scene.viewport.region.width, scene.graphics.cell[1]
         rows = {}
         for y in range(scene.viewport.region.height):
@@ -80,7 +83,7 @@ class Painter:
     def _scale(self, scene: Scene) -> Image.Image:
         viewport = scene.viewport
         if self._scaled is None or self._scaled[0] != (scene.image, viewport):
-            image = self._decode(scene.image)
+            image = self._decoder.decode(scene.image)
             # A frame may be stored smaller than the desktop that it shows.
             across, down = image.width / viewport.picture[0], image.height / viewport.picture[1]
             left, top, width, height = viewport.box
@@ -91,7 +94,14 @@ class Painter:
             self._scaled = (scene.image, viewport), scaled
         return self._scaled[1]
 
-    def _decode(self, data: bytes) -> Image.Image:
+
+class Decoder:
+    """Keeps the latest picture."""
+
+    def __init__(self) -> None:
+        self._decoded: tuple[bytes, Image.Image] | None = None
+
+    def decode(self, data: bytes) -> Image.Image:
         if self._decoded is None or self._decoded[0] != data:
             image = open_image(data)
             try:
@@ -103,35 +113,3 @@ class Painter:
             except Exception:
                 raise JumpseatError("invalid_argument", "This picture is damaged.") from None
         return self._decoded[1]
-
-
-def _draw_marks(image: Image.Image, scene: Scene) -> None:
-    def pixel_of(point: Point) -> tuple[int, int]:
-        x, y = scene.viewport.pixel_of((max(-_FAR, min(point[0], _FAR)), max(-_FAR, min(point[1], _FAR))))
-        return math.floor(x), math.floor(y)
-
-    pen = ImageDraw.Draw(image)
-    coarse = scene.graphics.method == "blocks"
-    tiny = coarse and image.width < _TINY_PIXELS
-    unit = scene.graphics.cell[1] / 18
-    if scene.mark is not None and scene.mark.points:
-        path = [pixel_of(point) for point in scene.mark.points[-MAX_MARK_POINTS:]]
-        radius, thickness = round(13 * unit), max(2, round(3 * unit))
-        if coarse:
-            radius, thickness = (2, 1) if tiny else (3, 1)
-        x, y = path[-1]
-        if not coarse:  # an edge keeps it visible on any colour
-            edge = radius + 1
-            pen.line(path, OUTLINE_COLOUR, thickness + 2)
-            pen.ellipse((x - edge, y - edge, x + edge, y + edge), None, OUTLINE_COLOUR, thickness + 2)
-        pen.line(path, MARK_COLOUR, thickness)
-        pen.ellipse((x - radius, y - radius, x + radius, y + radius), None, MARK_COLOUR, thickness)
-    if scene.pointer is not None:
-        x, y = pixel_of(scene.pointer)
-        if tiny:
-            pen.rectangle((x - 1, y - 1, x + 1, y + 1), POINTER_COLOUR, OUTLINE_COLOUR)
-        elif coarse:
-            pen.polygon([(x - 1, y - 2), (x - 1, y + 3), (x + 4, y + 3)], OUTLINE_COLOUR)
-            pen.polygon([(x, y), (x, y + 2), (x + 2, y + 2)], POINTER_COLOUR)
-        else:
-            pen.polygon([(x + dx * unit, y + dy * unit) for dx, dy in _ARROW], POINTER_COLOUR, OUTLINE_COLOUR)

@@ -14,6 +14,8 @@ from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Mark
 from jumpseat.ui.desktop.canvas import Canvas, no_picture
 from jumpseat.ui.desktop.graphics import probe
+from jumpseat.ui.desktop.reading.reader import target_of
+from jumpseat.ui.desktop.reading.window import View
 
 MAX_ROWS = 24  # unless a style gives it a height
 
@@ -31,6 +33,7 @@ class Picture(Widget):
         try:
             width, height = open_image(image).size
             self.canvas.show(Frame(width=width, height=height, image=image, mark=mark, text=text))
+            self.canvas.look(View(target=target_of(self.canvas.frame)))
         except JumpseatError as error:
             self.canvas.show(no_picture(error.message))
 
@@ -47,6 +50,8 @@ class _PictureCanvas(Canvas):
             return container.height
         if not self.frame.image:
             return 2
+        if self.draws_text:
+            return MAX_ROWS
         across, down = probe(self.app).graphics.cell
         scale = min(1, width * across / self.frame.width)
         return max(1, min(math.ceil(self.frame.height * scale / down), MAX_ROWS))

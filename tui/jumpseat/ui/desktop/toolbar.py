@@ -23,13 +23,13 @@ class Toolbar(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._text = ""
+        self._facts: list[str] = []
         self._buttons: list[ToolbarButton] = []
 
-    def show(self, text: str, buttons: list[ToolbarButton]) -> None:
-        """Buttons are given from the right, and those that do not fit are left out."""
-        if (text, buttons) != (self._text, self._buttons):
-            self._text, self._buttons = text, buttons
+    def show(self, facts: list[str], buttons: list[ToolbarButton]) -> None:
+        """Buttons are given from the right, and facts from the left. What does not fit is left out."""
+        if (facts, buttons) != (self._facts, self._buttons):
+            self._facts, self._buttons = facts, buttons
             self.refresh()
 
     def action_at(self, x: int) -> str | None:
@@ -38,7 +38,10 @@ class Toolbar(Widget):
     def render_line(self, y: int) -> Strip:
         placed, style = self._placed(), self.get_component_rich_style("toolbar--button")
         room = placed[0][0] if placed else self.size.width
-        text = f" {self._text}" if cell_len(self._text) < room else ""
+        text = ""
+        for fact in self._facts:
+            if cell_len(f"{text} {fact}") <= room:
+                text += f" {fact} "
         buttons = (Segment(label, style) for _, label, _ in placed)
         return Strip([Segment(set_cell_size(text, room), self.rich_style), *buttons])
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Awaitable, Callable
 
+import msgspec
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from jumpseat.errors import JumpseatError
+from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import human_duration, one_line
-from jumpseat.ui.calls.description import CallPicture
-from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
@@ -39,11 +40,11 @@ class ApprovalDialog(Dialog[bool]):
 
     def __init__(self, source: Source, controls: Controls, call: Approval) -> None:
         where = f" on {call.computer}" if call.computer else ""
-        super().__init__(f"Held call{where}", classes="-wide -tall" if call.preview.picture else "-wide")
+        super().__init__(f"Held call{where}", classes="-pictured -tall" if call.preview.picture else "-wide")
         self.source, self.controls, self.call = source, controls, call
         self._raw = False
         self._deciding = False
-        self._head, self._preview = Static(classes="head"), Static()
+        self._head, self._preview = Static(classes="head"), Static(classes="preview")
 
     def body(self) -> ComposeResult:
         yield self._head
@@ -54,8 +55,24 @@ class ApprovalDialog(Dialog[bool]):
         self._show_preview()
         self.set_interval(0.25, self._tick)
         if picture := self.call.preview.picture:
-            now = CallPicture(label="the screen now", blob=picture, mark=self.call.preview.mark)
-            await self._preview.parent.mount(await picture_row(self.source, [now]))  # type: ignore[union-attr]
+            await self.query_one(VerticalScroll).mount(await self._picture(picture))
+
+    async def _picture(self, blob: str) -> Widget:
+        from jumpseat.ui.desktop.picture import Picture
+
+        try:
+            image = await self.source.blob(blob)
+        except JumpseatError as error:
+            return Static(Content.styled(one_line(error.message), "$warning"))
+        return Picture(image, mark=self.call.preview.mark, text=await self._picture_text())
+
+    async def _picture_text(self) -> ScreenText | None:
+        """The picture is worth showing without it."""
+        blob = self.call.preview.picture_text
+        try:
+            return msgspec.json.decode(await self.source.blob(blob), type=ScreenText) if blob else None
+        except (JumpseatError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
 
     def _tick(self) -> None:
         call = self.call

@@ -15,11 +15,12 @@ from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.workspace.banner import Banner
 from jumpseat.ui.workspace.computers import ComputerList
 from jumpseat.ui.workspace.layout import Border, Layout, Plan, Section
-from jumpseat.ui.workspace.selection import Selection
+from jumpseat.ui.workspace.selection import Selection, Tab
 from jumpseat.ui.workspace.tabs import TabView
 
 if TYPE_CHECKING:
     from jumpseat.ui.calls.details import CallDetails
+    from jumpseat.ui.desktop.pane import DesktopPane
     from jumpseat.ui.workspace.wall import Wall
 
 
@@ -55,6 +56,7 @@ class Panes(Widget):
         self._lower = Horizontal(self.log_panel, id="lower")
         self._applied: tuple[Plan, bool] | None = None
         self._dragged: Border | None = None
+        self._read: set[Tab] = set()  # the desktops that were last drawn as text
 
     def compose(self) -> ComposeResult:
         yield self.banner
@@ -64,8 +66,19 @@ class Panes(Widget):
     def redraw(self) -> None:
         raise NotImplementedError
 
+    def on_desktop_pane_text_switched(self, message: DesktopPane.TextSwitched) -> None:
+        tab = Tab("desktop", message.computer)
+        self._read = self._read | {tab} if message.draws_text else self._read - {tab}
+        self.redraw()
+
     def lay_out(self) -> Plan:
-        plan = self.sizes.plan(self.app.size, self.computers.natural_width, self.details is not None)
+        plan = self.sizes.plan(
+            self.app.size,
+            self.computers.natural_width,
+            self.details is not None,
+            reading=self.selection.tab in self._read,
+            one_computer=len(self.source.state.computers) == 1,
+        )
         if (plan, self.wall is None) != self._applied:
             self._applied = (plan, self.wall is None)
             sections = frozenset() if self.wall else plan.sections
@@ -95,7 +108,8 @@ class Panes(Widget):
     def keep_focus(self) -> None:
         """Hiding the focused pane leaves none with the focus, and then no key of the workspace works."""
         if self.screen.focused is None and self.app.app_focus:
-            panes = (self.wall, self.details, self.log_panel.calls, self.tab_view.main.pane, self.computers)
+            tabs = self.tab_view.main.pane, self.tab_view.side.pane
+            panes = (self.wall, self.details, self.log_panel.calls, *tabs, self.computers)
             shown = filter(is_displayed, filter(None, panes))
             self.screen.set_focus(next(shown, None), scroll_visible=False)
 
@@ -181,7 +195,7 @@ class Panes(Widget):
     def action_nudge(self, across: int, down: int) -> None:
         if down:
             self._put("calls", 0, self._lower.region.y + 2 * down)
-        elif self.focused_section == "tabs" and self.tab_view.side.display:
+        elif self.focused_section == "tabs" and self.tab_view.side_by_side:
             self._put("desktop", self.tab_view.side.region.x + 4 * across, 0)
         else:
             self._put("computers", self.computers.region.right - 1 + 2 * across, 0)
@@ -205,7 +219,7 @@ class Panes(Widget):
         elif self._upper.region.contains(x, y):
             if self.computers.display and x - self.computers.region.right in (-1, 0):
                 self._dragged = "computers"
-            elif self.tab_view.side.display and x - self.tab_view.side.region.x in (-1, 0):
+            elif self.tab_view.side_by_side and x - self.tab_view.side.region.x in (-1, 0):
                 self._dragged = "desktop"
         if self._dragged:
             self.capture_mouse()

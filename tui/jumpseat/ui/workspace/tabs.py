@@ -18,6 +18,7 @@ from jumpseat.ui.marks import counted
 from jumpseat.ui.panel import Panel, set_titles
 from jumpseat.ui.workspace.computers import computer_title
 from jumpseat.ui.workspace.hints import nothing_to_show
+from jumpseat.ui.workspace.layout import Plan
 from jumpseat.ui.workspace.selection import Tab, newest_tab, tabs_of
 
 
@@ -94,6 +95,10 @@ class TabView(Widget):
         yield self.main
         yield self.side
 
+    @property
+    def side_by_side(self) -> bool:
+        return self.main.display and self.side.display
+
     def panel_of(self, tab: Tab | None) -> Panel:
         return self.side if tab and tab.kind == "desktop" and self.side.pane else self.main
 
@@ -103,21 +108,30 @@ class TabView(Widget):
         tab: Tab | None,
         call: Callable[[], LogEntry | None],
         *,
-        split: bool,
+        plan: Plan,
         width: int,
     ) -> None:
-        """With `split`, a desktop that is in use gets a panel of its own, unless there is nothing else."""
+        """In a split, a desktop that is in use gets a panel of its own, unless there is nothing else."""
         state = self.source.state
         info = state.computers.get(computer or "")
         tabs = tabs_of(state, computer)
         selected = tab
         has_others = any(tab.kind in ("shell", "run") for tab in tabs)
         in_use = info is not None and info.desktop in ("live", "images")
-        self.side.display = split = split and has_others and in_use
+        self.side.display = split = plan.split and has_others and in_use
+        alone = split and plan.desktop_alone
+        name = computer_title(info).stylize_before("bold") if info else Content()
+
+        def title(current: Tab | None) -> Content:
+            strip = tab_strip(state, tabs, current, width - name.cell_length - 8, chosen=current == selected)
+            return Content(" ").join(filter(None, [name, strip]))
+
         if split:
-            desktop = tabs.pop()
+            desktop = tabs[-1]
             show_tab(self.side, self.source, desktop, self.controls)
-            set_titles(self.side, tab_strip(state, [desktop], tab, width), self._facts(desktop))
+            strip = title(desktop) if alone else tab_strip(state, [desktop], tab, width)
+            set_titles(self.side, strip, self._facts(desktop))
+            tabs.pop()
             if tab == desktop:
                 tab = next(
                     each for each in (self.main_tab, newest_tab(state, computer), tabs[-1]) if each in tabs
@@ -125,6 +139,9 @@ class TabView(Widget):
             width = self.main.outer_size.width or width // 2
         else:
             self.side.clear()
+        if alone and self.main.has_focus_within:
+            self.screen.set_focus(self.side.pane, scroll_visible=False)
+        self.main.display = not alone
         self.main_tab = tab
         self._call = call() if tab and tab.kind == "call" else None
         if self._call is not None:
@@ -138,9 +155,7 @@ class TabView(Widget):
             self.main.say(nothing_to_show(self, state, info, self.controls is not None))
         else:
             show_tab(self.main, self.source, tab, self.controls)
-        name = computer_title(info).stylize_before("bold") if info else Content()
-        strip = tab_strip(state, tabs, tab, width - name.cell_length - 8, chosen=tab == selected)
-        set_titles(self.main, Content(" ").join(filter(None, [name, strip])), self._facts(tab))
+        set_titles(self.main, title(tab), self._facts(tab))
 
     def _facts(self, tab: Tab | None) -> Content | None:
         state = self.source.state

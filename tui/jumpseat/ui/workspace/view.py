@@ -195,7 +195,7 @@ class Workspace(Panes):
             self.wall.sync()
         else:
             width = self.app.size.width - (plan.computers_width if "computers" in plan.sections else 0)
-            self.tab_view.sync(self.computer, self.tab, self._call_for_tab, split=plan.split, width=width)
+            self.tab_view.sync(self.computer, self.tab, self._call_for_tab, plan=plan, width=width)
             self.log_panel.sync(self.computer if self._one_computer else None)
         typed_in = self.tab_view.panel_of(self.typing_in) if self.typing_in else None
         for panel in (self.tab_view.main, self.tab_view.side):
