@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from textual.geometry import Size, clamp
@@ -12,10 +12,10 @@ Border = Literal["computers", "desktop", "calls"]
 
 LIST_FROM_COLUMNS = 70
 SIDE_BY_SIDE_FROM_COLUMNS = 140
-CALLS_SHARE, DESKTOP_SHARE = 0.3, 0.5
 # While a page's text is read, it gets about a cell for each letter and a row for each line.
 READING_CALLS_SHARE, READING_LEAST_CALLS_HEIGHT = 0.12, 5
 READING_COLUMNS = 190
+READING_LIST_FROM_COLUMNS = 120
 LEAST_SHELL_COLUMNS = 60
 
 
@@ -30,39 +30,37 @@ class Plan(NamedTuple):
     desktop_alone: bool  # in a split, it takes the shell's room too
 
 
+class Reading(NamedTuple):
+    """The tab in use is a desktop that is drawn as text."""
+
+    in_list: bool  # the focus is in the list of computers
+    others_run: bool
+
+
 @dataclass
 class Layout:
     zoomed: Section | None = None
     computers_width: int | None = None
-    calls_share: float | None = None  # until a person moves the border
+    calls_share: float = 0.3
     details_share: float = 0.62  # the lower row's, while details are open beside the log
-    desktop_share: float | None = None
+    desktop_share: float = 0.5
+    moved: set[Border] = field(default_factory=set)  # by a person, so they stay where they are
 
-    def plan(
-        self,
-        size: Size,
-        natural_width: int,
-        details: bool,
-        *,
-        reading: bool = False,
-        one_computer: bool = False,
-    ) -> Plan:
-        """`reading` says that the tab in use is a desktop that is drawn as text."""
+    def plan(self, size: Size, natural_width: int, details: bool, reading: Reading | None = None) -> Plan:
         wide = size.width >= SIDE_BY_SIDE_FROM_COLUMNS
         sections: set[Section] = {"tabs", "calls"}
-        needs_no_list = reading and one_computer and self.computers_width is None
-        if size.width >= LIST_FROM_COLUMNS and not needs_no_list:
+        if size.width >= LIST_FROM_COLUMNS and self._keeps_list(size, reading):
             sections.add("computers")
         if details:
             sections = sections | {"details"} if wide else {"details"}
         if self.zoomed:
             sections = {self.zoomed}
         width = self.computers_width or min(natural_width, max(28, size.width // 4))
-        height = round(size.height * (self.details_share if details else self.calls_share or CALLS_SHARE))
-        if reading and not details and self.calls_share is None:
-            height = max(READING_LEAST_CALLS_HEIGHT, round(size.height * READING_CALLS_SHARE))
-        desktop_share, desktop_alone = self.desktop_share or DESKTOP_SHARE, False
-        if reading and self.desktop_share is None:
+        height = round(size.height * (self.details_share if details else self.calls_share))
+        if reading and not details and "calls" not in self.moved:
+            height = min(height, max(READING_LEAST_CALLS_HEIGHT, round(size.height * READING_CALLS_SHARE)))
+        desktop_share, desktop_alone = self.desktop_share, False
+        if reading and "desktop" not in self.moved:
             room = size.width - (width if "computers" in sections else 0)
             desktop_alone = room < READING_COLUMNS + LEAST_SHELL_COLUMNS
             desktop_share = 1 if desktop_alone else max(desktop_share, READING_COLUMNS / room)
@@ -75,8 +73,15 @@ class Layout:
             desktop_alone=desktop_alone,
         )
 
+    def _keeps_list(self, size: Size, reading: Reading | None) -> bool:
+        if reading is None or reading.in_list or "computers" in self.moved:
+            return True
+        return size.width >= (READING_LIST_FROM_COLUMNS if reading.others_run else READING_COLUMNS + 30)
+
     def move(self, border: Border, share: float, size: Size, details: bool) -> None:
         """Gives the section that `border` names a share of the room that it divides with its neighbour."""
+        if not (details and border == "calls"):
+            self.moved.add(border)
         if border == "computers":
             self.computers_width = clamp(round(share * size.width), 12, max(12, size.width // 2))
         elif border == "desktop":

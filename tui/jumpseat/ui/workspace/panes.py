@@ -14,7 +14,7 @@ from jumpseat.ui.calls.panel import CallsPanel
 from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.workspace.banner import Banner
 from jumpseat.ui.workspace.computers import ComputerList
-from jumpseat.ui.workspace.layout import Border, Layout, Plan, Section
+from jumpseat.ui.workspace.layout import Border, Layout, Plan, Reading, Section
 from jumpseat.ui.workspace.selection import Selection, Tab
 from jumpseat.ui.workspace.tabs import TabView
 
@@ -71,14 +71,20 @@ class Panes(Widget):
         self._read = self._read | {tab} if message.draws_text else self._read - {tab}
         self.redraw()
 
-    def lay_out(self) -> Plan:
-        plan = self.sizes.plan(
-            self.app.size,
-            self.computers.natural_width,
-            self.details is not None,
-            reading=self.selection.tab in self._read,
-            one_computer=len(self.source.state.computers) == 1,
+    def _reading(self) -> Reading | None:
+        if self.selection.tab not in self._read:
+            return None
+        others = (
+            info for name, info in self.source.state.computers.items() if name != self.selection.computer
         )
+        return Reading(
+            in_list=self.focused_section == "computers",
+            others_run=any(info.status != "stopped" for info in others),
+        )
+
+    def lay_out(self) -> Plan:
+        details = self.details is not None
+        plan = self.sizes.plan(self.app.size, self.computers.natural_width, details, self._reading())
         if (plan, self.wall is None) != self._applied:
             self._applied = (plan, self.wall is None)
             sections = frozenset() if self.wall else plan.sections
@@ -197,7 +203,7 @@ class Panes(Widget):
             self._put("calls", 0, self._lower.region.y + 2 * down)
         elif self.focused_section == "tabs" and self.tab_view.side_by_side:
             self._put("desktop", self.tab_view.side.region.x + 4 * across, 0)
-        else:
+        elif self.computers.display:
             self._put("computers", self.computers.region.right - 1 + 2 * across, 0)
 
     def _put(self, border: Border, x: int, y: int) -> None:

@@ -7,7 +7,7 @@ import math
 from PIL import Image
 from textual.geometry import Region
 
-from jumpseat.ui.desktop.reading.ink import Colour
+from jumpseat.ui.desktop.reading.ink import Colour, colour_of
 from jumpseat.ui.desktop.reading.letters import FIELD_ROLES, Stretch
 from jumpseat.ui.desktop.reading.sheet import Extent, Sheet
 
@@ -25,11 +25,13 @@ class Backdrop:
         self.papers: dict[Stretch, Colour] = {}  # the colour behind each
         pixels_left = _MAX_WIPED_SCREENS * screen.area
         for stretch in sheet.places:
-            wiped, paper = stretch.box.grow((1, 1, 1, 1)), self._commonest(image, stretch.box)
+            wiped, paper = stretch.box.grow((1, 1, 1, 1)), self._commonest(image, stretch.box, stretch.colour)
             self.papers[stretch] = paper
-            if stretch.role in FIELD_ROLES:  # it is drawn anew, perhaps at another width
+            if stretch.role in (*FIELD_ROLES, "choice"):  # it is drawn anew, perhaps at another width
                 wiped = stretch.box.grow((_RIM,) * 4)
                 paper = self._commonest(image, Region(wiped.x - 1, wiped.y, 1, wiped.height))
+            if stretch.role == "choice":
+                self.papers[stretch] = paper
             pixels_left -= wiped.area
             if pixels_left > 0:
                 self._image.paste(paper, self._corners(wiped))
@@ -53,9 +55,11 @@ class Backdrop:
         top, bottom = _whole(box.line_span, self._down, self._image.height)
         return left, top, right, bottom
 
-    def _commonest(self, image: Image.Image, box: Region) -> Colour:
+    def _commonest(self, image: Image.Image, box: Region, ink: int | None = None) -> Colour:
+        """Heavy letters may fill most of their box, so their own colour comes last."""
+        inked = None if ink is None else colour_of(ink)
         samples = image.resize(_SAMPLES, Image.Resampling.NEAREST, self._corners(box))
-        _, colour = max(samples.getcolors() or ())
+        _, colour = max(samples.getcolors() or (), key=lambda counted: (counted[1] != inked, counted[0]))
         assert isinstance(colour, tuple)
         return colour[0], colour[1], colour[2]
 

@@ -16,10 +16,11 @@ MAX_LETTERS = 40_000  # on one screen
 LINE_PIXELS = 16  # the height of ordinary text
 LETTER_PIXELS = 6  # and about the least width of its letters
 
-_LEAST_FIELD_CELLS = 10
+_LEAST_FIELD_CELLS = 20
 _TALLEST_ONE_LINE_FIELD = 56
 _PROSE_CELLS = 40  # a shorter line is not taken to run on into the next
 _LONG_PROSE_CELLS = 100
+_ENDINGS = frozenset(",.:;!?)]”")
 _COLUMN_FROM = 3  # stretches that share a left edge
 
 
@@ -111,7 +112,7 @@ def _phrases(pieces: list[_Piece]) -> list[Block]:
                 phrases[-1].first_line = box._replace(height=LINE_PIXELS + 8)
             continue
         phrase = phrases[-1]
-        if before.space_after or piece.space_before or box.x - before.box.right > 1:
+        if _is_spaced(before, piece):
             phrase.lines[0].append(_space_after(before.letters[-1]))
         phrase.lines[0] += piece.letters
         phrase.box = phrase.first_line = phrase.box.union(box)
@@ -124,6 +125,14 @@ def _adjoins(before: _Piece, piece: _Piece, *, in_column: bool) -> bool:
     height, gap = min(before.box.height, piece.box.height), piece.box.x - before.box.right
     level = abs(before.box.center[1] - piece.box.center[1]) <= height / 2
     return level and -2 <= gap <= (1 if in_column else height * 0.6)
+
+
+def _is_spaced(before: _Piece, piece: _Piece) -> bool:
+    if before.space_after or piece.space_before or piece.box.x - before.box.right > 1:
+        return True
+    # A box may take in a space that its text leaves out, and markup seldom splits a word.
+    last, first = before.letters[-1].text, piece.letters[0].text
+    return (last.isalnum() or last in _ENDINGS) and first.isalnum()
 
 
 def _paragraphs(phrases: list[Block]) -> list[Block]:

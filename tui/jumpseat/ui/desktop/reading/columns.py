@@ -15,6 +15,7 @@ MAX_COLUMNS = 2000
 
 _LEAST_WRAP = 20  # cells; a page that needs narrower blocks than this is panned instead
 _PANNED_WRAP = 40
+_FAR_TOO_WIDE = 1.25  # then nothing is gained by crowding
 _BANDS = 256  # in which blocks look for their neighbours
 
 
@@ -35,6 +36,8 @@ def place_columns(blocks: list[Block], area: Region, width: int, longest_line: i
     wraps = range(min(_LEAST_WRAP, longest_line), longest_line + 1)
     fitting = bisect_left(wraps, True, key=lambda wrap: edges.needed(wrap, gap) > width)
     wrap = wraps[fitting - 1] if fitting else min(_PANNED_WRAP, longest_line)
+    if edges.needed(wrap, gap) > width * _FAR_TOO_WIDE:
+        gap = 2
     total = min(max(width, edges.needed(wrap, gap)), MAX_COLUMNS)
 
     needs = edges.needs(wrap, gap)

@@ -25,13 +25,17 @@ class Ink(NamedTuple):
     reverse: bool = False
 
 
+def colour_of(number: int) -> Colour:
+    red, green, blue = (number & 0xFFFFFF).to_bytes(3)
+    return red, green, blue
+
+
 def ink_of(stretch: Stretch, paper: Colour, *, focused: bool) -> Ink:
     """Each role also shows without colour."""
     role, opposite = stretch.role, _opposite(paper)
-    colour = opposite
-    if stretch.colour is not None:
-        red, green, blue = (stretch.colour & 0xFFFFFF).to_bytes(3)
-        colour = red, green, blue
+    colour = opposite if stretch.colour is None else colour_of(stretch.colour)
+    if role == "hint":
+        colour = _mixed(colour, paper, 0.6)
     if focused:
         paper = _mixed(paper, _FOCUS_TINT, 0.3)
     elif role in FIELD_ROLES:

@@ -10,7 +10,7 @@ from textual.geometry import Region
 from jumpseat.ui.desktop.reading.blocks import Block
 
 _SQUEEZES = [1.2**step for step in range(16)]
-_PANNED_ROW_PIXELS = 48  # of empty page for each empty row, on a sheet that is far too tall in any case
+_PANNED_ROW_PIXELS = 26  # of empty page for each empty row, on a sheet that is far too tall in any case
 _FAR_TOO_TALL = 1.25
 
 
