@@ -38,7 +38,8 @@ def place_of(tmux, pattern):
     return next(((found.start() + 1, y) for y, line in lines if (found := re.search(pattern, line))), None)
 
 
-async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub):
+@pytest.mark.parametrize("drawn", ["text", "picture"])
+async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub, drawn):
     desk = await Desk.add(hub)
     await desk.show(PAGE + TARGET)
     await desk.evaluate(
@@ -63,6 +64,10 @@ async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub):
 
     with Tmux([JUMPSEAT, "watch", "box"], env={**os.environ, "COLORTERM": "truecolor"}, rows=50) as tmux:
         await eventually(lambda: cells_in_red(tmux), tmux.screen)
+        await eventually(lambda: " picture " in tmux.screen(), tmux.screen)
+        if drawn == "picture":
+            tmux.type("v")
+            await eventually(lambda: " text " in tmux.screen(), tmux.screen)
         tmux.type("t")
         await eventually(lambda: "hand back" in tmux.screen(), tmux.screen)
         width, _ = await click_target(2)

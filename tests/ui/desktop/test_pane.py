@@ -10,7 +10,8 @@ from jumpseat.protocol.desktop import Chord, Frame, PointerButton, PointerMove, 
 from jumpseat.protocol.records import Mark
 from jumpseat.protocol.requests import DesktopLink, StartDesktop
 from jumpseat.terminal.keys import Mouse
-from jumpseat.ui.desktop.painter import MARK_COLOUR, POINTER_COLOUR, Painter
+from jumpseat.ui.desktop.marks import MARK_COLOUR, POINTER_COLOUR
+from jumpseat.ui.desktop.painter import Painter
 from jumpseat.ui.desktop.pane import MAX_PASTED_CHARACTERS, DesktopPane
 from jumpseat.ui.terminal.router import router
 from jumpseat.ui.terminal.tokens import Key, Paste
@@ -56,7 +57,7 @@ async def test_it_zooms_pans_and_fits_again_without_sending_anything():
 async def test_it_marks_the_pointer_and_the_last_drag_and_follows_the_pointer_when_zoomed():
     drag = Mark("drag", ((160, 160), (480, 160)))
     async with shown(Frame(1280, 800, quarters(), (960, 640), drag)) as (stage, app, pilot):
-        assert (colour(app, 20, 5), colour(app, 60, 20)) == (MARK_COLOUR, POINTER_COLOUR)
+        assert (colour(app, 20, 5), colour(app, 60, 21)) == (MARK_COLOUR, POINTER_COLOUR)
         assert "drag 160,160 → 480,160" in app.text()[-1]
         await pilot.press(*["plus"] * 4)
         await eventually(lambda: corners(app) == [WHITE] * 4)

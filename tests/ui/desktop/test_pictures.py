@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -15,7 +16,8 @@ from jumpseat.protocol.screen import RGB
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.ui.desktop import encode
 from jumpseat.ui.desktop.graphics import Graphics, worth_asking
-from jumpseat.ui.desktop.painter import MARK_COLOUR, Painter, Scene
+from jumpseat.ui.desktop.marks import MARK_COLOUR, POINTER_COLOUR
+from jumpseat.ui.desktop.painter import Painter, Scene
 from jumpseat.ui.desktop.picture import Picture
 from jumpseat.ui.desktop.viewport import Viewport
 from support.panes import BLUE, GREEN, RED, WHITE, Host, png, quarters
@@ -72,6 +74,27 @@ def test_any_picture_fills_its_region_whatever_size_it_stands_for(mode, size, cl
     rows = Painter(1).paint(scene)
     assert [Segment.get_line_length(row.segments()) for row in rows] == [viewport.region.width] * len(rows)
     assert len(rows) == viewport.region.height
+
+
+@pytest.mark.parametrize(
+    "graphics", [Graphics(), Graphics("sixel", (9, 19), 256), Graphics("kitty", (9, 19))]
+)
+@pytest.mark.parametrize(("box", "known"), [((500, 300, 200, 40), True), ((570, 310, 60, 20), False)])
+def test_the_mark_and_the_pointer_leave_their_target_as_it_is(graphics, box, known):
+    image, (left, top, width, height) = Image.new("RGB", (1280, 800), WHITE), box
+    image.paste(BLUE, (left, top, left + width, top + height))
+    viewport = Viewport((1280, 800), (120, 40), graphics.cell)
+    mark = Mark("drag", ((100, 100), (600, 320)), box if known else None)
+
+    def colours(**marks):
+        rows = Painter(1).paint(Scene(png(image), viewport, graphics, **marks))
+        return sum(
+            (Counter({colour: n for n, colour in row.pixels.getcolors(9999)}) for row in rows), Counter()
+        )
+
+    marked = colours(mark=mark, pointer=(600, 320))
+    assert marked[BLUE] == colours()[BLUE] > 0
+    assert marked[MARK_COLOUR] and marked[POINTER_COLOUR]
 
 
 def test_no_color_makes_a_picture_grey():

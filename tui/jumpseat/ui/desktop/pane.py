@@ -139,10 +139,11 @@ class DesktopPane(LivePane, can_focus=True):
 
     def on_canvas_moved(self) -> None:
         self._describe()
-        if self._drew_text != (draws_text := self.canvas.window is not None):
+        # Text may be missing for a moment, as between two pages, and the panes should not move for that.
+        awaits_text = bool(self._drew_text and self._frame.image and probe(self.app).draws_text)
+        if self._drew_text != (draws_text := self.canvas.window is not None or awaits_text):
             self._drew_text = draws_text
             self.post_message(self.TextSwitched(computer=self.computer, draws_text=draws_text))
-            self.refresh_bindings()
 
     def _arrived(self, frame: Frame) -> None:
         moved = frame.pointer != self._frame.pointer
@@ -207,7 +208,7 @@ class DesktopPane(LivePane, can_focus=True):
 
     def action_zoom(self, steps: int, around: tuple[int, int] | None = None) -> None:
         if self.canvas.window:
-            self._reader.zoom(steps)
+            self._reader.zoom(steps, self._frame.pointer if self.driving else None)
             self._describe()
         elif viewport := self.canvas.viewport:
             pointer = self._frame.pointer

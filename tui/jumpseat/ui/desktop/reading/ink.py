@@ -59,11 +59,13 @@ def legible(ink: Ink, graphics: Graphics) -> Ink:
             colour = grey, grey, grey
         return encode.nearest(colour, graphics.colours)
 
+    if graphics.colours < 256:  # each terminal has its own sixteen, so only black and white are sure
+        colour = _opposite(ink.paper)
+        return ink._replace(colour=shown(colour), paper=shown(_opposite(colour)), bold=False)
     paper = shown(ink.paper)
     tries = [shown(_mixed(ink.colour, _opposite(paper), step / 5)) for step in range(6)]
     colour = next((colour for colour in tries if contrast(colour, paper) >= LEAST_CONTRAST), tries[-1])
-    # With few colours, many terminals take bold to mean a brighter one.
-    return ink._replace(colour=colour, paper=paper, bold=ink.bold and graphics.colours > 16)
+    return ink._replace(colour=colour, paper=paper)
 
 
 def contrast(one: Colour, other: Colour) -> float:

@@ -80,8 +80,8 @@ class TextPainter:
         """It stays where it is for as long as the target is well in sight."""
         x, y = self._corner if view.corner is None else view.corner
         if view.corner is None and view.target and (target := sheet.find(region_of(view.target, sheet.area))):
-            x = _keeping(target.column_span, x, size.width, margin=2)
-            y = _keeping(target.line_span, y, size.height, margin=size.height // 4)
+            x = _keeping(target.column_span, x, size.width, margin=0 if view.steady else 2)
+            y = _keeping(target.line_span, y, size.height, margin=0 if view.steady else size.height // 4)
         self._corner = Offset(x, y).clamp(
             sheet.size.width - size.width + 1, sheet.size.height - size.height + 1
         )

@@ -32,10 +32,10 @@ class Reader:
 
     def follow(self, before: Frame, frame: Frame, *, driving: bool) -> None:
         """Turns to whatever moved. Panning stops that until the next page, or the person's next field."""
-        view, old, new = self.view, _page(before), _page(frame)
+        view, old, new = self.view._replace(steady=driving), _page(before), _page(frame)
         if frame.text != before.text and self._anchor is None:
             view = view._replace(selection=None)
-        if (old and (old.url, old.dialog)) != (new and (new.url, new.dialog)):
+        if (old and old.dialog) != (new and new.dialog) or not driving:
             view = view._replace(typed=None)
         if (old and old.url) != (new and new.url):
             top = (new.area[0], new.area[1], 1, 1) if new else None
@@ -63,14 +63,16 @@ class Reader:
             moved = (corner.clamp(*limits) + Offset(across, down)).clamp(*limits)
             self._canvas.look(self.view._replace(corner=moved))
 
-    def zoom(self, steps: int) -> None:
+    def zoom(self, steps: int, around: tuple[int, int] | None = None) -> None:
         """Spreads the text over a larger picture. Back at its first size, it follows the action again."""
         view, window = self.view, self._canvas.window
         zoom = clamp(view.zoom + steps, 0, MAX_ZOOM)
         target = target_of(self._canvas.frame) or view.target
         if window and zoom and (view.corner is not None or target is None):
             target = (*window.point_at(window.shown.width // 2, window.shown.height // 2), 1, 1)
-        self._canvas.look(view._replace(zoom=zoom, corner=None, target=target))
+        if around is not None and view.corner is None:
+            target = (*around, 1, 1)
+        self._canvas.look(view._replace(zoom=zoom, corner=None, target=target, steady=False))
 
     def start_selecting(self, x: int, y: int) -> bool:
         """Whether there is a letter to start from."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -125,10 +125,9 @@ def _fitted(block: Block, span: Span, cells_a_pixel: float) -> list[list[Letter]
 
 def _column_extents(shapes: dict[Block, Shape], area: Region, width: int) -> list[Extent]:
     """The picture is stretched between the blocks' left edges, so that it moves with them."""
-    knots = {0: area.x}
-    for block in sorted(shapes, key=lambda block: block.box.x):
-        knots.setdefault(shapes[block].start, block.box.x)
-    knots[width] = area.right
+    edges = Counter((shape.start, block.box.x) for block, shape in shapes.items())
+    by_votes = reversed(edges.most_common())  # where edges share a column, the commonest has the last word
+    knots = {0: area.x, **dict(edge for edge, _ in by_votes), width: area.right}
     extents: list[Extent] = []
     for (start, left), (end, right) in pairwise(sorted(knots.items())):
         extents += _divided((left, max(left, right)), end - start)

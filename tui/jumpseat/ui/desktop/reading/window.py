@@ -24,6 +24,7 @@ class View(NamedTuple):
 
     zoom: int = 0  # in steps
     target: Box | None = None  # on the desktop; it is kept in sight
+    steady: bool = False  # a person is pointing, so it moves only for a target that is out of sight
     corner: Offset | None = None  # on the sheet, after panning by hand; it comes before `target`
     selection: Selection | None = None
     typed: str | None = None  # into the address or a prompt, whose text the page does not tell
