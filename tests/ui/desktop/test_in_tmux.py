@@ -77,10 +77,14 @@ async def test_a_person_points_and_types_where_they_see_at_any_zoom(hub, drawn):
         _, (x, y) = await click_target(1.8 * width)
 
         await desk.clear()
-        tmux.type(
-            report(2, (x, y)) + report(34, (x - 9, y)) + report(2, (x - 9, y), "m") + report(65, (x, y))
-        )
-        await desk.expect_events("wheel", "e.delta", [[0, 1]])
+        tmux.type(report(2, (x, y)) + report(34, (x - 9, y)) + report(2, (x - 9, y), "m"))
+
+        async def scrolled():
+            """Enlarged text pans to its foot first."""
+            tmux.type(report(65, (x, y)))
+            return await desk.evaluate("seen.find(e => e.type == 'wheel')?.delta")
+
+        assert await eventually(scrolled, tmux.screen) == [0, 1]
         down, up = await desk.evaluate("seen.filter(e => /mouse(up|down)/.test(e.type))")
         assert (down["button"], up["at"][1]) == (2, down["at"][1]) and up["at"][0] < down["at"][0]
 

@@ -58,7 +58,11 @@ async def take_over(tmux):
     """A small terminal then gives the pane the whole screen."""
     await see(tmux, "browser  picture")
     tmux.type("t")
-    await eventually(lambda: "picture" in tmux.screen().split("\n")[21], tmux.screen)
+
+    def page_reaches_the_foot():
+        return re.search(r"48;(2;2\d\d;|5;2(31|55)m)", tmux.screen(colour=True).split("\n")[20])
+
+    await eventually(page_reaches_the_foot, tmux.screen)
 
 
 async def test_at_200_by_50_nearly_every_word_in_view_can_be_read(hub):
