@@ -130,14 +130,14 @@ def _write_page(
 
 def _sign_action(grid: Grid, sheet: Sheet, origin: Offset, scene: Scene) -> None:
     """Signs stand beside what was clicked and what the pointer is on, and never on a letter."""
-    marked = None
+    box = Region()
     if (mark := scene.mark) and (mark.box or mark.points):
-        marked = sheet.find(region_of(mark.box or (*mark.points[-1], 1, 1), sheet.area))
-    if marked:
+        box = region_of(mark.box or (*mark.points[-1], 1, 1), sheet.area)
+    if marked := sheet.find(box):
         place = marked.translate(origin)
         for y in range(max(place.y, 0), min(place.bottom, grid.height)):
             signed = [grid.sign(place.x - 1, y, "▸", _MARK), grid.sign(place.right, y, "◂", _MARK)]
-            if not any(signed):
+            if not any(signed) and sheet.find_text(box):
                 _mark_letters(grid, place, y)
     pointed = sheet.find(region_of((*scene.pointer, 1, 1), sheet.area)) if scene.pointer else None
     if pointed and not (marked and marked.overlaps(pointed)):

@@ -11,7 +11,7 @@ from jumpseat.ui.desktop.reading.blocks import Block
 
 _SQUEEZES = [1.2**step for step in range(16)]
 _PANNED_ROW_PIXELS = 26  # of empty page for each empty row, on a sheet that is far too tall in any case
-_FAR_TOO_TALL = 1.25
+_FAR_TOO_TALL = 2.5
 
 
 class Shape(NamedTuple):

@@ -80,6 +80,12 @@ class Sheet:
         """Where a control or a point is drawn: its text if it has any, else its picture."""
         if not (box := box.intersection(self.area)):
             return None
+        if found := self.find_text(box):
+            return found
+        left, right = (_nearest(self.columns, x) for x in (box.x, box.right - 1))
+        return Region(left, _nearest(self.rows, box.y + box.height // 2), max(1, right - left + 1), 1)
+
+    def find_text(self, box: Region) -> Region | None:
         x, y = box.x + box.width // 2, box.y + box.height // 2
         if inside := [
             place
@@ -88,10 +94,8 @@ class Sheet:
             for place in places
         ]:
             return Region.from_union(inside)
-        if under := next((stretch for stretch in self.places if stretch.box.contains(x, y)), None):
-            return self._word_at(under, x)
-        first, last = self.cell_of(box.offset), self.cell_of((box.right - 1, box.bottom - 1))
-        return Region(first.x, min(first.y, last.y), max(1, last.x - first.x + 1), abs(last.y - first.y) + 1)
+        under = next((stretch for stretch in self.places if box and stretch.box.contains(x, y)), None)
+        return self._word_at(under, x) if under else None
 
     def _word_at(self, stretch: Stretch, x: int) -> Region:
         """All of a control, but only one word of plain text."""
