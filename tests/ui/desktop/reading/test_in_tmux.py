@@ -122,6 +122,7 @@ async def test_a_person_answers_dialogs_types_an_address_and_reaches_a_tables_fa
             await desk.expect("window.paid", paid)
 
         await click(tmux, "file://")
+        await desk.expect("document.hasFocus()", False)  # Chromium offers ctrl+l to the page first
         tmux.type(table)
         await see(tmux, f"{table[-20:]}▏")
         tmux.type("\r")
