@@ -17,7 +17,7 @@ from jumpseat.attached.screens import surface
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import texts
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.desktop import Chord, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.desktop import Chord, Insert, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mount
 from jumpseat.providers.mcp import McpSpec
 from support.desktop import BLUE, GREEN, RED, WITNESS, Desk, decode, picture_of, stopped
@@ -266,6 +266,17 @@ async def test_take_waits_for_cua_driver_in_a_sandbox_too(hub, live):
     await live.request(rq.DesktopInput("box", Text("p")))
     await typing
     await desk.expect_witnessed("key", [["key", "a"]] * 150 + [["key", "p"]])
+
+
+async def test_a_paste_on_a_driver_presses_neither_enter_nor_tab(hub, live, screen, driver):
+    await hub.computers.add(driver.spec)
+    await live.request(rq.Take("far"))
+    live.send(rq.DesktopInput("far", Insert("x\ty")))
+    await eventually(lambda: any("Nothing was pasted" in entry.summary for entry in hub.state.log.values()))
+    for action in (Insert("ab\n"), Text("c")):
+        await live.request(rq.DesktopInput("far", action))
+    await eventually(lambda: ["key", "c"] in screen.events("key"))
+    assert screen.events("key") == [["key", key] for key in "abc"]
 
 
 async def test_a_private_paste_on_a_driver_stops_at_hand_back(hub, agent, live, screen, driver):

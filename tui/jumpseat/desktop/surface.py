@@ -15,14 +15,14 @@ from jumpseat.core.computer import Computer, Part
 from jumpseat.desktop import keys
 from jumpseat.desktop.pulse import Pulse
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.desktop import AnyInput, Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.desktop import AnyInput, Chord, Frame, Insert, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mark
 
-MAX_TEXT = 20_000  # characters that one action types
+MAX_TEXT = 20_000  # characters that one action types or inserts
 MAX_QUEUED = 4096  # actions of a person that wait for their turn
 MAX_QUEUED_TEXT = 100_000
 # At the end of a private takeover this many actions or characters still go through, so that the last keys
-# of a password are not lost to a quick hand-back. More is a paste, which stops.
+# of a password are not lost to a quick hand-back. Longer typing stops.
 MAX_FINISHED = 200
 
 
@@ -38,7 +38,7 @@ class Surface(Part, ABC):
         self._queue: deque[AnyInput | None] = deque()  # None lets go of everything
         self._queued_text = 0
         self._performing: asyncio.Task[None] | None = None
-        self._current_text = 0  # of the action that is being performed
+        self._current: AnyInput | None = None  # the action that is being performed
         self._mark: Mark | None = None
         self._marked = computer.observe()
 
@@ -62,6 +62,8 @@ class Surface(Part, ABC):
     def give(self, action: AnyInput) -> None:
         """Queues the input of a person who has taken over."""
         action = _checked(action)
+        if isinstance(action, Insert) and not self.computer.has("desktop"):
+            action = _typed_instead(action)
         if len(self._queue) >= MAX_QUEUED or self._queued_text + _length(action) > MAX_QUEUED_TEXT:
             hint = "Wait until it has caught up."
             raise JumpseatError("limit_exceeded", "The desktop is too far behind your input.", hint=hint)
@@ -74,11 +76,17 @@ class Surface(Part, ABC):
         if not self._queue or self._queue[-1] is not None:
             self._enqueue(None)
 
+    async def caught_up(self) -> None:
+        """Returns when the person's input so far has been sent."""
+        if self._performing is not None:
+            await asyncio.wait([self._performing])
+
     async def drain(self) -> None:
         """Returns when none of the person's input is left to send. Each kind then waits for what was sent."""
         if self._performing is None:
             return
-        if max(len(self._queue), self._queued_text + self._current_text) > MAX_FINISHED:
+        typing = sum(len(each.text) for each in (self._current, *self._queue) if isinstance(each, Text))
+        if max(len(self._queue), typing) > MAX_FINISHED:
             self._drop_queue()
             self._performing.cancel()
             text = "Handing back stopped your input to the desktop, and only a part of it arrived."
@@ -105,15 +113,14 @@ class Surface(Part, ABC):
         # The turn is kept throughout, so an agent's first action after hand-back follows the person's last.
         async with self.turn:
             while self._queue:
-                action = self._queue.popleft()
-                self._current_text = _length(action)
-                self._queued_text -= self._current_text
+                self._current = action = self._queue.popleft()
+                self._queued_text -= _length(action)
                 try:
                     await self.perform(action)
                 except JumpseatError as error:
                     await self._give_up(error)
                 finally:
-                    self._current_text = 0
+                    self._current = None
 
     def _drop_queue(self) -> None:
         self._queue.clear()
@@ -129,16 +136,25 @@ class Surface(Part, ABC):
 
 
 def _length(action: AnyInput | None) -> int:
-    return len(action.text) if isinstance(action, Text) else 0
+    return len(action.text) if isinstance(action, Text | Insert) else 0
+
+
+def _typed_instead(paste: Insert) -> Text:
+    """For a driver's desktop, whose clipboard is out of reach."""
+    line = paste.text.rstrip("\n")
+    if "\n" in line or "\t" in line:
+        message = "Nothing was pasted: this desktop's driver would press Enter or Tab for it."
+        raise JumpseatError("unsupported", message, hint="Paste one line at a time, without tabs.")
+    return Text(line)
 
 
 def _checked(action: AnyInput) -> AnyInput:
     match action:
-        case Text(text):
+        case Text(text) | Insert(text):
             if len(text) > MAX_TEXT:
                 message = f"A desktop takes at most {MAX_TEXT:,} characters at once."
                 raise JumpseatError("limit_exceeded", message, hint="Put longer text in a file from a shell.")
-            return Text(keys.typable(text))
+            return replace(action, text=keys.typable(text))
         case Chord(names):
             return Chord(keys.chord(names))
         case PointerButton() | Wheel():

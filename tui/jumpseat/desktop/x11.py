@@ -22,6 +22,7 @@ _CHANGE_WINDOW_ATTRIBUTES, _CREATE_PIXMAP, _CREATE_GC, _SEND_EVENT = 2, 53, 55, 
 # From the X protocol's own table of attribute and event bits.
 _EVENT_MASK, _PROPERTY_CHANGES, _SUBSTRUCTURE_CHANGES = 0x800, 0x400000, 0x80000
 _SUBSTRUCTURE_REQUESTS = 0x100000
+_CREATE_WINDOW, _DESTROY_WINDOW, _INPUT_ONLY = 1, 4, 2
 
 
 class Refused(JumpseatError):
@@ -61,7 +62,7 @@ class XClient:
         self._waiting: deque[tuple[int, asyncio.Future[bytes | JumpseatError]]] = deque()
         self._tasks: list[asyncio.Task[None]] = []
         self._atoms: dict[str, int] = {}
-        self._last_id = 0
+        self._first_id = self._last_id = 0
 
     async def open(self) -> None:
         try:
@@ -70,6 +71,7 @@ class XClient:
                 accepted, words = struct.unpack("<B5xH", await self._take(8))
                 setup = await self._take(words * 4)
             self._last_id, vendor, formats, order, low, high = struct.unpack_from("<4xI8xH3xBB3xBB", setup)
+            self._first_id = self._last_id
             screen = 32 + vendor + -vendor % 4 + 8 * formats
             self.root, width, height, depth = struct.unpack_from("<I16xHH14xB", setup, screen)
             if (accepted, order, depth) != (1, 0, 24) or not 8 <= low <= high:
@@ -93,6 +95,11 @@ class XClient:
                 if not answer.done():
                     answer.set_result(stopped(cause))
             self._waiting.clear()
+
+    @property
+    def backlog(self) -> int:
+        """How many bytes of requests wait to be written."""
+        return len(self._unsent)
 
     def send(self, opcode: int, detail: int, body: bytes = b"") -> None:
         """Queues a request that has no reply."""
@@ -149,13 +156,26 @@ class XClient:
         event = struct.pack(
             "<BBxx5I8x", CLIENT_MESSAGE, 32, about, await self.atom(kind), first, second, third
         )
-        self.send(
-            _SEND_EVENT, 0, struct.pack("<II", to, _SUBSTRUCTURE_REQUESTS if to == self.root else 0) + event
-        )
+        self.send_event(to, event, _SUBSTRUCTURE_REQUESTS if to == self.root else 0)
+
+    def send_event(self, to: int, event: bytes, mask: int = 0) -> None:
+        self.send(_SEND_EVENT, 0, struct.pack("<II", to, mask) + event)
 
     def new_id(self) -> int:
         self._last_id = (self._last_id + 1) & 0xFFFFFFFF
         return self._last_id
+
+    def is_own(self, id: int) -> bool:
+        return self._first_id < id <= self._last_id
+
+    def new_window(self) -> int:
+        """One that is never shown."""
+        window, shape = self.new_id(), struct.pack("<hhHHH", 0, 0, 1, 1, 0)
+        self.send(_CREATE_WINDOW, 0, struct.pack("<II10sH8x", window, self.root, shape, _INPUT_ONLY))
+        return window
+
+    def destroy_window(self, window: int) -> None:
+        self.send(_DESTROY_WINDOW, 0, struct.pack("<I", window))
 
     def new_pixmap(self) -> int:
         """An off-screen picture as large as the screen."""

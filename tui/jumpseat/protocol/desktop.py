@@ -57,7 +57,15 @@ class Chord(Input, frozen=True, tag="chord"):
 
 
 class Text(Input, frozen=True, tag="text"):
+    """Typed key by key, so a newline is Enter and a tab is Tab."""
+
     text: str
 
 
-AnyInput = PointerMove | PointerButton | Wheel | Chord | Text
+class Insert(Input, frozen=True, tag="insert"):
+    """A paste: text that arrives at once, and presses neither Enter nor Tab."""
+
+    text: str
+
+
+AnyInput = PointerMove | PointerButton | Wheel | Chord | Text | Insert

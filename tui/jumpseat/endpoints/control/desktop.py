@@ -10,7 +10,9 @@ from jumpseat.desktop.watching import surface_of, watch
 from jumpseat.endpoints.agentenv.lazy import LazyDrivers
 from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.endpoints.viewer import Viewer
+from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.desktop import Insert
 
 
 @dataclass(kw_only=True)
@@ -33,7 +35,13 @@ class DesktopRequests:
 
     @handles(rq.DesktopInput)
     async def input(self, peer: Peer, request: rq.DesktopInput) -> None:
-        surface_of(self.computers.get(request.computer)).give(request.action)
+        computer = self.computers.get(request.computer)
+        try:
+            surface_of(computer).give(request.action)
+        except JumpseatError as error:
+            if isinstance(request.action, Insert):  # A TUI sends input without waiting for an answer.
+                computer.notify(str(error))
+            raise
 
     @handles(rq.DesktopLink)
     async def link(self, peer: Peer, request: rq.DesktopLink) -> str:
