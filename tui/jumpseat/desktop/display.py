@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from jumpseat.core.computer import Computer
 from jumpseat.desktop import selections, server, windows, x11
 from jumpseat.desktop.browser import Browser
+from jumpseat.desktop.clipboard import Clipboard
 from jumpseat.desktop.devices import Devices
 from jumpseat.desktop.programs import Program, Restarts
 from jumpseat.desktop.screen import Screen
@@ -24,6 +25,7 @@ class Display:
     screen: Screen
     devices: Devices
     stacking: Stacking
+    clipboard: Clipboard
 
     def __init__(self, computer: Computer, target: Target) -> None:
         self.browser = Browser(computer, target)
@@ -44,6 +46,7 @@ class Display:
         self.stacking = Stacking(self.x)
         self.screen = await Screen.open(self.x, changed)
         self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
+        self.clipboard = await Clipboard.open(self.x)
         await self._start_manager()
         await windows.paint_backdrop(self.x)
         self.mend()
@@ -62,6 +65,7 @@ class Display:
             message = f"{self._computer.name!r} stays private: a program has not read all of your input."
             raise JumpseatError(error.code, message, hint="Close it or wait, then hand back again.") from None
         await self.devices.forget_characters()
+        self.clipboard.withdraw()
         await selections.clear(self.x)
         # The next picture could otherwise be a copy from earlier, whose changes were still to be reported.
         await self.screen.capture()

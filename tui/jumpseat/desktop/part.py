@@ -139,7 +139,7 @@ class Desktop(Surface):
     async def perform(self, action: AnyInput | None) -> None:
         if action is None:
             if self.display is not None:
-                self.display.devices.release_all()
+                await driving.let_go(self.display)
             return
         await driving.perform(await self.start(), action)
         if not isinstance(action, PointerMove):
