@@ -74,13 +74,15 @@ class WebServer:
         self._server.lifespan = config.lifespan_class(config)
         await self._server.startup([listener])
 
-    async def close(self) -> None:
-        """Stops listening and cuts every connection, streams included."""
+    async def close(self, *, patience: float = 0) -> None:
+        """Stops listening and cuts every connection, streams included, after at most `patience` seconds."""
         server, self._server = self._server, None
         if server is None:
             return
         for listener in server.servers:
             listener.close()
+        if patience and server.server_state.tasks:
+            await asyncio.wait(list(server.server_state.tasks), timeout=patience)
         for connection in list(server.server_state.connections):
             connection.transport.abort()
         await asyncio.sleep(0)  # uvicorn hears of the cuts first, or it would log each unanswered request.

@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from jumpseat.core.computer import Computer
+from jumpseat.links.refusals import PRIVATE, Cause, refuse_for
 from jumpseat.webserver import refuse
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_CONNECTIONS = 256
-ENDED = "This link has expired, or its computer has stopped. Ask for a new one."
-PRIVATE = "A person has private control of this computer. Try again after they hand it back."
 
 Kind = Literal["page", "download", "preview"]
 _ALWAYS = {b"referrer-policy": b"same-origin", b"cross-origin-opener-policy": b"same-origin"}
@@ -46,6 +45,7 @@ class Link:
     has_own_port: bool = False
     release: Callable[[], None] | None = None
     timer: asyncio.TimerHandle | None = None
+    _ended: Cause | None = None
     _open: set[asyncio.Future[None]] = field(default_factory=set)
 
     @property
@@ -56,7 +56,8 @@ class Link:
         for connection in self._open:
             connection.cancel()
 
-    def end(self) -> None:
+    def end(self, cause: Cause) -> None:
+        self._ended = cause
         self.cut()
         if self.timer is not None:
             self.timer.cancel()
@@ -66,7 +67,7 @@ class Link:
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Every request of every kind of link comes through here, and so does all that is sent in answer."""
         if self.is_withheld:
-            return await refuse(scope, send, 423, PRIVATE)
+            return await refuse_for("private", scope, send, retry=self.kind == "page")
         if len(self._open) >= MAX_CONNECTIONS:
             return await refuse(scope, send, 429, f"A link has at most {MAX_CONNECTIONS} open requests.")
         started, observation = False, self.computer.observe()
@@ -93,5 +94,5 @@ class Link:
             return connection.result()
         if not started:
             with contextlib.suppress(OSError, RuntimeError):  # A WebSocket may be closed already.
-                await refuse(scope, send, *((423, PRIVATE) if self.is_withheld else (410, ENDED)))
+                await refuse_for(self._ended or "private", scope, send)
         return None

@@ -7,7 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from jumpseat.links.link import ENDED, Link
+from jumpseat.links.link import Link
+from jumpseat.links.refusals import Cause, refuse_for
 from jumpseat.links.signing import Signer
 from jumpseat.webserver import header, refuse
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 FOLDER = "/_jumpseat"
 PARAMETER = "jumpseat_link"
-_INVALID = "This link is not valid. It may be cut short, or older than the daemon. Ask for a new one."
 _IN_PATH = re.compile(rf"{FOLDER}/([^/]*)(/.*)", re.DOTALL)
 
 
@@ -31,8 +31,15 @@ class LinkRouter:
     A previewed page asks for `/src/main.js` with no token, so the first request of a preview sets a cookie.
     """
 
-    def __init__(self, signer: Signer, links: Mapping[str, Link], only: str | None = None) -> None:
-        self._signer, self._links, self._only = signer, links, only
+    def __init__(
+        self,
+        signer: Signer,
+        *,
+        links: Mapping[str, Link],
+        ended: Mapping[str, Cause],
+        only: str | None = None,
+    ) -> None:
+        self._signer, self._links, self._ended, self._only = signer, links, ended, only
         # Browsers share a host's cookies among its ports.
         self._cookie = f"{PARAMETER}_{only}" if only else PARAMETER
         self.host_for: str | None = None  # a name with `*`, which stands for a link's id
@@ -51,11 +58,11 @@ class LinkRouter:
             return await refuse(scope, send, 403, "Another site may not use this link.")
         claim = self._signer.verify(token)
         if claim is None or not self._is_served_here(claim.id, scope):
-            return await refuse(scope, send, 403, _INVALID)
+            return await refuse_for("invalid", scope, send)
         if (link := self._links.get(claim.id)) is None or time.time() >= claim.expires:
-            return await refuse(scope, send, 410, ENDED)
+            return await refuse_for(self._ended.get(claim.id, "expired"), scope, send)
         if (link.kind == "preview") == bool(in_path) or link.has_own_port != bool(self._only):
-            return await refuse(scope, send, 403, _INVALID)
+            return await refuse_for("invalid", scope, send)
         if in_path:
             scope = {**scope, "path": in_path[2], "raw_path": None}
         elif header(scope, "service-worker"):

@@ -16,6 +16,7 @@ from jumpseat.core.computer import Computer
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.errors import JumpseatError
 from jumpseat.links.link import Kind, Link
+from jumpseat.links.refusals import Cause
 from jumpseat.links.router import FOLDER, PARAMETER, LinkRouter
 from jumpseat.links.signing import Claim, Signer
 from jumpseat.protocol import events as ev
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
 MAX_LINKS = 256
+MAX_ENDED = 1024  # links whose cause of ending is remembered
 MAX_PREVIEW_PORTS = 64
 RESERVE = 32  # more of each, which only a person can have
+_FAREWELL_SECONDS = 0.2  # for open connections to say why they end
 _URL_SIGNS = "/%:@!$&'()*+,;=?"
 
 
@@ -37,6 +40,7 @@ class Links:
         self._background, self._settings = background, settings
         self._signer = Signer()
         self._links: dict[str, Link] = {}
+        self._ended: dict[str, Cause] = {}
         self._shared: WebServer | None = None
         self._ports: dict[str, WebServer] = {}  # by link; kept after its end, to say that it has ended
         self._listening = asyncio.Lock()
@@ -79,9 +83,9 @@ class Links:
                 base = await self._base(link, reserve)
                 self._links[link.id] = link
         except BaseException:
-            link.end()
+            link.end("stopped")
             raise
-        link.timer = asyncio.get_running_loop().call_later(expires_in, self._end, link)
+        link.timer = asyncio.get_running_loop().call_later(expires_in, self._end, link, "expired")
         token = self._signer.sign(Claim(link.id, expires))
         if kind != "preview":
             return f"{base}{FOLDER}/{token}{quote(path)}"
@@ -91,16 +95,16 @@ class Links:
 
     def _settings_changed(self, before: Settings) -> None:
         if before.links != self._settings.current.links:
-            self._background.spawn(self.close())
+            self._background.spawn(self.close("settings"))
 
-    async def close(self) -> None:
+    async def close(self, cause: Cause = "shutdown") -> None:
         """Ends every link. The next one starts listening again."""
         async with self._listening:
             for link in list(self._links.values()):
-                self._end(link)
+                self._end(link, cause)
             servers, self._shared, self._ports = [self._shared, *self._ports.values()], None, {}
             for server in filter(None, servers):
-                await server.close()
+                await server.close(patience=_FAREWELL_SECONDS)
 
     async def _base(self, link: Link, reserve: int) -> str:
         """A preview is an agent's code in the person's browser, so it gets an origin of its own if it can."""
@@ -109,7 +113,7 @@ class Links:
         if link.kind == "preview" and not public and not settings.port:
             return (await self._own_port(link, reserve)).url
         if self._shared is None:
-            router = LinkRouter(self._signer, self._links)
+            router = LinkRouter(self._signer, links=self._links, ended=self._ended)
             server = WebServer(router, same_origin=False)
             if public:
                 name = _host_of(public)
@@ -130,27 +134,32 @@ class Links:
             raise _too_many(f"{live} previews")
         if ended and len(self._ports) >= MAX_PREVIEW_PORTS:
             await self._ports.pop(ended[0]).close()
-        server = WebServer(LinkRouter(self._signer, self._links, link.id), same_origin=False)
+        router = LinkRouter(self._signer, links=self._links, ended=self._ended, only=link.id)
+        server = WebServer(router, same_origin=False)
         await server.start(self._settings.current.links.host)
         self._ports[link.id], link.has_own_port = server, True
         return server
 
-    def _end(self, link: Link) -> None:
+    def _end(self, link: Link, cause: Cause) -> None:
         if self._links.pop(link.id, None):
-            link.end()
+            self._ended[link.id] = cause
+            if len(self._ended) > MAX_ENDED:
+                del self._ended[next(iter(self._ended))]
+            link.end(cause)
 
     def _end_expired(self) -> None:
         """A link's timer stands still while the machine sleeps, and its token goes by the wall clock."""
         for link in list(self._links.values()):
             if time.time() >= link.expires:
-                self._end(link)
+                self._end(link, "expired")
 
     def _on_event(self, event: ev.AnyEvent) -> None:
         if isinstance(event, ev.TakeoverChanged | ev.ComputerChanged | ev.ComputerRemoved):
             for link in list(self._links.values()):
-                is_removed = isinstance(event, ev.ComputerRemoved) and event.name == link.computer.name
-                if is_removed or (link.kind != "download" and link.computer.info.status != "ready"):
-                    self._end(link)
+                if isinstance(event, ev.ComputerRemoved) and event.name == link.computer.name:
+                    self._end(link, "removed")
+                elif link.kind != "download" and link.computer.info.status != "ready":
+                    self._end(link, "stopped")
                 elif link.is_withheld:
                     link.cut()
 
