@@ -213,15 +213,20 @@ async def test_the_persons_link_drives_from_chromium_only_during_a_takeover(desk
         "[...document.getElementById('screen').getContext('2d').getImageData(5, 5, 1, 1).data].slice(0, 3)"
     )
     await person.expect(pixel, list(GREEN))
-    box = await person.evaluate("document.getElementById('screen').getBoundingClientRect()")
-    left, top = box["x"], box["y"] + await person.evaluate("outerHeight - innerHeight")
-    assert (box["width"], box["height"]) == (400, 300)
+
+    async def corner():
+        box = await person.evaluate("document.getElementById('screen').getBoundingClientRect()")
+        assert (box["width"], box["height"]) == (400, 300)
+        return round(box["x"]), round(box["y"]) + await person.evaluate("outerHeight - innerHeight")
+
+    left, top = await corner()
     await person.evaluate("addEventListener('mouseup', () => window.clicked = true)")
     await act(action="click", x=left + 7, y=top + 7)
     await person.expect("window.clicked", True)
 
     await live.request(rq.Take("box", private=True))
-    await person.expect("document.body.className", "driving")
+    await person.expect("document.body.className", "driving private")
+    left, top = await corner()
     await act(action="drag", path=[[left + 20, top + 30], [left + 120, top + 130]])
     await act(action="scroll", x=left + 50, y=top + 60, direction="down", amount=1)
     await act(action="type", text="hé")

@@ -145,12 +145,12 @@ class Desk:
     async def expect_witnessed(self, kinds, wanted):
         await _becomes(lambda: self.witnessed(*kinds.split()), wanted)
 
-    async def shows(self, colour):
-        async def corner():
-            return decode((await self.desktop.picture()).image).getpixel((5, 5))
+    async def shows(self, colour, at=(5, 5)):
+        async def pixel():
+            return decode((await self.desktop.picture()).image).getpixel(at)
 
         await self.desktop.start()
-        await _becomes(corner, colour)
+        await _becomes(pixel, colour)
 
     async def open(self, url):
         need("chromium")

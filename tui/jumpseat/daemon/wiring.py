@@ -158,7 +158,7 @@ class Daemon:
         self.relays = RelayListener(paths.agent_socket, self.agents, background)
         self.http = HttpListener(paths.state / "http.json", self.agents, background)
         self.drivers = LazyDrivers(paths.state / "drivers.json", self.pipeline)
-        self.viewer = Viewer(self.links, self.computers)
+        self.viewer = Viewer(links=self.links, computers=self.computers, takeovers=self.takeovers)
         self.control = ControlServer(paths.control_socket, bus, background)
         self.control.on_leave += [self.questions.person_left, self.takeovers.driver_left]
         self.catalog.register(self._tools())

@@ -198,7 +198,7 @@ class DesktopInput(Request[None], frozen=True):
 
 
 class DesktopLink(Request[str], frozen=True):
-    """A signed link to the full-resolution view, which drives while the computer is taken over."""
+    """A signed link to the full-resolution view, from which a person can take over, drive and hand back."""
 
     computer: str
 
