@@ -2,6 +2,7 @@
 
 from contextlib import asynccontextmanager
 
+import pytest
 from textual.screen import ModalScreen
 
 from jumpseat.protocol.requests import ResizeShell
@@ -57,6 +58,20 @@ async def test_a_dialog_that_opens_while_keys_are_held_gets_only_what_is_typed_a
         await app.push_screen(ModalScreen())
         router(app).route([Key(b"n")])
         assert passed == [Key(b"n")]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [b"\x1b[1098::93;5u", b"\x1b[1098;133u", b"\x1b[27;5;1098~", b"\x1b[43::93;5u", b"\x1b[93::61;5u"],
+    ids=["Russian", "Russian, with no place", "Russian, from xterm", "German", "Dvorak"],
+)
+async def test_the_hand_back_key_works_on_other_layouts(key):
+    async with shown() as (stage, app, _):
+        app.pane.drive(stage)
+        others = [Key("ъ".encode()), Key(b"\x1b[61::93;5u")]
+        router(app).route([*others, Key(key)])
+        await eventually(lambda: app.heard)
+        assert stage.typed == b"".join(other.data for other in others)
 
 
 async def test_the_hand_back_key_can_be_rebound():

@@ -7,6 +7,7 @@ import re
 from jumpseat.protocol.desktop import Chord, Text
 from jumpseat.terminal import keys
 from jumpseat.terminal.keys import Mouse
+from jumpseat.ui.terminal.layouts import in_latin
 
 _BY_LETTER = {
     **dict(zip("ABCD", ("ArrowUp", "ArrowDown", "ArrowRight", "ArrowLeft"), strict=True)),
@@ -32,7 +33,7 @@ _PRIVATE_USE = range(0xE000, 0xF900)
 def read_key(data: bytes) -> Chord | Text | None:
     """None for a key that a desktop has no name for."""
     try:
-        text = data.decode()
+        text = in_latin(data).decode()
     except UnicodeDecodeError:
         return None
     if found := _SEQUENCE.fullmatch(text):

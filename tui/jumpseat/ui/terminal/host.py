@@ -23,6 +23,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from jumpseat.terminal.keys import Mouse
+from jumpseat.ui.terminal import layouts
 from jumpseat.ui.terminal.router import router
 from jumpseat.ui.terminal.tokens import Focus, Key, Paste, Reply, Splitter, Token
 
@@ -173,7 +174,7 @@ def _keys(data: bytes) -> tuple[tuple[str, str | None], ...]:
     if data[0] >= 0x80 and not data.decode(errors="ignore"):
         return ()
     try:
-        keys = [key for key in _parse(XTermParser(), data) if isinstance(key, events.Key)]
+        keys = [key for key in _parse(XTermParser(), layouts.in_latin(data)) if isinstance(key, events.Key)]
     except (ValueError, OverflowError):  # a number that is no character
         return ()
     # More than one is an unknown sequence spelled out, and its letters must not run as commands.
@@ -181,8 +182,8 @@ def _keys(data: bytes) -> tuple[tuple[str, str | None], ...]:
 
 
 def key_names(data: bytes) -> list[str]:
-    """What bindings call the key that sends `data`."""
-    return [key for key, _ in _keys(data)]
+    """What bindings call the key that sends `data`, and the US layout's key in its place."""
+    return list(dict.fromkeys(key for form in (data, layouts.by_place(data)) for key, _ in _keys(form)))
 
 
 def key_bytes(key: events.Key) -> bytes:
