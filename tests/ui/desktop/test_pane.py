@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 from PIL import Image
 
-from jumpseat.protocol.desktop import Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.desktop import Chord, Frame, Insert, PointerButton, PointerMove, Text, Wheel
 from jumpseat.protocol.records import Mark
 from jumpseat.protocol.requests import DesktopLink, StartDesktop
 from jumpseat.terminal.keys import Mouse
@@ -118,7 +118,7 @@ async def test_drags_wheel_keys_and_pastes_go_to_the_desktop_in_order():
             Wheel(24, 48, "down"),
             Text("hé"),
             Chord(("Control", "l")),
-            Text("测\n试\n"),
+            Insert("测\n试\n"),
         ]
 
 

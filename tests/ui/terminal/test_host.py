@@ -38,7 +38,7 @@ def test_replies_are_not_keys_pixels_are_exact_and_the_terminal_is_left_as_it_wa
         writes(b'\x1bP0;1;0q"1;1;800;20')
         # The picture starts one cell in, and is shown at its own size.
         app.write(b"t\x1b[<0;134;58M\x1b[?62;4c\x1b[<0;134;58m\x1b[93;5u")
-        writes(b"\x1b[=1u")
+        writes(b"\x1b[=5u")
         writes(b"\x1b[=0u")
         app.write(b"q")
         writes(b"\x1b>\x1b[=0u")

@@ -12,7 +12,17 @@ from textual.geometry import Offset
 from textual.message import Message
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.desktop import AnyInput, Button, Chord, Frame, PointerButton, PointerMove, Text, Wheel
+from jumpseat.protocol.desktop import (
+    AnyInput,
+    Button,
+    Chord,
+    Frame,
+    Insert,
+    PointerButton,
+    PointerMove,
+    Text,
+    Wheel,
+)
 from jumpseat.protocol.requests import DesktopInput, StartDesktop
 from jumpseat.protocol.source import Cancel, Controls, Source
 from jumpseat.terminal.keys import Mouse
@@ -31,7 +41,7 @@ from jumpseat.ui.terminal.selection import copy
 from jumpseat.ui.terminal.tokens import Key, Paste, Token
 
 TILE_FRAMES_A_SECOND = 4.0
-MAX_PASTED_CHARACTERS = 20_000  # a paste is typed, key by key
+MAX_PASTED_CHARACTERS = 20_000
 TEXT_CHUNK = 1000
 PAN_STEP = 0.25  # of what is shown
 WHEEL_CELLS = 3
@@ -52,7 +62,8 @@ class DesktopPane(LivePane, can_focus=True):
         computer: str
         draws_text: bool
 
-    key_mode = "\x1b[=1u"  # where the terminal can, it tells ctrl+shift+t from ctrl+t, and ctrl+i from Tab
+    # Where the terminal can, it tells ctrl+shift+t from ctrl+t and ctrl+i from Tab, and says where a key is.
+    key_mode = "\x1b[=5u"
     BINDINGS = [
         bind("desktop.zoom_in", "plus,equals_sign", "zoom(1)", "zoom in", "Enlarge the picture.", show=True),
         bind("desktop.zoom_out", "minus", "zoom(-1)", "zoom out", "Shrink the picture."),
@@ -334,8 +345,7 @@ class DesktopPane(LivePane, can_focus=True):
             message = f"Nothing was pasted: a desktop takes {MAX_PASTED_CHARACTERS:,} characters at most."
             self.notify(f"{message} Put longer text in a file from a shell.", severity="error")
             return
-        for start in range(0, len(text), TEXT_CHUNK):
-            self._queue(Text(text[start : start + TEXT_CHUNK]))
+        self._queue(Insert(text))
 
     def _mouse(self, mouse: Mouse) -> None:
         origin = self.content_region.offset
