@@ -131,8 +131,7 @@ class CallDetails(VerticalScroll):
         self.notify("Copied the link." if self._description.link else f"Copied {len(text):,} characters.")
 
     def action_open_link(self) -> None:
-        from jumpseat.ui.desktop.browser import open_link
+        from jumpseat.ui.desktop.browser import offer
 
-        if self._description.link and not open_link(self._description.link):
-            self.app.copy_to_clipboard(self._description.link)
-            self.notify("There is no browser here, so the link was copied.")
+        if self._description.link:
+            self.run_worker(offer(self, self._description.link))
