@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Awaitable, Callable
 
-import msgspec
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
@@ -13,6 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import texts
 from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
@@ -70,8 +70,8 @@ class ApprovalDialog(Dialog[bool]):
         """The picture is worth showing without it."""
         blob = self.call.preview.picture_text
         try:
-            return msgspec.json.decode(await self.source.blob(blob), type=ScreenText) if blob else None
-        except (JumpseatError, msgspec.DecodeError, UnicodeDecodeError):
+            return texts.decode(await self.source.blob(blob)) if blob else None
+        except JumpseatError:
             return None
 
     def _tick(self) -> None:

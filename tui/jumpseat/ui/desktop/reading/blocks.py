@@ -20,7 +20,6 @@ _LEAST_FIELD_CELLS = 20
 _TALLEST_ONE_LINE_FIELD = 56
 _PROSE_CELLS = 40  # a shorter line is not taken to run on into the next
 _LONG_PROSE_CELLS = 100
-_ENDINGS = frozenset(",.:;!?)]”")
 _COLUMN_FROM = 3  # stretches that share a left edge
 
 
@@ -128,11 +127,7 @@ def _adjoins(before: _Piece, piece: _Piece, *, in_column: bool) -> bool:
 
 
 def _is_spaced(before: _Piece, piece: _Piece) -> bool:
-    if before.space_after or piece.space_before or piece.box.x - before.box.right > 1:
-        return True
-    # A box may take in a space that its text leaves out, and markup seldom splits a word.
-    last, first = before.letters[-1].text, piece.letters[0].text
-    return (last.isalnum() or last in _ENDINGS) and first.isalnum()
+    return before.space_after or piece.space_before or piece.box.x - before.box.right > 1
 
 
 def _paragraphs(phrases: list[Block]) -> list[Block]:
