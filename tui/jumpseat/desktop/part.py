@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 from jumpseat.core.actors import Actor
@@ -23,6 +24,7 @@ from jumpseat.protocol.records import Mark, Record, Takeover
 from jumpseat.targets.base import Target
 
 TURN_SECONDS = 30.0
+LATE_SECONDS = 1.5  # A picture that has waited this long to be recorded waits for no text, or calls would.
 OFF = "The desktop is off. It starts at first use."
 
 
@@ -211,10 +213,12 @@ class Desktop(Surface):
     ) -> Callable[[], Awaitable[Frame]]:
         """A way to get the frame of a capture, with the pointer and the mark as they are now."""
         pointer, mark, actions, follower = display.devices.pointer, self.mark, self._actions, self.text
+        late_at = time.monotonic() + LATE_SECONDS
 
         async def develop() -> Frame:
             shot = await capture()
-            text = await follower.of(shot, is_past=actions != self._actions) if follower else None
+            is_past = actions != self._actions or time.monotonic() > late_at
+            text = await follower.of(shot, is_past=is_past) if follower else None
             image = await asyncio.to_thread(shot.compact)
             return Frame(*shot.size, image=image, pointer=pointer, mark=mark, text=text)
 
