@@ -283,6 +283,8 @@ async def test_a_held_click_shows_the_control_and_what_is_around_it(web):
         return approval.preview.mark and approval.preview.mark.points[0]
 
     x, y = await eventually(point_of_ok)
+    left, top, width, height = (await web.seen(lambda text: text.page.dialog.ok)).page.dialog.box
+    assert left < x < left + width and top < y < top + height
     for point, name in (({"x": x - 90, "y": y}, "Cancel"), ({"x": x, "y": y}, "OK")):
         call, approval = await held(web, "click", **point)
         assert approval.summary == f'click button "{name}" in dialog "Pay 9338.35? This cannot be undone"'

@@ -76,8 +76,6 @@ class Script:
         paths, rule = Paths.find(), "approval.desk_computer_click"
         settings_file.set_value(paths, rule, "ask" if is_watched else "allow")
         self._person.request(ReloadSettings())
-        if is_watched:
-            self._announce("A rule holds this click for you. Press a to review it.")
         try:
             result = await self._call("desk_compute_computer", action="click", label="OK")
             while operation := result.get("operation_id"):

@@ -31,6 +31,10 @@ class Dialog(Record, frozen=True):
     kind: Literal["alert", "confirm", "prompt", "beforeunload"]
     message: str
     origin: str = ""
+    # Where it and its buttons are, if that could be seen in the picture.
+    box: Box | None = None
+    ok: Box | None = None
+    cancel: Box | None = None
 
 
 class Page(Record, frozen=True):

@@ -48,6 +48,9 @@ numbers = st.integers(-50, 1300) | st.sampled_from([-(10**30), 10**9, 10**400])
 boxes = st.tuples(numbers, numbers, numbers, numbers)
 texts = st.text(max_size=30) | st.sampled_from([*AWKWARD, "word " * 2000])
 any_words = st.builds(Words, boxes, texts, st.sampled_from(get_args(Role)), st.none() | numbers)
+dialogs = st.builds(
+    Dialog, st.sampled_from(["alert", "prompt", "beforeunload"]), texts, texts, *[st.none() | boxes] * 3
+)
 pages = st.builds(
     Page,
     area=boxes | st.just((0, 90, 1280, 710)),
@@ -56,7 +59,7 @@ pages = st.builds(
     tabs=st.lists(texts, max_size=12).map(tuple),
     tab=numbers,
     focus=st.none() | boxes,
-    dialog=st.none() | st.builds(Dialog, st.sampled_from(["alert", "prompt", "beforeunload"]), texts, texts),
+    dialog=st.none() | dialogs,
     covered=st.lists(boxes, max_size=2).map(tuple),
 )
 many_words = st.lists(any_words, max_size=12).map(tuple)
@@ -116,6 +119,19 @@ def test_awkward_letters_keep_their_rows_whole_in_tmux():
         assert all(
             said in tmux.screen() for said in ("[bold red]markup[/]", "汉字かな한글", "שלום", "]52;c;")
         )
+
+
+@pytest.mark.parametrize("cells", [(80, 14), (200, 44)])
+def test_a_click_on_a_dialogs_button_is_marked_on_the_drawn_one(cells):
+    dialog = Dialog(
+        "confirm", "Sure?", box=(414, 87, 452, 120), ok=(760, 150, 80, 38), cancel=(670, 150, 80, 38)
+    )
+    text = ScreenText(
+        words=(), page=Page(area=(0, 87, 1280, 713), url="about:blank", title="", dialog=dialog)
+    )
+    rows, _ = paint(text, cells, mark=Mark("click", ((700, 160),), dialog.cancel))
+    screen = "\n".join(fed("\r\n".join(row.sequence for row in rows), *cells).text())
+    assert "▸[ Cancel ]◂ [ OK ]" in screen and screen.count("▸") == 1
 
 
 def test_a_paragraph_is_wrapped_anew_but_a_lists_items_stay_apart():

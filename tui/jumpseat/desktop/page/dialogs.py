@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import itertools
 
+from msgspec.structs import replace
+
 from jumpseat.desktop.shot import Shot
-from jumpseat.protocol.page import Box
+from jumpseat.protocol.page import Box, Dialog
 
 # Chromium's layout, in pixels. Where the picture does not bear it out, no button is named.
 _MARGIN = 215  # from the middle of the page to the blank edge of the dialog
+_HALF_WIDTH = 226
 _ABOVE_LETTERS = 53  # from the dialog's bottom to a row that crosses the buttons and none of their letters
 _BUTTON_TOP, _BUTTON_HEIGHT, _ROUNDING, _NARROWEST = 59, 38, 6, 40
 
 
-def buttons_of(kind: str, area: Box, shot: Shot) -> dict[str, Box]:
-    """By name. It takes milliseconds, so it belongs in a thread."""
+def placed(dialog: Dialog, area: Box, shot: Shot) -> Dialog:
+    """With its boxes. It takes milliseconds, so it belongs in a thread."""
     image, middle, top = shot.image(), area[0] + area[2] // 2, area[1] + 10
     if not (_MARGIN <= middle < image.width - _MARGIN and 0 <= top < image.height):
-        return {}
+        return dialog
     blank = image.getpixel((middle + _MARGIN, top))
     bottom = next(
         (y for y in range(top, image.height) if image.getpixel((middle + _MARGIN, y)) != blank), top
     )
     if bottom - _BUTTON_TOP < top:
-        return {}
+        return dialog
     boxes = []
     across = range(middle - _MARGIN, middle + _MARGIN)
     for colour, run in itertools.groupby(across, lambda x: image.getpixel((x, bottom - _ABOVE_LETTERS))):
@@ -32,5 +35,7 @@ def buttons_of(kind: str, area: Box, shot: Shot) -> dict[str, Box]:
             boxes.append(
                 (columns[0] - _ROUNDING, bottom - _BUTTON_TOP, len(columns) + 2 * _ROUNDING, _BUTTON_HEIGHT)
             )
-    names = ["OK"] if kind == "alert" else ["Cancel", "OK"]
-    return dict(zip(names, boxes, strict=True)) if len(boxes) == len(names) else {}
+    if len(boxes) != (1 if dialog.kind == "alert" else 2):
+        return dialog
+    whole = (middle - _HALF_WIDTH, area[1], 2 * _HALF_WIDTH, bottom - area[1])
+    return replace(dialog, box=whole, ok=boxes.pop(), cancel=boxes.pop() if boxes else None)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from jumpseat.core.computer import Computer
 from jumpseat.desktop.display import Display
-from jumpseat.desktop.page import pixels
+from jumpseat.desktop.page import dialogs, pixels
 from jumpseat.desktop.page.visible import visible_text
 from jumpseat.desktop.shot import Shot
 from jumpseat.errors import JumpseatError
@@ -90,13 +90,14 @@ class TextFollower:
                     text = await visible_text(tabs, windows)
             if text is None and tabs.with_dialog:
                 text = await visible_text(tabs, windows)
-        if text is None or text.page is None:
+        if text is None or (page := text.page) is None:
             return _Reading(shot=shot, text=None)
-        if text.page.dialog is None:
+        if page.dialog is None:
             words = await asyncio.to_thread(pixels.with_ink, text.words, shot)
             self._before_dialog = _Reading(shot=shot, text=replace(text, words=words))
-        elif (before := self._before_dialog) is not None and before.text is not None:
+            return self._before_dialog
+        if (before := self._before_dialog) is not None and before.text is not None:
             words = await asyncio.to_thread(pixels.dimmed, before.text.words, before.shot, shot)
-        else:
-            words = ()
-        return _Reading(shot=shot, text=replace(text, words=words))
+            text = replace(text, words=words)
+        dialog = await asyncio.to_thread(dialogs.placed, page.dialog, page.area, shot)
+        return _Reading(shot=shot, text=replace(text, page=replace(page, dialog=dialog)))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from itertools import count, repeat
 
-from jumpseat.protocol.page import MAX_STRETCH, MAX_TABS, MAX_WORDS, Dialog, Page, ScreenText
+from textual.geometry import Region
+
+from jumpseat.protocol.page import MAX_STRETCH, MAX_TABS, MAX_WORDS, Box, Dialog, Page, ScreenText
 from jumpseat.ui.desktop.reading.grid import Grid
 from jumpseat.ui.desktop.reading.ink import BLACK, WHITE, Ink
 from jumpseat.ui.desktop.reading.letters import Stretch, cells_of, letters_of, shortened, wrapped
@@ -77,10 +79,13 @@ class Furniture:
             x += len(label)
         return x
 
-    def dialog(self, dialog: Dialog, top: int, typed: str | None) -> None:
+    def dialog(self, dialog: Dialog, top: int, typed: str | None, *, over: Region) -> dict[Box, Region]:
+        """It covers the cells `over`, where the real one is. Returns where its buttons are drawn."""
         grid = self._grid
-        inner = max(2, min(_DIALOG_COLUMNS, grid.width) - 4)
-        left = max(0, grid.width - inner - 4) // 2
+        over = over.intersection(Region(0, top, grid.width, grid.height - top))
+        inner = max(2, min(max(_DIALOG_COLUMNS, over.width), grid.width) - 4)
+        middle = over.x + over.width // 2 if over else grid.width // 2
+        left = max(0, min(middle - (inner + 4) // 2, grid.width - inner - 4))
         lines = _message(dialog, inner)
         entry = [cells_of(f"> {typed or ''}▏")[-inner:]] if dialog.kind == "prompt" else []
         room = max(1, grid.height - top - 3 - len(entry))
@@ -88,16 +93,25 @@ class Furniture:
             lines = [*lines[: room - 1], shortened([*lines[room - 1], *" " * inner], inner)]
         title = shortened(cells_of(f" {dialog.origin[:MAX_STRETCH] or 'This page'} says "), inner)
         self._write(left, top, ["┌", "─", *title, *"─" * (inner - len(title) + 1), "┐"], _DIALOG)
-        for y, line in enumerate([*lines, *entry, []], top + 1):
+        blanks = max(1, over.bottom - top - 2 - len(lines) - len(entry))  # The last has the buttons.
+        for y, line in enumerate([*lines, *entry, *repeat([], blanks)], top + 1):
             self._write(left, y, ["│", *" " * (inner + 2), "│"], _DIALOG)
             self._write(left + 2, y, line, _DIALOG._replace(bold=True))
         self._write(left, y + 1, ["└", *"─" * (inner + 2), "┘"], _DIALOG)
-        right = left + inner + 2
-        buttons = [("Leave" if dialog.kind == "beforeunload" else "OK", "Enter"), ("Cancel", "Escape")]
-        for label, key in buttons[: 1 if dialog.kind == "alert" else 2]:
+        return self._buttons(dialog, left + inner + 2, y)
+
+    def _buttons(self, dialog: Dialog, right: int, y: int) -> dict[Box, Region]:
+        accept = "Leave" if dialog.kind == "beforeunload" else "OK"
+        buttons = [(accept, "Enter", dialog.ok), ("Cancel", "Escape", dialog.cancel)]
+        places = {}
+        for label, key, box in buttons[: 1 if dialog.kind == "alert" else 2]:
             cells = list(f"[ {label} ]")
-            self._write(right - len(cells), y, cells, _DIALOG_BUTTON if key == "Enter" else _DIALOG, (key,))
-            right -= len(cells) + 2
+            place = Region(right - len(cells), y, len(cells), 1)
+            self._write(place.x, y, cells, _DIALOG_BUTTON if key == "Enter" else _DIALOG, (key,))
+            if box:
+                places[box] = place
+            right = place.x - 2
+        return places
 
     def _write(self, x: int, y: int, cells: list[str], ink: Ink, chord: tuple[str, ...] = ()) -> None:
         stretch = Stretch(order=next(self._orders), length=len(cells), chord=chord)

@@ -7,7 +7,7 @@ from itertools import groupby, repeat
 from PIL import Image, ImageDraw
 from textual.geometry import Offset, Region, Size
 
-from jumpseat.protocol.page import ScreenText
+from jumpseat.protocol.page import Box, ScreenText
 from jumpseat.ui.desktop.marks import MARK_COLOUR, POINTER_COLOUR
 from jumpseat.ui.desktop.painter import Decoder, Scene
 from jumpseat.ui.desktop.reading.backdrop import Backdrop
@@ -52,7 +52,10 @@ class TextPainter:
         furniture = Furniture(grid)
         furniture.bars(text, top, None if dialog else view.typed)
         if dialog:
-            furniture.dialog(dialog, top, view.typed)
+            buttons = furniture.dialog(dialog, top, view.typed, over=_cells_of(dialog.box, sheet, origin))
+            for box, place in buttons.items():
+                if scene.mark and scene.mark.box == box:
+                    _sign_button(grid, place)
         if view.selection:
             _select(grid, view.selection)
 
@@ -144,6 +147,18 @@ def _sign_action(grid: Grid, sheet: Sheet, origin: Offset, scene: Scene) -> None
         place = pointed.translate(origin)
         if not grid.sign(place.right, place.y, "◂", _POINTER):
             grid.sign(place.x - 1, place.y, "▸", _POINTER)
+
+
+def _cells_of(box: Box | None, sheet: Sheet, origin: Offset) -> Region:
+    if not box or not (region := region_of(box, sheet.area)):
+        return Region()
+    first, last = sheet.cell_of(region.offset), sheet.cell_of(region.bottom_right_inclusive)
+    return Region.from_corners(*first, last.x + 1, last.y + 1).translate(origin)
+
+
+def _sign_button(grid: Grid, place: Region) -> None:
+    if place.x > 0 and place.right < grid.width and place.y < grid.height:
+        grid.looks[place.y][place.x - 1], grid.looks[place.y][place.right] = ("▸", _MARK), ("◂", _MARK)
 
 
 def _mark_letters(grid: Grid, place: Region, y: int) -> None:
