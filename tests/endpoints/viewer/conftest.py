@@ -1,4 +1,4 @@
-"""One desktop that shows a form, and one browser of the person's, for all of these tests."""
+"""One desktop that shows a form, and one browser of the person's, for the tests of one file."""
 
 import contextlib
 
@@ -24,20 +24,20 @@ def patient(monkeypatch):
     monkeypatch.setattr(driving, "FINISH_SECONDS", PATIENCE)
 
 
-@pytest_asyncio.fixture(scope="package", loop_scope="session")
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
     async with own_browser() as browser:
         yield browser
 
 
-@pytest_asyncio.fixture(scope="package", loop_scope="session")
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def shared(browser):
     async with shared_desk(screen=(800, 600)) as desk:
         await desk.show(PAGE + FORM)
         yield desk
 
 
-@pytest_asyncio.fixture(loop_scope="session")
+@pytest_asyncio.fixture(loop_scope="module")
 async def desk(shared):
     await shared.evaluate("secret.value = ''")
     await shared.clear()
@@ -47,7 +47,7 @@ async def desk(shared):
         await shared.hub.takeovers.hand_back(shared.computer)
 
 
-@pytest_asyncio.fixture(loop_scope="session")
+@pytest_asyncio.fixture(loop_scope="module")
 async def visit(desk, browser):
     """Opens the person's link, or an agent's, in a tab."""
     async with contextlib.AsyncExitStack() as tabs:
@@ -61,7 +61,7 @@ async def visit(desk, browser):
         yield visit
 
 
-@pytest_asyncio.fixture(loop_scope="session")
+@pytest_asyncio.fixture(loop_scope="module")
 async def drive(visit):
     """Opens the person's link, and takes over with one of its buttons."""
 

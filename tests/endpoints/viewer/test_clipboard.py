@@ -7,7 +7,7 @@ from support.own_browser import CTRL, META, SHIFT
 from support.parts import need
 from support.waiting import eventually
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 CODE = "def f():\n\treturn 1\n"
 PRESSED = "seen.filter(e => e.type == 'submit' || ['Tab', 'Enter'].includes(e.key))"

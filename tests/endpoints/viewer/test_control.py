@@ -10,7 +10,7 @@ from jumpseat import settings_file
 from support.own_browser import CTRL
 from support.waiting import eventually
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 async def set_grace(desk, seconds):

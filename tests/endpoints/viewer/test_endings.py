@@ -16,10 +16,10 @@ from jumpseat.protocol import requests as rq
 from support.desktop import desktop_spec, shared_desk, stopped
 from support.waiting import eventually
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
-@pytest_asyncio.fixture(loop_scope="session")
+@pytest_asyncio.fixture(loop_scope="module")
 async def spare():
     """A desk that the test may end. Its desktop is off."""
     async with shared_desk() as desk:

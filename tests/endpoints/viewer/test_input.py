@@ -4,7 +4,7 @@ import pytest
 
 from support.own_browser import ALT, CTRL, META
 
-pytestmark = pytest.mark.asyncio(loop_scope="session")
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 CHORDS = "seen.filter(e => e.held && e.key?.length == 1).map(e => e.held + '+' + e.key)"
 STAGE = "document.getElementById('stage')"
