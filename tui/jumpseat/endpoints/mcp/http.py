@@ -31,19 +31,22 @@ class _Client:
         self.started = asyncio.Event()
         self.task = background.spawn(self._run())
         self._quiet: asyncio.TimerHandle | None = None
+        self._has_hung_up = False  # since its last request began, which may end later than the stream
 
     @contextlib.contextmanager
     def present(self, *, is_stream: bool) -> Iterator[None]:
         """Few clients end their session, but the stream that they listen on closes when they exit."""
         self.requests += 1
+        self._has_hung_up = False
         if self._quiet is not None:
             self._quiet.cancel()
         try:
             yield
         finally:
             self.requests -= 1
+            self._has_hung_up |= is_stream
             if not self.requests and not self.task.done():
-                delay = 0 if is_stream else QUIET_SECONDS
+                delay = 0 if self._has_hung_up else QUIET_SECONDS
                 self._quiet = asyncio.get_running_loop().call_later(delay, self.server.leave)
 
     async def _run(self) -> None:
