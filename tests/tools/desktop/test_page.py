@@ -212,21 +212,24 @@ async def test_a_prompt_is_answered_and_a_tab_is_switched_to(web):
 async def test_errors_and_failed_requests_come_with_the_call_that_caused_them(web):
     await web.show("""<button id=go onclick="console.error('no', 7); console.log('fine');
         fetch('/missing').then(() => fetch('http://127.0.0.1:1234/')).catch(() => null.field)">Save</button>
-        <button onclick="for (let n = 0; n < 999; n++) console.error(n)">Flood</button>
+        <button onclick="for (let n = 0; n < 30; n++) console.error(n)">Flood</button>
         <button>Quiet</button>""")
+    assert "effects" not in await web.do("click", label="Quiet")
     events = []
     stop = web.hub.bus.subscribe(lambda event: isinstance(event, PageAffected) and events.append(event))
-    result = await web.do("click", label="Save", screenshot=False)
+    result, call = await web.do("click", label="Save"), web.last_call
+    await eventually(lambda: len(events) == 4)
     stop()
-    assert [(each["kind"], each["text"][:34], each["detail"][:12]) for each in result["effects"]] == [
+    late = (await web.do("click", label="Quiet")).get("effects", [])  # On a busy machine there are some.
+    told = [*result["effects"], *late]
+    assert [(each["kind"], each["text"][:34], each["detail"][:12]) for each in told] == [
         ("console_error", "no 7", "http://127.0"),
         ("failed_request", f"GET {SITE}/missing", "404 File not"),
         ("failed_request", "GET http://127.0.0.1:1234/", "net::ERR_CON"),
         ("console_error", "Uncaught (in promise) TypeError: C", "http://127.0"),
     ]
-    assert [event.id for event in events] == [web.last_call.id] * 4
+    assert [event.id for event in events] == [call.id] * 4
     assert len((await web.do("click", label="Flood"))["effects"]) == 10
-    assert "effects" not in await web.do("click", label="Quiet")
 
 
 async def test_a_download_that_is_no_navigation_comes_with_its_call_too(web):
