@@ -133,23 +133,25 @@ async def test_a_real_shell_replays_as_it_was_through_a_takeover_and_a_private_o
     shell = opened["session_id"]
     watched, seen = Pane(live, shell), {}
 
-    async def run(command, ending):
-        await agent.ok("compute_shell", op="write", session_id=shell, chars=command + "\n", wait_for=ending)
+    async def run(command, number):
+        # The prompt says "done", since bash prints nothing after it, not even a change of mode.
+        ending, chars = f"done-{number}", f"{command}; PS1=done-$(({number}))\n"
+        await agent.ok("compute_shell", op="write", session_id=shell, chars=chars, wait_for=ending)
         await eventually(lambda: watched.last and ending in "".join(row.text for row in watched.picture()[1]))
         id = next(reversed(hub.state.log))
         await agent.ok("compute_shell", op="read", session_id=shell, wait_ms=0)
         seen[id] = watched.picture()
 
-    await run(r"PS1=; seq 500; printf '\033[35m%s' done-$((1+0))", "done-1")
+    await run(r"seq 500; printf '\033[35m'", 1)
     await live.request(rq.Take("box"))
     await live.request(rq.ResizeShell(shell, 50, 10))
     await live.request(rq.Release("box"))
-    await run("printf %s done-$((1+1))", "done-2")
+    await run("echo resized", 2)
     await live.request(rq.Take("box", private=True))
     await live.request(rq.ShellInput(shell, b"printf %s hunter$((1+1))\n"))
     await eventually(lambda: "hunter2" in "".join(row.text for row in watched.picture()[1]))
     await live.request(rq.Release("box"))
-    await run("printf %s done-$((1+2))", "done-3")
+    await run("echo public", 3)
     await hub.bus.journal.flush()
 
     source = await ReplaySource.open(hub.bus.journal.folder)
