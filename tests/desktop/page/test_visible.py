@@ -1,5 +1,7 @@
 """The text that a viewer gets with a frame is what a person would see in its picture, and nothing else."""
 
+import asyncio
+
 import pytest
 
 from jumpseat.protocol.desktop import Chord, PointerButton, Text
@@ -102,7 +104,10 @@ async def test_a_dialog_and_the_tabs_are_named_and_the_page_stays_readable_aroun
     await web.desk.open(SITE)
     await web.do("click", label="Invoice 204")
     await web.words("9338.35")
-    await web.do("click", label="Mark as paid")
+    clicking = asyncio.create_task(web.do("click", label="Mark as paid"))
+    first = (await web.seen(lambda text: text.page.dialog)).page.dialog
+    assert first.ok and first.cancel  # or its buttons would move under the person's pointer
+    await clicking
     text = await web.seen(lambda text: text.page.dialog and "9338.35" in [each.text for each in text.words])
     assert (text.page.dialog.message, text.page.dialog.origin) == (
         "Pay 9338.35? This cannot be undone",

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from jumpseat.desktop.display import Display
 from jumpseat.desktop.page.controls import Control, Point, control_at, quoted
-from jumpseat.desktop.page.dialogs import placed
+from jumpseat.desktop.page.dialogs import drawn
 from jumpseat.desktop.page.document import Document, Shape, View
 from jumpseat.desktop.page.outline import Listed, Outline, read_outline
 from jumpseat.desktop.page.refs import DialogControl, Element, Referent, stale
@@ -120,7 +120,7 @@ def _in(dialog: OpenDialog) -> Control:
 
 async def _buttons(display: Display, tab: Tab, dialog: OpenDialog) -> dict[str, Box]:
     area = page_area(tab, await display.stacking.windows())
-    seen = await asyncio.to_thread(placed, dialog.shown, area, await display.screen.capture())
+    seen, _ = await drawn(dialog, area, display.screen)
     return {name: box for name, box in (("Cancel", seen.cancel), ("OK", seen.ok)) if box}
 
 

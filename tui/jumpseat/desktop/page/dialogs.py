@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import itertools
+import time
 
 from msgspec.structs import replace
 
+from jumpseat.desktop.page.tabs import OpenDialog
+from jumpseat.desktop.screen import Screen
 from jumpseat.desktop.shot import Shot
 from jumpseat.protocol.page import Box, Dialog
+
+DRAW_SECONDS = 3.0  # that the browser may take to draw a dialog which it has announced
+_LOOK_SECONDS = 0.03
 
 # Chromium's layout, in pixels. Where the picture does not bear it out, no button is named.
 _MARGIN = 215  # from the middle of the page to the blank edge of the dialog
@@ -16,8 +23,17 @@ _ABOVE_LETTERS = 53  # from the dialog's bottom to a row that crosses the button
 _BUTTON_TOP, _BUTTON_HEIGHT, _ROUNDING, _NARROWEST = 59, 38, 6, 40
 
 
-def placed(dialog: Dialog, area: Box, shot: Shot) -> Dialog:
-    """With its boxes. It takes milliseconds, so it belongs in a thread."""
+async def drawn(dialog: OpenDialog, area: Box, screen: Screen) -> tuple[Dialog, Shot]:
+    """With its boxes, and a picture that shows it. Before that, its buttons have no place to be clicked."""
+    while True:
+        shot = await screen.capture()
+        seen = await asyncio.to_thread(_placed, dialog.shown, area, shot)
+        if seen.box or time.monotonic() > dialog.opened + DRAW_SECONDS:
+            return seen, shot
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
+def _placed(dialog: Dialog, area: Box, shot: Shot) -> Dialog:
     image, middle, top = shot.image(), area[0] + area[2] // 2, area[1] + 10
     if not (_MARGIN <= middle < image.width - _MARGIN and 0 <= top < image.height):
         return dialog

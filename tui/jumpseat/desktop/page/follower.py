@@ -96,8 +96,10 @@ class TextFollower:
             words = await asyncio.to_thread(pixels.with_ink, text.words, shot)
             self._before_dialog = _Reading(shot=shot, text=replace(text, words=words))
             return self._before_dialog
+        dialog = page.dialog
+        if tabs and (tab := tabs.with_dialog) and tab.dialog:
+            dialog, shot = await dialogs.drawn(tab.dialog, page.area, self._display.screen)
         if (before := self._before_dialog) is not None and before.text is not None:
             words = await asyncio.to_thread(pixels.dimmed, before.text.words, before.shot, shot)
             text = replace(text, words=words)
-        dialog = await asyncio.to_thread(dialogs.placed, page.dialog, page.area, shot)
         return _Reading(shot=shot, text=replace(text, page=replace(page, dialog=dialog)))

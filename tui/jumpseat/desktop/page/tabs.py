@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +48,7 @@ class OpenDialog:
     shown: Dialog
     answer: str  # what a prompt will return
     number: int = field(default_factory=lambda: next(_dialog_numbers))
+    opened: float = field(default_factory=time.monotonic)
 
     def refusal(self) -> JumpseatError:
         message = f"The page waits for its dialog: {self.shown.message!r:.200}."
