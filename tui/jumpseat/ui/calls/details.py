@@ -7,7 +7,6 @@ import asyncio
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Static
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.reader import calls_of
@@ -20,6 +19,7 @@ from jumpseat.ui.calls.description import CallPicture, Description, describe, de
 from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.keys import bind
 from jumpseat.ui.panel import set_titles
+from jumpseat.ui.passage import Passage
 
 POLL_SECONDS = 0.25
 
@@ -40,7 +40,7 @@ class CallDetails(VerticalScroll):
         self._description = Description(head=Content())
         self._pictures: tuple[CallPicture, ...] = ()
         self._raw = self._composed = self._afresh = False
-        self._head, self._body = Static(classes="head"), Static()
+        self._head, self._body = Passage(classes="head"), Passage()
 
     def compose(self) -> ComposeResult:
         yield self._head

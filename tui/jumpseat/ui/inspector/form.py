@@ -16,6 +16,7 @@ from jumpseat.text import one_line
 from jumpseat.ui.dialogs import Field
 from jumpseat.ui.highlight import printable_json
 from jumpseat.ui.inspector import arguments as args
+from jumpseat.ui.passage import Passage
 
 MAX_FIELDS = 100
 
@@ -34,7 +35,7 @@ class Form(Vertical):
         self._schema = schema
         self._schemas = dict(list(args.properties(schema).items())[:MAX_FIELDS])
         self._fields = {name: Field(placeholder=args.placeholder(s)) for name, s in self._schemas.items()}
-        self._notes = {name: Static(classes="mistake") for name in ("", *self._schemas)}
+        self._notes = {name: Passage(classes="mistake") for name in ("", *self._schemas)}
         self._sheet = VerticalScroll(can_focus=False)
         self._editor = TextArea(compact=True)
         self._editor.cursor_blink = False

@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Static
 
 from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
@@ -28,6 +27,7 @@ from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.marks import counted
 from jumpseat.ui.panel import set_titles
+from jumpseat.ui.passage import Passage
 
 _VIEWS = ("tools", "text", "checks", "compare")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
@@ -128,8 +128,8 @@ class InspectorScreen(Screen[None]):
         self._prefixed = False
         self._trial: dict[str, str] = {}
         self._inspection: Inspection | None = None
-        self._heading, self._list, self._text = Heading("INSPECT"), ToolList(), Static()
-        self._tabs, self._banner = Static(id="tabs"), Static(id="trial")
+        self._heading, self._list, self._text = Heading("INSPECT"), ToolList(), Passage()
+        self._tabs, self._banner = Passage(id="tabs"), Passage(id="trial")
         self._tools = Vertical(Titles(), self._list, classes="panel")
         self._page = VerticalScroll(self._text, id="page", classes="panel")
 

@@ -28,6 +28,7 @@ from jumpseat.ui.inspector.pages import difference
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
 from jumpseat.ui.panel import set_titles
+from jumpseat.ui.passage import Passage
 
 
 class Workbench(Screen[None]):
@@ -92,7 +93,7 @@ class Workbench(Screen[None]):
         self._heading = Heading("CALL")
         self._form = Form(tool.schema, logged.arguments if logged else {})
         self._earlier, self._latest = CallDetails(source, controls), CallDetails(source, controls)
-        self._verdict = Static()
+        self._verdict = Passage()
         self._difference = VerticalScroll(self._verdict, id="difference", classes="panel")
 
     def compose(self) -> ComposeResult:

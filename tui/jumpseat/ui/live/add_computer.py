@@ -23,6 +23,7 @@ from jumpseat.providers.base import ComputerSpec
 from jumpseat.text import one_line, printable
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind
+from jumpseat.ui.passage import Passage
 
 MAX_SUGGESTED_HOSTS = 8
 
@@ -101,7 +102,8 @@ class AddComputerDialog(Dialog[str]):
             "prefix": Field(id="prefix"),
             "mount": Field(placeholder="A folder to share: HOST[:GUEST][:ro]", id="mount"),
         }
-        self._about, self._hosts, self._status = Static(classes="about"), Static(), Static(classes="status")
+        self._about, self._hosts = Passage(classes="about"), Passage()
+        self._status = Passage(classes="status")
         self._aliases: list[str] = []
         self._since: float | None = None
 

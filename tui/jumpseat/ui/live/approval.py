@@ -21,6 +21,7 @@ from jumpseat.text import human_duration, one_line
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
+from jumpseat.ui.passage import Passage
 
 MAX_EDITED_CHARACTERS = 200_000
 
@@ -44,7 +45,7 @@ class ApprovalDialog(Dialog[bool]):
         self.source, self.controls, self.call = source, controls, call
         self._raw = False
         self._deciding = False
-        self._head, self._preview = Static(classes="head"), Static(classes="preview")
+        self._head, self._preview = Passage(classes="head"), Passage(classes="preview")
 
     def body(self) -> ComposeResult:
         yield self._head
@@ -142,7 +143,7 @@ class EditArguments(Dialog[None]):
         super().__init__(f"Arguments of {tool}", classes="-wide -tall")
         self._editor = TextArea(text, compact=True, classes="page")
         self._editor.cursor_blink = False
-        self._mistake = Static(classes="mistake")
+        self._mistake = Passage(classes="mistake")
         self._run_edited = run
 
     def body(self) -> ComposeResult:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from jumpseat.journal.find import MAX_HITS, Finder, Found
 from jumpseat.journal.recording import Recording
@@ -16,6 +16,7 @@ from jumpseat.text import one_line
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind
 from jumpseat.ui.marks import counted, fit
+from jumpseat.ui.passage import Passage
 from jumpseat.ui.replay.timeline import elapsed
 from jumpseat.ui.rows import Rows
 
@@ -72,7 +73,7 @@ class FindDialog(Dialog[Found]):
         super().__init__("Find in this session", classes="-wide -tall")
         self.recording, self.search = recording, search
         self._field = Field(search.text, placeholder="Text in a call, a terminal or a desktop")
-        self._hits, self._status = _Hits(recording, search), Static()
+        self._hits, self._status = _Hits(recording, search), Passage()
         self._wanted = False  # enter came before the first hit
 
     def body(self) -> ComposeResult:

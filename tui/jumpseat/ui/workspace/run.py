@@ -5,10 +5,10 @@ from __future__ import annotations
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Static
 
 from jumpseat.protocol.records import RunMessage
 from jumpseat.text import one_line, printable
+from jumpseat.ui.passage import Passage
 
 MAX_MESSAGE_CHARACTERS = 8_000
 MAX_TOOL_LINES = 6
@@ -41,7 +41,7 @@ class RunPane(VerticalScroll):
     def __init__(self) -> None:
         super().__init__()
         self._messages: tuple[RunMessage, ...] = ()
-        self._text = Static(Content.styled("Waiting for the first message…", "$text-muted"))
+        self._text = Passage(Content.styled("Waiting for the first message…", "$text-muted"))
 
     def compose(self) -> ComposeResult:
         yield self._text
