@@ -14,7 +14,7 @@ from jumpseat.providers.mcp import McpSpec
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import HANDSHAKE, STATELESS, AsyncMcp
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 TEXT = "".join(f'row "{number}" é\n' for number in range(200_000))
 ROWS = {"rows": [{"number": number} for number in range(30_000)]}
@@ -67,7 +67,9 @@ async def test_a_large_result_reaches_a_script_and_the_journal_whole(
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_a_large_result_arrives_whole_over_http(hub, answering, mode):
     endpoint = await hub.http.open()
-    http = httpx2.AsyncClient(headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False)
+    http = httpx2.AsyncClient(
+        headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False, timeout=PATIENCE
+    )
     url = f"{endpoint.url}?prefixed&script"
     transport = streamable_http_client(url, http_client=http, max_sse_event_size=2**26)
     async with http, Client(transport, mode=mode) as client:

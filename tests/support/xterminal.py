@@ -6,6 +6,7 @@ import subprocess
 from PIL import ImageGrab
 
 from support.parts import need
+from support.waiting import until
 
 SIZE = (1100, 760)
 TERMINALS = {
@@ -56,9 +57,9 @@ class XTerminal:
 
     def focus(self):
         """With no window manager, nothing else gives a window the keyboard."""
-        self.do(
-            "mousemove", 5, 5, "search", "--sync", "--onlyvisible", "--class", "term|kitty", "windowfocus"
-        )
+        command = "xdotool mousemove 5 5 search --sync --onlyvisible --class term|kitty windowfocus"
+        # A search fails if it meets one of the windows that a starting terminal opens for a moment.
+        until(lambda: subprocess.run(command.split(), env=self._env).returncode == 0)
 
     def picture(self):
         return ImageGrab.grab(xdisplay=self.display).convert("RGB")

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from jumpseat.daemon.wiring import serving
 from support.fixtures import Cli
 from support.parts import need, peer
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 HELLO = {
     "jsonrpc": "2.0",
@@ -57,7 +57,7 @@ async def node(home, *argv):
 
 async def status(endpoint, url=None, **headers):
     usual = {"authorization": f"Bearer {endpoint.token}", "accept": "application/json, text/event-stream"}
-    async with httpx.AsyncClient(trust_env=False, verify=False) as client:
+    async with httpx.AsyncClient(trust_env=False, timeout=PATIENCE, verify=False) as client:
         return (await client.post(url or endpoint.url, json=HELLO, headers=usual | headers)).status_code
 
 
@@ -95,7 +95,9 @@ async def test_the_address_and_token_outlive_the_daemon_until_replaced(paths):
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_the_python_client_works_with_flags_in_the_url(local, hub, mode):
     endpoint = await hub.http.open()
-    http = httpx2.AsyncClient(headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False)
+    http = httpx2.AsyncClient(
+        headers={"authorization": f"Bearer {endpoint.token}"}, trust_env=False, timeout=PATIENCE
+    )
     transport = streamable_http_client(f"{endpoint.url}?computer=box&name=py", http_client=http)
     async with http, Client(transport, mode=mode) as client:
         assert (client.protocol_version == "2026-07-28") == (mode == "auto")

@@ -14,7 +14,7 @@ from support.own_browser import own_browser
 from support.panes import Host, Stage, quarters
 from support.recordings import version_1
 from support.tmux import Tmux
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 SERVER = f"{getpass.getuser()}@192.0.2.7"
 
@@ -56,7 +56,7 @@ async def test_a_recorded_frame_opens_at_full_size_and_is_gone_with_the_app():
     stage = Stage(desktop="off")
     stage.frame = Frame(width=1280, height=800, image=quarters())
     app = Host(DesktopPane(stage, "desk"))
-    async with httpx.AsyncClient(trust_env=False) as client:
+    async with httpx.AsyncClient(trust_env=False, timeout=PATIENCE) as client:
         async with app.run_test() as pilot:
             await eventually(lambda: app.pane.check_action("browser", ()))
             await pilot.press("o")
