@@ -11,6 +11,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 CODE = "def f():\n\treturn 1\n"
 PRESSED = "seen.filter(e => e.type == 'submit' || ['Tab', 'Enter'].includes(e.key))"
+# The browser moves the focus to its address bar only once the page has declined the key.
+SLOW_AT_CTRL_L = "e => { for (const end = Date.now() + 300; e.code == 'KeyL' && Date.now() < end;); }"
 
 
 async def test_a_paste_is_inserted_at_once_and_presses_neither_tab_nor_enter(desk, drive):
@@ -38,6 +40,7 @@ async def test_a_paste_is_inserted_at_once_and_presses_neither_tab_nor_enter(des
 async def test_keys_do_not_overtake_a_paste_into_the_address_bar(desk, drive):
     tab = await drive()
     await tab.set_clipboard(await desk.evaluate("location.href") + "#pasted\n")
+    await desk.evaluate(f"addEventListener('keydown', {SLOW_AT_CTRL_L})")
     await tab.ctrl("l")
     await tab.ctrl("v")
     await tab.type("typed")

@@ -47,6 +47,8 @@ async def let_go(display: Display) -> None:
 
 async def _insert(display: Display, text: str) -> None:
     await _end_paste(display)
+    # A key before it may move the focus, as ctrl+l does, but only once the page has declined that key.
+    await _at_most(FETCH_SECONDS, display.devices.catch_up())
     fetched = display.clipboard.offer(text)
     await display.devices.chord(_PASTE)
     # Programs go on reading keys while they fetch the text, so an Enter would overtake it.
