@@ -1,5 +1,6 @@
 """`jumpseat exec`, as a person uses it."""
 
+import functools
 import json
 import os
 import pty
@@ -31,7 +32,10 @@ def test_exec_passes_on_output_and_status_and_ends_with_its_client(local_spec, c
     os.close(theirs)
 
     words = [JUMPSEAT, "exec", "box", "--", f"echo begun; {sleepers.command} | cat"]
-    with subprocess.Popen(words, env=cli.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    # A suite that runs as a background job has SIGINT ignored, and would pass that on.
+    hearing = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, env=cli.env, preexec_fn=hearing, **pipes) as process:
         assert process.stdout.readline() == b"begun\n"
         until(sleepers.alive)
         process.send_signal(signal.SIGINT)

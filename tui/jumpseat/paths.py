@@ -69,6 +69,11 @@ class Paths(NamedTuple):
     def daemon_log(self) -> Path:
         return self.state / "daemon.log"
 
+    @property
+    def file_store(self) -> Path:
+        """The tracked files of all computers and sessions."""
+        return self.state / "files.sqlite"
+
     def computer(self, name: str) -> Path:
         """The folder for what one computer keeps, such as a sandbox's home."""
         return self.state / "computers" / name

@@ -44,6 +44,14 @@ class Recording(Table, frozen=True):
     keep_mb: Annotated[int, Meta(ge=1)] | None = None
 
 
+class Changes(Table, frozen=True):
+    leave_out: tuple[str, ...] = ()  # patterns, beside the built-in ones
+    keep: tuple[str, ...] = ()  # These win over all of those.
+    max_file_mb: Annotated[float, Meta(gt=0, le=100)] = 5
+    max_files: Annotated[int, Meta(ge=1, le=2_000_000)] = 200_000  # on one computer
+    store_mb: Annotated[int, Meta(ge=1)] = 2000
+
+
 class Container(Table, frozen=True):
     engine: str | None = None  # podman, else docker
     engine_args: tuple[str, ...] = ()  # before the subcommand
@@ -84,4 +92,5 @@ class Settings(Table, frozen=True):
     http: Http = Http()
     links: Links = Links()
     recording: Recording = Recording()
+    changes: Changes = Changes()
     container: Container = Container()

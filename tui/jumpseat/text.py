@@ -43,6 +43,10 @@ def whole_characters(data: bytes) -> bytes:
     return data
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def human_size(count: float) -> str:
     """A number of bytes, as in `812 B` or `1.4 MB`."""
     if count < 1000:

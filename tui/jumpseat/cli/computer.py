@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
@@ -12,8 +13,10 @@ from msgspec.structs import asdict
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.connect import complete_computer, connect
 from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from jumpseat.client.connection import Connection
 from jumpseat.prefix import MAX_SERVED_NAME
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.changes import ForkComputer
 from jumpseat.protocol.records import ComputerInfo
 from jumpseat.providers.flags import CHOOSING, FLAGS, ONE_KIND, make_spec
 from jumpseat.providers.kinds import defaults, read_spec
@@ -24,7 +27,7 @@ F = TypeVar("F", bound=Callable[..., None])
 
 def _flags_of_providers(command: F) -> F:
     for flag in reversed(FLAGS):
-        if flag.field is None:
+        if not flag.takes_value:
             command = click.option(flag.option, is_flag=True, help=flag.help)(command)
             continue
         kind = click.Choice(flag.type) if isinstance(flag.type, tuple) else flag.type
@@ -60,13 +63,32 @@ def add(name: str, as_json: bool, **options: Any) -> None:
     with connect(may_ask=True) as daemon:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
-        _report(daemon.request(rq.AddComputer(spec.as_json())), as_json)
+        _report(_scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
         for served in daemon.request(rq.DescribeComputer(name)).tools:
             if len(served) > MAX_SERVED_NAME:
                 say(
                     f"Warning: some clients refuse {served}: it is over {MAX_SERVED_NAME} characters.",
                     err=True,
                 )
+
+
+@computer.command()
+@_name
+@click.argument("new")
+@click.option("--before", metavar="CALL_ID", help="With its tracked files as they were before this call.")
+@json_option
+def fork(name: str, new: str, before: str | None, as_json: bool) -> None:
+    """Make a new sandbox with its own copy of a sandbox's home and writable mounts, at the same paths.
+
+    The original is not touched. No program or shell is copied.
+    """
+    with connect() as daemon:
+        if sys.stderr.isatty():
+            say(f"Copying {name}…", err=True)
+        forked = daemon.request(ForkComputer(name=name, new=new, before=before))
+        _report(_scanned(daemon, forked.info), as_json)
+    for note in forked.notes:
+        say(note, err=True)
 
 
 @computer.command("list")
@@ -106,9 +128,11 @@ def describe(name: str, as_json: bool) -> None:
         fields = {**defaults(), **asdict(spec), **asdict(found.info)}
         print_json({**fields, "shells": found.shells, "served": found.tools})
         return
+    tracking = found.info.tracking
     facts = {
         **{key: value for key, value in asdict(found.info).items() if key not in ("prefix", "capabilities")},
         "prefix": spec.prefix or "(empty)",
+        "tracking": tracking and ". ".join(filter(None, (tracking.status, tracking.detail))),
         **spec.facts(),
         "shells": ", ".join(f"{shell.id} {shell.title} ({shell.status})" for shell in found.shells),
         "tools": " ".join(found.tools),
@@ -174,6 +198,20 @@ def _change(name: str, action: Literal["refresh", "reset", "remove"]) -> Compute
         return daemon.request(rq.ChangeComputer(name, action))
 
 
+def _scanned(daemon: Connection, info: ComputerInfo) -> ComputerInfo:
+    """Waits for the first scan, so that whatever the person does to the files next counts as a change."""
+    shows_progress, pause = False, 0.005
+    while info.tracking and info.tracking.status == "scanning":
+        if info.tracking.detail and sys.stderr.isatty():
+            shows_progress = True
+            click.echo(f"\rScanning: {info.tracking.detail}", nl=False, err=True)
+        time.sleep(pause := min(2 * pause, 0.05))
+        info = daemon.request(rq.DescribeComputer(info.name)).info
+    if shows_progress:
+        click.echo("\r\x1b[K", nl=False, err=True)
+    return info
+
+
 def _report(info: ComputerInfo, as_json: bool) -> None:
     if as_json:
         print_json(info)
@@ -182,3 +220,5 @@ def _report(info: ComputerInfo, as_json: bool) -> None:
         say(f"{info.name} is {info.status} ({info.label}). It serves its tools {served}")
         if info.cause:
             say(info.cause)
+    if info.tracking and info.tracking.status == "stopped":
+        say(f"Its files are not being tracked. {info.tracking.detail}", err=True)

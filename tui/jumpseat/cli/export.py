@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 @click.option("--to", "end", type=Seconds(), help="End this long after the start.")
 @click.option("--redact", metavar="TEXT", multiple=True, help="Mask this text. Pictures are not searched.")
 @click.option("--no-pictures", is_flag=True, help="Leave out screenshots, desktop frames and attachments.")
+@click.option("--no-diffs", is_flag=True, help="Leave out the diffs of tracked files. Their names stay.")
 def export(
     session: str,
     output: str,
@@ -45,6 +46,7 @@ def export(
     end: float | None,
     redact: tuple[str, ...],
     no_pictures: bool,
+    no_diffs: bool,
 ) -> None:
     """Write a session, or a part of it, as a file to share.
 
@@ -69,7 +71,7 @@ def export(
     if output != "-" and target.resolve().is_relative_to(source.resolve()):
         message = f"{output} is the recording that is being exported, or a part of it."
         raise JumpseatError("invalid_argument", message, hint="Give another place with -o.")
-    options = exports.Options(format, computer, shell, start, end, redact, not no_pictures)
+    options = exports.Options(format, computer, shell, start, end, redact, not no_pictures, not no_diffs)
     writing = _standard_output() if output == "-" else exports.replacing(target)
     with imports.opened(source) as opened, writing as file:
         report = exports.export(opened.folder, file, options)

@@ -92,4 +92,6 @@ def _print(entry: LogEntry) -> None:
     status = f", {words}" if (words := ending_words(entry)) else ""
     colour = "yellow" if status and not entry.ending else _COLOURS.get(entry.outcome, "red")
     outcome = click.style(f"[{entry.outcome}{took}{status}]", fg=colour)
+    if entry.changed:
+        outcome += f" {entry.changed.words} ({one_line(entry.id, 40)})"
     click.echo(f"{clock} {who}  {outcome}" + (f" {one_line(entry.error, 400)}" if entry.error else ""))

@@ -129,6 +129,7 @@ def prune(keep_days: float | None, keep_mb: float | None, dry_run: bool, yes: bo
 
 def _remove(folders: list[Path], yes: bool) -> None:
     from jumpseat.journal import sessions as store
+    from jumpseat.journal.files.freeing import free_after_removal
 
     for folder in folders:
         store.check_removable(folder)
@@ -137,6 +138,7 @@ def _remove(folders: list[Path], yes: bool) -> None:
     confirm(f"Delete {what} ({size}) for good?", yes)
     for folder in folders:
         store.remove(folder)
+    free_after_removal(Paths.find())
     say(f"Removed {what} ({size}).")
     for folder in filter(Path.exists, folders):
         say(f"{folder} stays, with the files in it that are not Jumpseat's.")

@@ -16,8 +16,9 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol import wire
+from jumpseat.protocol.changes import GetChanges, GetFile, Side
 from jumpseat.protocol.desktop import Frame
-from jumpseat.protocol.events import AnyEvent, ProblemChanged
+from jumpseat.protocol.events import AnyEvent, FilesChanged, ProblemChanged
 from jumpseat.protocol.records import CallDetail, LogEntry
 from jumpseat.protocol.screen import Hit, Lines, ScreenUpdate
 from jumpseat.protocol.source import Cancel, Listener
@@ -98,6 +99,12 @@ class LiveSource:
 
     async def blob(self, id: str) -> bytes:
         return await self._exchange(rq.GetBlob(id))
+
+    async def changes(self) -> list[FilesChanged]:
+        return await self._exchange(GetChanges())
+
+    async def file(self, step: int, path: str, side: Side) -> bytes:
+        return await self._exchange(GetFile(step=step, path=path, side=side))
 
     async def request(self, request: rq.Request[R]) -> R:
         if self._writer is None:

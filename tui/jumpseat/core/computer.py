@@ -51,6 +51,13 @@ class Part:
         If this raises or is cancelled, the takeover goes on.
         """
 
+    async def catch_up(self) -> None:
+        """Takes in what has happened on the computer so far, as before a hand-back. It returns soon."""
+
+    def hand_back_news(self) -> str:
+        """What agents are to be told of the takeover that is ending."""
+        return ""
+
     def handed_back(self, *, keep_screen: bool) -> None:
         """The person gave up control. With `keep_screen`, agents may see what a private one left there."""
 
@@ -258,7 +265,9 @@ class Computer:
             await start(self, self._target)
 
     def _surroundings(self) -> Surroundings:
-        return Surroundings(folder=self.folder, settings=self.settings, environment=self.environment)
+        return Surroundings(
+            folder=self.folder, settings=self.settings, environment=self.environment, is_removed=self.removed
+        )
 
     def _detach(self) -> list[Part | Target]:
         """What belongs to this life, in the order that it is to be closed in."""

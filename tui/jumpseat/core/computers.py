@@ -66,17 +66,7 @@ class Computers:
 
     async def add(self, spec: ComputerSpec, environment: Mapping[str, str] | None = None) -> Computer:
         """Defines and starts a computer. One that does not start is not kept, but an earlier home is."""
-        spec.check()
-        # Names are folders too, and some file systems ignore case.
-        twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
-        gives_way = twin is self._default and DEFAULT_COMPUTER not in self._kept
-        if twin is not None and (not gives_way or twin.info.status == "provisioning"):
-            hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
-            raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
-        if len(self._all) >= MAX_COMPUTERS:
-            message = f"There are {MAX_COMPUTERS} computers, which is the limit."
-            raise JumpseatError("limit_exceeded", message, hint="Remove one first.")
-        self._catalog.check_names(spec, ())
+        twin = self.check_new(spec)
         if twin is not None:
             self._drop(twin)
         computer = self._insert(spec)
@@ -91,6 +81,21 @@ class Computers:
             )
             raise
         return computer
+
+    def check_new(self, spec: ComputerSpec) -> Computer | None:
+        """Refuses a definition that cannot be added. Returns the unused default, if that has to give way."""
+        spec.check()
+        # Names are folders too, and some file systems ignore case.
+        twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
+        gives_way = twin is self._default and DEFAULT_COMPUTER not in self._kept
+        if twin is not None and (not gives_way or twin.info.status == "provisioning"):
+            hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
+            raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
+        if len(self._all) >= MAX_COMPUTERS:
+            message = f"There are {MAX_COMPUTERS} computers, which is the limit."
+            raise JumpseatError("limit_exceeded", message, hint="Remove one first.")
+        self._catalog.check_names(spec, ())
+        return twin
 
     async def _keep(self, computer: Computer) -> None:
         """Stores a computer that has started for the first time."""

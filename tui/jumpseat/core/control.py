@@ -21,6 +21,7 @@ class Hold:
 
     takeover: Takeover
     began: float = field(default_factory=clock.steady)
+    takes: int = 0
     abandoned: bool = False
     draining: asyncio.Task[None] | None = None
     touched: dict[str, None] = field(default_factory=dict)  # where the person gave input, in order

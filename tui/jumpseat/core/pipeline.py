@@ -9,6 +9,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -42,6 +43,16 @@ MAX_IN_FLIGHT_IN_ALL = 4096  # It does not hold for the person.
 Guard = Callable[[Resolved], None]
 
 
+class Witness(Protocol):
+    """Notes what a call does to its computer."""
+
+    async def before(self, call: Call, resolved: Resolved) -> None:
+        """Just before its handler. It may raise `JumpseatError` to refuse."""
+
+    async def after(self, call: Call) -> None:
+        """However the call ends, and before anyone hears of that. It returns soon, and does not raise."""
+
+
 def _call_ids() -> Iterator[str]:
     """The tag keeps an id from before a restart from naming another call."""
     tag = "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz") for _ in range(3))
@@ -57,6 +68,7 @@ class Pipeline:
     resolver: Resolver
     approvals: Approvals
     operations: Operations
+    witness: Witness
 
     calls: dict[str, Call] = field(default_factory=dict)  # in flight
     _asked: dict[str, Resolved | Refused] = field(default_factory=dict)  # what each of them is
@@ -114,6 +126,10 @@ class Pipeline:
         """Runs a call. Every failure is a result. Cancelling this cancels all but a lasting call."""
         with actor.requesting():
             return await self._answer(self.start(actor, name, arguments, guard=guard, progress=progress))
+
+    def new_id(self) -> str:
+        """For something that is logged as a call, and is no tool's."""
+        return next(self._ids)
 
     def arguments_of(self, call: Call) -> Json:
         return self._asked[call.id].request.arguments
@@ -216,6 +232,8 @@ class Pipeline:
                     await call.computer.ready()
                     outcome = "refused"
                 resolved = await self._approve(call, resolved)
+                await self.witness.before(call, resolved)
+                call.check_control()
                 outcome = "error"
                 returned = await resolved.tool.handler(call, resolved.params)
                 weight = await weigh(self.operations.outputs, call, returned)
@@ -232,6 +250,7 @@ class Pipeline:
             failure = self._in_served_names(call, explain(error))
             outcome = "refused" if failure.code == "input_busy" else outcome
             answer = _failure(call, failure)
+        await self.witness.after(call)
         sent = await self._finish(call, outcome, answer, weighed)
         call.ended.set_result(Ended(sent=sent, answer=answer, weighed=weighed))
 

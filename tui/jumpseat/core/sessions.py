@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from jumpseat.core.bus import Bus
@@ -37,9 +38,11 @@ class Sessions:
         await old.close()
         return fresh.session
 
-    async def keep_deleting_old(self) -> None:
+    async def keep_deleting_old(self, then: Callable[[], None]) -> None:
+        """`then` frees what they shared, in a thread."""
         while True:
             await asyncio.to_thread(apply_retention, self._folder, self._settings.current.recording)
+            await asyncio.to_thread(then)
             await asyncio.sleep(_RETENTION_SECONDS)
 
     async def _open_journal(self) -> Journal:

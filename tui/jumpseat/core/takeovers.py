@@ -46,6 +46,7 @@ class Takeovers:
             if pending is not None:
                 pending.cancel()
         hold.abandoned, hold.draining = False, None
+        hold.takes += 1
         before = hold.takeover
         if private and not before.private:
             control.private_spells += 1
@@ -88,7 +89,7 @@ class Takeovers:
             hint = f"`jumpseat take {computer.name}` takes it over."
             raise JumpseatError("invalid_argument", f"No one has taken over {computer.name!r}.", hint=hint)
         if not hold.takeover.private:
-            return self.release(computer, note=note)
+            return await self._catch_up(computer, hold, note)
         if hold.draining is None:  # It goes on to the end even if the person's client leaves.
             hold.draining = computer.spawn(self._drain(computer, hold, note, keep_screen))
         draining = hold.draining
@@ -103,7 +104,7 @@ class Takeovers:
         computer.control.hold = None
         if hold.grace is not None:
             hold.grace.cancel()
-        summary = _summary(hold)
+        summary, news = _summary(hold), [part.hand_back_news() for part in computer.parts()]
         for part in computer.parts():
             part.handed_back(keep_screen=keep_screen)
         computer.bus.publish(TakeoverEnded(computer=computer.name, summary=summary, note=note or None))
@@ -111,6 +112,7 @@ class Takeovers:
         if self.asks.handed_back(computer.name, note, has_lapsed=has_lapsed):
             note = None  # It went with its question, to whoever asked.
         text = f"A person intervened on {computer.name!r} and has handed back: they {summary}."
+        text = " ".join(filter(None, [text, *news]))
         if hold.takeover.then_paused and not computer.removed:
             self.take(computer, paused=True)
             text += " It is still paused."
@@ -137,6 +139,16 @@ class Takeovers:
                 if not hold.takeover.private:
                     seconds = computer.settings.takeover_grace_seconds
                     hold.grace = asyncio.get_running_loop().call_later(seconds, self.release, computer)
+
+    async def _catch_up(self, computer: Computer, hold: Hold, note: str | None) -> None:
+        """Ends a takeover that is not private, unless it is taken again meanwhile."""
+        takes = hold.takes
+        try:
+            for part in computer.parts():
+                await part.catch_up()
+        finally:  # also if the person's client leaves
+            if computer.control.hold is hold and hold.takes == takes:
+                self.release(computer, note=note)
 
     async def _drain(self, computer: Computer, hold: Hold, note: str | None, keep_screen: bool) -> None:
         for call in self._calls_on(computer):

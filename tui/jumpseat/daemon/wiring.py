@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator
 
 from jumpseat import clock, settings_file
 from jumpseat.attached.servers import AttachedServers
+from jumpseat.changes import witness
+from jumpseat.changes.manager import Changes
 from jumpseat.core.actors import Actors
 from jumpseat.core.approvals import Approvals
 from jumpseat.core.asks import Asks
@@ -29,6 +31,7 @@ from jumpseat.core.tool import Tool
 from jumpseat.desktop.part import Desktop
 from jumpseat.endpoints.agentenv.lazy import LazyDrivers
 from jumpseat.endpoints.control.calls import CallRequests
+from jumpseat.endpoints.control.changes import ChangeRequests
 from jumpseat.endpoints.control.computers import ComputerRequests
 from jumpseat.endpoints.control.desktop import DesktopRequests
 from jumpseat.endpoints.control.exec import ExecRequests
@@ -133,6 +136,7 @@ class Daemon:
             resolver=resolver,
             approvals=self.approvals,
             operations=self.operations,
+            witness=witness,
         )
         self.sessions = Sessions(paths.recordings, self.settings, bus, self.pipeline)
         self.takeovers = Takeovers(calls=self.pipeline.calls, asks=self.asks)
@@ -142,9 +146,16 @@ class Daemon:
             settings=self.settings,
             actors=self.actors,
             questions=self.questions,
-            starters=[Desktop.stand_by, self.attached.start],
+            starters=[lambda *started: self.changes.start(*started), Desktop.stand_by, self.attached.start],
         )
         self.computers = Computers(paths, commons, self.catalog, self.takeovers, self.asks)
+        self.changes: Changes = Changes(
+            bus=bus,
+            background=background,
+            settings=self.settings,
+            computers=self.computers,
+            new_id=self.pipeline.new_id,
+        )
 
         self.agents = Agents(
             bus=bus,
@@ -189,6 +200,7 @@ class Daemon:
         person, bus, computers, pipeline = self.actors.person, self.bus, self.computers, self.pipeline
         return [
             CallRequests(person=person, bus=bus, pipeline=pipeline, approvals=self.approvals, runs=self.runs),
+            ChangeRequests(bus=bus, computers=computers, changes=self.changes),
             ComputerRequests(computers=computers, catalog=self.catalog, questions=self.questions),
             DesktopRequests(computers=computers, viewer=self.viewer, drivers=self.drivers),
             ExecRequests(person=person, pipeline=pipeline),
@@ -208,12 +220,14 @@ class Daemon:
     async def start(self) -> None:
         await self.shells.load(self.computers)
         await self.asks.load()
+        await self.changes.load()
         await self.attached.restore(self.computers)
         await self.downloads.clear()
         self.agents.start()
         await self.relays.start()
         await self.http.reopen()
-        for work in (self.settings.follow_file(), self.sessions.keep_deleting_old(), self.drivers.resume()):
+        deleting = self.sessions.keep_deleting_old(self.changes.free)
+        for work in (self.settings.follow_file(), deleting, self.drivers.resume()):
             self.background.spawn(work)
         await self.control.start(self._requests())
 
@@ -227,6 +241,7 @@ class Daemon:
                 _log.exception("%s failed", close.__qualname__)
         self.outputs.close()
         await self.computers.close()
+        await self.changes.close()
         await self.shells.close()
         await self.asks.saved()
         await self.background.close()

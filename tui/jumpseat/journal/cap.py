@@ -16,9 +16,9 @@ LEFT_OUT = "Not recorded: the session's cap left this out."
 _NEXT = "`jumpseat sessions new` starts another, and the setting recording.events_cap_mb changes the cap."
 _NOTICES = (
     "This session has used half of its cap. To keep the rest for calls, it records no more desktop "
-    f"pictures between calls, and no allowed network requests. {_NEXT}",
+    f"pictures or diffs between calls, and no allowed network requests. {_NEXT}",
     "This session has reached its cap. It still lists every call, but records no more pictures, "
-    f"large arguments or results, network requests or messages of runs. {_NEXT}",
+    f"diffs, large arguments or results, network requests or messages of runs. {_NEXT}",
 )
 
 
@@ -48,7 +48,7 @@ class Cap:
         if self.has_room(for_call=not (isinstance(event, ev.NetworkRequest) and event.allowed)):
             return event
         match event:
-            case ev.NetworkRequest() | ev.RunSpoke():
+            case ev.NetworkRequest() | ev.RunSpoke() | ev.FilesChanged(calls=()):
                 return None
             case ev.PageAffected() if _is_large(event.effects):
                 return None

@@ -1,4 +1,4 @@
-"""Searches a whole session: calls with their arguments, results and effects, terminals and desktops."""
+"""Searches a whole session: calls with their arguments and results, diffs, terminals and desktops."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from jumpseat.journal import blobs, layout, reader
 from jumpseat.journal.appearances import Appearances
 from jumpseat.journal.casts import steps
+from jumpseat.journal.files import sets
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
 from jumpseat.terminal.plain import plain_text
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
-MAX_HITS = 500  # among the calls, and in each shell and desktop
+MAX_HITS = 500  # among the calls, among the diffs, and in each shell and desktop
 _BATCH = 256 << 10
 _MAX_UNFINISHED = 4096
 _CONTEXT = 40
@@ -24,7 +25,7 @@ _drop_sequences = re.compile(rf"\x1b(?:\[[0-9;]*+[A-Za-z]|{AFTER_ESCAPE})").sub
 
 
 class Found(NamedTuple):
-    """A place where the text occurs: in the log entry `entry`, in the output of `shell`, or on a desktop."""
+    """Where the text occurs: in the log entry `entry`, a diff, the output of `shell`, or a desktop."""
 
     time: float
     before: str
@@ -34,6 +35,7 @@ class Found(NamedTuple):
     entry: str | None = None
     shell: str | None = None
     frame: int | None = None  # the number of the event with which it appeared on the desktop
+    path: str | None = None  # of the file in whose diff it is
 
     def moment(self, recording: Recording) -> Moment:
         if self.frame is not None:
@@ -51,7 +53,7 @@ class Finder:
         self.truncated = False
 
     def __iter__(self) -> Iterator[Found]:
-        searches = [self._in_log(), *map(self._on_desktop, self._recording.texts)]
+        searches = [self._in_log(), self._in_diffs(), *map(self._on_desktop, self._recording.texts)]
         searches += map(self._in_shell, self._recording.shells)
         for number, hits in enumerate(searches if self._text else []):
             self.progress = number / len(searches)
@@ -115,6 +117,19 @@ class Finder:
                     if hit := self._first_in(body, call.time):
                         seen.add(call.id)
                         yield hit._replace(computer=call.computer, entry=call.id)
+
+    def _in_diffs(self) -> Iterator[Found]:
+        """In paths, and in the lines that were added or removed. Those around them are another call's."""
+        for event in self._recording.changes:
+            if self._stop():
+                return
+            call = next((id for id in event.calls if id in self._recording.log), None)
+            for file in sets.get(self._recording.folder, event.blob).files:
+                lines = file.diff.split("\n") if self._text in self._folded(file.diff) else []
+                if hit := self._first_in(
+                    [*(line for line in lines if line.startswith(("+", "-"))), file.path], event.time
+                ):
+                    yield hit._replace(computer=event.computer, entry=call, path=file.path)
 
     def _on_desktop(self, computer: str) -> Iterator[Found]:
         appearances = Appearances(self._recording, self._text, self._folded, _CONTEXT)

@@ -29,9 +29,16 @@ class WholeCall(NamedTuple):
     finished: ev.CallFinished | None
     texts: dict[str, str]  # of the pictures of `finished`, by their labels
     effects: tuple[PageEffect, ...]
+    changes: tuple[str, ...]
 
     def detail(self, entry: LogEntry) -> CallDetail:
-        detail = CallDetail(entry, arguments=self.started.arguments, texts=self.texts, effects=self.effects)
+        detail = CallDetail(
+            entry,
+            arguments=self.started.arguments,
+            texts=self.texts,
+            effects=self.effects,
+            changes=self.changes,
+        )
         if (finished := self.finished) is None:
             return detail
         return replace(detail, result=finished.result, pictures=finished.pictures, mark=finished.mark)
@@ -139,7 +146,9 @@ def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
     """The calls whose detail the event is a part of."""
     if isinstance(event, ev.FrameRecorded):
         return tuple(dict.fromkeys(event.before + event.after + event.seen_by))
-    return (event.id,) if isinstance(event, CallEvent | ev.PageAffected) else ()
+    if isinstance(event, ev.FilesChanged):
+        return event.calls
+    return (event.id,) if isinstance(event, CallEvent | ev.PageAffected | ev.CallTallied) else ()
 
 
 def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
@@ -156,6 +165,7 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
     started, finished = None, None
     frames: list[ev.FrameRecorded] = []
     effects: list[PageEffect] = []
+    changes: list[str] = []
     for event in events:
         if isinstance(event, ev.CallStarted):
             started = event
@@ -163,6 +173,8 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
             finished = event
         elif isinstance(event, ev.FrameRecorded) and event.blob:
             frames.append(event)
+        elif isinstance(event, ev.FilesChanged):
+            changes.append(event.blob)
         elif isinstance(event, ev.PageAffected):
             effects += event.effects[: MAX_EFFECTS - len(effects)]
         elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
@@ -180,6 +192,7 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
         finished=finished and replace(finished, pictures=finished.pictures | pictures),
         texts={label: frame.text for label, frame in shown.items() if frame.text},
         effects=tuple(effects),
+        changes=tuple(changes),
     )
 
 

@@ -71,6 +71,7 @@ class Recording:
         # By computer: the number of each frame whose text is not that of the one before, and the text's blob.
         self.texts: dict[str, list[tuple[int, str | None]]] = {}
         self.nonzero: dict[str, int] = {}  # the status of each command that failed by itself or was stopped
+        self.changes: list[ev.FilesChanged] = []
         self.holds: list[Hold] = []
         self.surveys: dict[str, Survey] = {}
         self.times = array("d")
@@ -78,7 +79,9 @@ class Recording:
         self._positions = array("q")
         self._rows: dict[str, int] = {}  # where each log entry is in the next two
         self._began, self._ended = array("q"), array("q")
-        self._extras: dict[str, list[int]] = {}  # by call: the events with its edits, pictures and effects
+        self._extras: dict[
+            str, list[int]
+        ] = {}  # by call: the events with its edits, pictures, effects and changes
         self._anchors: dict[str, tuple[array[int], array[int]]] = {}  # by shell: event numbers, offsets
         self._checkpoints: list[State] = []
         self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
@@ -278,7 +281,10 @@ class Recording:
                 offsets.append(offset)
         if isinstance(event, ev.CallStarted):
             event = _interned(event)
-        if (entry := state.apply(event)) is not None:
+        entry = state.apply(event)
+        if isinstance(event, ev.CallTallied) and event.id in self.log:  # The state's log is not whole.
+            self.log[event.id] = replace(self.log[event.id], changed=event.changed)
+        elif entry is not None:
             self.log[entry.id] = entry
             if entry.id not in self._rows:
                 self._rows[entry.id] = len(self._began)
@@ -305,8 +311,11 @@ class Recording:
                 texts.append((number, event.text))
             if not event.blob and PICTURES_LEFT_OUT not in self._notices:
                 self.note(PICTURES_LEFT_OUT)
-        elif isinstance(event, ev.PageAffected):
-            self._extras.setdefault(event.id, []).append(number)
+        elif isinstance(event, ev.PageAffected | ev.FilesChanged):
+            for id in reader.calls_of(event):
+                self._extras.setdefault(id, []).append(number)
+            if isinstance(event, ev.FilesChanged):
+                self.changes.append(event)
         if self._held or state.takeovers:
             self._track_holds(state)
 

@@ -17,6 +17,9 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import casts, layout, reader
 from jumpseat.paths import replacing, unwritable
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import LogEntry
+from jumpseat.protocol.state import State
+from jumpseat.text import one_line
 
 if TYPE_CHECKING:
     from jumpseat.settings import Recording
@@ -107,6 +110,21 @@ def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
         raise JumpseatError("invalid_argument", message, hint="Give more of the id.")
     valid = ["latest", *folders] if folders else []
     raise unknown("session", name, valid, otherwise="Nothing has been recorded yet; try `jumpseat demo`.")
+
+
+def find_call(root: Path, id: str, session: str | None = None) -> tuple[Path, LogEntry]:
+    """A call as it ended, and its session: the one that is named, or else the newest that has it."""
+    for folder in _folders(root) if session is None else [find(root, session)]:
+        state = State()
+        with contextlib.suppress(JumpseatError):  # One that cannot be read has none.
+            for event in reader.events_of_call(folder, id):
+                state.apply(event)
+        if entry := state.log.get(id):
+            return folder, entry
+    message = f"{'No session has a' if session is None else 'That session has no'} call {one_line(id, 80)!r}."
+    raise JumpseatError(
+        "invalid_argument", message, hint="`jumpseat log` and `jumpseat changes` give calls' ids."
+    )
 
 
 def check_removable(folder: Path) -> None:

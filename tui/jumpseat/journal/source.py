@@ -19,7 +19,9 @@ from jumpseat.journal.cap import LEFT_OUT
 from jumpseat.journal.index import Index
 from jumpseat.journal.player import Player
 from jumpseat.journal.recording import Moment, Recording
+from jumpseat.paths import Paths
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.changes import Side
 from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import CallDetail, LogEntry
@@ -141,6 +143,14 @@ class ReplaySource:
 
     async def blob(self, id: str) -> bytes:
         return await asyncio.to_thread(blobs.get, self.recording.folder, id)
+
+    async def changes(self) -> list[ev.FilesChanged]:
+        return self.recording.changes
+
+    async def file(self, step: int, path: str, side: Side) -> bytes:
+        from jumpseat.journal.files.store import recorded_file
+
+        return await asyncio.to_thread(recorded_file, Paths.find(), self.recording.folder, step, path, side)
 
     # Transport
 

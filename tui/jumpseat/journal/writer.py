@@ -38,6 +38,8 @@ _Frequent = (
     | ev.NetworkRequest
     | ev.FrameRecorded
     | ev.PageAffected
+    | ev.FilesChanged
+    | ev.CallTallied
     | ev.RunSpoke
     | ev.Noticed
 )

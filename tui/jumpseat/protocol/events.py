@@ -26,6 +26,7 @@ from jumpseat.protocol.records import (
     ShellInfo,
     Subject,
     Takeover,
+    Tally,
     ToolResult,
 )
 
@@ -199,6 +200,28 @@ class PageAffected(Event, frozen=True, tag="page_effects"):
     effects: tuple[PageEffect, ...]
 
 
+class FilesChanged(Event, frozen=True, tag="files_changed"):
+    """Tracked files were found changed: by `calls`, from outside any, or by a person who had control."""
+
+    computer: str
+    by: Literal["call", "outside", "person"]
+    calls: tuple[str, ...] = ()  # all that were running
+    blob: str = ""  # a `ChangeSet` as JSON; empty where the session's cap or a full disk left it out
+    step: int = 0  # under which this machine's store has the whole files
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.calls) + (self.by == "person") > 1
+
+
+class CallTallied(Event, frozen=True, tag="call_tallied"):
+    """All that a call has changed so far. It may come after the call's end, as for a download."""
+
+    id: str
+    computer: str
+    changed: Tally
+
+
 class RunChanged(Event, frozen=True, tag="run"):
     run: RunInfo
 
@@ -247,6 +270,8 @@ AnyEvent = (
     | NetworkRequest
     | FrameRecorded
     | PageAffected
+    | FilesChanged
+    | CallTallied
     | RunChanged
     | RunSpoke
     | Bookmarked

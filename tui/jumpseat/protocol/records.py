@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from jumpseat.text import counted
+
 Json = dict[str, Any]
 Role = Literal["agent", "person"]
 Status = Literal["provisioning", "ready", "disconnected", "error", "stopped"]
@@ -33,6 +35,14 @@ class Mount(Record, frozen=True):
     host: str
     guest: str
     read_only: bool = False
+    is_copy: bool = False  # A fork has its own copy of `host`, in its folder.
+
+
+class Tracking(Record, frozen=True):
+    """How the tracking of a computer's files stands."""
+
+    status: Literal["scanning", "on", "stopped"]
+    detail: str = ""  # how far the scan is, or why it has stopped
 
 
 class ComputerInfo(Record, frozen=True):
@@ -47,6 +57,7 @@ class ComputerInfo(Record, frozen=True):
     # "off" has a desktop that is not started; "images" shows only the pictures that its tools return.
     desktop: Literal["none", "off", "live", "images"] = "none"
     capabilities: tuple[Capability, ...] = ()
+    tracking: Tracking | None = None  # None if it tracks no files, or has not started
 
 
 class ShellInfo(Record, frozen=True):
@@ -133,6 +144,52 @@ class Subject(Record, frozen=True, gc=False):
     id: str | None = None  # None where the call names none, as when it opens a shell
 
 
+class Tally(Record, frozen=True, gc=False):
+    """How many files changed, and how many of their lines were added and removed."""
+
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    git: bool = False  # Something in a `.git` folder changed too, which the numbers leave out.
+    is_shared: bool = False  # Another call, or a person, was at work at the same time.
+
+    @property
+    def words(self) -> str:
+        """As in `6 files +6 -6`."""
+        files = counted(self.files, "file") if self.files else ""
+        parts = (files, _lines(self.added, self.removed), ".git" * self.git, "shared" * self.is_shared)
+        return " ".join(filter(None, parts))
+
+
+class FileChange(Record, frozen=True):
+    path: str  # as the computer shows it
+    change: Literal["added", "modified", "deleted"]
+    added: int = 0
+    removed: int = 0
+    diff: str = ""  # the hunks of a unified diff
+    note: str = ""  # what a diff cannot say, such as a new mode
+
+    @property
+    def is_in_git(self) -> bool:
+        return "/.git/" in self.path
+
+    @property
+    def facts(self) -> str:
+        return "  ".join(filter(None, (_lines(self.added, self.removed), self.note)))
+
+
+def _lines(added: int, removed: int) -> str:
+    return f"+{added} -{removed}" if added or removed else ""
+
+
+class ChangeSet(Record, frozen=True):
+    """The files that were found changed at one look."""
+
+    files: tuple[FileChange, ...] = ()
+    more: int = 0  # that are not listed
+    problem: str = ""  # why the list cannot be read
+
+
 class LogEntry(Record, frozen=True):
     """One line of the log: a call, or something else that belongs between the calls."""
 
@@ -151,6 +208,7 @@ class LogEntry(Record, frozen=True):
     exit_code: int | None = None  # a command's, unless it is 0
     ending: Ending | None = None
     acts_on: Subject = Subject()
+    changed: Tally | None = None
 
 
 class ToolResult(Record, frozen=True):
@@ -185,6 +243,7 @@ class CallDetail(Record, frozen=True):
     output: str = ""  # the latest output of a call that is still running
     texts: dict[str, str] = {}  # blobs with the `ScreenText` of `pictures`, by the same labels
     effects: tuple[PageEffect, ...] = ()
+    changes: tuple[str, ...] = ()  # blobs, each with a `ChangeSet`
 
 
 class RunInfo(Record, frozen=True):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
+from jumpseat.protocol.changes import Side
 from jumpseat.protocol.desktop import Frame
-from jumpseat.protocol.events import AnyEvent
+from jumpseat.protocol.events import AnyEvent, FilesChanged
 from jumpseat.protocol.records import CallDetail, LogEntry
 from jumpseat.protocol.requests import Request
 from jumpseat.protocol.screen import Hit, Lines, ScreenUpdate
@@ -43,6 +44,12 @@ class Source(Protocol):
     async def call(self, id: str) -> CallDetail: ...
 
     async def blob(self, id: str) -> bytes: ...
+
+    async def changes(self) -> list[FilesChanged]:
+        """Those of the whole session, oldest first."""
+
+    async def file(self, step: int, path: str, side: Side) -> bytes:
+        """A tracked file as it was on one side of the step of a `FilesChanged`."""
 
 
 class Controls(Protocol):

@@ -192,6 +192,8 @@ class State(msgspec.Struct):
             case ev.CallDecided() if call := self.in_flight.get(event.id):
                 summary, acts_on = event.summary or call.summary, event.acts_on or call.acts_on
                 return replace(call, outcome="running", summary=summary, acts_on=acts_on)
+            case ev.CallTallied() if call := self.in_flight.get(event.id) or self.log.get(event.id):
+                return replace(call, changed=event.changed)
             case ev.ComputerChanged(computer=info) if self._is_lost(info):
                 entry = _aside(event, info.name, "notice", "disconnected", info.cause or "")
                 return replace(entry, actor="jumpseat", outcome="error")

@@ -19,13 +19,14 @@ from jumpseat.protocol.records import Capability, Json, Mount, Record
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 
+MAX_TRACKED = 64
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 _SCREEN_SIDE = range(200, 4097)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flag:
-    """A flag of `computer add`. Without a `field` it takes no value."""
+    """A flag of `computer add`. Without a `field`, or with the `type` bool, it takes no value."""
 
     option: str
     help: str
@@ -36,6 +37,10 @@ class Flag:
     parse: Callable[[Any], object] = lambda given: given
     chooses_kind: bool = False
     is_ignored_elsewhere: bool = False  # With another kind it is otherwise refused.
+
+    @property
+    def takes_value(self) -> bool:
+        return self.field is not None and self.type is not bool
 
     @property
     def key(self) -> str:
@@ -49,6 +54,7 @@ class Surroundings:
     folder: Path  # for what it keeps
     settings: Settings
     environment: Mapping[str, str]
+    is_removed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +77,20 @@ class DesktopSetup:
     image: str | None  # where its programs come from, unless they are the host's
 
 
+@dataclass(frozen=True, kw_only=True)
+class Tracked:
+    """The folders in which a computer's files are tracked."""
+
+    roots: dict[str, str]  # where each really is, by the path that the computer shows
+    machine: str = ""  # that holds them. On any but the daemon's, its target resolves and reads them.
+    covered: tuple[str, ...] = ()  # places within them that show something else
+    own: tuple[str, ...] = ()  # real folders that no other computer shares
+
+    @property
+    def is_on_host(self) -> bool:
+        return not self.machine
+
+
 class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     """A computer's definition, which outlives resets and restarts. Each kind subclasses it, with a `tag`.
 
@@ -84,11 +104,13 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     screen: tuple[int, int] = (1280, 800)
     space: Literal["frame", "norm"] = "frame"
     norm_scale: int = 1000
+    track: tuple[str, ...] = ()
 
     flags: ClassVar[tuple[Flag, ...]]
     capabilities: ClassVar[tuple[Capability, ...]]
     # What Jumpseat keeps in the computer's folder, and so may delete.
     kept: ClassVar[tuple[str, ...]] = ("forwarded.json", ".jumpseat-*")
+    kept_at_reset: ClassVar[tuple[str, ...]] = ()  # These go only with the computer.
 
     @property
     def kind(self) -> str:
@@ -107,6 +129,25 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     @property
     def shared_folders(self) -> tuple[Mount, ...]:
         return ()
+
+    @property
+    def reach(self) -> tuple[str, tuple[str, ...]]:
+        """The machine, and the folders on it, in which it can write and other computers may too."""
+        return self.machine, ("/",)
+
+    def tracked(self, folder: Path) -> Tracked | None:
+        """`folder` is the computer's own."""
+        return (
+            Tracked(roots={path: path for path in self.track}, machine=self.machine) if self.track else None
+        )
+
+    def forked(
+        self, name: str, folder: Path, new_folder: Path
+    ) -> tuple[ComputerSpec, list[tuple[str, Path]]]:
+        """The definition of a fork, and where each real folder is to be copied to for it."""
+        raise JumpseatError(
+            "unsupported", f"Only a sandbox can be forked, and {self.name!r} is {self.label}."
+        )
 
     @property
     def server(self) -> Server | None:
@@ -135,10 +176,17 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         if any(side not in _SCREEN_SIDE for side in self.screen):
             hint = f"Keep each side from {_SCREEN_SIDE[0]} to {_SCREEN_SIDE[-1]} pixels, as in 1280x800."
             raise invalid("A screen cannot be {}x{}.".format(*self.screen), hint)
+        if self.track and "shell" not in self.capabilities:
+            raise invalid("An attached MCP server has no files to track.", "Leave out --track.")
+        if len(self.track) > MAX_TRACKED:
+            raise invalid(f"A computer takes --track at most {MAX_TRACKED} times.", "Track a folder above.")
+        for path in self.track:
+            if not path.strip("/") or not path.isprintable():
+                raise invalid(f"{path!r:.200} cannot be tracked.", "Give a project's folder.")
 
     def facts(self) -> dict[str, object]:
         """For `computer describe`, which leaves out those that are empty."""
-        return {"driver": self.driver}
+        return {"driver": self.driver, "track": ", ".join(self.track)}
 
     def as_json(self) -> Json:
         return dict(msgspec.to_builtins(self))
@@ -156,7 +204,8 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
             hint = "Delete what it leads to if you mean to, remove the link, and try again."
             raise JumpseatError("permission_denied", message, hint=hint)
         try:
-            await asyncio.to_thread(erasing.delete_own, around.folder, self.kept)
+            going = (*self.kept, *self.kept_at_reset) if around.is_removed else self.kept
+            await asyncio.to_thread(erasing.delete_own, around.folder, going)
         except OSError as error:
             message = f"Cannot delete the files of {self.name}: {error.strerror}."
             hint = f"Remove {around.folder} by hand."

@@ -33,6 +33,9 @@ _OF_EVERY_KIND = (
         parse=_screen,
     ),
     Flag(option="--space", field="space", type=("frame", "norm"), help="The desktop's default coordinates."),
+    Flag(
+        option="--track", field="track", metavar="PATH", help="A folder whose changes to show.", repeats=True
+    ),
 )
 _OWNERS = {flag: kind for kind in KINDS for flag in kind.flags}
 CHOOSING = [flag for flag in _OWNERS if flag.chooses_kind]
@@ -49,7 +52,9 @@ def make_spec(name: str, **given: Any) -> ComputerSpec:
     kind, fields = chosen[0], {}
     for flag in FLAGS:
         value = given.get(flag.key)
-        is_given = bool(value) if flag.repeats or flag.chooses_kind else value is not None
+        is_given = (
+            bool(value) if flag.repeats or flag.chooses_kind or not flag.takes_value else value is not None
+        )
         if flag.field is not None and is_given:
             fields[flag.field] = flag.parse(value)
             if _OWNERS.get(flag, kind) is not kind and fields[flag.field] != defaults()[flag.field]:

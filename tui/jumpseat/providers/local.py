@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
+from pathlib import Path
+
 from jumpseat.lazy import preload
-from jumpseat.providers.base import ComputerSpec, Flag, Surroundings
+from jumpseat.protocol.records import Json
+from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, Tracked, absolute, invalid
 from jumpseat.targets.base import Host, Target
+from jumpseat.targets.mounts import own_places
 
 
 class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
@@ -18,6 +24,23 @@ class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
     @property
     def machine(self) -> str:
         return ""
+
+    def tracked(self, folder: Path) -> Tracked | None:
+        tracked = super().tracked(folder)
+        return tracked and dataclasses.replace(tracked, covered=tuple(map(str, own_places(folder))))
+
+    @classmethod
+    def implied(cls, given: Json) -> Json:
+        return {"track": [os.path.realpath(absolute(path)) for path in given.get("track", ())]}
+
+    def check(self) -> None:
+        super().check()
+        for path in self.track:
+            if not os.path.exists(path) or os.path.realpath(path) != path:
+                raise invalid(f"There is nothing at {path} to track.", "Make it first, or give another path.")
+            for place, what in own_places().items():
+                if Path(path).is_relative_to(place):
+                    raise invalid(f"{path} holds Jumpseat's own {what}.", "Track a project's folder.")
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
         await preload("jumpseat.targets.local")

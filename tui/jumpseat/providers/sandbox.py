@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import math
 import os
+import posixpath
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
+
+from msgspec.structs import replace
 
 from jumpseat.lazy import preload
 from jumpseat.paths import Paths
-from jumpseat.protocol.records import Mount
-from jumpseat.providers.base import ComputerSpec, DesktopSetup, Flag, Surroundings, absolute, invalid
+from jumpseat.prefix import MAX_LENGTH
+from jumpseat.protocol.records import Json, Mount
+from jumpseat.providers.base import (
+    ComputerSpec,
+    DesktopSetup,
+    Flag,
+    Surroundings,
+    Tracked,
+    absolute,
+    check_name,
+    invalid,
+)
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
-from jumpseat.targets.layout import Layout
-from jumpseat.targets.mounts import check_mounts
+from jumpseat.targets.layout import HOME, Layout
+from jumpseat.targets.mounts import COPIES, check_mounts, with_copies
 from jumpseat.text import one_line
 
 MIN_MEMORY = 32 * 1024 * 1024
@@ -39,6 +54,21 @@ def _mounts(given: Sequence[str]) -> list[Mount]:
     return mounts
 
 
+def _holding(path: str, places: Sequence[Mount]) -> Mount | None:
+    within = (place for place in places if f"{path}/".startswith(f"{place.guest}/"))
+    return max(within, key=lambda place: len(place.guest), default=None)
+
+
+def _inside(path: str, mounts: Sequence[Mount]) -> str:
+    """A path to track as the sandbox shows it. A person may also name a mounted folder as the host does."""
+    path = posixpath.normpath(HOME + path[1:] if f"{path}/".startswith("~/") else path)
+    if _holding(path, [Mount(host="", guest=HOME), *mounts]):
+        return path
+    real = os.path.realpath(path)
+    mount = _holding(real, [Mount(host=mount.guest, guest=mount.host) for mount in mounts])
+    return mount.host + real[len(mount.guest) :] if mount else path
+
+
 class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     mounts: tuple[Mount, ...] = ()
     network: Literal["proxy", "none", "host"] = "proxy"
@@ -46,6 +76,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     memory: str | None = None
     cpus: float | None = None
     pids: int | None = None
+    no_track: bool = False  # its home and writable mounts
 
     flags = (
         Flag(option="--sandbox", help="An isolated computer with a desktop.", chooses_kind=True),
@@ -57,6 +88,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             repeats=True,
             parse=_mounts,
         ),
+        Flag(option="--no-track", field="no_track", type=bool, help="Do not track its home and mounts."),
         Flag(option="--network", field="network", type=("proxy", "none", "host"), help="[default: proxy]"),
         Flag(option="--image", field="image", help="Run the sandbox in a container from this image."),
         Flag(option="--memory", field="memory", metavar="SIZE", help="A container's memory, such as 2g."),
@@ -65,6 +97,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     )
     capabilities = ("shell", "desktop", "home", "isolation")
     kept = ("home", "etc", *ComputerSpec.kept)  # A container sees to its own mark.
+    kept_at_reset = (COPIES,)
 
     @property
     def label(self) -> str:
@@ -73,7 +106,39 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
 
     @property
     def shared_folders(self) -> tuple[Mount, ...]:
-        return self.mounts
+        return tuple(mount for mount in self.mounts if not mount.is_copy)
+
+    @property
+    def reach(self) -> tuple[str, tuple[str, ...]]:
+        return "", tuple(mount.host for mount in self.shared_folders if not mount.read_only)
+
+    def tracked(self, folder: Path) -> Tracked | None:
+        places = self._places(folder)
+        roots = {} if self.no_track else {place.guest: place.host for place in places if not place.read_only}
+        for path in self.track:
+            if place := _holding(path, places):
+                roots[path] = place.host + path[len(place.guest) :]
+        covered = tuple(place.guest for place in places)
+        return Tracked(roots=roots, covered=covered, own=(os.path.realpath(folder),)) if roots else None
+
+    def forked(
+        self, name: str, folder: Path, new_folder: Path
+    ) -> tuple[ComputerSpec, list[tuple[str, Path]]]:
+        check_name(name)
+        mounts = tuple(mount if mount.read_only else replace(mount, is_copy=True) for mount in self.mounts)
+        fork = replace(self, name=name, prefix=f"{name[: MAX_LENGTH - 1]}_", mounts=mounts)
+        pairs = zip(self._places(folder), fork._places(new_folder), strict=True)
+        return fork, [(old.host, Path(new.host)) for old, new in pairs if not old.read_only]
+
+    def _places(self, folder: Path) -> list[Mount]:
+        """The home, unless a mount takes its place, and the mounts, each with its real folder on the host."""
+        folder = Path(os.path.realpath(folder))
+        has_home = all(mount.guest != HOME for mount in self.mounts)
+        return [*[Mount(host=str(folder / "home"), guest=HOME)] * has_home, *with_copies(self.mounts, folder)]
+
+    @classmethod
+    def implied(cls, given: Json) -> Json:
+        return {"track": [_inside(path, given.get("mounts", ())) for path in given.get("track", ())]}
 
     @property
     def layout(self) -> Layout:
@@ -89,15 +154,22 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         from jumpseat.targets.bubblewrap import BubblewrapTarget
         from jumpseat.targets.container import ContainerOptions, ContainerTarget  # `sweep` has loaded it.
 
+        layout = dataclasses.replace(self.layout, mounts=with_copies(self.mounts, around.folder))
         if not self.image:
-            return BubblewrapTarget(self.layout, around.folder, host, around.environment)
+            return BubblewrapTarget(layout, around.folder, host, around.environment)
         options = ContainerOptions(image=self.image, memory=self.memory, cpus=self.cpus, pids=self.pids)
         settings = around.settings.container
-        return ContainerTarget(self.layout, options, around.folder, host, settings, around.environment)
+        return ContainerTarget(layout, options, around.folder, host, settings, around.environment)
 
     def check(self) -> None:
         super().check()
-        check_mounts(self.mounts)
+        check_mounts(self.shared_folders)
+        for path in self.track:
+            if posixpath.normpath(path) != path or not _holding(
+                path, [Mount(host="", guest=HOME), *self.mounts]
+            ):
+                message = f"{path} cannot be tracked: a sandbox keeps only its home and its mounts."
+                raise invalid(message, f"Give a path in {HOME} or in a --mount.")
         if self.image is not None:
             return self._check_container(self.image)
         for option, limit in {"--memory": self.memory, "--cpus": self.cpus, "--pids": self.pids}.items():
@@ -124,7 +196,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
                 raise invalid(message, "Mount its parent.")
 
     def facts(self) -> dict[str, object]:
-        mounts = (f"{each.host}:{each.guest}{':ro' if each.read_only else ''}" for each in self.mounts)
+        mounts = (f"{'a copy of ' * m.is_copy}{m.host}:{m.guest}{':ro' * m.read_only}" for m in self.mounts)
         own = {"network": self.network, "screen": "{}x{}".format(*self.screen), "mounts": ", ".join(mounts)}
         container = {"image": self.image, "memory": self.memory, "cpus": self.cpus, "pids": self.pids}
         return {**own, **container, **super().facts()}

@@ -15,8 +15,9 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import write_private
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command, to_the_end
+from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, to_the_end
 from jumpseat.targets.mounts import check_mounts, own_places
+from jumpseat.targets.shipping import python_command
 
 UID = 1000  # Not root, under which Chromium refuses to use its own sandbox.
 OTHERWISE = (

@@ -19,8 +19,9 @@ from jumpseat.paths import write_private
 from jumpseat.settings import Container
 from jumpseat.targets import layout, packages
 from jumpseat.targets.base import Host
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, python_command, to_the_end
+from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, to_the_end
 from jumpseat.targets.mounts import check_mounts
+from jumpseat.targets.shipping import python_command
 from jumpseat.text import one_line
 
 DESKTOP_IMAGE = "jumpseat-desktop"

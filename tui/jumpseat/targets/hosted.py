@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import errno
-import functools
 import os
 import signal
 import socket
@@ -23,6 +22,7 @@ from jumpseat.targets.guest import wire
 from jumpseat.targets.inbox import Inbox
 from jumpseat.targets.multiplexer import Channel, Multiplexer
 from jumpseat.targets.running import Tail
+from jumpseat.targets.shipping import program
 from jumpseat.text import one_line
 
 T = TypeVar("T")
@@ -36,39 +36,11 @@ START_SECONDS = 60.0
 STOP_SECONDS = 8.0
 _STDERR_TAIL = 4096
 
-# The source arrives on stdin: an image needs nothing installed, and `pgrep -f` has no words to match here.
-BOOTSTRAP = (
-    "import os;b=b''\n"
-    "while b[-1:]!=b'\\0':b+=os.read(0,65536) or os._exit(1)\n"
-    "os.write(1,b'\\0');exec(b[:-1])"
-)
 _MODULES = ("wire", "loop", "pumps", "files", "processes", "terminals", "server")
-_LOADER = """
-import sys
-if sys.version_info < (3, 9):
-    sys.exit("Python 3.9 or later is needed, and this is " + sys.version.split()[0])
-package = sys.modules["guest"] = type(sys)("guest")
-package.__path__ = []
-for name, source in %a:
-    module = sys.modules["guest." + name] = type(sys)("guest." + name)
-    module.__package__ = "guest"
-    exec(compile(source, "guest/" + name + ".py", "exec"), module.__dict__)
-    setattr(package, name, module)
-package.server.main()
-"""
 
 
-@functools.cache
 def guest_program() -> bytes:
-    """What `BOOTSTRAP` expects on its stdin."""
-    folder = Path(__file__).with_name("guest")
-    sources = [(name, (folder / f"{name}.py").read_text("utf-8")) for name in _MODULES]
-    return (_LOADER % (sources,)).encode() + b"\0"
-
-
-def python_command(python: str) -> list[str]:
-    """The words that start a guest which is then sent `guest_program`."""
-    return [python, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP]
+    return program(Path(__file__).with_name("guest"), _MODULES)
 
 
 async def to_the_end(work: Callable[..., T], *arguments: Any) -> T:

@@ -7,12 +7,15 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
+
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import Mount
 from jumpseat.targets import layout
 
 MAX_MOUNTS = 64
+COPIES = "copies"  # in the folder of a fork
 _KERNEL = ("/proc", "/sys", "/dev")
 _SYSTEM = ("/", "/usr", "/usr/bin", "/usr/lib", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/home", "/tmp")
 
@@ -38,13 +41,25 @@ def own_places(computer_folder: Path | None = None) -> dict[Path, str]:
     return found
 
 
+def with_copies(mounts: Sequence[Mount], computer_folder: Path) -> tuple[Mount, ...]:
+    """The mounts as they are to be made: a fork gets its own copies."""
+    copies = computer_folder / COPIES
+    return tuple(
+        replace(mount, host=str(copies / str(number))) if mount.is_copy else mount
+        for number, mount in enumerate(mounts)
+    )
+
+
 def check_mounts(mounts: Sequence[Mount], computer_folder: Path | None = None) -> None:
     """Run when a computer is added and again at each start, since the host's folders can change."""
     if len(mounts) > MAX_MOUNTS:
         raise JumpseatError("limit_exceeded", f"A computer can have at most {MAX_MOUNTS} mounts.")
     places = own_places(computer_folder) if mounts else {}
     for index, mount in enumerate(mounts):
-        _check_host(mount.host, places)
+        if not mount.is_copy:
+            _check_host(mount.host, places)
+        elif os.path.islink(mount.host) or not os.path.exists(mount.host):
+            raise _bad(f"The fork's copy at {mount.host} is gone.", "Remove the computer, and fork again.")
         _check_guest(mount.guest)
         if any(other.guest == mount.guest for other in mounts[:index]):
             raise _bad(f"Two mounts go to {mount.guest}.", "Give each its own place, as HOST:GUEST.")

@@ -74,10 +74,6 @@ def clock(moment: float) -> str:
         return "--:--:--"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def fit(text: str | Content, width: int, style: str = "") -> Content:
     """`text` in exactly `width` cells."""
     content = Content.styled(text, style) if isinstance(text, str) else text

@@ -34,6 +34,10 @@ class TakeoverRequests:
 
     @handles(rq.PauseAll)
     async def pause(self, peer: Peer, request: rq.PauseAll) -> None:
+        if not request.paused:
+            await asyncio.gather(
+                *(part.catch_up() for computer in self.computers for part in computer.parts())
+            )
         self.takeovers.pause(self.computers, request.paused)
         if request.paused:
             await asyncio.gather(*map(self.takeovers.settle, self.computers))

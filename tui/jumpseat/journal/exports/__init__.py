@@ -38,6 +38,7 @@ class Options(NamedTuple):
     end: float | None = None
     redact: tuple[str, ...] = ()
     pictures: bool = True
+    diffs: bool = True
 
 
 class Report(NamedTuple):
@@ -113,9 +114,11 @@ def _passes(
     """The copies to make, each of the one before."""
     shells = set[str]() if options.format in ("jsonl", "gif") else None
     narrowing = Rewrite(computer=computer, shells={shell} if shell else shells)
-    if redactor or not options.pictures:
+    if redactor or not (options.pictures and options.diffs):
         # Redaction comes first and sees everything, since a text may straddle the edge of the range.
-        masking = dataclasses.replace(narrowing, pictures=options.pictures, redactor=redactor)
+        masking = dataclasses.replace(
+            narrowing, pictures=options.pictures, diffs=options.diffs, redactor=redactor
+        )
         return [masking, Rewrite(span=span)] if span else [masking]
     if span or ((computer or shell) and options.format in ("zip", "jsonl")):
         return [dataclasses.replace(narrowing, span=span)]

@@ -18,8 +18,10 @@ import msgspec
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout, texts
 from jumpseat.journal.casts import DAMAGED, steps
+from jumpseat.journal.files import sets
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.survey import CAPPED
+from jumpseat.protocol.events import FilesChanged
 from jumpseat.protocol.records import Json
 
 _CastEvent = tuple[int, str, str]
@@ -35,6 +37,8 @@ def write_zip(recording: Recording, out: IO[bytes], notices: list[str]) -> int:
         bodies.update(blobs.bodies_of(event))
         if text := texts.id_in(event):
             bodies.add(text)
+        if isinstance(event, FilesChanged) and event.blob:
+            bodies.add(event.blob)
         pictures.update(blobs.pictures_of(blobs.unpack(folder, event)))
     names = [layout.EVENTS, layout.BOOKMARKS]
     names += [str(cast.path.relative_to(folder)) for id in recording.shells for cast in recording.casts(id)]
@@ -85,6 +89,8 @@ def write_calls(recording: Recording, out: IO[bytes], notices: list[str]) -> int
             }
         if detail.effects:
             line["effects"] = detail.effects
+        if detail.changes:
+            line["changes"] = [file for id in detail.changes for file in sets.get(recording.folder, id).files]
         out.write(layout.encode_line(line))
     return pictures
 

@@ -17,7 +17,7 @@ from jumpseat.journal import blobs
 from jumpseat.journal.casts import Step
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.page import Dialog, Page, ScreenText, Words
-from jumpseat.protocol.records import PageEffect, ToolResult
+from jumpseat.protocol.records import ChangeSet, PageEffect, ToolResult
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
@@ -36,6 +36,7 @@ _KEPT_IN_A_URL = "!$&()*+,/:;=?@[]"  # by a browser, unless it sends a form
 _STRUCTURE = frozenset(
     ("id", "run", "offsets", "before", "after", "blob", "picture", "picture_text", "pictures", "seen_by")  # noqa: RUF005
     + ("desktop", "ending", "kind", "level", "needs_input", "outcome", "role", "status")
+    + ("by", "calls", "change")
 )
 
 
@@ -62,6 +63,11 @@ class Redactor:
     def screen(self, text: ScreenText) -> ScreenText:
         words, recognised = self._stretches(text.words), self._stretches(text.recognised)
         return ScreenText(words=words, page=self._record(text.page), recognised=recognised)
+
+    def changes(self, changes: ChangeSet) -> ChangeSet:
+        files = [(self._record(msgspec.structs.replace(file, diff="")), file.diff) for file in changes.files]
+        masked = tuple(msgspec.structs.replace(file, diff=self._diff(diff)) for file, diff in files)
+        return msgspec.structs.replace(changes, files=masked)
 
     def output(self, steps: Iterable[Step]) -> Iterator[Step]:
         """The same events, with a text masked even where it is spread over many."""
@@ -92,6 +98,19 @@ class Redactor:
             done.append(msgspec.structs.replace(words, text=text))
             at += len(words.text) + 1
         return tuple(done)
+
+    def _diff(self, diff: str) -> str:
+        """A text of several lines has a sign before each, and a hunk may show only some of them."""
+        lines = diff.split("\n")
+        bodies = "\n".join("" if line.startswith("@") else line[1:] for line in lines)
+        has_parts = any("\n" in text for text in self._texts)
+        done = []
+        for line, masked in zip(lines, self._cut_short(bodies).split("\n"), strict=True):
+            if line.startswith("@"):
+                done.append(line)
+            else:
+                done.append(line[:1] + (self._pieces(line[1:], masked) if has_parts else masked))
+        return "\n".join(done)
 
     def _pieces(self, text: str, masked: str) -> str:
         """Also masks what shows of a text whose rest is in another column, or out of view."""

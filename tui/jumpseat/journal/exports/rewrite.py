@@ -1,4 +1,4 @@
-"""Copies a session with less in it: one computer, a range of time, no pictures, or texts masked."""
+"""Copies a session with less in it: one computer, a range of time, no pictures or diffs, or texts masked."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from jumpseat.journal import blobs, casts, layout, texts
 from jumpseat.journal.builder import Builder
 from jumpseat.journal.casts import DAMAGED, Step
 from jumpseat.journal.exports.redact import Redactor
+from jumpseat.journal.files import sets
 from jumpseat.journal.index import Index
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.records import Json
+from jumpseat.protocol.records import FileChange, Json
 
 TimeSpan = tuple[float, float]  # seconds since the epoch
 _LEFT_OUT = {"type": "text", "text": "[A picture or sound was left out of this export.]"}
@@ -31,6 +32,7 @@ class Rewrite:
     computer: str | None = None
     shells: set[str] | None = None
     pictures: bool = True
+    diffs: bool = True
     redactor: Redactor | None = None
     span: TimeSpan | None = None
 
@@ -51,6 +53,8 @@ class Rewrite:
                         notices.append(error.message)
                 if (text := texts.id_in(event)) and text not in copies:
                     copies[text] = self._copy_text(recording, text, folder, notices)
+                if isinstance(event, ev.FilesChanged) and event.blob:
+                    event = replace(event, blob=self._copy_changes(recording, event.blob, folder))
                 masked = self.redactor.event(event) if self.redactor else event
                 builder.copy(texts.with_id(masked, copies[text]) if text else masked)
             with contextlib.closing(Index(recording)) as index:
@@ -70,6 +74,12 @@ class Rewrite:
             notices.append(error.message)
             return None
         return blobs.put(folder, texts.encode(self.redactor.screen(text) if self.redactor else text))
+
+    def _copy_changes(self, recording: Recording, id: str, folder: Path) -> str:
+        changes = sets.get(recording.folder, id)
+        if not self.diffs:
+            changes = replace(changes, files=tuple(map(_without_diff, changes.files)))
+        return blobs.put(folder, sets.encode(self.redactor.changes(changes) if self.redactor else changes))
 
     def _keeps_bookmark(self, mark: ev.Bookmarked) -> bool:
         within = self.span is None or self.span[0] <= mark.time <= self.span[1]
@@ -202,6 +212,10 @@ def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:
                 result = replace(result, content=content)
             return replace(event, pictures={}, result=result)
     return event
+
+
+def _without_diff(file: FileChange) -> FileChange:
+    return replace(file, diff="", note="the diff is left out of this export") if file.diff else file
 
 
 def _is_binary(block: Json) -> bool:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from jumpseat.bulk import shown
+from jumpseat.diffing import common_ends
 from jumpseat.errors import JumpseatError
 from jumpseat.tools.edit.closest import token_spans
 from jumpseat.tools.files.content import UNREADABLE
-from jumpseat.tools.files.diff import common_ends
 
 MAX_ALIGNED = 500  # words and signs; aligning takes up to cubic time, so of more only the ends are compared
 

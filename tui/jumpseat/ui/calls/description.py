@@ -13,8 +13,9 @@ import msgspec
 from textual.content import Content
 
 from jumpseat.protocol.endings import ending_words
-from jumpseat.protocol.records import UNFINISHED, CallDetail, Json, Mark, PageEffect
+from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
 from jumpseat.text import human_duration, one_line, printable
+from jumpseat.ui.changes import diffs
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
 from jumpseat.ui.marks import clock, sign_of
 
@@ -46,24 +47,29 @@ class Description(NamedTuple):
     text: str = ""
 
 
-def describe(detail: CallDetail) -> Description:
+def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Description:
     result = _fields(detail)
     if detail.effects:
         result = {key: value for key, value in result.items() if key != "effects"} or result
     url = result.get("url")
     link = url if isinstance(url, str) and re.fullmatch(r"https?://[!-~]+", url) else None
     sections = [(title, body) for title, body in _sections(detail, result) if body]
+    has_own_diff = "diff" in result and sum(len(found.files) for found in changes) == 1
+    if not has_own_diff and (shown := diffs.diffs(changes)):
+        sections.append(("Diffs", shown))
     body = Content("\n\n").join(_titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
-    head = Content("\n\n").join([_head(detail), *_effects(detail.effects)])
+    head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])
     text = link or _text(detail, result)
     return Description(head=head, body=body, pictures=_pictures(detail), link=link, text=text)
 
 
-def describe_as_json(detail: CallDetail) -> Description:
+def describe_as_json(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Description:
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
     if detail.effects:
         whole["effects"] = msgspec.to_builtins(detail.effects)
+    if changes:
+        whole["changes"] = msgspec.to_builtins([file for found in changes for file in found.files])
     text = printable(json.dumps(whole, indent=2, ensure_ascii=False))
     return Description(head=_head(detail), body=as_json(whole), text=text)
 
@@ -96,6 +102,14 @@ def _head(detail: CallDetail) -> Content:
 
 def _titled(title: str, body: Content) -> Content:
     return Content.assemble((title, "bold $text-muted"), "\n", body)
+
+
+def _changed(detail: CallDetail, changes: Sequence[ChangeSet]) -> Iterator[Content]:
+    if listed := diffs.listing(changes):
+        entry = detail.entry
+        is_shared = entry.changed is not None and entry.changed.is_shared
+        title = f"Changed by {entry.id}" + ", or by what ran at the same time" * is_shared
+        yield _titled(one_line(title), listed)
 
 
 def _effects(effects: Sequence[PageEffect]) -> Iterator[Content]:

@@ -10,18 +10,20 @@ from textual.content import Content
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.reader import calls_of
-from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected
+from jumpseat.protocol.events import AnyEvent, CallTallied, FrameRecorded, PageAffected
 from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.description import CallPicture, Description, describe, describe_as_json
 from jumpseat.ui.calls.pictures import picture_row
+from jumpseat.ui.changes.history import change_set
 from jumpseat.ui.keys import bind
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
 
 POLL_SECONDS = 0.25
+MAX_CHANGE_SETS = 20  # The Changes screen has all of a call's.
 
 
 class CallDetails(VerticalScroll):
@@ -60,8 +62,8 @@ class CallDetails(VerticalScroll):
         self._cancel()
 
     def _changed(self, event: AnyEvent | None, entry: LogEntry | None) -> None:
-        """A desktop call's pictures, their text and its effects may come after it ends."""
-        if isinstance(event, FrameRecorded | PageAffected) and self.shown in calls_of(event):
+        """A call's pictures, their text, its effects and its changes may come after it ends."""
+        if isinstance(event, FrameRecorded | PageAffected | CallTallied) and self.shown in calls_of(event):
             self._load(afresh=False)
 
     def _load(self, *, afresh: bool = True) -> None:
@@ -83,7 +85,9 @@ class CallDetails(VerticalScroll):
                 self._detail = detail
                 at_end = self.is_vertical_scroll_end
                 set_titles(self, Content.styled(one_line(detail.entry.tool), "bold"))
-                await self._draw(await asyncio.to_thread(describe_as_json if self._raw else describe, detail))
+                changes = [await change_set(self.source, blob) for blob in detail.changes[:MAX_CHANGE_SETS]]
+                describing = describe_as_json if self._raw else describe
+                await self._draw(await asyncio.to_thread(describing, detail, changes))
                 self._afresh = False
                 if (first and detail.output) or (is_running and at_end):
                     self.scroll_end(animate=False)

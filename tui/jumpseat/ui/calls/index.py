@@ -14,7 +14,8 @@ _FAILED = ("error", "refused", "cancelled", "interrupted")
 class LogIndex:
     """The ids, oldest first, of the entries that are on `computer` and hold every word of `text`.
 
-    A word with `!` before it must be absent. "failed" stands for every call or command that went wrong.
+    A word with `!` before it must be absent. "failed" stands for every call or command that went wrong,
+    and "changed" for every call that changed a file.
     """
 
     def __init__(self) -> None:
@@ -115,7 +116,7 @@ class LogIndex:
         failed = "failed" if entry.outcome in _FAILED or entry.exit_code else ""
         text = (
             f"{entry.computer or ''} {entry.actor} {entry.tool} {entry.summary} {entry.outcome} {failed} "
-            f"{entry.error or ''}"
+            f"{entry.error or ''} {'changed' if entry.changed else ''}"
         ).casefold()
         for word, wanted in self._words:  # noqa: SIM110 - a generator doubles the time of a whole pass
             if (word in text) is not wanted:

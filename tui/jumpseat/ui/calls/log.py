@@ -157,7 +157,8 @@ class CallLog(Rows):
             "" if entry.kind == "notice" and not entry.computer else self._who_and_what(entry, width),
         )
         ending = _ending(entry, now)
-        room = width - start.cell_length - len(ending)
+        changed = f" {entry.changed.words} " if entry.changed else ""
+        room = width - start.cell_length - len(ending) - len(changed)
         summary = Content(one_line(entry.summary, width))
         if reason := Content.styled(one_line(reason_of(entry), width), style):
             # Where both do not fit, why it failed matters more than what it was asked.
@@ -165,7 +166,9 @@ class CallLog(Rows):
             legible = kept >= min(summary.cell_length, 12)
             summary = Content("  ").join([fit(summary, kept), reason] if kept and legible else [reason])
         plain = entry.outcome in ("ok", "error") and not ending_words(entry)
-        line = Content.assemble(start, fit(summary, room), (ending, "$text-muted" if plain else style))
+        line = Content.assemble(
+            start, fit(summary, room), (changed, "$accent"), (ending, "$text-muted" if plain else style)
+        )
         if entry.time > max(now, state.time):
             return Content.styled(line.plain, "$text-muted")
         return line

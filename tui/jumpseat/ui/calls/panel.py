@@ -71,7 +71,7 @@ class CallsPanel(Widget):
 
     async def edit_filter(self) -> None:
         if self._field is None:
-            hint = "Words to find. Try: failed, running, !network"
+            hint = "Words to find. Try: failed, changed, running, !network"
             self._field = Input(self.text, hint, compact=True, select_on_focus=False)
             await self.mount(self._field)
         self.screen.set_focus(self._field)

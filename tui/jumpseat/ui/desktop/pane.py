@@ -26,7 +26,7 @@ from jumpseat.protocol.desktop import (
 from jumpseat.protocol.requests import DesktopInput, StartDesktop
 from jumpseat.protocol.source import Cancel, Controls, Source
 from jumpseat.terminal.keys import Mouse
-from jumpseat.text import one_line
+from jumpseat.text import counted, one_line
 from jumpseat.ui.desktop import browser
 from jumpseat.ui.desktop.canvas import MAX_FRAMES_A_SECOND, Canvas, no_picture
 from jumpseat.ui.desktop.chords import modifiers_of, read_key
@@ -35,7 +35,6 @@ from jumpseat.ui.desktop.reading.reader import Reader
 from jumpseat.ui.desktop.reading.window import Window
 from jumpseat.ui.desktop.toolbar import Toolbar
 from jumpseat.ui.keys import bind, key_label
-from jumpseat.ui.marks import counted
 from jumpseat.ui.terminal.driving import LivePane
 from jumpseat.ui.terminal.selection import copy
 from jumpseat.ui.terminal.tokens import Key, Paste, Token

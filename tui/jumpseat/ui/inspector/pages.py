@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 
 from jumpseat.protocol.inspect import Finding, Inspection, ToolInfo
-from jumpseat.text import one_line, printable
+from jumpseat.text import counted, one_line, printable
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code
-from jumpseat.ui.marks import counted
 
 ACCESS_STYLES = {"allow": "$text-muted", "ask": "$warning", "deny": "$error"}
 _MAX_DIFFED_LINES = 2_000

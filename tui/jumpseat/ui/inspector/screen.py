@@ -16,7 +16,7 @@ from jumpseat.prefix import Prefix
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.inspect import Guess, GuessTool, Inspect, Inspection, Scope, ToolInfo
 from jumpseat.protocol.source import Controls, Source
-from jumpseat.text import one_line
+from jumpseat.text import counted, one_line
 from jumpseat.ui.base_app import app_of
 from jumpseat.ui.dialogs import Prompt
 from jumpseat.ui.heading import Heading
@@ -25,7 +25,6 @@ from jumpseat.ui.inspector.lists import Choose, Titles, ToolList
 from jumpseat.ui.inspector.workbench import Workbench
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, shortcut
-from jumpseat.ui.marks import counted
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
 

@@ -7,13 +7,14 @@ from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, Literal
 
 from textual.app import ComposeResult
-from textual.screen import Screen
 
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import LogEntry
 from jumpseat.ui.base_app import app_of
+from jumpseat.ui.changes.actions import ScreenWithChanges
+from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, run_named
 from jumpseat.ui.live.attention import Attention
@@ -29,9 +30,10 @@ if TYPE_CHECKING:
     from jumpseat.client.live import LiveSource
 
 RETRY_SECONDS = 3.0
+LOOK_BACK = 200  # rows of the log, for the newest call that changed a file
 
 
-class LiveScreen(Screen[None]):
+class LiveScreen(ScreenWithChanges):
     AUTO_FOCUS = ""
     DEFAULT_CLASSES = "-asks-questions"
     BINDINGS = [
@@ -145,6 +147,7 @@ class LiveScreen(Screen[None]):
         return {
             **dict.fromkeys(("take", "note", "change", "set_prefix", "pause_all"), info is not None),
             **dict.fromkeys(("add_computer", "inspect", "replay", "bookmark", "next"), connected),
+            **self.possible_with_changes(),
             "review": bool(state.approvals),
             "hand_back": takeovers.typing or takeovers.selected is not None,
             "type": takeovers.is_own_shell(self.workspace.tab),
@@ -156,6 +159,24 @@ class LiveScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._possible().get(action, True)
+
+    @property
+    def rewinder(self) -> Rewinder:
+        return Rewinder(app=app_of(self), source=self.live, controls=self.live)
+
+    def has_changes(self) -> bool:
+        return any(info.tracking for info in self.live.state.computers.values())
+
+    def chosen_moment(self) -> float:
+        return call.time if (call := self.chosen_call()) else self.live.now()
+
+    def chosen_call(self) -> LogEntry | None:
+        """The one that the person has moved to, or else the newest that changed a file."""
+        calls = self.workspace.log_panel.calls
+        if calls.pinned:
+            return calls.entry
+        recent = map(calls.index.entry, range(calls.count - 1, max(calls.count - LOOK_BACK, 0) - 1, -1))
+        return next((entry for entry in recent if entry and entry.changed), calls.entry)
 
     @property
     def _computer(self) -> str:

@@ -8,9 +8,9 @@ from textual.widget import Widget
 from jumpseat.client.live import SILENT
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import URGENT
-from jumpseat.text import one_line
+from jumpseat.text import counted, one_line
 from jumpseat.ui.keys import shortcut
-from jumpseat.ui.marks import clock, counted, justify
+from jumpseat.ui.marks import clock, justify
 
 
 class TopBar(Widget):

@@ -20,7 +20,7 @@ REPLAY_BINDINGS: list[BindingType] = [
         "replay.previous_call", "comma", "step('call', -1)", "previous", "Go to the call before.", first=True
     ),
     bind("replay.next_call", "full_stop", "step('call', 1)", "next call", "Go to the next call.", first=True),
-    bind("replay.find", "f", "find", "find", "Search all calls, terminals and desktops.", first=True),
+    bind("replay.find", "f", "find", "find", "Search all calls, diffs, terminals and desktops.", first=True),
     bind(
         "replay.side",
         "x",

@@ -8,8 +8,7 @@ from textual.content import Content
 
 from jumpseat.journal.recording import Recording
 from jumpseat.journal.sessions import FAILED
-from jumpseat.text import one_line
-from jumpseat.ui.marks import counted
+from jumpseat.text import counted, one_line
 
 
 def day(moment: float) -> str:

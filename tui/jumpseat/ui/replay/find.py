@@ -12,10 +12,10 @@ from textual.widgets import Input
 
 from jumpseat.journal.find import MAX_HITS, Finder, Found
 from jumpseat.journal.recording import Recording
-from jumpseat.text import one_line
+from jumpseat.text import counted, one_line
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import counted, fit
+from jumpseat.ui.marks import fit
 from jumpseat.ui.passage import Passage
 from jumpseat.ui.replay.timeline import elapsed
 from jumpseat.ui.rows import Rows
@@ -46,6 +46,8 @@ class _Hits(Rows, can_focus=False):
         where = recording.log[hit.entry].tool if hit.entry in recording.log else hit.shell or "run"
         if hit.frame is not None:
             where = f"{hit.computer} desktop"
+        elif hit.path is not None:
+            where = hit.path.rpartition("/")[2]
         if hit.computer and not where.startswith(hit.computer):
             where = f"{hit.computer} {where}"
         before = hit.before if len(hit.before) <= width // 5 else "…" + hit.before[-(width // 5) :]
@@ -72,7 +74,7 @@ class FindDialog(Dialog[Found]):
     def __init__(self, recording: Recording, search: Search) -> None:
         super().__init__("Find in this session", classes="-wide -tall")
         self.recording, self.search = recording, search
-        self._field = Field(search.text, placeholder="Text in a call, a terminal or a desktop")
+        self._field = Field(search.text, placeholder="Text in a call, a diff, a terminal or a desktop")
         self._hits, self._status = _Hits(recording, search), Passage()
         self._wanted = False  # enter came before the first hit
 

@@ -1,4 +1,4 @@
-"""A recorded session in the live view's panes, over a timeline. Nothing here can reach a computer."""
+"""A recorded session in the live view's panes, over a timeline. It runs nothing that was recorded."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import clamp
-from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
 from textual.worker import Worker
@@ -24,12 +23,15 @@ from jumpseat.journal.overview import went_wrong
 from jumpseat.journal.recording import Moment
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
-from jumpseat.text import one_line, printable
+from jumpseat.text import counted, one_line, printable
+from jumpseat.ui.base_app import app_of
 from jumpseat.ui.calls.log import CallSelected
+from jumpseat.ui.changes.actions import ScreenWithChanges
+from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import keys_of, shortcut
-from jumpseat.ui.marks import counted, reason_of
+from jumpseat.ui.marks import reason_of
 from jumpseat.ui.panel import Hint
 from jumpseat.ui.replay.bindings import REPLAY_BINDINGS
 from jumpseat.ui.replay.facts import facts
@@ -48,7 +50,7 @@ SPARE_PANES = 8
 _OBJECTS_PER_COLLECTION = 20_000
 
 
-class ReplayScreen(Screen[None]):
+class ReplayScreen(ScreenWithChanges):
     """Shows the session in the folder `path`, from `at` seconds after its start.
 
     With `live` it is the rewind of the session that is being recorded, and opens at the present. `notices`
@@ -60,7 +62,6 @@ class ReplayScreen(Screen[None]):
     BINDINGS = REPLAY_BINDINGS
 
     source: ReplaySource
-    workspace: Workspace
     timeline: Timeline
 
     def __init__(
@@ -86,6 +87,7 @@ class ReplayScreen(Screen[None]):
         self._told = 0
         self._seeking: Worker[None] | None = None
         self._early_keys: list[str] = []
+        self._offered: dict[str, bool] = {}
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -179,7 +181,11 @@ class ReplayScreen(Screen[None]):
     def on_key(self, event: events.Key) -> None:
         """A key that comes while the session is being read takes effect once it is."""
         if not self._opened and not isinstance(self.focused, Input):
-            names = (binding.id for binding in self.BINDINGS if isinstance(binding, Binding))
+            names = (
+                binding.id
+                for binding in (*self.BINDINGS, *ScreenWithChanges.BINDINGS)
+                if isinstance(binding, Binding)
+            )
             if any(event.key in keys_of(self, name) for name in names if name and name != "replay.back"):
                 self._early_keys.append(event.key)
 
@@ -204,10 +210,30 @@ class ReplayScreen(Screen[None]):
         if action == "step" and parameters[0] == "call":
             return any(lane.calls for lane in self.timeline.lanes)
         return {
+            **self.possible_with_changes(),
             "side": any(lane.calls for lane in self.timeline.lanes),
             "hit": bool(self._search and self._search.hits),
             "notices": bool(self.source.recording.notices),
         }.get(action, True)
+
+    @property
+    def rewinder(self) -> Rewinder:
+        app, is_live = app_of(self), self.source.recording.live
+        is_own = self._path.parent == app.paths.recordings
+        return Rewinder(app=app, source=self.source, is_live=is_live and is_own, is_own=is_own)
+
+    def has_changes(self) -> bool:
+        return bool(self.source.recording.changes)
+
+    def chosen_moment(self) -> float:
+        return call.time if self._entry and (call := self.chosen_call()) else self.source.now()
+
+    def chosen_call(self) -> LogEntry | None:
+        return self.workspace.call
+
+    async def go_to_call(self, id: str) -> None:
+        self._select(id)
+        await self.workspace.open_details()
 
     def _sync(self) -> None:
         source, notices = self.source, self.source.recording.notices
@@ -240,6 +266,9 @@ class ReplayScreen(Screen[None]):
     def on_workspace_drawn(self) -> None:
         if self._opened:
             self._sync()
+            if (offered := self.possible_with_changes()) != self._offered:
+                self._offered = offered
+                self.refresh_bindings()
 
     def on_call_selected(self, message: CallSelected) -> None:
         self._select(message.id)
@@ -377,6 +406,9 @@ class ReplayScreen(Screen[None]):
         self.source.pause()
         self._unselect()
         self._seek(hit.moment(self.source.recording))
+        if hit.path is not None:
+            self.action_changes(self._search.text)
+            return
         if hit.frame is not None and hit.computer in self.source.state.computers:
             self.workspace.reveal_tab()
             self.workspace.pick(hit.computer, Tab("desktop", hit.computer))

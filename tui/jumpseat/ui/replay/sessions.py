@@ -14,12 +14,12 @@ from textual.widget import Widget
 from jumpseat.journal import sessions
 from jumpseat.journal.sessions import Summary
 from jumpseat.paths import Paths
-from jumpseat.text import human_duration, human_size, one_line
+from jumpseat.text import counted, human_duration, human_size, one_line
 from jumpseat.ui.dialogs import Confirm
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import counted, fit
+from jumpseat.ui.marks import fit
 from jumpseat.ui.replay.facts import day
 from jumpseat.ui.rows import Rows
 

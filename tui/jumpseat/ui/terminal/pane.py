@@ -13,9 +13,8 @@ from jumpseat.protocol.requests import ResizeShell, ShellInput
 from jumpseat.protocol.source import Source
 from jumpseat.terminal import keys
 from jumpseat.terminal.keys import Mouse
-from jumpseat.text import one_line
+from jumpseat.text import counted, one_line
 from jumpseat.ui.keys import bind, key_label
-from jumpseat.ui.marks import counted
 from jumpseat.ui.terminal.display import ShellDisplay
 from jumpseat.ui.terminal.rows import word_at
 from jumpseat.ui.terminal.search import Matches, SearchField

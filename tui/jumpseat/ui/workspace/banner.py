@@ -95,6 +95,10 @@ class Banner(Widget):
         if info.status in ("error", "disconnected") and state.shells_of(computer):
             text = f"✗ {computer} is offline: {info.cause or info.status}"
             return Line(tone="error", text=text, shortcuts={"computer.refresh": "try again"})
+        if info.tracking and info.tracking.status == "scanning" and info.tracking.detail:
+            return Line(
+                tone="primary", text=f"… Scanning {computer} to track changes: {info.tracking.detail}"
+            )
         return None
 
     def _held(self, takeover: Takeover, typing: bool) -> Line:

@@ -13,8 +13,7 @@ from textual.widget import Widget
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.protocol.state import State
-from jumpseat.text import one_line
-from jumpseat.ui.marks import counted
+from jumpseat.text import counted, one_line
 from jumpseat.ui.panel import Panel, set_titles
 from jumpseat.ui.workspace.computers import computer_title
 from jumpseat.ui.workspace.hints import nothing_to_show

@@ -1,0 +1,1 @@
+"""Tracks what calls change in files, and takes that back."""
