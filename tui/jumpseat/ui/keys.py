@@ -163,9 +163,8 @@ def _displaced(keymap: Mapping[str, str]) -> dict[str, str]:
     for cls in outside_dialogs:
         lost: set[str] = set()
         for owner, taken in given:
-            # Two screens are never in use at once, unless one is a kind of the other.
-            is_same = issubclass(cls, owner) or issubclass(owner, cls)
-            if is_same or not (issubclass(cls, Screen) and issubclass(owner, Screen)):
+            # Two screens are never in use at once.
+            if owner is cls or not (issubclass(cls, Screen) and issubclass(owner, Screen)):
                 lost.update(_split(taken))
         for name, binding in _named(cls).items():
             if lost.intersection(keys := _split(binding.key)):

@@ -14,22 +14,23 @@ RESTORE = bind(
     "changes.restore", "U", "restore", "restore", "Put all files back as they were before this call."
 )
 FORK = bind("changes.fork", "Y", "fork", "fork", "Make a new sandbox with the files from before this call.")
+CHANGE_BINDINGS = [
+    bind(
+        "changes.show",
+        "C",
+        "changes",
+        "changes",
+        "List the files that changed, with their diffs.",
+        first=True,
+    ),
+    UNDO,
+    RESTORE,
+    FORK,
+]
 
 
 class ScreenWithChanges(Screen[None]):
-    BINDINGS = [
-        bind(
-            "changes.show",
-            "C",
-            "changes",
-            "changes",
-            "List the files that changed, with their diffs.",
-            first=True,
-        ),
-        UNDO,
-        RESTORE,
-        FORK,
-    ]
+    """A subclass lists `CHANGE_BINDINGS` among its own, where they belong in its key bar."""
 
     workspace: Workspace
 

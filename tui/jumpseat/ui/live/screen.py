@@ -13,7 +13,7 @@ from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import LogEntry
 from jumpseat.ui.base_app import app_of
-from jumpseat.ui.changes.actions import ScreenWithChanges
+from jumpseat.ui.changes.actions import CHANGE_BINDINGS, ScreenWithChanges
 from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, run_named
@@ -47,6 +47,7 @@ class LiveScreen(ScreenWithChanges):
             "Take it, unseen and unrecorded.",
         ),
         bind("takeover.hand_back", HAND_BACK, "hand_back", "hand back", "Give control back.", first=True),
+        *CHANGE_BINDINGS,
         bind("takeover.note", "m", "note", "note", "Leave the agent a note, handing back if you hold it."),
         bind("takeover.pause_all", "p", "pause_all", "pause all", "Hold every computer, or resume them all."),
         bind("attention.next", "n", "next", "next", "Go to the next thing that needs you."),

@@ -2,6 +2,7 @@
 
 from textual.binding import BindingType
 
+from jumpseat.ui.changes.actions import CHANGE_BINDINGS
 from jumpseat.ui.keys import bind
 
 REPLAY_BINDINGS: list[BindingType] = [
@@ -21,6 +22,7 @@ REPLAY_BINDINGS: list[BindingType] = [
     ),
     bind("replay.next_call", "full_stop", "step('call', 1)", "next call", "Go to the next call.", first=True),
     bind("replay.find", "f", "find", "find", "Search all calls, diffs, terminals and desktops.", first=True),
+    *CHANGE_BINDINGS,
     bind(
         "replay.side",
         "x",

@@ -181,11 +181,7 @@ class ReplayScreen(ScreenWithChanges):
     def on_key(self, event: events.Key) -> None:
         """A key that comes while the session is being read takes effect once it is."""
         if not self._opened and not isinstance(self.focused, Input):
-            names = (
-                binding.id
-                for binding in (*self.BINDINGS, *ScreenWithChanges.BINDINGS)
-                if isinstance(binding, Binding)
-            )
+            names = (binding.id for binding in self.BINDINGS if isinstance(binding, Binding))
             if any(event.key in keys_of(self, name) for name in names if name and name != "replay.back"):
                 self._early_keys.append(event.key)
 
