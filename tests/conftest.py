@@ -13,7 +13,13 @@ for name in (
 ):
     os.environ.pop(name, None)
 
-pytest_plugins = ["support.targets", "support.fixtures", "support.stalling", "support.browsing"]
+pytest_plugins = [
+    "support.targets",
+    "support.fixtures",
+    "support.stalling",
+    "support.browsing",
+    "support.projects",
+]
 
 hypothesis.settings.register_profile(
     "seeded",

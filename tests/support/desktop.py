@@ -62,7 +62,8 @@ GREEN = (0x00, 0xAA, 0x77)
 def desktop_spec(name="box", **fields):
     for program in ("bwrap", "Xvfb", "openbox"):
         need(program)
-    return SandboxSpec(name=name, **{"prefix": "", "network": "none", **fields})
+    # Tests keep their pages in its home, and would find their words in the diffs too.
+    return SandboxSpec(name=name, **{"prefix": "", "network": "none", "no_track": True, **fields})
 
 
 def picture_of(result):

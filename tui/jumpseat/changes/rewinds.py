@@ -169,7 +169,7 @@ class Rewinds:
         )
         try:
             failed = await files.put(puts)
-            look = await files.look(call=id, only=[put.path for put in puts])
+            look = await files.look(call=id, only=[put.path for put in puts if put.path not in failed])
             await asyncio.to_thread(self.storage.store.intend, name, "", [], {})
             named = dict(list(failed.items())[:MAX_FAILURES])
             changed = {file.path: _WORDS[file.change] for file in look.changes.files}

@@ -168,7 +168,8 @@ class Scanner:
             self._looked = last.time if last and last.cause != "reading" else 0.0
             self._needs_start |= last is None or last.session != self._current_session
             self._session = self._current_session
-        self._private = self._privacy.paths(self._name)
+        # The tracker will send those files again, since it cannot recall what they hold.
+        self._private, self._private_contents = self._privacy.paths(self._name), set()
         return self.store.tree(self._name)
 
     async def _read(self, look: Look, is_thorough: bool, only: Sequence[str] | None) -> None:

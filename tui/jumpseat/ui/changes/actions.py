@@ -1,4 +1,4 @@
-"""The keys for changed files, which the live screen and a replay share."""
+"""The actions on changed files, which the live screen and a replay share."""
 
 from __future__ import annotations
 
@@ -6,27 +6,7 @@ from textual.screen import Screen
 
 from jumpseat.protocol.records import LogEntry
 from jumpseat.ui.changes.rewinder import Rewinder
-from jumpseat.ui.keys import bind
 from jumpseat.ui.workspace.view import Workspace
-
-UNDO = bind("changes.undo", "u", "undo", "undo", "Take back this call's changes to files.", first=True)
-RESTORE = bind(
-    "changes.restore", "U", "restore", "restore", "Put all files back as they were before this call."
-)
-FORK = bind("changes.fork", "Y", "fork", "fork", "Make a new sandbox with the files from before this call.")
-CHANGE_BINDINGS = [
-    bind(
-        "changes.show",
-        "C",
-        "changes",
-        "changes",
-        "List the files that changed, with their diffs.",
-        first=True,
-    ),
-    UNDO,
-    RESTORE,
-    FORK,
-]
 
 
 class ScreenWithChanges(Screen[None]):

@@ -15,7 +15,7 @@ from jumpseat.protocol.events import AnyEvent, FilesChanged
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.text import counted, one_line
-from jumpseat.ui.changes.actions import FORK, RESTORE, UNDO
+from jumpseat.ui.changes.bindings import FORK, RESTORE, UNDO
 from jumpseat.ui.changes.history import Change, History, pattern_of
 from jumpseat.ui.changes.lists import FileList, LineList, lines_of_file
 from jumpseat.ui.changes.rewinder import Rewinder

@@ -13,7 +13,8 @@ from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import LogEntry
 from jumpseat.ui.base_app import app_of
-from jumpseat.ui.changes.actions import CHANGE_BINDINGS, ScreenWithChanges
+from jumpseat.ui.changes.actions import ScreenWithChanges
+from jumpseat.ui.changes.bindings import CHANGE_BINDINGS
 from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, run_named

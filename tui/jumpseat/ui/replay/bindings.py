@@ -2,7 +2,7 @@
 
 from textual.binding import BindingType
 
-from jumpseat.ui.changes.actions import CHANGE_BINDINGS
+from jumpseat.ui.changes.bindings import CHANGE_BINDINGS
 from jumpseat.ui.keys import bind
 
 REPLAY_BINDINGS: list[BindingType] = [
