@@ -221,3 +221,25 @@ async def test_mounts_are_tracked_under_the_paths_that_the_sandbox_shows(untrack
     assert [file.path for _, file in await project.recorded()] == ["/home/agent/.rc"]
     await project.undo(call)
     await project.sh("test $(cat ~/.rc) = a")
+
+
+async def test_what_changed_while_the_link_was_down_is_from_outside(untracked, ssh_spec, sshd):
+    project = await untracked.add(ssh_spec)
+    running = asyncio.ensure_future(project.sh("touch begun; sleep 600", may_fail=True))
+    await eventually((project / "begun").exists)
+    sshd.cut()
+    await running
+    await eventually(lambda: project.computer.info.status == "disconnected")
+    project.write(meanwhile="")
+    assert await project.changes(await project.sh("touch after")) == {"after": "added"}
+    assert set(await project.changes(None)) == {"begun", "meanwhile"}
+    assert not [notice for notice in project.notices() if "tracked" in notice]
+
+
+async def test_a_folder_on_an_ssh_host_is_found_from_its_home_and_may_come_later(untracked, ssh_spec):
+    project = await untracked.add(ssh_spec, track=("~/app",))
+    home = (await project.computer.target()).home
+    assert project.notices() == [f"There is nothing at {home}/app yet. It is tracked once there is."]
+    assert await project.changes(await project.sh("mkdir ~/app; touch ~/app/a ~/b")) == {
+        f"{home}/app/a": "added"
+    }

@@ -52,9 +52,14 @@ def test_every_fact_of_a_whole_job_reaches_the_model_once(client, daemon, projec
 
         daemon.run("take", "dev")
         assert "input_busy" in agent.call("compute_exec", command="true").text
+        (project / "login.txt").touch()
         daemon.run("release", "dev", "--note", "I signed in as Ada.")
         failure = agent.call("compute_read_file", path="missing.txt").text
         assert "missing.txt" in failure and "I signed in as Ada." in failure
+        assert "/project/login.txt (added)" in failure
+
+        daemon.run("undo", held["operation_id"], "--yes")
+        assert "/project/plan.txt (deleted)" in agent.call("compute_exec", command="true").data["notices"][0]
 
         daemon.run("computer", "add", "second", "--sandbox", "--network", "none")
         loud = """seq -f '"%g"\t東京' 30000; seq -f 'warning %g' 5000 >&2; exit 3"""

@@ -12,7 +12,7 @@ from jumpseat.changes.scanner import Look
 from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.files import sets
-from jumpseat.journal.files.store import FileStore
+from jumpseat.journal.files.store import PRIVATE, FileStore, Version
 from jumpseat.protocol.events import CallTallied, FilesChanged
 from jumpseat.protocol.records import ChangeSet, Tally
 from jumpseat.text import counted, one_line
@@ -43,7 +43,7 @@ class Announcer:
             )
         if not look.changed:
             return ChangeSet()
-        changes = await asyncio.to_thread(report, look.changed, self._store.content)
+        changes = await asyncio.to_thread(self._report, look)
         if changes.files:
             by, calls = look.author
             blob = await self._blob(changes, for_call=bool(calls))
@@ -53,6 +53,12 @@ class Announcer:
             else:
                 self._publish(event, changes)
         return changes
+
+    def _report(self, look: Look) -> ChangeSet:
+        changed = look.changed
+        if not look.author.calls:  # A large log that grows is no news, and a private file's name is private.
+            changed = {path: sides for path, sides in changed.items() if _is_news(*sides)}
+        return report(changed, self._store.content)
 
     async def _blob(self, changes: ChangeSet, *, for_call: bool) -> str:
         journal = self._computer.bus.journal
@@ -89,3 +95,7 @@ class Announcer:
             bus.publish(CallTallied(id=id, computer=event.computer, changed=tally))
         for id in [id for id in self._tallies if id not in bus.state.in_flight][:-_KEPT_TALLIES]:
             del self._tallies[id]
+
+
+def _is_news(before: Version | None, after: Version | None) -> bool:
+    return before != after and not {before, after} <= {None, PRIVATE}

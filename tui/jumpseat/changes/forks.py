@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +38,7 @@ class Forks:
         original, folder = self.computers.get(request.name), self.paths.computer(request.new)
         spec, copies = original.spec.forked(request.new, original.folder, folder)
         self.computers.check_new(spec)
-        is_used = await asyncio.to_thread(any, map(os.path.lexists, dict(copies).values()))
+        is_used = await asyncio.to_thread(erasing.matching, folder, (*spec.kept, *spec.kept_at_reset))
         if is_used or request.new in self._making:
             message = f"{folder} holds the files of an earlier computer of that name."
             raise JumpseatError("invalid_argument", message, hint="Pick another name, or delete that folder.")
@@ -59,10 +58,7 @@ class Forks:
         finally:
             self._making.discard(request.new)
         when = f"before {request.before}" if request.before else "as they are now"
-        computer.notify(
-            " ".join([f"Forked from {original.name}, with its files {when}.", *notes]),
-            "warning" if notes else "info",
-        )
+        computer.notify(f"Forked from {original.name}, with its files {when}.", "info")
         return Forked(computer.info, tuple(notes))
 
     async def _step(self, original: Computer, request: ForkComputer) -> Step | None:

@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from jumpseat import clock
 from jumpseat.changes.scope import Scope
 from jumpseat.changes.tracker import watcher, wire
 from jumpseat.errors import JumpseatError
@@ -42,7 +43,7 @@ class Lost(JumpseatError):
 class Entry(NamedTuple):
     path: str
     version: Version | None
-    age: float  # It changed at least this many seconds ago.
+    changed: tuple[float, float]  # the earliest and the latest that it can have, by the daemon's clock
     data: bytes
 
 
@@ -110,7 +111,8 @@ class Link:
         waiting = iter(puts)
         while batch := await asyncio.to_thread(_next_batch, waiting, load):
             steps = [(*put, len(data)) for put, data in batch]
-            head, _ = await self._ask({"op": "put", "steps": steps}, b"".join(data for _, data in batch))
+            await self._ask({"op": "put", "steps": steps}, b"".join(data for _, data in batch))
+            head, _ = await self._answer()
             failed |= head.failed
         return failed
 
@@ -153,11 +155,15 @@ class Link:
 
     async def _batches(self, request: Json) -> AsyncIterator[Batch]:
         self._is_watched, total = False, 0
+        asked = await self._ask(request)
         while True:
-            head, body = await self._ask(request)
-            entries, at = [], 0
+            head, body = await self._answer()
+            between, entries, at = (asked, clock.now()), [], 0
+            if head.left:  # The tracker reads on while this batch is stored.
+                asked = await self._ask({"op": "more"})
             for path, version, age, size in head.entries:
-                entries.append(Entry(path, version and Version(*version), age, body[at : at + size]))
+                changed = between[0] - age, between[1] - age
+                entries.append(Entry(path, version and Version(*version), changed, body[at : at + size]))
                 at += size
             if (total := total + max(len(entries), 1)) > _MAX_ENTRIES:
                 raise _nonsense()
@@ -165,11 +171,16 @@ class Link:
             if not head.left:
                 self._is_watched = head.is_watched
                 return
-            request = {"op": "more"}
 
-    async def _ask(self, request: Json, body: bytes = b"") -> tuple[_Head, bytes]:
+    async def _ask(self, request: Json, body: bytes = b"") -> float:
+        """Returns the time just before."""
+        asked = clock.now()
         async with self._patience():
             await self._send(wire.encode(request, body))
+        return asked
+
+    async def _answer(self) -> tuple[_Head, bytes]:
+        async with self._patience():
             head_size, body_size = wire.LENGTHS.unpack(await self._take(wire.LENGTHS.size))
             if head_size > _MAX_HEAD or body_size > wire.BATCH_BYTES + self.scope.file_size:
                 raise _nonsense()

@@ -72,7 +72,7 @@ class Changes:
         if tracked is not None and target is not None:
             await asyncio.gather(*self._writing)
             scanner = Scanner(computer, tracked, target, self._storage)
-            computer.part(TrackedFiles, scanner).begin(self.rewinds.finish_interrupted)
+            computer.part(TrackedFiles, scanner, self.rewinds.finish_interrupted).begin()
 
     def free(self) -> None:
         """After sessions have been removed. It blocks."""

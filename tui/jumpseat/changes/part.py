@@ -5,14 +5,16 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from jumpseat.changes.announcer import Announcer, listing
+from jumpseat.changes.link import Lost
 from jumpseat.changes.scanner import Author, Look, Scanner
 from jumpseat.core.actors import Actor
 from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer, Part
+from jumpseat.core.faults import explain
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.files.store import Put
 from jumpseat.protocol.records import Takeover, Tracking
@@ -38,8 +40,11 @@ class _Closure(NamedTuple):
 
 
 class TrackedFiles(Part):
-    def __init__(self, computer: Computer, scanner: Scanner) -> None:
+    def __init__(
+        self, computer: Computer, scanner: Scanner, finish_undo: Callable[[TrackedFiles], Awaitable[None]]
+    ) -> None:
         super().__init__(computer)
+        self._finish_undo = finish_undo  # one that was cut short, if there is any
         self.scanner = scanner
         self.turn = asyncio.Lock()  # held by whoever looks or puts
         self.stopped_by: JumpseatError | None = None
@@ -53,14 +58,10 @@ class TrackedFiles(Part):
         self._closure: _Closure | None = None
         self._news: tuple[str, set[Actor]] | None = None  # for agents that connect later, and who has it
 
-    def begin(self, first: Callable[[TrackedFiles], Awaitable[None]]) -> None:
-        """`first` has the turn before any look."""
-
+    def begin(self) -> None:
         async def start() -> None:
             async with self.turn:
-                with contextlib.suppress(JumpseatError):
-                    await first(self)
-            await self._in_turn()
+                await self._first_look()
 
         self.computer.update(tracking=Tracking("scanning"))
         self.run(start())
@@ -147,26 +148,18 @@ class TrackedFiles(Part):
             raise self.stopped_by
         self._looks += only is None
         author = self._author if call is None else lambda: Author("call", (call,))
-        try:
+        async with self._stopping_at_a_fault():
             look = await self.scanner.look(author, is_thorough=is_thorough, only=only)
             look.changes = await self._announcer.announce(look)
-        except JumpseatError as error:
-            raise await self._stop(error) from error
         self.computer.update(tracking=Tracking("on"))
-        is_agents = look.author.by == "call" and any(
-            c.is_agents for id, c in self._claims.items() if id in look.author.calls
-        )
-        if self._held and not is_agents and call is None and len(self._changed_while_held) < _MAX_NAMED:
-            for file in look.changes.files:
-                self._changed_while_held.setdefault(file.path, file.change)
+        if self._held and call is None:
+            self._note_for_hand_back(look)
         return look
 
     async def put(self, puts: Sequence[Put]) -> dict[str, str]:
         """As `look`. Returns why each that failed did, by path."""
-        try:
+        async with self._stopping_at_a_fault():
             return await self.scanner.put(puts)
-        except JumpseatError as error:
-            raise await self._stop(error) from error
 
     async def start_again(self, first: Callable[[], None] = lambda: None) -> None:
         """Takes up new rules, or tries again after a stop. `first` runs in a thread before that."""
@@ -175,7 +168,13 @@ class TrackedFiles(Part):
             await asyncio.to_thread(first)
             await self.scanner.start_again()
             self.stopped_by = None
-            await self._look_if_allowed()
+            await self._first_look()
+
+    async def _first_look(self) -> None:
+        if not self.computer.control.is_private:
+            with contextlib.suppress(JumpseatError):
+                await self._finish_undo(self)
+        await self._look_if_allowed()
 
     async def _in_turn(
         self, then: Callable[[], object] = lambda: None, unless_after: int | None = None
@@ -219,17 +218,33 @@ class TrackedFiles(Part):
             wanted = max(2 * pause if has_found else 0, 10 * (time.monotonic() - began))
             pause = max(POLL_SECONDS, min(wanted, MAX_POLL_SECONDS))
 
-    async def _stop(self, error: JumpseatError) -> JumpseatError:
-        name = self.computer.name
-        again = f"`jumpseat computer refresh {name}` tracks them again."
-        message = (
-            f"The files of {name!r} are not being tracked, so changes are not shown and cannot be undone."
-        )
-        self.stopped_by = JumpseatError(error.code, f"{message} {error}", hint=again, retryable=False)
-        await self.scanner.stop()
-        self.computer.update(tracking=Tracking("stopped", str(error)))
-        self.computer.notify(f"{self.stopped_by} Work goes on.")
-        return self.stopped_by
+    def _note_for_hand_back(self, look: Look) -> None:
+        by, calls = look.author
+        if by == "call" and any(claim.is_agents for id, claim in self._claims.items() if id in calls):
+            return
+        changed = self._changed_while_held
+        for file in look.changes.files[: max(0, _MAX_NAMED - len(changed))]:
+            if (changed.get(file.path), file.change) != ("added", "modified"):
+                changed[file.path] = file.change
+
+    @contextlib.asynccontextmanager
+    async def _stopping_at_a_fault(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except Exception as fault:
+            error, name = explain(fault), self.computer.name
+            if error.code == "target_unavailable" and not isinstance(error, Lost):
+                await self.scanner.close()  # The computer itself is lost, which is said elsewhere.
+                raise
+            message = (
+                f"The files of {name!r} are not being tracked, so changes are not shown and cannot be undone."
+            )
+            again = f"`jumpseat computer refresh {name}` tracks them again."
+            self.stopped_by = JumpseatError(error.code, f"{message} {error}", hint=again, retryable=False)
+            await self.scanner.stop()
+            self.computer.update(tracking=Tracking("stopped", str(error)))
+            self.computer.notify(f"{self.stopped_by} Work goes on.")
+            raise self.stopped_by from fault
 
     # Part
 

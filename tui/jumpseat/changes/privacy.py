@@ -32,10 +32,10 @@ class Spell(msgspec.Struct):
     def lasted_past(self, moment: float) -> bool:
         return self.until is None or self.until >= moment
 
-    def spans(self, moment: float, *, is_open_ended: bool) -> bool:
+    def spans(self, between: tuple[float, float], *, is_open_ended: bool) -> bool:
         """A file that changed after the spell may have changed in it too, and that would leave no trace."""
         until = math.inf if self.until is None or is_open_ended else self.until + CLOCK_SLACK
-        return self.since - CLOCK_SLACK <= moment <= until
+        return self.since - CLOCK_SLACK <= between[1] and between[0] <= until
 
 
 class Privacy:

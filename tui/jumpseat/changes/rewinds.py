@@ -100,7 +100,7 @@ class Rewinds:
         return await outcome_of(files.run(do()), files.computer)
 
     async def finish_interrupted(self, files: TrackedFiles) -> None:
-        """For a computer that starts, with the turn."""
+        """For whoever has the turn."""
         title, puts = await asyncio.to_thread(self.storage.store.intended, files.computer.name)
         if puts:
             with files.closed_to_agents(f"putting files back on {files.computer.name!r}"):

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from jumpseat import clock
 from jumpseat.changes.link import Batch, Entry, Link, Lost
-from jumpseat.changes.privacy import Privacy
+from jumpseat.changes.privacy import Privacy, Spell
 from jumpseat.changes.scope import Scope, is_left_out_by_rule, is_within
 from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
@@ -105,8 +105,6 @@ class Scanner:
         if only is None:
             self._looked, self._has_looked, self._needs_start = began, True, False
             self._session = self._current_session
-        if not look.author.calls:  # A large log that grows is no news, and a private file's name is private.
-            look.changed = {path: sides for path, sides in look.changed.items() if _is_news(*sides)}
         return look
 
     async def put(self, puts: Sequence[Put]) -> dict[str, str]:
@@ -145,24 +143,28 @@ class Scanner:
                 await asyncio.to_thread(self.store.stop, self._name, self._current_session, self._stopped_at)
                 self._stopped_at = None
             self._link = Link(await self._scope(), None if self._tracked.is_on_host else self._target)
-            await self._link.start(await asyncio.to_thread(self._recall))
+            await self._link.start(await asyncio.to_thread(self._recall, self.scope))
         return self._link
 
     async def _scope(self) -> Scope:
         roots, settings = self._tracked.roots, self._computer.settings.changes
         if not self._tracked.is_on_host:
-            try:
-                roots = {real: real for real in [await self._target.realpath(path) for path in roots]}
-            except OSError as error:
-                raise JumpseatError(
-                    "invalid_argument", f"Cannot find what to track: {error.strerror}."
-                ) from error
+            roots = {real: real for real in [await self._resolved(path) for path in roots]}
         return Scope(roots=roots, covered=self._tracked.covered, home=self._target.home, settings=settings)
 
-    def _recall(self) -> dict[str, Version]:
+    async def _resolved(self, path: str) -> str:
+        if (real := await self._target.realpath(path)) == "/":
+            raise JumpseatError(
+                "invalid_argument", f"{path} is the whole machine.", hint="Track a project's folder."
+            )
+        if not self._has_looked and await self._target.stamp(real) is None:
+            self._computer.notify(f"There is nothing at {real} yet. It is tracked once there is.")
+        return real
+
+    def _recall(self, scope: Scope) -> dict[str, Version]:
         with self.store.database.writing():  # A command that is freeing files has then finished.
             last = self.store.last_step(self._name)
-        if last is None or last.cause in ("reading", "stopped") or last.roots != self.scope.roots:
+        if last is None or last.cause in ("reading", "stopped") or last.roots != scope.roots:
             self._needs_start = True
         if not self._has_looked:
             self._looked = last.time if last and last.cause != "reading" else 0.0
@@ -193,22 +195,22 @@ class Scanner:
         return await asyncio.to_thread(self.store.add_step, *step)
 
     async def _take(self, look: Look, batch: Batch) -> None:
-        now = clock.now()
-        hidden = {entry.path for entry in batch.entries if self._is_in_a_spell(entry.path, now - entry.age)}
         look.step = look.step or await self._add_step("reading")
         look.count += len(batch.entries)
-        await asyncio.to_thread(self._store, look, batch.entries, hidden)
+        spells = [spell for spell in self._privacy.spells if spell.lasted_past(self._looked)]
+        await asyncio.to_thread(self._store, look, self.scope, batch.entries, spells)
 
-    def _is_in_a_spell(self, path: str, changed: float) -> bool:
-        for spell in reversed(self._privacy.spells):
-            if spell.lasted_past(self._looked) and spell.spans(changed, is_open_ended=self._has_looked):
-                real = self.scope.real(path)
-                is_shared = not any(is_within(real, folder) for folder in self._tracked.own)
-                if spell.holder == self._name or (is_shared and spell.reaches(self._tracked.machine, real)):
-                    return True
-        return False
+    def _is_within(self, spell: Spell, scope: Scope, entry: Entry) -> bool:
+        if not spell.spans(entry.changed, is_open_ended=self._has_looked):
+            return False
+        real = scope.real(entry.path)
+        is_shared = not any(is_within(real, folder) for folder in self._tracked.own)
+        return spell.holder == self._name or (is_shared and spell.reaches(self._tracked.machine, real))
 
-    def _store(self, look: Look, entries: list[Entry], hidden: set[str]) -> None:
+    def _store(self, look: Look, scope: Scope, entries: list[Entry], spells: list[Spell]) -> None:
+        hidden = {
+            entry.path for entry in entries if any(self._is_within(spell, scope, entry) for spell in spells)
+        }
         versions: dict[str, Version | None] = {}
         contents: dict[str, bytes] = {}
         for entry in entries:
@@ -224,7 +226,7 @@ class Scanner:
             self._privacy.change_paths(self._name, add=new, remove=gone)
             self._private = (self._private | new) - gone
             look.made_private += len(new)
-        limit = self.scope.settings.store_mb * 1_000_000
+        limit = scope.settings.store_mb * 1_000_000
         freeing.make_room(
             self.store.database, self._storage.recordings, sum(map(len, contents.values())), limit
         )
@@ -247,7 +249,3 @@ class Scanner:
         ):
             self._private_contents.add(version.content)
         return PRIVATE
-
-
-def _is_news(before: Version | None, after: Version | None) -> bool:
-    return before != after and not {before, after} <= {None, PRIVATE}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import sys
 import time
@@ -83,6 +84,7 @@ def _receive() -> tuple[Head, bytes]:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Nearly all that it makes lives on, and is not worth searching for garbage.
     server = Server(_receive()[0])
     while True:
         request = _receive()

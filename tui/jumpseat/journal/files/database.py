@@ -14,11 +14,17 @@ from jumpseat.errors import JumpseatError
 VERSION = 1
 OPEN = 2**62  # the `until` of a version that is the present one
 _BUSY_SECONDS = 60
+_TUNING = """
+PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;
+PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8000000;
+"""
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS contents (hash TEXT PRIMARY KEY, deflated BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS contents (start INTEGER, hash TEXT, deflated BLOB);
+-- Each write lands all over this index, so it holds only the start of a hash.
+CREATE INDEX IF NOT EXISTS contents_by_start ON contents (start);
 CREATE TABLE IF NOT EXISTS steps (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     computer TEXT, session TEXT, time REAL, cause TEXT, calls TEXT, roots TEXT
@@ -84,7 +90,7 @@ class Database:
             self.path.touch(mode=0o600)
         connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
-            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000;")
+            connection.executescript(_TUNING)
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 connection.executescript(_SCHEMA)

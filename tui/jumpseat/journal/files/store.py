@@ -86,10 +86,7 @@ class FileStore:
             new = [hash for hash in contents if not _has(db, hash)]
         deflated = {hash: zlib.compress(contents[hash], 1) for hash in new}
         with self.database.writing() as db:
-            for hash, data in contents.items():  # Another process may have freed one meanwhile.
-                if hash in deflated or not _has(db, hash):
-                    row = hash, deflated.get(hash) or zlib.compress(data, 1)
-                    db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", row)
+            _add(db, contents, deflated)
             return {path: _replace(db, computer, step, path, version) for path, version in versions.items()}
 
     def stop(self, computer: str, session: str, time: float) -> None:
@@ -140,7 +137,9 @@ class FileStore:
 
     def content(self, hash: str) -> bytes:
         with self.database.reading() as db:
-            row = db.execute("SELECT deflated FROM contents WHERE hash = ?", [hash]).fetchone()
+            row = db.execute(
+                "SELECT deflated FROM contents WHERE start = ? AND hash = ?", _key(hash)
+            ).fetchone()
             if row is None:
                 raise JumpseatError(
                     "invalid_argument", "That file is no longer stored.", hint=NO_LONGER_STORED
@@ -168,10 +167,9 @@ class FileStore:
     def intend(self, computer: str, title: str, puts: Iterable[Put], contents: Mapping[str, bytes]) -> None:
         """Notes what an undo is about to do, so that a later daemon can finish it. No puts is its end."""
         rows = [(computer, title, json.dumps(put), put.wanted and put.wanted.content) for put in puts]
-        deflated = [(hash, zlib.compress(data, 1)) for hash, data in contents.items()]
         with self.database.writing() as db:
             db.execute("DELETE FROM pending WHERE computer = ?", [computer])
-            db.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?)", deflated)
+            _add(db, contents, {})
             db.executemany("INSERT INTO pending VALUES (?, ?, ?, ?)", rows)
 
     def intended(self, computer: str) -> tuple[str, list[Put]]:
@@ -209,8 +207,22 @@ def recorded_file(paths: Paths, session: Path, step: int, path: str, side: Side)
         return store.file(session.name if is_original else "", step, path, side)
 
 
+def _key(hash: str) -> tuple[int, str]:
+    return int(hash[:7], 16), hash
+
+
 def _has(db: sqlite3.Connection, hash: str) -> bool:
-    return db.execute("SELECT 1 FROM contents WHERE hash = ?", [hash]).fetchone() is not None
+    return (
+        db.execute("SELECT 1 FROM contents WHERE start = ? AND hash = ?", _key(hash)).fetchone() is not None
+    )
+
+
+def _add(db: sqlite3.Connection, contents: Mapping[str, bytes], deflated: Mapping[str, bytes]) -> None:
+    """`deflated` was made before the turn to write came. Others may have been freed since."""
+    for hash, data in contents.items():
+        if not _has(db, hash):
+            row = *_key(hash), deflated.get(hash) or zlib.compress(data, 1)
+            db.execute("INSERT INTO contents VALUES (?, ?, ?)", row)
 
 
 def _replace(

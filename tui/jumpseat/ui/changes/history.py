@@ -89,16 +89,20 @@ class History:
                 ] = None
 
     def files(self, since: float, text: str) -> list[FileHistory]:
-        """Those that changed from `since` on, with `text` in their path or in a diff."""
+        """Those that changed from `since` on, with `text` in their path or in a changed line."""
         by_path: dict[tuple[str, str], list[Change]] = {}
         for event, files in sorted(self._sets.values(), key=lambda each: each[0].time):
             for file in files if event.time >= since else ():
                 by_path.setdefault((event.computer, file.path), []).append(Change(event, file))
         found = [FileHistory(*key, changes) for key, changes in by_path.items()]
         if text:
-            wanted = pattern_of(text).search
+            wanted = pattern_of(text)
+            in_a_changed_line = re.compile(rf"^[+-].*?{wanted.pattern}", wanted.flags | re.MULTILINE).search
             found = [
-                each for each in found if wanted(each.path) or any(wanted(c.file.diff) for c in each.changes)
+                each
+                for each in found
+                if wanted.search(each.path)
+                or any(in_a_changed_line(change.file.diff) for change in each.changes)
             ]
         return sorted(found, key=lambda each: (each.computer, each.changes[0].file.is_in_git, each.path))
 

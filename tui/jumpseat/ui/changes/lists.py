@@ -110,8 +110,13 @@ class LineList(Rows):
         self._show(lines, is_whole_file=True)
 
     def hits(self) -> list[int]:
-        wanted = self.wanted
-        return [at for at, line in enumerate(self.lines) if wanted.search(line.text)] if wanted else []
+        """In diffs, only lines that changed count: those around them are another change's."""
+        if (wanted := self.wanted) is None:
+            return []
+        signs = "" if self._is_whole_file else ("+", "-")
+        return [
+            at for at, (text, *_) in enumerate(self.lines) if text.startswith(signs) and wanted.search(text)
+        ]
 
     def put_in_view(self, index: int) -> None:
         """With some lines below it too."""

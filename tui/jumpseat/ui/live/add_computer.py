@@ -41,6 +41,7 @@ _ROWS = {
     "name": ("Name", set(_KINDS)),
     "prefix": ("Prefix", set(_KINDS)),
     "mount": ("Mount", {"sandbox"}),
+    "track": ("Track", {"ssh", "local"}),
     "network": ("Network", {"sandbox"}),
 }
 
@@ -101,6 +102,7 @@ class AddComputerDialog(Dialog[str]):
             "name": Field(id="name"),
             "prefix": Field(id="prefix"),
             "mount": Field(placeholder="A folder to share: HOST[:GUEST][:ro]", id="mount"),
+            "track": Field(placeholder="A folder whose changes to show and undo", id="track"),
         }
         self._about, self._hosts = Passage(classes="about"), Passage()
         self._status = Passage(classes="status")
@@ -175,6 +177,7 @@ class AddComputerDialog(Dialog[str]):
             mcp_command=server if kind == "mcp" and not is_url else None,
             prefix=self._text("prefix") or None,
             mount=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
+            track=[self._text("track")] if kind in _ROWS["track"][1] and self._text("track") else [],
             network=self._network.value if kind == "sandbox" else None,
         )
 
