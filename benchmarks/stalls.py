@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import shlex
 import statistics
 import subprocess
@@ -31,6 +32,7 @@ def run(report: Report) -> None:
         _many_computers(home, measure)
     with _watched(report, sandboxes=0) as (home, measure):
         _large_results(home, measure)
+        _many_files(home, measure)
 
 
 @contextlib.contextmanager
@@ -107,3 +109,14 @@ def _large_results(home: Home, measure: Measure) -> None:
             measure(f"60 MB of {shape}, to a script", partial(script.call, "large_get", shape=shape))
             measure(f"60 MB of {shape}, to a model", partial(model.call, "large_get", shape=shape))
             measure(f"60 MB of {shape}, to a model, late", partial(late, shape))
+
+
+def _many_files(home: Home, measure: Measure) -> None:
+    def undo() -> None:
+        last = json.loads(home.run("log", "--json").splitlines()[-1])
+        home.run("undo", last["id"], "--yes")
+
+    home.run("computer", "add", "files", "--sandbox", "--network", "none")
+    home.run("exec", "files", "--", "for n in $(seq 20000); do seq $n $((n + 50)) > $n; done")
+    measure("a command that changes 20,000 files", partial(home.run, "exec", "files", "--", "sed -i 9d *"))
+    measure("an undo of that", undo)
