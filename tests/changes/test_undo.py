@@ -100,7 +100,9 @@ async def test_a_change_from_outside_is_never_overwritten_without_a_word(project
         await project.live.request(DoRewind(Rewind(call, "box"), seen.token, force=True))
     assert (project / "b").read_text() == "2\n"
 
-    assert "force overwrites a change from outside" in (await project.plan(call)).obstacles[0]
+    plan = await project.plan(call)
+    assert "(a change from outside)" in plan.obstacles[0]
+    assert project.lines(plan)["a"] == ("revert", "overwrites a change from outside")
     lines = project.lines(await project.plan(call, restore=True))
     assert lines == {"a": ("revert", "overwrites a change from outside"), "b": ("revert", "")}
     await project.undo(await project.restore(call))

@@ -70,7 +70,10 @@ def test_undo_restore_and_fork_show_what_will_happen_and_ask(cli, folder):
     (folder / "app.py").write_text("RETRIES = 9\n")
     refused = cli.run("undo", call, "--yes", status=1).stderr
     assert "/project/app.py" in refused and "a change from outside" in refused and "--force" in refused
-    forced = cli.json("undo", call, "--yes", "--force")
+    assert "It would take --force: /project/app.py" in cli.run("undo", call, "--dry-run").stdout
+    done = cli.run("undo", call, "--yes", "--force", "--json")
+    forced = json.loads(done.stdout)
+    assert "/project/app.py  overwrites a change from outside" in done.stderr
     assert (forced["files"], (folder / "notes.txt").read_text()) == (2, "mine\n")
 
     cli.stop()

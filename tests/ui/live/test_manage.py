@@ -46,6 +46,17 @@ async def test_a_computer_is_added_renamed_and_removed(hub, local_spec):
         await eventually(lambda: "pc" not in hub.state.computers)
 
 
+async def test_a_local_computer_is_given_a_folder_to_track(hub, local_spec):
+    (Path.home() / "app").mkdir()
+    async with seated(hub.paths) as seat:
+        await seat.press("A")
+        await seat.click("local")
+        await seat.see("A folder whose changes")
+        await seat.press("tab", *"pc", "tab", "tab", *"~/app", "enter")
+        await seat.see("C changes")
+        assert hub.computers.get("pc").spec.track == (str(Path.home() / "app"),)
+
+
 async def test_hosts_are_suggested_from_ssh_config(hub, local_spec):
     (Path.home() / ".ssh").mkdir()
     (Path.home() / ".ssh/config").write_text("Host staging\nHost *.wild\n")

@@ -85,18 +85,15 @@ class Preparer:
     def _prepared(
         self, draft: Draft, title: str, later: list[Step], obstacles: list[str], *, is_undo: bool
     ) -> Prepared:
-        puts = draft.puts()
-        lines = sorted(
-            self._lines(draft, puts, later, is_undo),
-            key=lambda line: (not line.loses, not line.note, line.path),
-        )
+        puts, others = draft.puts(), self._later_steps(later)
+        lines = list(_lines(draft, puts, others, is_undo))
+        lines.sort(key=lambda line: (not line.loses, not line.note, line.path))
+        paths = [put.path for put in puts if put.path in draft.conflicts]
         conflicts = [
-            f"{one_line(line.path)}: {line.note}."
-            for line in lines
-            if line.path in draft.conflicts and line.loses
+            _conflict(path, draft.conflicts[path], others.get(path, [])) for path in paths[:_MAX_NAMED]
         ]
-        if len(conflicts) > _MAX_NAMED:
-            conflicts[_MAX_NAMED:] = [f"So it is with {counted(len(conflicts) - _MAX_NAMED, 'more file')}."]
+        if more := len(paths) - len(conflicts):
+            conflicts.append(f"So it is with {counted(more, 'more file')}.")
         obstacles = [*conflicts, *obstacles]
         plan = Plan(
             computer=self.computer,
@@ -111,25 +108,36 @@ class Preparer:
         wanted = {put.wanted.content for put in puts if put.wanted}
         return Prepared(plan, puts, {hash: data for hash, data in draft.merged.items() if hash in wanted})
 
-    def _lines(self, draft: Draft, puts: list[Put], later: list[Step], is_undo: bool) -> Iterator[PlanLine]:
+    def _later_steps(self, later: list[Step]) -> dict[str, list[Step]]:
+        """By path, those of `later` that changed it."""
         steps = {step.id: step for step in later}
         touched = self.store.changed_since(self.computer, later[0].id - 1) if later else {}
-        holders = {folder for put in puts for folder in above(put.path)}
-        for path, now, wanted in puts:
-            others = [steps[id] for id in touched.get(path, ()) if id in steps]
-            is_outside = any(step.cause != "call" for step in others)
-            theirs = "a change from outside" if is_outside else "later changes"
-            if path in draft.conflicts:
-                note = draft.conflicts[path] + f"; force overwrites {theirs}" * bool(others)
-                yield PlanLine(path, _action(now, wanted), note, loses=True)
-            elif path in draft.merges:
-                yield PlanLine(path, "merge", f"keeps {theirs}")
-            elif path not in holders or (
-                now and wanted
-            ):  # A folder that comes or goes with its files is implied.
-                loses = is_outside and not is_undo
-                yield PlanLine(path, _action(now, wanted), f"overwrites {theirs}" * loses, loses=loses)
-        yield from (PlanLine(path, "stays", why) for path, why in draft.stays.items())
+        return {path: [steps[id] for id in sorted(ids) if id in steps] for path, ids in touched.items()}
+
+
+def _lines(draft: Draft, puts: list[Put], others: dict[str, list[Step]], is_undo: bool) -> Iterator[PlanLine]:
+    holders = {folder for put in puts for folder in above(put.path)}
+    for path, now, wanted in puts:
+        is_outside = any(step.cause != "call" for step in others.get(path, ()))
+        theirs = "a change from outside" if is_outside else "later changes"
+        if path in draft.conflicts:
+            yield PlanLine(
+                path, _action(now, wanted), f"overwrites {theirs if others.get(path) else 'it'}", loses=True
+            )
+        elif path in draft.merges:
+            yield PlanLine(path, "merge", f"keeps {theirs}")
+        elif path not in holders or (
+            now and wanted
+        ):  # A folder that comes or goes with its files is implied.
+            loses = is_outside and not is_undo
+            yield PlanLine(path, _action(now, wanted), f"overwrites {theirs}" * loses, loses=loses)
+    yield from (PlanLine(path, "stays", why) for path, why in draft.stays.items())
+
+
+def _conflict(path: str, why: str, later: list[Step]) -> str:
+    """It names the later calls, which a person may rather undo first."""
+    names = dict.fromkeys(name for step in later for name in _authors(step) or ["a change from outside"])
+    return f"{one_line(path)}: {why}" + f" ({', '.join(list(names)[-_MAX_NAMED:])})" * bool(names) + "."
 
 
 def _action(now: object, wanted: object) -> Action:

@@ -78,7 +78,7 @@ class Rewinds:
 
         return await outcome_of(files.run(prepare()), files.computer)
 
-    async def do(self, rewind: Rewind, token: str, force: bool) -> Rewound:
+    async def do(self, rewind: Rewind, token: str | None, force: bool) -> Rewound:
         call, files = await self._locate(rewind)
 
         async def do() -> Rewound:
@@ -86,16 +86,17 @@ class Rewinds:
                 await self._let_calls_end(files)
                 async with files.turn:
                     plan, puts, merged = await self._prepare(rewind, call, files)
-                    _check(replace(plan, obstacles=(*plan.obstacles, *self._running(files))), token, force)
+                    plan = replace(plan, obstacles=(*plan.obstacles, *self._running(files)))
+                    _check(plan, token, force)
                     if not puts:
-                        return Rewound(call="", computer=plan.computer, files=0)
+                        return Rewound(call="", computer=plan.computer, files=0, plan=plan)
                     title = f"{plan.title} ({one_line(plan.summary, 120)})"
                     await asyncio.to_thread(self.storage.store.intend, plan.computer, title, puts, merged)
                     done, news = await self._carry_out(
                         files, title, puts, {"call": rewind.call, "force": force}
                     )
                     files.computer.actors.tell_users_of(plan.computer, news)
-                    return done
+                    return replace(done, plan=plan)
 
         return await outcome_of(files.run(do()), files.computer)
 
@@ -187,10 +188,8 @@ class Rewinds:
         return done, news
 
 
-def _check(plan: Plan, token: str, force: bool) -> None:
-    if plan.obstacles and not force:
-        message = f"Nothing was changed. {' '.join(plan.obstacles)}"
-        raise JumpseatError("permission_denied", message, hint="--force goes ahead all the same.")
-    if plan.token != token:
+def _check(plan: Plan, token: str | None, force: bool) -> None:
+    plan.check(force=force)
+    if token not in (None, plan.token):
         message = "Nothing was changed: the files have changed since the preview."
         raise JumpseatError("input_busy", message, hint="Try again, to see what would happen now.")

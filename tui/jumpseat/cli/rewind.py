@@ -8,7 +8,6 @@ import click
 
 from jumpseat.cli.connect import complete_computer, connect
 from jumpseat.cli.output import confirm, json_option, print_json, say, yes_option
-from jumpseat.errors import JumpseatError
 from jumpseat.protocol.changes import ONLY_FILES, DoRewind, Plan, PlanRewind, Rewind
 from jumpseat.text import counted, one_line
 
@@ -47,20 +46,19 @@ def restore(computer: str, call: str, force: bool, dry_run: bool, yes: bool, as_
 
 def _rewind(rewind: Rewind, force: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     with connect(may_ask=True) as daemon:
-        plan = daemon.request(PlanRewind(rewind))
-        if as_json and dry_run:
-            return print_json(plan)
-        _show(plan, err=as_json)
         if dry_run:
-            return say("\n".join(["It would take --force:", *plan.obstacles])) if plan.obstacles else None
-        if plan.obstacles and not force:
-            message = "\n".join(["Nothing was changed.", *plan.obstacles])
-            raise JumpseatError("permission_denied", message, hint="--force goes ahead all the same.")
-        for obstacle in plan.obstacles:
-            say(f"By force: {obstacle}", err=True)
-        if plan.files:
-            confirm(f"Change {counted(plan.files, 'file')} on {plan.computer}?", yes)
-        done = daemon.request(DoRewind(rewind, plan.token, force))
+            plan = daemon.request(PlanRewind(rewind))
+            return print_json(plan) if as_json else _show(plan, "It would take --force", err=False)
+        if yes:  # No preview is read, and one could be out of date at once where a program keeps writing.
+            done = daemon.request(DoRewind(rewind, None, force))
+            if done.plan is not None:
+                _show(done.plan, "By force", err=as_json)
+        else:
+            plan = daemon.request(PlanRewind(rewind))
+            _show(plan, "By force" if force else None, err=as_json)
+            plan.check(force=force)
+            confirm(f"Change {counted(plan.files, 'file')} on {plan.computer}?", yes=not plan.files)
+            done = daemon.request(DoRewind(rewind, plan.token, force))
     if as_json:
         print_json(done)
     elif done.call:
@@ -72,11 +70,13 @@ def _rewind(rewind: Rewind, force: bool, dry_run: bool, yes: bool, as_json: bool
     return None
 
 
-def _show(plan: Plan, *, err: bool) -> None:
+def _show(plan: Plan, before_obstacles: str | None, *, err: bool) -> None:
     click.secho(one_line(f"To {plan.title} ({plan.summary}):", 400), bold=True, err=err)
     for line in plan.lines:
         note = click.style(f"  {one_line(line.note)}", fg="red" if line.loses else None) if line.note else ""
         click.echo(f"  {line.action:<10} {one_line(line.path, 4096)}{note}", err=err)
     if plan.more:
         say(f"  and {plan.more:,} more", err=err)
+    for obstacle in plan.obstacles if before_obstacles else ():
+        say(f"{before_obstacles}: {obstacle}", err=err)
     say(ONLY_FILES if plan.files else "There is no file to put back.", err=err)

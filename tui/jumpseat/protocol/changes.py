@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import field
 
+from jumpseat.errors import JumpseatError
 from jumpseat.protocol.environment import pack
 from jumpseat.protocol.events import FilesChanged
 from jumpseat.protocol.records import ComputerInfo, LogEntry, Record
@@ -50,6 +51,11 @@ class Plan(Record, frozen=True):
     obstacles: tuple[str, ...] = ()
     token: str = ""
 
+    def check(self, *, force: bool) -> None:
+        if self.obstacles and not force:
+            message = " ".join(["Nothing was changed.", *self.obstacles])
+            raise JumpseatError("permission_denied", message, hint="--force goes ahead all the same.")
+
 
 class Rewound(Record, frozen=True):
     """An undo or a restore that was carried out. It is itself the call `call`, which can be undone."""
@@ -58,6 +64,7 @@ class Rewound(Record, frozen=True):
     computer: str
     files: int
     failed: dict[str, str] = {}  # why, by path
+    plan: Plan | None = None
 
 
 class Rewind(Record, frozen=True):
@@ -99,10 +106,10 @@ class PlanRewind(Request[Plan], frozen=True):
 
 
 class DoRewind(Request[Rewound], frozen=True):
-    """It is refused if it would no longer do what the plan with this token said."""
+    """It is refused if it would no longer do what the plan with this token said. None agrees to any plan."""
 
     rewind: Rewind
-    token: str
+    token: str | None
     force: bool = False
 
 

@@ -178,7 +178,9 @@ class LiveScreen(ScreenWithChanges):
         if calls.pinned:
             return calls.entry
         recent = map(calls.index.entry, range(calls.count - 1, max(calls.count - LOOK_BACK, 0) - 1, -1))
-        return next((entry for entry in recent if entry and entry.changed), calls.entry)
+        return next(
+            (entry for entry in recent if entry and entry.changed and entry.changed.files), calls.entry
+        )
 
     @property
     def _computer(self) -> str:
