@@ -72,7 +72,7 @@ async def test_a_full_disk_stops_tracking_until_a_refresh(project, monkeypatch):
         await project.sh("touch b")
         during = await project.sh("touch c")
     (notice,) = project.notices()
-    assert "has only" in notice and "jumpseat computer refresh box" in notice
+    assert "is nearly full" in notice and "jumpseat computer refresh box" in notice
 
     await project.live.request(rq.ChangeComputer("box", "refresh"))
     assert await project.changes(await project.sh("touch d")) == {"d": "added"}

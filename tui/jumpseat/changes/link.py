@@ -75,11 +75,22 @@ class Link:
         self._listening: asyncio.Task[str] | None = None
         self._queue: int | None = None  # the tracker's inotify, of which the daemon only asks the length
         self._is_watched = False
+        self._stirred: asyncio.Event | None = None
 
     @property
     def is_quiet(self) -> bool:
         """Whether it is certain that nothing has changed since the last look."""
         return self._is_watched and self._queue is not None and not watcher.waiting(self._queue)
+
+    async def until_stirred(self) -> None:
+        """Returns when it may no longer be quiet. One task at a time waits."""
+        if self.is_quiet and self._queue is not None:
+            self._stirred = asyncio.Event()
+            asyncio.get_running_loop().add_reader(self._queue, self._stir)
+            try:
+                await self._stirred.wait()
+            finally:
+                self._stir()
 
     async def start(self, known: Tree) -> None:
         setup = self.scope.as_json()
@@ -117,6 +128,7 @@ class Link:
         return failed
 
     async def close(self) -> None:
+        self._stir()
         process, self._process, self._is_watched = self._process, None, False
         if self._queue is not None:
             # Closing the last descriptor of an inotify takes a while, so that is left to the tracker's end.
@@ -133,6 +145,12 @@ class Link:
             await process.wait()
         if self._listening is not None:
             self._listening.cancel()
+
+    def _stir(self) -> None:
+        if self._stirred is not None and self._queue is not None:
+            asyncio.get_running_loop().remove_reader(self._queue)
+            self._stirred.set()
+            self._stirred = None
 
     async def _spawn(self) -> Process | asyncio.subprocess.Process:
         try:
@@ -154,6 +172,7 @@ class Link:
             raise JumpseatError("unsupported", message, hint="It takes python3, 3.9 or later.") from error
 
     async def _batches(self, request: Json) -> AsyncIterator[Batch]:
+        self._stir()
         self._is_watched, total = False, 0
         asked = await self._ask(request)
         while True:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from jumpseat.changes.announcer import Announcer, listing
@@ -27,11 +28,13 @@ _MAX_NAMED = 10_000
 T = TypeVar("T")
 
 
-class _Claim(NamedTuple):
+@dataclass(eq=False)
+class _Claim:
     """A call in flight, to which changes may be due."""
 
     changes: bool  # Otherwise it only waits for a shell or a run, and gets what no other call claims.
     is_agents: bool
+    is_ending: bool = False  # Its last look has been asked for.
 
 
 class _Closure(NamedTuple):
@@ -86,9 +89,8 @@ class TrackedFiles(Part):
             await closure.over.wait()
             if call.effect == "changes":
                 hint = "It did not run. Read the notice, and look at the files before you go on."
-                raise JumpseatError(
-                    "input_busy", f"A person was {closure.why} when this call came.", hint=hint
-                )
+                message = f"A person was {closure.why} when this call came."
+                raise JumpseatError("input_busy", message, hint=hint)
         if self._news and call.actor.role == "agent" and call.actor not in self._news[1]:
             self._news[1].add(call.actor)
             call.actor.tell(self._news[0])
@@ -98,14 +100,22 @@ class TrackedFiles(Part):
             )
 
     async def after(self, call: Call) -> None:
-        if call.id in self._claims and (looking := self.look_soon(lambda: self._claims.pop(call.id, None))):
+        if (claim := self._claims.get(call.id)) and (looking := self._last_look(call.id, claim)):
             await asyncio.wait([looking], timeout=AFTER_SECONDS)
 
     def downloaded(self, call: str) -> None:
         """A download that a call began has ended, perhaps after the call."""
-        if call not in self._claims:
-            self._claims[call] = _Claim(changes=True, is_agents=True)
-            self.look_soon(lambda: self._claims.pop(call, None))
+        if call not in self._claims or self._claims[call].is_ending:
+            claim = self._claims[call] = _Claim(changes=True, is_agents=True)
+            self._last_look(call, claim)
+
+    def _last_look(self, call: str, claim: _Claim) -> asyncio.Task[None] | None:
+        def end() -> None:
+            if self._claims.get(call) is claim:
+                del self._claims[call]
+
+        claim.is_ending = True
+        return self.look_soon(end)
 
     @property
     def changing_calls(self) -> list[str]:
@@ -167,8 +177,9 @@ class TrackedFiles(Part):
             await self._look_if_allowed()
             await asyncio.to_thread(first)
             await self.scanner.start_again()
-            self.stopped_by = None
-            await self._first_look()
+            if self.computer.find(TrackedFiles) is self:  # Otherwise it has been closed.
+                self.stopped_by = None
+                await self._first_look()
 
     async def _first_look(self) -> None:
         if not self.computer.control.is_private:
@@ -207,6 +218,9 @@ class TrackedFiles(Part):
                 return await self._look_if_allowed(is_thorough=is_thorough)
 
         while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(scanned + THOROUGH_SECONDS - time.monotonic()):
+                    await self.scanner.until_stirred()
             await asyncio.sleep(pause)
             began = time.monotonic()
             is_thorough = began - scanned > THOROUGH_SECONDS

@@ -85,6 +85,11 @@ class Scanner:
             self._looked = clock.now()
         return is_quiet
 
+    async def until_stirred(self) -> None:
+        """Waits for as long as it is certain that a look would find nothing."""
+        if self._link is not None:
+            await self._link.until_stirred()
+
     async def look(
         self, author: Callable[[], Author], *, is_thorough: bool = False, only: Sequence[str] | None = None
     ) -> Look:

@@ -51,7 +51,7 @@ def free(database: Database, recordings: Path, *, also: str | None = None) -> No
 def make_room(database: Database, recordings: Path, wanted: int, limit: int) -> None:
     """For `wanted` more bytes. The oldest sessions give up their whole files first. Raises JumpseatError."""
     if (left := shutil.disk_usage(database.path.parent).free) < MIN_FREE_DISK + wanted:
-        message = f"The disk that holds {database.path.parent} has only {human_size(left)} free."
+        message = f"The disk that holds {database.path.parent} is nearly full ({human_size(left)} free)."
         raise JumpseatError("limit_exceeded", message, hint="Free some space.")
     if database.size() + wanted <= limit:
         return
