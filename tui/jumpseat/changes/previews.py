@@ -120,15 +120,13 @@ def _lines(draft: Draft, puts: list[Put], others: dict[str, list[Step]], is_undo
     for path, now, wanted in puts:
         is_outside = any(step.cause != "call" for step in others.get(path, ()))
         theirs = "a change from outside" if is_outside else "later changes"
+        is_implied = path in holders and None in (now, wanted)  # a folder that comes or goes with its files
         if path in draft.conflicts:
-            yield PlanLine(
-                path, _action(now, wanted), f"overwrites {theirs if others.get(path) else 'it'}", loses=True
-            )
+            lost = theirs if others.get(path) else "it"
+            yield PlanLine(path, _action(now, wanted), f"overwrites {lost}", loses=True)
         elif path in draft.merges:
             yield PlanLine(path, "merge", f"keeps {theirs}")
-        elif path not in holders or (
-            now and wanted
-        ):  # A folder that comes or goes with its files is implied.
+        elif not is_implied:
             loses = is_outside and not is_undo
             yield PlanLine(path, _action(now, wanted), f"overwrites {theirs}" * loses, loses=loses)
     yield from (PlanLine(path, "stays", why) for path, why in draft.stays.items())
