@@ -6,15 +6,16 @@ import os
 import psutil
 import pytest
 
-from jumpseat.changes import part
+from jumpseat.changes import announcer, part
 from jumpseat.changes.tracker import watcher
+from jumpseat.journal.recording import Recording
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import Mount, Tally
 from support.desktop import Desk
 from support.fixtures import Agent
 from support.projects import Project
 from support.targets import sh
-from support.waiting import PATIENCE, eventually
+from support.waiting import PATIENCE, eventually, slow_once
 
 
 async def test_a_command_shows_its_files_and_diffs(any_project):
@@ -118,6 +119,19 @@ async def test_a_call_that_is_stopped_still_shows_what_it_did(project):
     await project.live.request(rq.StopCall(project.last_call.id))
     await running
     assert project.last_call.changed.files == 1
+
+
+async def test_a_slow_look_does_not_hold_up_the_result_and_its_changes_follow(project, monkeypatch):
+    slow, has_begun, go_on = slow_once(announcer.report)
+    monkeypatch.setattr(announcer, "report", slow)
+    monkeypatch.setattr(part, "AFTER_SECONDS", 0)
+    call = await project.sh("touch a")
+    await asyncio.to_thread(has_begun.wait)
+    assert (project.last_call.outcome, project.last_call.changed) == ("ok", None)
+    go_on.set()
+    await eventually(lambda: call in project.live.state.log and project.live.state.log[call].changed)
+    await project.live.request(rq.FlushJournal())
+    assert Recording(project.hub.bus.journal.folder).log[call].changed.files == 1
 
 
 async def test_at_hand_back_the_agent_is_told_which_files_the_person_changed(any_project):

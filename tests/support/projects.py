@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from jumpseat.changes import part
 from jumpseat.journal.files import sets
 from jumpseat.protocol import changes as rq
 from jumpseat.protocol.records import Mount
 from support.fixtures import Agent
+from support.waiting import PATIENCE
 
 
 def snapshot(folder):
@@ -111,8 +113,9 @@ class Project:
 
 
 @pytest.fixture
-async def untracked(hub, live, tmp_path_factory):
-    """A `Project` that no computer has yet."""
+async def untracked(hub, live, tmp_path_factory, monkeypatch):
+    """A `Project` that no computer has yet. However busy the machine, a result waits for its changes."""
+    monkeypatch.setattr(part, "AFTER_SECONDS", PATIENCE)
     return Project(hub, live, tmp_path_factory.mktemp("project").resolve())
 
 
