@@ -99,13 +99,9 @@ class Forks:
         """Makes the copies as the original was. Returns the paths that it put, and notes for the person."""
         store, was_tracked = self.storage.store, original.spec.tracked(original.folder)
         assert was_tracked is not None
-        if not (
-            roots := {
-                root: real
-                for root, real in tracked.roots.items()
-                if step.roots.get(root) == was_tracked.roots[root]
-            }
-        ):
+        same = {root for root, real in was_tracked.roots.items() if step.roots.get(root) == real}
+        roots = {root: real for root, real in tracked.roots.items() if root in same}
+        if not roots:
             raise JumpseatError("invalid_argument", f"{original.name!r} had other folders then.")
         then = await asyncio.to_thread(store.tree, original.name, step.id)
         home = (await original.target()).home

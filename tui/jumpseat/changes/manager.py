@@ -152,7 +152,10 @@ class Changes:
                         files.downloaded(event.id)
             case ev.SessionStarted():
                 for files in self._all():
-                    files.run(files.start_again()) if files.stopped_by else files.look_soon()
+                    if files.stopped_by:
+                        files.run(files.start_again())
+                    else:
+                        files.look_soon()
             case ev.ComputerRemoved() if self._paths.file_store.exists():
                 self._write(functools.partial(self._forget, event.name, self._bus.state.session, event.time))
 

@@ -7,7 +7,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from jumpseat.changes.announcer import Announcer, listing
 from jumpseat.changes.link import Lost
@@ -37,11 +37,6 @@ class _Claim:
     is_ending: bool = False  # Its last look has been asked for.
 
 
-class _Closure(NamedTuple):
-    over: asyncio.Event
-    why: str
-
-
 class TrackedFiles(Part):
     def __init__(
         self, computer: Computer, scanner: Scanner, finish_undo: Callable[[TrackedFiles], Awaitable[None]]
@@ -58,7 +53,7 @@ class TrackedFiles(Part):
         self._looks = 0  # that have begun
         self._held: Takeover | None = None  # from the first look after it began
         self._changed_while_held: dict[str, str] = {}
-        self._closure: _Closure | None = None
+        self._closure: asyncio.Event | None = None  # set when it is over
         self._news: tuple[str, set[Actor]] | None = None  # for agents that connect later, and who has it
 
     def begin(self) -> None:
@@ -86,10 +81,10 @@ class TrackedFiles(Part):
         if may_cause and not self._closure and (looking := self.look_soon()):
             await asyncio.wait([looking])
         while (closure := self._closure) and call.actor.role == "agent":
-            await closure.over.wait()
+            await closure.wait()
             if call.effect == "changes":
                 hint = "It did not run. Read the notice, and look at the files before you go on."
-                message = f"A person was {closure.why} when this call came."
+                message = f"A person was putting files back on {self.computer.name!r} when this call came."
                 raise JumpseatError("input_busy", message, hint=hint)
         if self._news and call.actor.role == "agent" and call.actor not in self._news[1]:
             self._news[1].add(call.actor)
@@ -126,17 +121,17 @@ class TrackedFiles(Part):
         return self._closure is not None
 
     @contextlib.contextmanager
-    def closed_to_agents(self, why: str) -> Iterator[None]:
+    def closed_to_agents(self) -> Iterator[None]:
         """Their calls wait, and then those that would change something are refused."""
         if self._closure is not None:
-            message = f"A person is {self._closure.why} already."
+            message = f"A person is putting files back on {self.computer.name!r} already."
             raise JumpseatError("input_busy", message, hint="Try again when that has ended.")
-        self._closure = closure = _Closure(asyncio.Event(), why)
+        self._closure = closure = asyncio.Event()
         try:
             yield
         finally:
             self._closure = None
-            closure.over.set()
+            closure.set()
 
     def tell_later_agents(self, text: str) -> None:
         self._news = text, set()

@@ -73,8 +73,7 @@ class Rewinds:
         async def prepare() -> Plan:
             await self._let_calls_end(files)
             async with files.turn:
-                plan = (await self._prepare(rewind, call, files)).plan
-            return replace(plan, obstacles=(*plan.obstacles, *self._running(files)))
+                return (await self._prepare(rewind, call, files)).plan
 
         return await outcome_of(files.run(prepare()), files.computer)
 
@@ -82,11 +81,10 @@ class Rewinds:
         call, files = await self._locate(rewind)
 
         async def do() -> Rewound:
-            with files.closed_to_agents(f"putting files back on {files.computer.name!r}"):
+            with files.closed_to_agents():
                 await self._let_calls_end(files)
                 async with files.turn:
                     plan, puts, merged = await self._prepare(rewind, call, files)
-                    plan = replace(plan, obstacles=(*plan.obstacles, *self._running(files)))
                     _check(plan, token, force)
                     if not puts:
                         return Rewound(call="", computer=plan.computer, files=0, plan=plan)
@@ -104,7 +102,7 @@ class Rewinds:
         """For whoever has the turn."""
         title, puts = await asyncio.to_thread(self.storage.store.intended, files.computer.name)
         if puts:
-            with files.closed_to_agents(f"putting files back on {files.computer.name!r}"):
+            with files.closed_to_agents():
                 done, news = await self._carry_out(files, title, puts, {"was_interrupted": True})
             files.tell_later_agents(news)
             files.computer.notify(
@@ -144,7 +142,9 @@ class Rewinds:
         await files.look(is_thorough=True)
         name, roots = files.computer.name, files.scanner.scope.roots
         preparer = Preparer(store=self.storage.store, computer=name, roots=roots, call=call)
-        return await asyncio.to_thread(preparer.restore if rewind.computer else preparer.undo)
+        prepared = await asyncio.to_thread(preparer.restore if rewind.computer else preparer.undo)
+        obstacles = (*prepared.plan.obstacles, *self._running(files))
+        return prepared._replace(plan=replace(prepared.plan, obstacles=obstacles))
 
     async def _carry_out(
         self, files: TrackedFiles, title: str, puts: list[Put], arguments: Json

@@ -185,6 +185,10 @@ class Computer:
             await part.refresh()
         return ended
 
+    async def catch_up(self) -> None:
+        for part in self.parts():
+            await part.catch_up()
+
     async def stop(self) -> None:
         self._begin_stopping()
         async with self._changing:

@@ -144,8 +144,7 @@ class Takeovers:
         """Ends a takeover that is not private, unless it is taken again meanwhile."""
         takes = hold.takes
         try:
-            for part in computer.parts():
-                await part.catch_up()
+            await computer.catch_up()
         finally:  # also if the person's client leaves
             if computer.control.hold is hold and hold.takes == takes:
                 self.release(computer, note=note)

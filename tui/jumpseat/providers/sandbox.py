@@ -31,7 +31,7 @@ from jumpseat.providers.base import (
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.layout import HOME, Layout
-from jumpseat.targets.mounts import COPIES, check_mounts, with_copies
+from jumpseat.targets.mounts import COPIES, check_mounts, on_host, with_copies
 from jumpseat.text import one_line
 
 MIN_MEMORY = 32 * 1024 * 1024
@@ -54,19 +54,18 @@ def _mounts(given: Sequence[str]) -> list[Mount]:
     return mounts
 
 
-def _holding(path: str, places: Sequence[Mount]) -> Mount | None:
-    within = (place for place in places if f"{path}/".startswith(f"{place.guest}/"))
-    return max(within, key=lambda place: len(place.guest), default=None)
+def _is_kept(path: str, mounts: Sequence[Mount]) -> bool:
+    """Whether it is in the home or a mount."""
+    return on_host(path, [Mount(host=HOME, guest=HOME), *mounts]) is not None
 
 
 def _inside(path: str, mounts: Sequence[Mount]) -> str:
     """A path to track as the sandbox shows it. A person may also name a mounted folder as the host does."""
     path = posixpath.normpath(HOME + path[1:] if f"{path}/".startswith("~/") else path)
-    if _holding(path, [Mount(host="", guest=HOME), *mounts]):
+    if _is_kept(path, mounts):
         return path
-    real = os.path.realpath(path)
-    mount = _holding(real, [Mount(host=mount.guest, guest=mount.host) for mount in mounts])
-    return mount.host + real[len(mount.guest) :] if mount else path
+    reversed_mounts = [Mount(host=mount.guest, guest=mount.host) for mount in mounts]
+    return on_host(os.path.realpath(path), reversed_mounts) or path
 
 
 class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
@@ -116,8 +115,8 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         places = self._places(folder)
         roots = {} if self.no_track else {place.guest: place.host for place in places if not place.read_only}
         for path in self.track:
-            if place := _holding(path, places):
-                roots[path] = place.host + path[len(place.guest) :]
+            if real := on_host(path, places):
+                roots[path] = real
         covered = tuple(place.guest for place in places)
         return Tracked(roots=roots, covered=covered, own=(os.path.realpath(folder),)) if roots else None
 
@@ -165,9 +164,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         super().check()
         check_mounts(self.shared_folders)
         for path in self.track:
-            if posixpath.normpath(path) != path or not _holding(
-                path, [Mount(host="", guest=HOME), *self.mounts]
-            ):
+            if posixpath.normpath(path) != path or not _is_kept(path, self.mounts):
                 message = f"{path} cannot be tracked: a sandbox keeps only its home and its mounts."
                 raise invalid(message, f"Give a path in {HOME} or in a --mount.")
         if self.image is not None:

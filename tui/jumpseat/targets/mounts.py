@@ -41,6 +41,13 @@ def own_places(computer_folder: Path | None = None) -> dict[Path, str]:
     return found
 
 
+def on_host(path: str, mounts: Sequence[Mount]) -> str | None:
+    """Where a sandbox's path is on the host, by the innermost mount that holds it."""
+    holding = (mount for mount in mounts if f"{path}/".startswith(f"{mount.guest}/"))
+    mount = max(holding, key=lambda mount: len(mount.guest), default=None)
+    return None if mount is None else mount.host + path[len(mount.guest) :]
+
+
 def with_copies(mounts: Sequence[Mount], computer_folder: Path) -> tuple[Mount, ...]:
     """The mounts as they are to be made: a fork gets its own copies."""
     copies = computer_folder / COPIES

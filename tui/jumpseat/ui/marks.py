@@ -80,6 +80,11 @@ def fit(text: str | Content, width: int, style: str = "") -> Content:
     return content.truncate(max(width, 0), ellipsis=True, pad=True)
 
 
+def end_of(path: str, width: int) -> str:
+    """A path without as much of its start as does not fit."""
+    return path if len(path) <= width else "…" + path[1 - width :]
+
+
 def justify(left: Content, right: Content, width: int) -> Content:
     """One line with `right` at its end. Where both do not fit, `left` is cut."""
     room = width - right.cell_length - 1 if right else width

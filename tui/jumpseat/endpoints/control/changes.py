@@ -25,7 +25,7 @@ class ChangeRequests:
 
     @handles(rq.CatchUp)
     async def catch_up(self, peer: Peer, _: rq.CatchUp) -> str:
-        await asyncio.gather(*(part.catch_up() for computer in self.computers for part in computer.parts()))
+        await asyncio.gather(*(computer.catch_up() for computer in self.computers))
         with contextlib.suppress(JumpseatError):
             await self.bus.journal.flush()
         return self.bus.state.session

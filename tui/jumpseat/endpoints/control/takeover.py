@@ -35,9 +35,7 @@ class TakeoverRequests:
     @handles(rq.PauseAll)
     async def pause(self, peer: Peer, request: rq.PauseAll) -> None:
         if not request.paused:
-            await asyncio.gather(
-                *(part.catch_up() for computer in self.computers for part in computer.parts())
-            )
+            await asyncio.gather(*(computer.catch_up() for computer in self.computers))
         self.takeovers.pause(self.computers, request.paused)
         if request.paused:
             await asyncio.gather(*map(self.takeovers.settle, self.computers))

@@ -14,6 +14,7 @@ from jumpseat.core.call import Call
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.targets.base import FileInfo, Target
+from jumpseat.targets.mounts import on_host
 from jumpseat.text import human_size
 from jumpseat.tools.files.content import PLAIN_SIGNS
 
@@ -152,9 +153,7 @@ async def changing(call: Call, path: str) -> AsyncIterator[str]:
     """
     real = await (await call.target()).realpath(path)
     spec = call.computer.spec
-    key = (spec.machine, real)
-    for mount in sorted(spec.shared_folders, key=lambda mount: len(mount.guest)):
-        if f"{real}/".startswith(f"{mount.guest}/"):
-            key = ("", mount.host + real[len(mount.guest) :])
+    shared = on_host(real, spec.shared_folders)
+    key = (spec.machine, real) if shared is None else ("", shared)
     async with _locks.setdefault(key, asyncio.Lock()):
         yield real

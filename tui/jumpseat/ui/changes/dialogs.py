@@ -10,7 +10,7 @@ from jumpseat.protocol.changes import ONLY_FILES, LeftOut, Plan
 from jumpseat.text import counted, one_line
 from jumpseat.ui.dialogs import Dialog, paragraph
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import justify
+from jumpseat.ui.marks import end_of, justify
 from jumpseat.ui.rows import Rows
 
 MAX_LINES = 300
@@ -81,7 +81,7 @@ class _LeftOutRows(Rows):
     def row(self, index: int, width: int) -> Content:
         path, reason = one_line(self.found[index].path, 4096), one_line(self.found[index].reason, width // 2)
         room = max(width - len(reason) - 3, 8)
-        path = path if len(path) <= room else "…" + path[1 - room :]
+        path = end_of(path, room)
         return justify(self.pointer(index) + path, Content.styled(f"{reason} ", "$text-muted"), width)
 
 

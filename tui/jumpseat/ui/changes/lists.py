@@ -15,7 +15,7 @@ from jumpseat.text import one_line
 from jumpseat.ui.changes.diffs import LETTERS, diff_line, shown_line
 from jumpseat.ui.changes.history import Change, FileHistory, diff_lines, writers
 from jumpseat.ui.keys import bind
-from jumpseat.ui.marks import clock, fit, justify
+from jumpseat.ui.marks import clock, end_of, fit, justify
 from jumpseat.ui.rows import Rows
 
 _SIDEWAYS = 20  # cells for each press
@@ -60,7 +60,7 @@ class FileList(Rows):
         where = f"{one_line(file.computer, 20)} " * self._has_several_computers
         left = Content.assemble(self.pointer(index), LETTERS[file.outcome], " ", (where, "$text-muted"))
         path, room = one_line(file.path, 4096), max(width - left.cell_length - right.cell_length - 1, 8)
-        return justify(left + (path if len(path) <= room else "…" + path[1 - room :]), right, width)
+        return justify(left + end_of(path, room), right, width)
 
 
 class Line(NamedTuple):
