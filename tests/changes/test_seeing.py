@@ -15,7 +15,7 @@ from support.desktop import Desk
 from support.fixtures import Agent
 from support.projects import Project
 from support.targets import sh
-from support.waiting import PATIENCE, eventually, slow_once
+from support.waiting import PATIENCE, eventually, is_waiting, slow_once
 
 
 async def test_a_command_shows_its_files_and_diffs(any_project):
@@ -257,3 +257,24 @@ async def test_a_folder_on_an_ssh_host_is_found_from_its_home_and_may_come_later
     assert await project.changes(await project.sh("mkdir ~/app; touch ~/app/a ~/b")) == {
         f"{home}/app/a": "added"
     }
+
+
+@pytest.mark.parametrize(
+    ("hold", "let_go"),
+    [(rq.PauseAll(True), rq.PauseAll(False)), (rq.Take("box"), rq.Release("box"))],
+    ids=["pause", "takeover"],
+)
+async def test_holding_again_wins_over_letting_go_that_still_waits_for_a_look(
+    project, monkeypatch, hold, let_go
+):
+    await project.live.request(hold)
+    slow, has_begun, go_on = slow_once(announcer.report)
+    monkeypatch.setattr(announcer, "report", slow)
+    project.write(a="")
+    letting_go = asyncio.ensure_future(project.live.request(let_go))
+    await asyncio.to_thread(has_begun.wait)
+    holding = asyncio.ensure_future(project.live.request(hold))
+    assert await is_waiting(project.live, holding)
+    go_on.set()
+    await asyncio.gather(letting_go, holding)
+    assert (await project.agent.error("box_compute_exec", command="true"))["code"] == "input_busy"

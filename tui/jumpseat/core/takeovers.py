@@ -27,6 +27,7 @@ class Takeovers:
     calls: Mapping[str, Call]  # in flight
     asks: Asks
     _holds: dict[Computer, Hold] = field(default_factory=dict)
+    _pauses: int = 0  # that have been asked for
 
     @property
     def is_paused(self) -> bool:
@@ -120,6 +121,7 @@ class Takeovers:
         hold.ended.set()
 
     def pause(self, computers: Iterable[Computer], paused: bool) -> None:
+        self._pauses += paused
         for computer in computers:
             if (hold := computer.control.hold) is None:
                 if paused:
@@ -129,6 +131,15 @@ class Takeovers:
                     self.release(computer)
             elif hold.takeover.then_paused != paused:
                 _change(computer, hold, then_paused=paused)
+
+    async def resume(self, computers: Iterable[Computer]) -> None:
+        """Ends the pause once agents can be told what happened in it, unless another is asked for first."""
+        pauses = self._pauses
+        try:
+            await asyncio.gather(*(computer.catch_up() for computer in computers))
+        finally:  # also if the person's client leaves
+            if pauses == self._pauses:
+                self.pause(computers, False)
 
     def driver_left(self, client: int) -> None:
         """Control returns after a grace period. A private takeover stays: a secret may be on the screen."""

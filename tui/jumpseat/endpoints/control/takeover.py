@@ -34,11 +34,11 @@ class TakeoverRequests:
 
     @handles(rq.PauseAll)
     async def pause(self, peer: Peer, request: rq.PauseAll) -> None:
-        if not request.paused:
-            await asyncio.gather(*(computer.catch_up() for computer in self.computers))
-        self.takeovers.pause(self.computers, request.paused)
         if request.paused:
+            self.takeovers.pause(self.computers, True)
             await asyncio.gather(*map(self.takeovers.settle, self.computers))
+        else:
+            await self.takeovers.resume(self.computers)
 
     @handles(rq.AnswerHelp)
     async def answer_help(self, peer: Peer, request: rq.AnswerHelp) -> None:
