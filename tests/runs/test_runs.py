@@ -16,7 +16,7 @@ from jumpseat.runs import dialects, harnesses
 from jumpseat.settings import Harness
 from support.fixtures import Agent
 from support.targets import sh
-from support.waiting import eventually
+from support.waiting import eventually, is_waiting
 
 KEY = 'made-up"key-0123456789'
 # The prompt is shell code.
@@ -186,6 +186,28 @@ async def test_a_person_stops_a_run_and_all_that_it_started(hub, agent, box, liv
         "A person stopped" in (await agent.error("box_computer_run_send", run_id=id, prompt="x"))["message"]
     )
     assert "never" not in await (await box.target()).listdir(".")
+
+
+async def test_a_stop_also_waits_for_a_program_whose_start_is_not_yet_confirmed(
+    agent, local, live, start, sleepers, monkeypatch
+):
+    target, is_confirmed = await local.target(), asyncio.Event()
+    spawn = target.spawn
+
+    async def confirmed_late(wanted):
+        process = await spawn(wanted)
+        if sleepers.command in " ".join(wanted.argv):
+            await is_confirmed.wait()
+        return process
+
+    monkeypatch.setattr(target, "spawn", confirmed_late)
+    id = await start(f"{sleepers.command} | cat")
+    await eventually(sleepers.alive)
+    stopping = asyncio.ensure_future(live.request(StopRun(id)))
+    has_waited = await is_waiting(live, stopping)
+    is_confirmed.set()
+    await stopping
+    assert has_waited and not sleepers.alive()
 
 
 async def test_a_queued_turn_waits_while_a_person_holds_the_computer(hub, agent, local, start):

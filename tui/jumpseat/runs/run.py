@@ -115,6 +115,7 @@ class Run:
             self._stopped_by = reason
             self._worker.cancel()
         await asyncio.wait([self._worker])
+        await self.computer.effects.landed()  # A program that was only just starting is ended there.
         if self._queue:
             (self._under_way or self._begin()).fail(reason)
             self._finish("stopped", drop=True)
