@@ -8,8 +8,8 @@ import psutil
 
 from jumpseat.core import actors, operations, pipeline
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.events import RunChanged, RunSpoke
-from jumpseat.protocol.records import RunInfo, RunMessage
+from jumpseat.protocol.events import RunChanged, Said
+from jumpseat.protocol.records import Message, RunInfo
 from support.fixtures import Agent
 from support.mcp import Mcp
 from support.seated import seated
@@ -59,7 +59,7 @@ async def test_runs_that_say_much_leave_a_new_viewer_their_latest_messages(hub, 
     for run in (f"run-{number}" for number in range(40)):
         hub.bus.publish(RunChanged(RunInfo(run, "sandbox", "claude", "agent")))
         for number in range(500):
-            hub.state.apply(RunSpoke(RunMessage(run, "text", f"{number} " + "x" * 3990)))
+            hub.state.apply(Said(Message("text", f"{number} " + "x" * 3990, run=run)))
     state = await live.request(rq.GetState())
     assert [messages[-1].text[:4] for messages in state.run_messages.values()] == ["499 "] * 40
     assert len(msgspec.json.encode(state)) < 3_000_000

@@ -90,7 +90,7 @@ async def test_a_new_session_starts_from_what_exists(hub, local, agent, live):
     assert b"before-2" in casts
     assert b"after-3" in casts
     assert b"after-3" not in b"".join(path.read_bytes() for path in old.rglob("*.cast"))
-    assert len(hub.state.log) == 1
+    assert [entry.kind for entry in hub.state.log.values()].count("call") == 1
 
 
 async def test_a_broken_settings_file_leaves_the_last_good_rules_in_force(hub, local, agent, configure):

@@ -5,7 +5,7 @@ import asyncio
 from jumpseat.core.privacy import NOT_RECORDED
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import RunInfo, RunMessage
+from jumpseat.protocol.records import Message, RunInfo
 from jumpseat.tools.files import WriteParams
 from support.shells import stored_bytes
 from support.waiting import eventually
@@ -39,7 +39,7 @@ async def test_an_event_with_content_goes_nowhere_even_if_its_type_is_new(hub, l
         ServerSaid(SECRET),
         ev.NetworkRequest("box", SECRET, 443, True, ""),
         ev.FrameRecorded("box", SECRET, 1, 1),
-        ev.RunSpoke(RunMessage("run-1", "text", SECRET)),
+        ev.Said(Message("text", SECRET, run="run-1")),
     ):
         hub.bus.publish(event)
     hub.bus.publish(PageRead("sandbox", "elsewhere"))

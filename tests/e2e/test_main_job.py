@@ -58,7 +58,10 @@ async def test_a_person_sees_the_agent_takes_over_types_and_hands_back(installed
         assert (await shell(op="peek", session_id=id)).structured_content["status"] == "alive"
 
     log = [json.loads(line) for line in jumpseat("log", "--json").splitlines()]
-    assert [(line["actor"], line["tool"], line["outcome"]) for line in log if line["computer"] == "box"] == [
+    typed = [(line["actor"], line["summary"]) for line in log if line["kind"] == "command"]
+    assert typed[:2] == [("ada", "echo agent-$((6*7))"), ("person", "echo person-$((7*8))")]
+    calls = [line for line in log if line["computer"] == "box" and line["kind"] != "command"]
+    assert [(line["actor"], line["tool"], line["outcome"]) for line in calls] == [
         ("ada", "compute_shell", "ok"),
         ("person", "take", "ok"),
         ("ada", "compute_shell", "refused"),

@@ -138,7 +138,7 @@ async def test_a_real_shell_replays_as_it_was_through_a_takeover_and_a_private_o
         ending, chars = f"done-{number}", f"{command}; PS1=done-$(({number}))\n"
         await agent.ok("compute_shell", op="write", session_id=shell, chars=chars, wait_for=ending)
         await eventually(lambda: watched.last and ending in "".join(row.text for row in watched.picture()[1]))
-        id = next(reversed(hub.state.log))
+        id = next(entry.id for entry in reversed(hub.state.log.values()) if entry.kind == "call")
         await agent.ok("compute_shell", op="read", session_id=shell, wait_ms=0)
         seen[id] = watched.picture()
 

@@ -6,10 +6,11 @@ import json
 import pytest
 
 import jumpseat
-from jumpseat.journal import overview, sessions
+from jumpseat.journal import sessions
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.failures import went_wrong
 from jumpseat.protocol.records import ComputerInfo
 from support.recordings import recording
 from support.seated import seated
@@ -90,7 +91,7 @@ async def test_a_recording_that_says_it_only_in_the_result_shows_it_too(paths, c
     endings = [("ok", None), ("error", "timeout"), ("cancelled", "stopped"), ("interrupted", "disconnected")]
 
     opened = Recording(script.folder)
-    assert [overview.went_wrong(opened, entry) for entry in opened.log.values()] == [False] + [True] * 4
+    assert [went_wrong(entry) for entry in opened.log.values()] == [False] + [True] * 4
     assert sessions.summarize(script.folder).errors == 2
     printed = cli.run("log").stdout
     assert all(words in printed for words in ("timed out]", "stopped]", "disconnected]", "The link broke."))

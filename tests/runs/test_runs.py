@@ -14,6 +14,7 @@ from jumpseat.protocol.requests import StopRun
 from jumpseat.providers.local import LocalSpec
 from jumpseat.runs import dialects, harnesses
 from jumpseat.settings import Harness
+from jumpseat.transcripts.items import Words
 from support.fixtures import Agent
 from support.targets import sh
 from support.waiting import eventually, is_waiting
@@ -316,11 +317,11 @@ def test_a_prompt_is_one_word_and_never_an_option_or_a_placeholder():
 @pytest.mark.parametrize("dialect", ["claude", "codex"])
 def test_odd_lines_from_a_harness_are_text_or_nothing(dialect):
     for line in ("plain", "[" * 100_000, "3"):
-        assert dialects.read(dialect, line) == [("text", line)]
+        assert dialects.Dialect(dialect).read(line) == [Words(line)]
     for event in (
         {"type": "assistant", "message": {"content": [None, {"type": "tool_use"}]}},
         {"type": "result", "permission_denials": [None, {"tool_name": 1}]},
         {"type": "item.completed", "item": []},
         {"type": "thread.started", "thread_id": "--last"},
     ):
-        assert dialects.read(dialect, json.dumps(event)) == []
+        assert dialects.Dialect(dialect).read(json.dumps(event)) == []

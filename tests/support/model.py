@@ -2,10 +2,10 @@
 
     python3 model.py FOLDER [COMMAND...]
 
-Its replies come in order from FOLDER/script.json, each `{"say": TEXT}` or `{"call": TOOL, "with": {...}}`.
-Without that file it waits for each reply, as FOLDER/step-1.json and so on. It adds each request to
-FOLDER/requests.jsonl. With a command, it serves until that ends. It runs inside a sandbox or a network
-namespace, so it needs only the standard library and its port is always free.
+Its replies come in order from FOLDER/script.json, each with any of `"think": TEXT`, `"say": TEXT` and
+`"call": TOOL, "with": {...}`. Without that file it waits for each reply, as FOLDER/step-1.json and so on. It
+adds each request to FOLDER/requests.jsonl. With a command, it serves until that ends. It runs inside a
+sandbox or a network namespace, so it needs only the standard library and its port is always free.
 """
 
 import itertools
@@ -20,6 +20,7 @@ from pathlib import Path
 PORT = 8642
 URL = f"http://127.0.0.1:{PORT}"
 KEY = "made-up-key-0123456789"
+INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1200, 1000, 30  # of each reply
 CLAUDE_ENV = {
     "ANTHROPIC_BASE_URL": URL,
     "ANTHROPIC_API_KEY": KEY,
@@ -35,12 +36,19 @@ base_url = "{URL}/v1"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
 """
+SCRIPTING_MODEL = "gpt-6.1-sol"  # As for all of Codex's newer ones, it calls tools only from JavaScript.
+
+
+def codex_config(name):
+    return CODEX_CONFIG.replace('model = "scripted"', f'model = "{name}"')
 
 
 def offered(request):
     """Each tool of a request by its full name, with the fields that call it."""
     tools = {}
-    for tool in request.get("tools", ()):
+    # For its maker's own models, Codex lists them in the input.
+    added = [item["tools"] for item in request.get("input", ()) if item.get("type") == "additional_tools"]
+    for tool in itertools.chain(request.get("tools", ()), *added):
         for inner in tool.get("tools", ()):
             tools[f"{tool['name']}__{inner['name']}"] = {"namespace": tool["name"], "name": inner["name"]}
         tools[tool.get("name", tool.get("type"))] = {"name": tool.get("name")}
@@ -48,43 +56,47 @@ def offered(request):
 
 
 def messages_events(step, tool, number):
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS}
+    usage["output_tokens"] = OUTPUT_TOKENS
     message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
+    blocks = []
+    if "think" in step:
+        thought = {"type": "thinking_delta", "thinking": step["think"]}
+        blocks.append(({"type": "thinking", "thinking": "", "signature": "signed"}, thought))
+    if "say" in step:
+        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": step["say"]}))
     if tool:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "input": {}, **tool}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["with"])}
-    else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["say"]}
-    return [
-        {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {
-            "type": "message_delta",
-            "delta": {"stop_reason": "tool_use" if tool else "end_turn"},
-            "usage": usage,
-        },
-        {"type": "message_stop"},
-    ]
+        arguments = {"type": "input_json_delta", "partial_json": json.dumps(step["with"])}
+        blocks.append(({"type": "tool_use", "id": f"toolu_{number}", "input": {}, **tool}, arguments))
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": "tool_use" if tool else "end_turn"}
+    yield {"type": "message_delta", "delta": ending, "usage": usage}
+    yield {"type": "message_stop"}
 
 
 def responses_events(step, tool, number):
-    if tool:
-        item = {
-            "type": "function_call",
-            "call_id": f"call_{number}",
-            "arguments": json.dumps(step["with"]),
-            **tool,
-        }
-    else:
+    items = []
+    if "think" in step:
+        summary = [{"type": "summary_text", "text": step["think"]}]
+        items.append({"type": "reasoning", "id": f"rs_{number}", "summary": summary})
+    if "say" in step:
         content = [{"type": "output_text", "text": step["say"]}]
-        item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
-    return [
-        {"type": "response.created", "response": {"id": f"resp_{number}"}},
-        {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": f"resp_{number}"}},
-    ]
+        items.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
+    if tool:
+        call = {"call_id": f"call_{number}", **tool}
+        if isinstance(step["with"], str):  # A patch is free text.
+            items.append({"type": "custom_tool_call", "input": step["with"], **call})
+        else:
+            items.append({"type": "function_call", "arguments": json.dumps(step["with"]), **call})
+    usage = {"input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS}}
+    usage |= {"output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
+    yield from ({"type": "response.output_item.done", "item": item} for item in items)
+    yield {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}
 
 
 class Model(BaseHTTPRequestHandler):

@@ -88,6 +88,7 @@ class Settings(Table, frozen=True):
     keys: dict[str, str] = {}  # by action name
     ask_for_note: bool = False  # at each hand-back
     notify: Literal["bell", "terminal", "off"] = "bell"
+    notify_command: tuple[str, ...] = ()
     graphics: Literal["auto", "kitty", "sixel", "blocks"] = "auto"
     http: Http = Http()
     links: Links = Links()

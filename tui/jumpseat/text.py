@@ -33,6 +33,13 @@ def one_line(text: str, limit: int = 200) -> str:
     return text.translate(_LINE)
 
 
+def without_middle(text: str, limit: int) -> str:
+    """`text` with at most `limit` of its characters, and a line that says how many are left out."""
+    if (extra := len(text) - limit) <= 0:
+        return text
+    return f"{text[: limit // 2]}…\n[{extra} characters left out]\n…{text[-limit // 2 :]}"
+
+
 def whole_characters(data: bytes) -> bytes:
     """`data` without a UTF-8 character that was cut short at its end."""
     for back in range(1, min(3, len(data)) + 1):
@@ -45,6 +52,13 @@ def whole_characters(data: bytes) -> bytes:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def human_count(count: int) -> str:
+    """As in `812`, `12.3k` or `1.4M`."""
+    if count < 1000:
+        return str(count)
+    return f"{count / 1e3:.1f}k" if count < 999_950 else f"{count / 1e6:.1f}M"
 
 
 def human_size(count: float) -> str:

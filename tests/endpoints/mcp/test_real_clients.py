@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from jumpseat.client.parent import WAKE_TEXT
+from jumpseat.protocol.relay import WAKE_TEXT
 from support import upstream
 from support.parts import need
 from support.real_clients import ClaudeCode, Codex

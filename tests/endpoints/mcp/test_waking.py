@@ -7,8 +7,8 @@ import tempfile
 
 import pytest
 
-from jumpseat.client.parent import WAKE_TEXT
 from jumpseat.core.actors import Notice
+from jumpseat.protocol.relay import WAKE_TEXT
 from support.mcp import AsyncMcp
 from support.waiting import eventually
 

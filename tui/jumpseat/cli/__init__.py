@@ -16,6 +16,7 @@ from jumpseat.version import VERSION
 _COMMANDS = {
     "watch": "watch:watch",
     "demo": "demo:demo",
+    "launch": "launch:launch",
     "computer": "computer:computer",
     "exec": "exec:exec_",
     "tools": "tools:tools",
@@ -70,7 +71,8 @@ def root(ctx: click.Context) -> None:
     \b
     Examples:
       jumpseat demo                                  see a scripted agent at work
-      jumpseat mcp-config claude                     connect Claude Code
+      jumpseat launch claude                         Claude Code on a sandbox with this folder in it
+      jumpseat mcp-config cursor                     settings that connect a client
       jumpseat computer add dev --sandbox --mount .  a sandbox with this folder in it
       jumpseat replay latest                         look at what happened
     """

@@ -63,7 +63,7 @@ def add(name: str, as_json: bool, **options: Any) -> None:
     with connect(may_ask=True) as daemon:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
-        _report(_scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
+        _report(scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
         for served in daemon.request(rq.DescribeComputer(name)).tools:
             if len(served) > MAX_SERVED_NAME:
                 say(
@@ -86,7 +86,7 @@ def fork(name: str, new: str, before: str | None, as_json: bool) -> None:
         if sys.stderr.isatty():
             say(f"Copying {name}…", err=True)
         forked = daemon.request(ForkComputer(name=name, new=new, before=before))
-        _report(_scanned(daemon, forked.info), as_json)
+        _report(scanned(daemon, forked.info), as_json)
     for note in forked.notes:
         say(note, err=True)
 
@@ -198,7 +198,7 @@ def _change(name: str, action: Literal["refresh", "reset", "remove"]) -> Compute
         return daemon.request(rq.ChangeComputer(name, action))
 
 
-def _scanned(daemon: Connection, info: ComputerInfo) -> ComputerInfo:
+def scanned(daemon: Connection, info: ComputerInfo) -> ComputerInfo:
     """Waits for the first scan, so that whatever the person does to the files next counts as a change."""
     shows_progress, pause = False, 0.005
     while info.tracking and info.tracking.status == "scanning":

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @click.option("--redact", metavar="TEXT", multiple=True, help="Mask this text. Pictures are not searched.")
 @click.option("--no-pictures", is_flag=True, help="Leave out screenshots, desktop frames and attachments.")
 @click.option("--no-diffs", is_flag=True, help="Leave out the diffs of tracked files. Their names stay.")
+@click.option("--no-conversation", is_flag=True, help="Leave out prompts, agents' words and their reasons.")
 def export(
     session: str,
     output: str,
@@ -47,6 +48,7 @@ def export(
     redact: tuple[str, ...],
     no_pictures: bool,
     no_diffs: bool,
+    no_conversation: bool,
 ) -> None:
     """Write a session, or a part of it, as a file to share.
 
@@ -71,7 +73,8 @@ def export(
     if output != "-" and target.resolve().is_relative_to(source.resolve()):
         message = f"{output} is the recording that is being exported, or a part of it."
         raise JumpseatError("invalid_argument", message, hint="Give another place with -o.")
-    options = exports.Options(format, computer, shell, start, end, redact, not no_pictures, not no_diffs)
+    parts = {"pictures": not no_pictures, "diffs": not no_diffs, "conversation": not no_conversation}
+    options = exports.Options(format, computer, shell, start, end, redact, **parts)
     writing = _standard_output() if output == "-" else exports.replacing(target)
     with imports.opened(source) as opened, writing as file:
         report = exports.export(opened.folder, file, options)

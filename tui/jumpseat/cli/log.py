@@ -1,4 +1,4 @@
-"""`jumpseat log`: the calls and takeovers of a session."""
+"""`jumpseat log`: the calls, commands, messages and takeovers of a session."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import layout, reader, sessions
 from jumpseat.paths import Paths
 from jumpseat.protocol.endings import ending_words
+from jumpseat.protocol.entries import WORDS
 from jumpseat.protocol.records import UNFINISHED, LogEntry
 from jumpseat.protocol.requests import FlushJournal, GetState
 from jumpseat.protocol.state import State
@@ -31,7 +32,7 @@ _COLOURS = {"ok": "green", "running": "cyan", "held": "yellow", "refused": "yell
 @click.option("--session", metavar="ID", help="An earlier session; `jumpseat sessions` lists them.")
 @json_option
 def log(follow: bool, computer: str | None, session: str | None, as_json: bool) -> None:
-    """Print the newest session's calls and takeovers. With --json, one object a line.
+    """Print the newest session's calls, commands, messages and takeovers. With --json, one object a line.
 
     \b
     Example:
@@ -53,7 +54,8 @@ def _recorded(paths: Paths, session: str | None, computer: str | None) -> list[L
                 daemon.request(FlushJournal())
     if session is None and not any(paths.recordings.glob("*/")):
         return []
-    return list(_read(sessions.find(paths.recordings, session or "latest"), computer).values())
+    entries = _read(sessions.find(paths.recordings, session or "latest"), computer)
+    return sorted(entries.values(), key=lambda entry: entry.time)  # A message is recorded a little late.
 
 
 def _read(folder: Path, computer: str | None) -> dict[str, LogEntry]:
@@ -67,6 +69,7 @@ def _read(folder: Path, computer: str | None) -> dict[str, LogEntry]:
         raise unknown("computer in this session", computer, names)
     if not layout.is_live(folder):
         entries |= {id: replace(entry, outcome="interrupted") for id, entry in state.in_flight.items()}
+        entries |= {id: replace(entry, outcome="cancelled") for id, entry in state.running.items()}
     return entries
 
 
@@ -87,11 +90,17 @@ def _followed(paths: Paths, computer: str | None) -> Iterator[LogEntry]:
 
 def _print(entry: LogEntry) -> None:
     clock = time.strftime("%H:%M:%S", time.localtime(entry.time))
+    if entry.message_kind in WORDS:
+        used = f"  [{entry.tokens.words}]" if entry.tokens else ""
+        say(one_line(f"{clock} {entry.actor:<12} {WORDS[entry.message_kind]} “{entry.summary}”{used}", 600))
+        return
     took = "" if entry.duration_ms is None else f" {human_duration(entry.duration_ms / 1000)}"
     who = one_line(f"{entry.actor:<12} {entry.computer or '-':<10} {entry.tool:<22} {entry.summary}", 400)
     status = f", {words}" if (words := ending_words(entry)) else ""
     colour = "yellow" if status and not entry.ending else _COLOURS.get(entry.outcome, "red")
     outcome = click.style(f"[{entry.outcome}{took}{status}]", fg=colour)
+    if entry.why and not entry.led_by:
+        outcome += f" “{one_line(entry.why)}”"
     if entry.changed:
         outcome += f" {entry.changed.words} ({one_line(entry.id, 40)})"
     click.echo(f"{clock} {who}  {outcome}" + (f" {one_line(entry.error, 400)}" if entry.error else ""))

@@ -19,6 +19,12 @@ _WHERE = {
     "codex": "Add this to ~/.codex/config.toml.",
     "cursor": "Add this to ~/.cursor/mcp.json, or to .cursor/mcp.json in your project.",
 }
+_RECORDS = (
+    "With --conversation, Jumpseat also records your prompts, the agent's words and its own tools' calls.\n"
+    "`jumpseat mcp-config --no-conversation` leaves that out."
+)
+# Codex starts without a server that is not required, and by default gives up on a call that waits long.
+CODEX_PATIENCE = {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 600}
 
 
 def _complete_computer(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
@@ -67,13 +73,14 @@ _name_option = click.option("--name", help="The agent's name in the log; by defa
 @click.command()
 @scope_options
 @_name_option
-def mcp(**scope: Any) -> None:
+@click.option("--conversation", is_flag=True, help="Also record Claude Code's or Codex's conversation.")
+def mcp(conversation: bool, **scope: Any) -> None:
     """Serve MCP over stdio, for an agent."""
     from jumpseat.client.relay import Relay, working_folder
 
     if sys.stdin.isatty():
         click.echo("This speaks MCP, for an agent to start: see `jumpseat mcp-config claude`.", err=True)
-    Relay(Paths.find(), {**scope, "folder": working_folder()}).run()
+    Relay(Paths.find(), {**scope, "folder": working_folder()}, conversation=conversation).run()
 
 
 @click.command("mcp-config")
@@ -82,8 +89,11 @@ def mcp(**scope: Any) -> None:
 @click.option("--new-token", is_flag=True, help="Replace the HTTP token, which shuts out all who have it.")
 @scope_options
 @_name_option
+@click.option("--no-conversation", is_flag=True, help="Do not record Claude Code's or Codex's conversation.")
 @click.option("--json", "as_json", is_flag=True, help="Print only JSON, whichever the client.")
-def mcp_config(client: str, over_http: bool, new_token: bool, as_json: bool, **scope: Any) -> None:
+def mcp_config(
+    client: str, over_http: bool, new_token: bool, no_conversation: bool, as_json: bool, **scope: Any
+) -> None:
     """Print settings that connect Claude Code, Codex, Cursor or another client."""
     import shlex
 
@@ -95,12 +105,12 @@ def mcp_config(client: str, over_http: bool, new_token: bool, as_json: bool, **s
         *(("tool-placement", f"{tool}={placement}") for tool, placement in scope["placement"].items()),
         *([("name", scope["name"])] if scope["name"] else []),
     ]
-    server = _over_http(flags, new_token) if over_http or new_token else _over_stdio(flags)
+    over_http |= new_token
+    records = client in ("claude", "codex") and not (over_http or no_conversation)
+    flags += [("conversation", "")] * records
+    server = _over_http(flags, new_token) if over_http else over_stdio(client, flags)
     if client in ("codex", "cursor"):
         server.pop("type", None)
-    if client == "codex" and "command" in server and os.environ.get("CODEX_HOME"):
-        # `codex queue`, which wakes it, must find its conversations.
-        server["env"] = {**server.get("env", {}), "CODEX_HOME": os.environ["CODEX_HOME"]}
     if client == "codex" and not as_json:
         click.echo(_codex(server))
     else:
@@ -109,9 +119,11 @@ def mcp_config(client: str, over_http: bool, new_token: bool, as_json: bool, **s
         command = shlex.join(["claude", "mcp", "add-json", "jumpseat", json.dumps(server)])
         secret = "\nIt holds your token: keep it out of version control." if "url" in server else ""
         click.echo(f"\n{_WHERE[client].format(command=command)}{secret}", err=True)
+    if records:
+        click.echo(_RECORDS, err=True)
 
 
-def _over_stdio(flags: list[tuple[str, str]]) -> dict[str, Any]:
+def over_stdio(client: str, flags: list[tuple[str, str]]) -> dict[str, Any]:
     """A client starts its servers with few variables, and maybe another PATH."""
     script = os.path.join(os.path.dirname(sys.executable), "jumpseat")
     command, *args = [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "jumpseat"]
@@ -121,6 +133,8 @@ def _over_stdio(flags: list[tuple[str, str]]) -> dict[str, Any]:
     else:
         names = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME")
         env = {name: os.environ[name] for name in names if os.environ.get(name)}
+    if client == "codex" and os.environ.get("CODEX_HOME"):
+        env["CODEX_HOME"] = os.environ["CODEX_HOME"]  # Its conversations are there, to read and to wake.
     return {"command": command, "args": args, **({"env": env} if env else {})}
 
 
@@ -141,6 +155,4 @@ def _codex(server: dict[str, Any]) -> str:
     import tomlkit
 
     table = {"http_headers" if key == "headers" else key: value for key, value in server.items()}
-    # Codex starts without a server that is not required, and by default gives up on a call that waits long.
-    patience = {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 600}
-    return tomlkit.dumps({"mcp_servers": {"jumpseat": {**patience, **table}}}).rstrip()
+    return tomlkit.dumps({"mcp_servers": {"jumpseat": {**CODEX_PATIENCE, **table}}}).rstrip()

@@ -81,6 +81,8 @@ def approvals(only_asks: bool, as_json: bool) -> None:
         left = human_duration(max(0, call.expires - now))
         say(f"{call.id}  {call.actor} calls {call.tool}" + (f" on {call.computer}" if call.computer else ""))
         say(f"  Held by {one_line(call.reason)}; denied in {left}.")
+        if (entry := state.in_flight.get(call.id)) and entry.why:
+            say(one_line(f"  {call.actor} says: “{entry.why}”", 500))
         lines = (call.preview.text or call.summary).split("\n")
         say("\n".join(f"  | {_shortened(line)}" for line in lines[:_PREVIEW_LINES]))
         if len(lines) > _PREVIEW_LINES:

@@ -10,7 +10,9 @@ import click
 from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.text import human_duration, human_size
+from jumpseat.text import human_duration, human_size, one_line
+
+_PROMPT_COLUMNS = 60
 
 
 @click.group(invoke_without_command=True)
@@ -43,10 +45,12 @@ def list_(as_json: bool) -> None:
                 session.errors,
                 human_size(session.size),
                 session.problem or ", ".join(session.computers),
+                one_line(session.prompt or "", _PROMPT_COLUMNS),
             )
             for session in found
         ]
-        print_table(("SESSION", "STARTED", "LENGTH", "CALLS", "ERRORS", "SIZE", "COMPUTERS"), rows)
+        prompt = "FIRST PROMPT" if any(session.prompt for session in found) else ""
+        print_table(("SESSION", "STARTED", "LENGTH", "CALLS", "ERRORS", "SIZE", "COMPUTERS", prompt), rows)
 
 
 @sessions.command()
@@ -72,7 +76,7 @@ def new(as_json: bool) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @json_option
 def import_(file: Path, as_json: bool) -> None:
-    """Keep a zip, an asciicast or an AgentEnv trajectory among the sessions."""
+    """Keep any file that `jumpseat replay` opens among the sessions."""
     from jumpseat.cli.replay import warn
     from jumpseat.journal.imports import keep
 

@@ -10,13 +10,9 @@ import threading
 from typing import Any
 
 from jumpseat.client.launch import CLAUDE_INBOX, CLAUDE_INBOX_TOKEN
+from jumpseat.protocol.relay import WAKE_TEXT
 from jumpseat.text import printable
 
-# It arrives as if the person had typed it, so it never holds anything from a computer.
-WAKE_TEXT = (
-    "This is an automatic message from the Jumpseat MCP server: something that you were waiting for has "
-    'happened. Call its tool compute_target with {"op": "list"}, and read the notices in the result.'
-)
 _WAKE_SECONDS = 30
 
 

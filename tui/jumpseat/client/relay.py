@@ -7,6 +7,7 @@ import json
 import os
 import re
 import select
+import signal
 import socket
 import sys
 import time
@@ -14,6 +15,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from jumpseat.client import parent
+from jumpseat.client.conversation import CLIENTS, Conversation, client_in
 from jumpseat.client.launch import dial, try_dial
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
@@ -21,6 +23,7 @@ from jumpseat.protocol.relay import MAX_MESSAGE_BYTES, VERSION, WAKE, error_line
 from jumpseat.text import printable
 
 LINGER_SECONDS = 10  # for answers that are still due when the agent closes its input
+_LAST_WORDS_SECONDS = 2
 _RETRY_SECONDS = 1
 _PIECE = 256 * 1024
 _ID_BYTES = 200
@@ -50,35 +53,48 @@ def working_folder() -> str | None:
 class Relay:
     """No call is sent twice. A new daemon is given only the handshake and the open subscriptions."""
 
-    def __init__(self, paths: Paths, scope: Mapping[str, object]) -> None:
-        self._paths, self._scope = paths, scope
+    def __init__(self, paths: Paths, scope: Mapping[str, object], *, conversation: bool = False) -> None:
+        self._paths, self._scope, self._records_conversation = paths, scope, conversation
+        self._conversation: Conversation | None = None
+        self._has_answered = False  # this daemon, which then knows whose conversation it is
         self._daemon: socket.socket | None = None
         self._pending: dict[str | int, _Request] = {}
         self._handshake: dict[str, Any] | None = None
         self._from_agent, self._from_daemon, self._unsent = bytearray(), bytearray(), bytearray()
+        self._from_conversation = bytearray()
         self._is_skipping = False
         self._parent = parent.Parent()
 
     def run(self) -> None:
         """Returns when the agent is gone."""
         self._greet(dial(self._paths, self._paths.agent_socket), resumed=False)
-        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-            while self._step(read_agent=True):
-                pass
-            self._linger()
+        if self._records_conversation:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                while self._step(read_agent=True):
+                    pass
+                self._linger()
+        finally:
+            with contextlib.suppress(OSError):
+                self._pass_last_words()
 
     def _step(self, *, read_agent: bool) -> bool:
         daemon = [self._daemon.fileno()] if self._daemon else []
-        agent = [0] if read_agent and not self._unsent else []
+        agent = [0] if read_agent else []
+        talk = [self._conversation.pipe] if self._conversation and self._has_answered else []
         wait = None if daemon and read_agent else _RETRY_SECONDS
-        readable, writable, _ = select.select(daemon + agent, daemon if self._unsent else [], [], wait)
+        sources, sinks = (daemon, daemon) if self._unsent else (daemon + agent + talk, [])
+        readable, writable, _ = select.select(sources, sinks, [], wait)
         # The daemon goes first, so that a call is never given to one that is known to be dead.
         if daemon and daemon[0] in readable:
             self._receive()
         elif writable:
             self._flush()
-        elif readable:
+        elif 0 in readable:
             return self._read_agent()
+        elif readable:
+            self._read_conversation()
         elif not daemon:
             # A person who stopped the daemon does not want it back until there is work for it.
             with contextlib.suppress(JumpseatError):
@@ -91,6 +107,23 @@ class Relay:
         reader_gone.register(1, 0)
         while self._daemon and self._is_waiting() and time.monotonic() < deadline and not reader_gone.poll(0):
             self._step(read_agent=False)
+
+    def _pass_last_words(self) -> None:
+        """A client writes its last reply just before it ends its servers, by a signal or by their input."""
+        if self._conversation is None:
+            return
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        self._conversation.finish()
+        deadline = time.monotonic() + _LAST_WORDS_SECONDS
+        while self._has_answered and (self._conversation or self._unsent) and time.monotonic() < deadline:
+            self._step(read_agent=False)
+
+    def _read_conversation(self) -> None:
+        assert self._conversation is not None
+        piece = os.read(self._conversation.pipe, _PIECE)
+        self._unsent += b"".join(line + b"\n" for line in _whole_lines(self._from_conversation, piece))
+        if not piece:
+            self._conversation, self._records_conversation = None, False
 
     def _is_waiting(self) -> bool:
         return any(request.method != "subscriptions/listen" for request in self._pending.values())
@@ -114,8 +147,12 @@ class Relay:
         about = params.get("requestId") if isinstance(params, dict) else None
         if method == "notifications/cancelled" and isinstance(about, str | int):
             self._pending.pop(about, None)
+        if self._records_conversation and not self._conversation and (name := client_in(params)) in CLIENTS:
+            self._conversation = Conversation(str(name))
         if method == "tools/call" and isinstance(params, dict):
             self._parent.note_call(params)
+            if self._conversation:
+                self._conversation.note_call(params.get("_meta"))
         if isinstance(id, str | int) and isinstance(method, str):
             if self._daemon is None and method == "ping":
                 return _write(message_line({"id": id, "result": {}}))
@@ -153,6 +190,7 @@ class Relay:
         for line in _whole_lines(self._from_daemon, piece):
             message = _parse(line)
             id = None if "method" in message else message.get("id")
+            self._has_answered |= "result" in message
             if line == WAKE:
                 self._parent.wake()
             elif id != _REPLAY_ID:
@@ -164,7 +202,7 @@ class Relay:
     def _lose(self) -> None:
         assert self._daemon is not None
         self._daemon.close()
-        self._daemon = None
+        self._daemon, self._has_answered = None, False
         self._from_daemon.clear()
         self._unsent.clear()
         for id, request in list(self._pending.items()):
@@ -188,6 +226,7 @@ class Relay:
             "scope": self._scope,
             "resumed": resumed,
             "wakes": True,
+            "conversation": self._records_conversation,
             **parent.limits(),
         }
         answer: dict[str, Any] = {}

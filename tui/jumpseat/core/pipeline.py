@@ -28,7 +28,7 @@ from jumpseat.core.memory import Memory
 from jumpseat.core.operations import Operations, how_to_follow, running
 from jumpseat.core.outputs import Weighed
 from jumpseat.core.privacy import NOT_RECORDED
-from jumpseat.core.resolved import CallRequest, Refused, Resolved
+from jumpseat.core.resolved import WHY, CallRequest, Refused, Resolved
 from jumpseat.core.resolver import Resolver
 from jumpseat.core.results import Answer, Cuttable, error_result, json_result
 from jumpseat.errors import JumpseatError
@@ -122,10 +122,14 @@ class Pipeline:
         *,
         guard: Guard | None = None,
         progress: Progress | None = None,
+        begun: Callable[[Call], None] | None = None,
     ) -> ToolResult:
         """Runs a call. Every failure is a result. Cancelling this cancels all but a lasting call."""
         with actor.requesting():
-            return await self._answer(self.start(actor, name, arguments, guard=guard, progress=progress))
+            call = self.start(actor, name, arguments, guard=guard, progress=progress)
+            if begun is not None:
+                begun(call)
+            return await self._answer(call)
 
     def new_id(self) -> str:
         """For something that is logged as a call, and is no tool's."""
@@ -166,13 +170,13 @@ class Pipeline:
         return None
 
     def _announce(self, call: Call, asked: Resolved | Refused) -> None:
-        arguments, subject = asked.request.arguments, Subject()
+        arguments, why, subject = asked.request.arguments, asked.request.why, Subject()
         if self._is_secret(call, asked):
-            summary, arguments = NOT_RECORDED, {}
+            summary, arguments, why = NOT_RECORDED, {}, None
         elif isinstance(asked, Resolved):
             summary, subject = asked.params.summary(), asked.params.acts_on()
         else:
-            summary = in_brief(arguments)
+            summary = in_brief({key: value for key, value in arguments.items() if not (why and key == WHY)})
         started = CallStarted(
             id=call.id,
             computer=call.computer_name,
@@ -183,6 +187,7 @@ class Pipeline:
             summary=one_line(summary),
             arguments=arguments,
             acts_on=subject,
+            why=why,
         )
         self.bus.publish(started)
 

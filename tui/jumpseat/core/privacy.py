@@ -32,6 +32,8 @@ _WITHOUT_CONTENT = (
     ev.QuestionClosed,
     ev.RunChanged,
     ev.Bookmarked,
+    ev.TokensUsed,
+    ev.PersonReturned,
     ev.ProblemChanged,
 )
 
@@ -42,6 +44,12 @@ def screened(event: ev.AnyEvent, state: State) -> tuple[ev.AnyEvent, ev.AnyEvent
         return event, event
     if isinstance(event, ev.Noticed):
         return event, replace(event, text=NOT_RECORDED)
+    if isinstance(event, ev.Said) and event.message.id in state.running:  # A tool must not run for ever.
+        event = replace(event, message=replace(event.message, text=NOT_RECORDED))
+        return event, event
+    if isinstance(event, ev.CommandFinished):
+        event = replace(event, output=NOT_RECORDED)
+        return event, event
     if isinstance(event, ev.CallHeld):
         event = replace(event, approval=replace(event.approval, preview=Preview(event.approval.summary)))
         return event, event
@@ -52,8 +60,10 @@ def _is_about_a_private_computer(event: ev.AnyEvent, state: State) -> bool:
     private = {name for name, takeover in state.takeovers.items() if takeover.private}
     if isinstance(event, ev.CallHeld):
         return event.approval.computer in private
-    if isinstance(event, ev.RunSpoke) and (run := state.runs.get(event.message.run)):
-        return run.computer in private
+    if isinstance(event, ev.Said):
+        run = state.runs.get(event.message.run)
+        if computer := run.computer if run else event.message.computer:
+            return computer in private
     if "computer" in event.__struct_fields__:
         return asdict(event)["computer"] in private
     return bool(private)  # One that names no computer could be about any.

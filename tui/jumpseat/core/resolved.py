@@ -11,6 +11,8 @@ from jumpseat.core.tool import Params, Tool
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 
+WHY = "why"  # an argument of every built-in tool, which is for the person and reaches no handler
+
 
 @dataclass(frozen=True, kw_only=True)
 class CallRequest:
@@ -18,6 +20,7 @@ class CallRequest:
     name: str  # as the actor spelt it
     arguments: Json
     is_wrapped: bool = False  # It was the arguments of another call, which stood for it.
+    why: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

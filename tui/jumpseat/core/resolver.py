@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from jumpseat.core.actors import Actor
 from jumpseat.core.arguments import check_arguments
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.computer import Computer
 from jumpseat.core.faults import explain
-from jumpseat.core.resolved import CallRequest, Refused, Resolved
+from jumpseat.core.resolved import WHY, CallRequest, Refused, Resolved
 from jumpseat.core.tool import Params, Tool
 from jumpseat.errors import JumpseatError, unknown
+from jumpseat.protocol.entries import in_brief
 
 # Names the computer that an id belongs to, and raises if the actor knows of no such id.
 Locator = Callable[[Actor, str], str | None]
@@ -29,6 +31,8 @@ class Resolver:
         tool: Tool | None = None
         try:
             computer, tool = self._find(request)
+            if not tool.forwarded and WHY in arguments:
+                request = replace(request, why=_one_line(arguments.pop(WHY)) or request.why)
             takes_target = computer is None and tool.scope == "both"
             if takes_target and (target := arguments.pop("target", None)) not in (None, ""):
                 if not isinstance(target, str):
@@ -38,7 +42,7 @@ class Resolver:
             if inner := params.stands_for():
                 name, arguments = inner
                 check_arguments(arguments)
-                return self.resolve(CallRequest(actor=actor, name=name, arguments=arguments, is_wrapped=True))
+                return self.resolve(replace(request, name=name, arguments=arguments, is_wrapped=True))
             if owner := self._owner(actor, params):
                 is_unprefixed = tool.scope == "prefixed" and request.name == tool.name
                 if computer not in (None, owner) and not is_unprefixed:
@@ -89,6 +93,12 @@ class Resolver:
             actor.last_used = computer.name
             if self._catalog.toolset(computer).tools.get(tool.name) is not tool:
                 raise _not_served(computer, tool)
+
+
+def _one_line(why: object) -> str:
+    if not isinstance(why, str | None):
+        raise JumpseatError("invalid_argument", "why: give one line of text, or leave it out.")
+    return in_brief(why or "")
 
 
 def _elsewhere(owner: Computer, named: Computer) -> JumpseatError:

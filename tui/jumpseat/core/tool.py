@@ -94,7 +94,7 @@ class Tool:
     listed: bool = True
     same_as: str | None = None  # the tool that this one is another spelling of
     other_spellings: tuple[str, ...] = ()  # The catalog works these out from every `same_as`.
-    runs_command: bool = False  # Its result has the command's `exit_code`.
+    status_key: str | None = None  # under which its result has the status of a command that it ran
     forwarded: bool = False
 
     @property
@@ -122,7 +122,7 @@ class Tool:
 
     def exit_code(self, result: Json | None) -> int | None:
         """That of the command which it ran, unless that is 0."""
-        code = result.get("exit_code") if result and self.runs_command else None
+        code = result.get(self.status_key) if result and self.status_key else None
         return code or None
 
     def result_takes(self, key: str) -> bool:

@@ -9,8 +9,11 @@ from collections.abc import AsyncIterator
 
 from jumpseat import clock, settings_file
 from jumpseat.attached.servers import AttachedServers
+from jumpseat.away.notifier import Notifier
+from jumpseat.away.presence import Presence
 from jumpseat.changes import witness
 from jumpseat.changes.manager import Changes
+from jumpseat.conversations.recorder import Conversations
 from jumpseat.core.actors import Actors
 from jumpseat.core.approvals import Approvals
 from jumpseat.core.asks import Asks
@@ -118,6 +121,8 @@ class Daemon:
         self.links = Links(bus, background, self.settings)
         self.downloads = Downloads(paths.state / "downloads", self.links)
         self.skills = Skills(self.settings, background)
+        self.presence = Presence(bus)
+        self.notifier = Notifier(bus, self.settings, self.presence)
         self.attached = AttachedServers(self.catalog)
 
         locators = {
@@ -165,19 +170,20 @@ class Daemon:
             catalog=self.catalog,
             pipeline=self.pipeline,
             skills=self.skills,
+            conversations=Conversations(bus),
         )
         self.relays = RelayListener(paths.agent_socket, self.agents, background)
         self.http = HttpListener(paths.state / "http.json", self.agents, background)
         self.drivers = LazyDrivers(paths.state / "drivers.json", self.pipeline)
         self.viewer = Viewer(links=self.links, computers=self.computers, takeovers=self.takeovers)
         self.control = ControlServer(paths.control_socket, bus, background)
-        self.control.on_leave += [self.questions.person_left, self.takeovers.driver_left]
+        self.control.on_leave += [self.questions.person_left, self.takeovers.driver_left, self.presence.went]
         self.catalog.register(self._tools())
 
     def _tools(self) -> list[Tool]:
         """In the order that agents see."""
         return [
-            compute_target(self.catalog, self.computers, self.asks, self.bus),
+            compute_target(self.catalog, self.computers, self.asks, self.bus, self.notifier),
             compute_exec(self.operations),
             compute_shell(self.shells),
             compute_read_file(),
@@ -209,10 +215,10 @@ class Daemon:
             TakeoverRequests(computers=computers, takeovers=self.takeovers, asks=self.asks),
             SessionRequests(
                 bus=bus,
-                server=self.control,
                 sessions=self.sessions,
                 settings=self.settings,
                 questions=self.questions,
+                presence=self.presence,
                 started=clock.now(),
             ),
         ]
@@ -227,7 +233,7 @@ class Daemon:
         await self.relays.start()
         await self.http.reopen()
         deleting = self.sessions.keep_deleting_old(self.changes.free)
-        for work in (self.settings.follow_file(), deleting, self.drivers.resume()):
+        for work in (self.settings.follow_file(), deleting, self.drivers.resume(), self.notifier.run()):
             self.background.spawn(work)
         await self.control.start(self._requests())
 

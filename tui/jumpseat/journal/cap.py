@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from jumpseat.journal import blobs, layout
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import Preview, ToolResult
+from jumpseat.text import one_line
 
 SMALL_BODY = 2048  # bytes of a call's arguments or result that are kept even past the cap
 LEFT_OUT = "Not recorded: the session's cap left this out."
@@ -18,7 +19,7 @@ _NOTICES = (
     "This session has used half of its cap. To keep the rest for calls, it records no more desktop "
     f"pictures or diffs between calls, and no allowed network requests. {_NEXT}",
     "This session has reached its cap. It still lists every call, but records no more pictures, "
-    f"diffs, large arguments or results, network requests or messages of runs. {_NEXT}",
+    f"diffs, large arguments, results or messages, network requests or messages of runs. {_NEXT}",
 )
 
 
@@ -48,8 +49,14 @@ class Cap:
         if self.has_room(for_call=not (isinstance(event, ev.NetworkRequest) and event.allowed)):
             return event
         match event:
-            case ev.NetworkRequest() | ev.RunSpoke() | ev.FilesChanged(calls=()):
+            case ev.NetworkRequest() | ev.FilesChanged(calls=()):
                 return None
+            case ev.Said(message=message) if message.run:
+                return None
+            case ev.Said(message=message) if _is_large(message):
+                return replace(event, message=replace(message, text=one_line(message.text)))
+            case ev.CommandFinished() if event.output:
+                return replace(event, output=LEFT_OUT)
             case ev.PageAffected() if _is_large(event.effects):
                 return None
             case ev.CallStarted() | ev.CallDecided() if _is_large(event.arguments):

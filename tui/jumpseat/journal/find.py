@@ -94,7 +94,8 @@ class Finder:
         for entry in log.values():
             if self._stop():
                 return
-            if hit := self._first_in([f"{entry.tool} {entry.summary}", entry.error], entry.time):
+            words = entry.summary if entry.kind == "message" else f"{entry.tool} {entry.summary}"
+            if hit := self._first_in([words, entry.error], entry.time):
                 seen.add(entry.id)
                 yield hit._replace(computer=entry.computer, entry=entry.id)
         escaped = layout.encode_line(self._text).decode()[1:-2]
@@ -106,8 +107,12 @@ class Finder:
                 if escaped not in self._folded(text) and blobs.MOVED not in text:
                     continue
                 event = reader.decode_event(line)
-                if isinstance(event, ev.RunSpoke) and (hit := self._first_in(event.message.text, event.time)):
-                    yield hit
+                if isinstance(event, ev.Said):
+                    said = log.get(event.message.id or f"e-{event.seq}")
+                    hit = self._first_in(event.message.text, said.time if said else event.time)
+                    if hit and not (said and said.id in seen):
+                        seen.add(said.id if said else "")
+                        yield hit._replace(computer=said.computer, entry=said.id) if said else hit
                 if (
                     isinstance(event, reader.CallEvent | ev.PageAffected)
                     and event.id not in seen

@@ -10,12 +10,15 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from jumpseat.journal.recording import Recording
-from jumpseat.journal.sessions import FAILED
-from jumpseat.protocol.records import LogEntry
+from jumpseat.protocol.failures import FAILED
+from jumpseat.protocol.records import LogEntry, Tokens
 
 MIN_SQUEEZED_SECONDS = 60
 MAX_SQUEEZED = 12
-Kind = Literal["error", "nonzero", "bookmark", "gap", "takeover", "calls", "output", "nothing"]
+CONVERSATION = "(conversation)"  # the name of its lane, which no computer can have
+Kind = Literal[
+    "error", "nonzero", "bookmark", "prompt", "gap", "takeover", "calls", "tokens", "output", "nothing"
+]
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
@@ -24,7 +27,7 @@ class Cell(NamedTuple):
 
     kind: Kind
     entry: LogEntry | None = None
-    calls: int = 0
+    amount: int = 0  # of calls or tokens
 
 
 @dataclass
@@ -36,6 +39,9 @@ class Lane:
     errors: list[LogEntry] = field(default_factory=list)
     nonzero: list[LogEntry] = field(default_factory=list)
     bookmarks: list[LogEntry] = field(default_factory=list)
+    prompts: list[LogEntry] = field(default_factory=list)
+    replies: list[LogEntry] = field(default_factory=list)
+    tokens: list[tuple[float, Tokens]] = field(default_factory=list)
     gaps: list[tuple[float, float]] = field(default_factory=list)
     holds: list[tuple[float, float]] = field(default_factory=list)
     output: list[tuple[float, float]] = field(default_factory=list)
@@ -45,6 +51,7 @@ class Lane:
             "error": self.errors,
             "nonzero": self.nonzero,
             "bookmark": self.bookmarks,
+            "prompt": self.prompts,
         }
         for kind, entries in marks.items():
             if found := _between(entries, start, end):
@@ -54,7 +61,11 @@ class Lane:
         if _touches(self.holds, start, end):
             return Cell("takeover")
         if found := _between(self.calls, start, end):
-            return Cell(kind="calls", entry=self.calls[found[0]], calls=len(found))
+            return Cell(kind="calls", entry=self.calls[found[0]], amount=len(found))
+        first, last = (bisect_left(self.tokens, time, key=lambda used: used[0]) for time in (start, end))
+        if (found := _between(self.replies, start, end)) or first < last:
+            fresh = sum(used.input - used.cached + used.output for _, used in self.tokens[first:last])
+            return Cell(kind="tokens", entry=self.replies[found[0]] if found else None, amount=fresh)
         return Cell("output" if _touches(self.output, start, end) else "nothing")
 
 
@@ -62,28 +73,27 @@ def most_telling(cells: Iterable[Cell]) -> Cell:
     return min(cells, key=lambda cell: _RANKS[cell.kind])
 
 
-def went_wrong(recording: Recording, entry: LogEntry) -> bool:
-    """Whether a call failed, or ran a command that did."""
-    return entry.outcome in FAILED or entry.id in recording.nonzero
-
-
 def lanes(recording: Recording) -> list[Lane]:
-    """One for each computer on which anything happened."""
+    """One for each computer on which anything happened, and one for any conversation."""
     found: dict[str | None, Lane] = {name: Lane(name) for name in recording.computers}
+    talk = Lane(CONVERSATION, tokens=recording.tokens)
 
     def lane(name: str | None) -> Lane:
         key = name if name in found else None
         return found.get(key) or found.setdefault(key, Lane(None))
 
     for entry in recording.log.values():
+        own = talk if entry.kind == "message" else lane(entry.computer)
         if entry.kind == "call":
-            lane(entry.computer).calls.append(entry)
+            own.calls.append(entry)
         elif entry.kind == "bookmark":
-            lane(entry.computer).bookmarks.append(entry)
+            own.bookmarks.append(entry)
+        elif entry.kind == "message":
+            (own.prompts if entry.message_kind == "prompt" else own.replies).append(entry)
         if entry.outcome in FAILED:
-            lane(entry.computer).errors.append(entry)
+            own.errors.append(entry)
         elif entry.id in recording.nonzero:
-            lane(entry.computer).nonzero.append(entry)
+            own.nonzero.append(entry)
     for hold in recording.holds:
         lane(hold.computer).holds.append((hold.start, hold.end))
     for computer, _, gap in recording.gaps():
@@ -93,7 +103,9 @@ def lanes(recording: Recording) -> list[Lane]:
     for each in found.values():
         each.gaps, each.holds, each.output = _merged(each.gaps), _merged(each.holds), _merged(each.output)
     with_panes = {shell.computer for shell in recording.shells.values()} | set(recording.desktops)
-    return [each for each in found.values() if each.computer in with_panes or each != Lane(each.computer)]
+    return [
+        each for each in (*found.values(), talk) if each.computer in with_panes or each != Lane(each.computer)
+    ]
 
 
 class Axis:

@@ -19,6 +19,9 @@ from jumpseat.text import one_line
 
 MAX_EFFECTS = 200  # in one call's details
 CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
+_WithId = (
+    CallEvent | ev.PageAffected | ev.CallTallied | ev.CallExplained | ev.CommandStarted | ev.CommandFinished
+)
 Notify = Callable[[str], None]
 _COMMAND_TOOLS = ("compute_exec", "computer_exec", "agentenv_exec")
 _decode = msgspec.json.Decoder(ev.AnyEvent).decode
@@ -143,12 +146,14 @@ def events_at(folder: Path, positions: Iterable[int]) -> Iterator[ev.AnyEvent]:
 
 
 def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
-    """The calls whose detail the event is a part of."""
+    """The calls, commands or messages whose detail the event is a part of."""
     if isinstance(event, ev.FrameRecorded):
         return tuple(dict.fromkeys(event.before + event.after + event.seen_by))
     if isinstance(event, ev.FilesChanged):
         return event.calls
-    return (event.id,) if isinstance(event, CallEvent | ev.PageAffected | ev.CallTallied) else ()
+    if isinstance(event, ev.Said):
+        return (event.message.id,) if event.message.id else ()
+    return (event.id,) if isinstance(event, _WithId) else ()
 
 
 def events_of_call(folder: Path, id: str) -> Iterator[ev.AnyEvent]:
@@ -180,11 +185,7 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
         elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
             started = replace(started, arguments=event.arguments, summary=event.summary or started.summary)
     if started is None:
-        raise JumpseatError(
-            "invalid_argument",
-            f"This session has no call {one_line(id, 80)!r}.",
-            hint="`jumpseat log` lists its calls.",
-        )
+        raise no_call(id)
     shown = _frames_by_label(finished, frames) if finished else {}
     pictures = {label: frame.blob for label, frame in shown.items()}
     return WholeCall(
@@ -194,6 +195,26 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
         effects=tuple(effects),
         changes=tuple(changes),
     )
+
+
+def no_call(id: str) -> JumpseatError:
+    message = f"This session has no call {one_line(id, 80)!r}."
+    return JumpseatError("invalid_argument", message, hint="`jumpseat log` lists its calls.")
+
+
+def detail_of(entry: LogEntry, events: Iterable[ev.AnyEvent]) -> CallDetail:
+    """That of any entry of the log, from its events."""
+    if entry.kind == "call":
+        return whole_call(entry.id, events).detail(entry)
+    detail = CallDetail(entry)
+    for event in events:
+        if isinstance(event, ev.Said):
+            detail = replace(detail, messages=(*detail.messages, event.message))
+        elif isinstance(event, ev.CommandStarted):
+            detail = replace(detail, arguments={"command": event.text})
+        elif isinstance(event, ev.CommandFinished):
+            detail = replace(detail, output=event.output)
+    return detail
 
 
 def _frames_by_label(call: ev.CallFinished, frames: list[ev.FrameRecorded]) -> dict[str, ev.FrameRecorded]:

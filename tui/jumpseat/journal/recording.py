@@ -21,8 +21,10 @@ from jumpseat.journal import blobs, casts, layout, reader
 from jumpseat.journal.casts import Cast, Reach
 from jumpseat.journal.survey import Gap, Survey
 from jumpseat.paths import write_private
+from jumpseat.protocol import entries
 from jumpseat.protocol import events as ev
-from jumpseat.protocol.records import CallDetail, LogEntry, ShellInfo
+from jumpseat.protocol.failures import has_failed_command
+from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry, ShellInfo, Tokens
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line
 
@@ -72,10 +74,12 @@ class Recording:
         self.texts: dict[str, list[tuple[int, str | None]]] = {}
         self.nonzero: dict[str, int] = {}  # the status of each command that failed by itself or was stopped
         self.changes: list[ev.FilesChanged] = []
+        self.tokens: list[tuple[float, Tokens]] = []  # with the time of each reply
         self.holds: list[Hold] = []
         self.surveys: dict[str, Survey] = {}
         self.times = array("d")
         self._notices: list[str] = []
+        self._is_in_order = True  # the log, by time
         self._positions = array("q")
         self._rows: dict[str, int] = {}  # where each log entry is in the next two
         self._began, self._ended = array("q"), array("q")
@@ -158,19 +162,23 @@ class Recording:
 
     def before(self, id: str) -> Moment:
         """Just as a call began: it is in flight, and has changed nothing yet."""
-        if id not in self._rows:
+        if not self._has_own_moments(id):
             return self.at(self.log[id].time)
         number = self._began[self._rows[id]]
         return Moment(time=self.times[number], events=number + 1, exact=True, call=(id, "before"))
 
     def after(self, id: str) -> Moment:
         """Just as a call ended."""
-        if id not in self._rows:
+        if not self._has_own_moments(id):
             return self.at(self.log[id].time)
         number = self._ended[self._rows[id]]
         if number < 0 or number >= len(self._positions):
             return self.at(self.end)
         return Moment(time=self.times[number], events=number + 1, exact=True, call=(id, "after"))
+
+    def _has_own_moments(self, id: str) -> bool:
+        """A bookmark from a replay has no event, and some entries are recorded later than they happened."""
+        return id in self._rows and self.log[id].time >= self.times[self._began[self._rows[id]]]
 
     def frame_at(self, moment: Moment, state: State, computer: str) -> ev.FrameRecorded | None:
         """A desktop's picture. Those of a call are recorded a little after it, and are shown with it."""
@@ -219,11 +227,11 @@ class Recording:
 
     def call(self, id: str) -> CallDetail:
         entry, row = self.log.get(id), self._rows.get(id)
-        if entry is not None and (row is None or entry.kind != "call"):
-            return CallDetail(entry)
+        if entry is None:
+            raise reader.no_call(id)
         numbers = [] if row is None else [self._began[row], *self._extras.get(id, ()), self._ended[row]]
-        found = (blobs.unpack(self.folder, event) for event in self._numbered(numbers))
-        return reader.whole_call(id, found).detail(self.log[id])
+        found = self._numbered(dict.fromkeys(numbers))
+        return reader.detail_of(entry, (blobs.unpack(self.folder, event) for event in found))
 
     def add_bookmark(self, time: float, text: str, computer: str | None) -> None:
         """Stores a bookmark beside the events, which are never changed after they are written."""
@@ -262,6 +270,7 @@ class Recording:
                 )
                 self._added.append(ending)
                 self._fold(state, ending)
+            self.log |= {id: replace(entry, outcome="cancelled") for id, entry in state.running.items()}
         self.holds += self._held.values()
 
     def _fold(self, state: State, event: ev.AnyEvent) -> None:
@@ -282,20 +291,13 @@ class Recording:
         if isinstance(event, ev.CallStarted):
             event = _interned(event)
         entry = state.apply(event)
-        if isinstance(event, ev.CallTallied) and event.id in self.log:  # The state's log is not whole.
-            self.log[event.id] = replace(self.log[event.id], changed=event.changed)
+        if isinstance(event, entries.Amendment):
+            if event.id in self.log:  # The state's log is not whole.
+                self.log[event.id] = entries.amended(self.log[event.id], event)
+            if isinstance(event, ev.TokensUsed):
+                self.tokens.append((event.time, event.tokens))
         elif entry is not None:
-            self.log[entry.id] = entry
-            if entry.id not in self._rows:
-                self._rows[entry.id] = len(self._began)
-                self._began.append(number)
-                self._ended.append(-1 if entry.kind == "call" else number)
-            elif isinstance(event, ev.CallFinished):
-                self._ended[self._rows[entry.id]] = number
-                if event.ending == "stopped" or (event.exit_code and not event.ending):
-                    self.nonzero[entry.id] = event.exit_code or 0
-            elif isinstance(event, ev.CallDecided):
-                self._extras.setdefault(entry.id, []).append(number)
+            self._list(entry, event, number)
         elif isinstance(event, ev.ShellChanged):
             self.shells[event.shell.id] = event.shell
             self.opened.setdefault(event.shell.id, event.time)
@@ -318,6 +320,21 @@ class Recording:
                 self.changes.append(event)
         if self._held or state.takeovers:
             self._track_holds(state)
+
+    def _list(self, entry: LogEntry, event: ev.AnyEvent, number: int) -> None:
+        self.log[entry.id] = entry
+        has_ended = entry.outcome not in UNFINISHED
+        if entry.id not in self._rows:
+            self._rows[entry.id] = len(self._began)
+            self._began.append(number)
+            self._ended.append(number if has_ended else -1)
+            self._is_in_order &= entry.time >= event.time
+        elif has_ended:
+            self._ended[self._rows[entry.id]] = number
+            if has_failed_command(entry):
+                self.nonzero[entry.id] = entry.exit_code or 0
+        elif isinstance(event, ev.CallDecided):
+            self._extras.setdefault(entry.id, []).append(number)
 
     def _track_holds(self, state: State) -> None:
         for name, hold in list(self._held.items()):
@@ -349,12 +366,12 @@ class Recording:
 
     def _load_bookmarks(self) -> None:
         marks = self.bookmarks()
-        if marks or len(self.log) > len(self._rows):
-            entries = [entry for entry in self.log.values() if entry.id in self._rows]
+        if marks or len(self.log) > len(self._rows) or not self._is_in_order:
+            listed = [entry for entry in self.log.values() if entry.id in self._rows]
             for number, mark in enumerate(marks):
                 if entry := State().apply(mark):
-                    entries.append(replace(entry, id=f"b-{number}"))
-            self.log = {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.time)}
+                    listed.append(replace(entry, id=f"b-{number}"))
+            self.log = {entry.id: entry for entry in sorted(listed, key=lambda entry: entry.time)}
 
 
 def _copied(state: State) -> State:

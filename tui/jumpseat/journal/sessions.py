@@ -17,6 +17,8 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import casts, layout, reader
 from jumpseat.paths import replacing, unwritable
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.entries import in_brief
+from jumpseat.protocol.failures import FAILED
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line
@@ -24,9 +26,9 @@ from jumpseat.text import one_line
 if TYPE_CHECKING:
     from jumpseat.settings import Recording
 
-FAILED = frozenset({"error", "refused", "interrupted"})
-_SUMMARY = "summary-2.json"
+_SUMMARY = "summary-3.json"
 _REMOVAL_PASSES = 10
+_LOOK_BACK = 5
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")  # as `layout.new_id` makes them
 # The events go last, so that a session whose removal fails is still listed.
 _OWN = (layout.CACHE, layout.BLOBS, layout.SHELLS, layout.BOOKMARKS, layout.LOCK, layout.EVENTS)
@@ -45,6 +47,7 @@ class Summary(msgspec.Struct, frozen=True):
     size: int
     live: bool
     problem: str | None = None  # why it cannot be read
+    prompt: str | None = None  # the start of the first one
 
 
 class _Tally(msgspec.Struct):
@@ -56,6 +59,7 @@ class _Tally(msgspec.Struct):
     computers: list[str] = []
     calls: int = 0
     errors: int = 0
+    prompt: str | None = None
     unfinished: set[str] = set()
     output_read: bool = False  # a shell can go on long after the last event
 
@@ -85,7 +89,14 @@ def summarize(folder: Path) -> Summary:
         size=size_of(folder),
         live=live,
         problem=problem,
+        prompt=tally.prompt,
     )
+
+
+def last_at_work(root: Path) -> Summary | None:
+    """The newest session that is over and has a call or a prompt, if it is among the last few."""
+    ended = (summarize(folder) for folder in _folders(root)[:_LOOK_BACK] if not layout.is_live(folder))
+    return next((session for session in ended if session.calls or session.prompt), None)
 
 
 def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
@@ -249,6 +260,8 @@ def _tally(folder: Path, live: bool) -> _Tally:
         match event:
             case ev.ComputerChanged() if event.computer.name not in tally.computers:
                 tally.computers.append(event.computer.name)
+            case ev.Said(message=said) if said.kind == "prompt" and tally.prompt is None:
+                tally.prompt = in_brief(said.text)
             case ev.CallStarted():
                 tally.calls += 1
                 tally.unfinished.add(event.id)

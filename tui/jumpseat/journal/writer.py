@@ -40,7 +40,11 @@ _Frequent = (
     | ev.PageAffected
     | ev.FilesChanged
     | ev.CallTallied
-    | ev.RunSpoke
+    | ev.CallExplained
+    | ev.Said
+    | ev.TokensUsed
+    | ev.CommandStarted
+    | ev.CommandFinished
     | ev.Noticed
 )
 
@@ -125,14 +129,18 @@ class Journal:
 
     async def call(self, id: str) -> reader.WholeCall:
         """All that has been recorded of a call."""
+        return await asyncio.to_thread(reader.whole_call, id, await self.events_of(id))
+
+    async def events_of(self, id: str) -> list[ev.AnyEvent]:
+        """Those of a call, a command or a message."""
         await self._spool.settle()
         positions, unwritten = list(self._positions.get(id, ())), list(self._unwritten.get(id, ()))
 
-        def read() -> reader.WholeCall:
+        def read() -> list[ev.AnyEvent]:
             found = [*reader.events_at(self.folder, positions), *unwritten]
-            if not any(isinstance(event, ev.CallStarted) for event in found):
-                found = [*reader.events_of_call(self.folder, id), *unwritten]
-            return reader.whole_call(id, found)
+            if any(map(_opens_entry, found)):
+                return found
+            return [*reader.events_of_call(self.folder, id), *unwritten]
 
         return await asyncio.to_thread(read)
 
@@ -203,6 +211,11 @@ class Journal:
                 text = f"{dropped} events were lost while the journal could not be written."
                 self.record(ev.Noticed(text=text, level="error", time=clock.now()))
         self._on_problem(reason)
+
+
+def _opens_entry(event: ev.AnyEvent) -> bool:
+    is_message = isinstance(event, ev.Said) and event.message.kind not in ("tool_result", "error")
+    return is_message or isinstance(event, ev.CallStarted | ev.CommandStarted)
 
 
 def _without_body(event: ev.AnyEvent) -> ev.AnyEvent:

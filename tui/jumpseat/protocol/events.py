@@ -16,17 +16,18 @@ from jumpseat.protocol.records import (
     Ending,
     Json,
     Mark,
+    Message,
     Outcome,
     PageEffect,
     Question,
     Record,
     Role,
     RunInfo,
-    RunMessage,
     ShellInfo,
     Subject,
     Takeover,
     Tally,
+    Tokens,
     ToolResult,
 )
 
@@ -80,6 +81,16 @@ class CallStarted(Event, frozen=True, tag="call_started"):
     summary: str
     arguments: Json = {}
     acts_on: Subject | None = None  # None in an older recording or an import
+    why: str | None = None
+
+
+class CallExplained(Event, frozen=True, tag="call_explained"):
+    """The agent's words that led to a call. A transcript lags, so it may come after the call's end."""
+
+    id: str
+    computer: str | None
+    why: str
+    led_by: str
 
 
 class CallHeld(Event, frozen=True, tag="call_held"):
@@ -226,8 +237,43 @@ class RunChanged(Event, frozen=True, tag="run"):
     run: RunInfo
 
 
-class RunSpoke(Event, frozen=True, tag="run_message"):
-    message: RunMessage
+class Said(Event, frozen=True, tag="message"):
+    message: Message
+
+
+class RunSpoke(Said, frozen=True, tag="run_message"):
+    """The name that a run's message has in an older recording."""
+
+
+class TokensUsed(Event, frozen=True, tag="tokens"):
+    id: str  # of the prompt that was being answered, if that is known
+    tokens: Tokens
+    computer: str | None = None
+
+
+class CommandStarted(Event, frozen=True, tag="command_started"):
+    """A command that was typed at a shell's prompt."""
+
+    id: str
+    computer: str
+    acts_on: Subject
+    actor: str  # who last wrote to the shell
+    role: Role
+    text: str
+
+
+class CommandFinished(Event, frozen=True, tag="command_finished"):
+    id: str
+    computer: str
+    duration_ms: float
+    status: int | None = None  # None if the shell did not say
+    output: str = ""  # its end, as text
+
+
+class PersonReturned(Event, frozen=True, tag="returned"):
+    """No one had watched since `left`, and agents were at work meanwhile."""
+
+    left: float
 
 
 class Bookmarked(Event, frozen=True, tag="bookmark"):
@@ -258,6 +304,7 @@ AnyEvent = (
     | ShellRemoved
     | AgentsChanged
     | CallStarted
+    | CallExplained
     | CallHeld
     | CallDecided
     | CallFinished
@@ -273,7 +320,12 @@ AnyEvent = (
     | FilesChanged
     | CallTallied
     | RunChanged
+    | Said
     | RunSpoke
+    | TokensUsed
+    | CommandStarted
+    | CommandFinished
+    | PersonReturned
     | Bookmarked
     | Noticed
     | ProblemChanged

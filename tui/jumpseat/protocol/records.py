@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from jumpseat.text import counted
+from jumpseat.text import counted, human_count
 
 Json = dict[str, Any]
 Role = Literal["agent", "person"]
@@ -15,6 +15,7 @@ Access = Literal["allow", "ask", "deny"]
 Placement = Literal["direct", "toolbox"]
 Outcome = Literal["running", "held", "ok", "error", "refused", "cancelled", "interrupted"]
 Ending = Literal["timeout", "signal", "stopped", "disconnected"]  # what cut a command short
+MessageKind = Literal["prompt", "text", "thinking", "tool_use", "tool_result", "error"]
 Capability = Literal[
     "shell",  # It has a target: shells, commands and files. Without that it is only an MCP server.
     "desktop",  # Jumpseat runs an X server and a browser there.
@@ -190,6 +191,37 @@ class ChangeSet(Record, frozen=True):
     problem: str = ""  # why the list cannot be read
 
 
+class Tokens(Record, frozen=True, gc=False):
+    """What a model read and wrote, as its client reports it. `cached` is a part of `input`."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def __add__(self, other: Tokens) -> Tokens:
+        return Tokens(self.input + other.input, self.cached + other.cached, self.output + other.output)
+
+    @property
+    def words(self) -> str:
+        """As in `12.3k in, 450 out`."""
+        return f"{human_count(self.input)} in, {human_count(self.output)} out"
+
+
+class Message(Record, frozen=True):
+    """A part of a conversation: with the client that calls Jumpseat, or with the coding agent of a `run`."""
+
+    kind: MessageKind
+    text: str
+    id: str = ""  # of its entry in the log. A tool's result or error has that of its use.
+    actor: str = ""
+    computer: str | None = None  # set if the agent has only this one
+    run: str = ""
+    time: float = 0.0  # when it was said, if that was before it was recorded
+    tool: str = ""
+    exit_code: int | None = None  # of a tool's command, unless it is 0
+    is_missing: bool = False  # It stands for a result that never came.
+
+
 class LogEntry(Record, frozen=True):
     """One line of the log: a call, or something else that belongs between the calls."""
 
@@ -201,14 +233,18 @@ class LogEntry(Record, frozen=True):
     role: Role
     summary: str
     outcome: Outcome = "running"
-    kind: Literal["call", "takeover", "network", "notice", "bookmark"] = "call"
+    kind: Literal["call", "takeover", "network", "notice", "bookmark", "message", "command"] = "call"
     own_name: str = ""  # the tool's name without a prefix; empty when the name did not resolve
     duration_ms: float | None = None
     error: str | None = None  # "code: message"
-    exit_code: int | None = None  # a command's, unless it is 0
+    exit_code: int | None = None  # a command's; a call has it only if it is not 0
     ending: Ending | None = None
     acts_on: Subject = Subject()
     changed: Tally | None = None
+    why: str | None = None  # a call's reason, in its agent's words
+    led_by: str | None = None  # the id of the message that came before a call
+    message_kind: MessageKind | None = None
+    tokens: Tokens | None = None  # used in answer to a prompt
 
 
 class ToolResult(Record, frozen=True):
@@ -240,10 +276,11 @@ class CallDetail(Record, frozen=True):
     result: ToolResult | None = None
     pictures: dict[str, str] = {}  # blobs by label: "before", "after", "attachment"
     mark: Mark | None = None
-    output: str = ""  # the latest output of a call that is still running
+    output: str = ""  # the latest output of a call that is still running, or the last of a shell's command
     texts: dict[str, str] = {}  # blobs with the `ScreenText` of `pictures`, by the same labels
     effects: tuple[PageEffect, ...] = ()
     changes: tuple[str, ...] = ()  # blobs, each with a `ChangeSet`
+    messages: tuple[Message, ...] = ()  # an entry's own, with the result of a tool's use
 
 
 class RunInfo(Record, frozen=True):
@@ -255,9 +292,3 @@ class RunInfo(Record, frozen=True):
     actor: str
     status: Literal["running", "idle", "failed", "stopped"] = "running"
     turns: int = 0
-
-
-class RunMessage(Record, frozen=True):
-    run: str
-    kind: Literal["prompt", "text", "tool_use", "tool_result", "error"]
-    text: str

@@ -23,6 +23,7 @@ from jumpseat.protocol.screen import Hit, Lines
 from jumpseat.protocol.state import State
 
 R = TypeVar("R")
+AWAY_SECONDS = 600  # with no key pressed, after which a person counts as away
 
 
 class Request(Record, Generic[R], frozen=True):
@@ -70,6 +71,21 @@ class Subscribe(Request[None], frozen=True):
     # False for a client that only reads, so that questions are not left waiting for it.
     answers_questions: bool = True
     viewer: bool = True
+
+
+class Arrival(Record, frozen=True):
+    entry: str | None = None  # of the log, which marks where the person left, if they have missed anything
+    is_first: bool = False  # No one had watched since the daemon started.
+
+
+class GetArrival(Request[Arrival], frozen=True):
+    """How things stood when this viewer subscribed."""
+
+
+class ComeBack(Request[Arrival], frozen=True):
+    """A person is back at a TUI that stayed open."""
+
+    left: float
 
 
 class AddComputer(Request[ComputerInfo], frozen=True):

@@ -8,25 +8,28 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from jumpseat.protocol import entries, older
 from jumpseat.protocol import events as ev
-from jumpseat.protocol import older
+from jumpseat.protocol.entries import aside
 from jumpseat.protocol.records import (
     UNFINISHED,
     Approval,
     Ask,
     ComputerInfo,
     LogEntry,
+    Message,
     Question,
     RunInfo,
-    RunMessage,
     ShellInfo,
     Takeover,
+    Tokens,
 )
 
 MAX_LOG = 100_000
 MAX_RUNS = 50
 MAX_RUN_MESSAGES = 500
 LOG_SLACK = 1_000
+MAX_RUNNING = 5_000
 
 Attention = Literal["held call", "asks you", "needs input", "offline", "working", "idle"]
 URGENT: tuple[Attention, ...] = ("held call", "asks you", "needs input")
@@ -48,10 +51,12 @@ class State(msgspec.Struct):
     questions: dict[str, Question] = {}
     frames: dict[str, ev.FrameRecorded] = {}
     runs: dict[str, RunInfo] = {}
-    run_messages: dict[str, tuple[RunMessage, ...]] = {}
+    run_messages: dict[str, tuple[Message, ...]] = {}
     problems: dict[str, str] = {}
     log: dict[str, LogEntry] = {}  # oldest first
-    in_flight: dict[str, LogEntry] = {}
+    in_flight: dict[str, LogEntry] = {}  # the calls that have not ended
+    running: dict[str, LogEntry] = {}  # the same for commands in shells, and for clients' own tools
+    tokens: Tokens = Tokens()
     last_call: dict[str, float] = {}  # when an agent's call on each computer last ended
 
     def apply(self, event: ev.AnyEvent) -> LogEntry | None:
@@ -98,12 +103,15 @@ class State(msgspec.Struct):
         yield from (ev.QuestionAsked(question) for question in self.questions.values())
         yield from (ev.RunChanged(run) for run in self.runs.values())
         yield from (ev.HelpAsked.of(ask) for ask in self.asks.values())
+        yield from (entries.restated_command(e) for e in self.running.values() if e.kind == "command")
         if self.agents:
             yield ev.AgentsChanged(self.agents)
 
     def _log(self, entry: LogEntry) -> None:
-        self.log[entry.id] = entry
-        if entry.outcome in UNFINISHED:
+        self._place(entry)
+        if entry.kind != "call":
+            self._note_running(entry)
+        elif entry.outcome in UNFINISHED:
             self.in_flight[entry.id] = entry
         elif self.in_flight.pop(entry.id, None) and entry.computer and entry.role == "agent":
             self.last_call[entry.computer] = self.time
@@ -112,11 +120,28 @@ class State(msgspec.Struct):
             for old in list(self.log)[:LOG_SLACK]:
                 del self.log[old]
 
+    def _place(self, entry: LogEntry) -> None:
+        """An entry that is recorded late, as a transcript's messages are, goes where its time puts it."""
+        later = []
+        if entry.time < self.time and entry.id not in self.log:
+            while self.log and next(reversed(self.log.values())).time > entry.time:
+                later.append(self.log.popitem())
+        self.log[entry.id] = entry
+        self.log.update(reversed(later))
+
+    def _note_running(self, entry: LogEntry) -> None:
+        if entry.outcome not in UNFINISHED:
+            self.running.pop(entry.id, None)
+            return
+        self.running[entry.id] = entry
+        if len(self.running) > MAX_RUNNING:
+            del self.running[next(iter(self.running))]
+
     def _change(self, event: ev.AnyEvent) -> None:
         match event:
             case ev.SessionStarted():
                 self.session, self.started = event.session, event.time
-                self.log, self.frames = {}, {}
+                self.log, self.frames, self.running, self.tokens = {}, {}, {}, Tokens()
             case ev.ComputerChanged():
                 self.computers[event.computer.name] = older.with_capabilities(event.computer)
             case ev.ComputerRemoved():
@@ -154,7 +179,9 @@ class State(msgspec.Struct):
                 for old in ended[:-MAX_RUNS]:
                     del self.runs[old]
                     self.run_messages.pop(old, None)
-            case ev.RunSpoke() if event.message.run in self.runs:
+            case ev.TokensUsed():
+                self.tokens += event.tokens
+            case ev.Said() if event.message.run in self.runs:
                 before = self.run_messages.get(event.message.run, ())
                 self.run_messages[event.message.run] = (*before[1 - MAX_RUN_MESSAGES :], event.message)
             case ev.ProblemChanged():
@@ -176,6 +203,7 @@ class State(msgspec.Struct):
                     summary=event.summary,
                     own_name=event.own_name,
                     acts_on=event.acts_on or older.subject_of(event),
+                    why=event.why,
                 )
             case ev.CallFinished() if call := self.in_flight.get(event.id):
                 return replace(
@@ -192,32 +220,52 @@ class State(msgspec.Struct):
             case ev.CallDecided() if call := self.in_flight.get(event.id):
                 summary, acts_on = event.summary or call.summary, event.acts_on or call.acts_on
                 return replace(call, outcome="running", summary=summary, acts_on=acts_on)
-            case ev.CallTallied() if call := self.in_flight.get(event.id) or self.log.get(event.id):
-                return replace(call, changed=event.changed)
+            case ev.CallTallied() | ev.CallExplained() | ev.TokensUsed():
+                known = self.in_flight.get(event.id) or self.log.get(event.id)
+                return known and entries.amended(known, event)
+            case ev.CommandStarted():
+                return entries.of_command(event)
+            case ev.CommandFinished() if command := self.running.get(event.id):
+                return replace(
+                    command,
+                    outcome="cancelled" if event.status is None else "ok",
+                    duration_ms=event.duration_ms,
+                    exit_code=event.status,
+                )
+            case ev.Said(message=message):
+                if message.kind in ("tool_result", "error") and (use := self.running.get(message.id)):
+                    return entries.with_result(use, message, message.time or event.time)
+                if message.kind != "tool_result":
+                    return self._in_session(entries.of_message(event, self.runs.get(message.run)))
+            case ev.PersonReturned():
+                return self._in_session(entries.of_absence(event))
             case ev.ComputerChanged(computer=info) if self._is_lost(info):
-                entry = _aside(event, info.name, "notice", "disconnected", info.cause or "")
+                entry = aside(event, info.name, "notice", "disconnected", info.cause or "")
                 return replace(entry, actor="jumpseat", outcome="error")
             case ev.TakeoverChanged(takeover=now):
                 before = self.takeovers.get(now.computer)
                 if before is not None and before.private == now.private:
                     return None
                 text = "took over privately" if now.private else "took over"
-                return _aside(event, now.computer, "takeover", "take", text)
+                return aside(event, now.computer, "takeover", "take", text)
             case ev.TakeoverEnded():
                 note = f"; note: {event.note}" if event.note else ""
-                return _aside(event, event.computer, "takeover", "release", event.summary + note)
+                return aside(event, event.computer, "takeover", "release", event.summary + note)
             case ev.Bookmarked():
-                return _aside(event, event.computer, "bookmark", "bookmark", event.text)
+                return aside(event, event.computer, "bookmark", "bookmark", event.text)
             case ev.NetworkRequest():
                 text = f"{event.host}:{event.port} ({event.detail})"
-                entry = _aside(event, event.computer, "network", "network", text)
+                entry = aside(event, event.computer, "network", "network", text)
                 return replace(
                     entry, actor="proxy", role="agent", outcome="ok" if event.allowed else "refused"
                 )
             case ev.Noticed():
-                entry = _aside(event, event.computer, "notice", "notice", event.text)
+                entry = aside(event, event.computer, "notice", "notice", event.text)
                 return replace(entry, actor="jumpseat", outcome="error" if event.level == "error" else "ok")
         return None
+
+    def _in_session(self, entry: LogEntry) -> LogEntry:
+        return replace(entry, time=min(max(entry.time, self.started), self.time))
 
     def _is_lost(self, now: ComputerInfo) -> bool:
         before = self.computers.get(now.name)
@@ -227,23 +275,3 @@ class State(msgspec.Struct):
 def _ask_key(computer: str, id: str = "") -> str:
     """A recording may have asks without ids, one to a computer."""
     return id or f"on {computer}"
-
-
-def _aside(
-    event: ev.Event,
-    computer: str | None,
-    kind: Literal["takeover", "network", "notice", "bookmark"],
-    word: str,
-    text: str,
-) -> LogEntry:
-    return LogEntry(
-        id=f"e-{event.seq}",
-        time=event.time,
-        computer=computer,
-        tool=word,
-        actor="person",
-        role="person",
-        summary=text,
-        outcome="ok",
-        kind=kind,
-    )

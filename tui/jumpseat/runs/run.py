@@ -25,6 +25,7 @@ from jumpseat.runs import harnesses
 from jumpseat.runs.reports import Results, fitted
 from jumpseat.runs.turn import Turn
 from jumpseat.settings import Harness
+from jumpseat.transcripts.items import Prompt
 
 MAX_QUEUED = 32
 _NO_KEY = re.compile(r"not logged in|api.key|unauthori[sz]ed", re.IGNORECASE)
@@ -125,20 +126,20 @@ class Run:
             await self.computer.control.until_free()
             turn = self._begin()
             try:
-                await self._take(turn, self._queue[0][1])
+                await self._take(turn, *self._queue[0])
             except Exception as error:
                 turn.fail(f"The turn could not run: {explain(error)}")
             # What waits was meant for the computer as it was, and must not start one that was reset.
             self._finish("idle" if turn.failure is None else "failed", drop=turn.was_lost)
 
     def _begin(self) -> Turn:
-        turn = self._latest = self._under_way = Turn(self.info.id, self.computer, self._setup.harness.output)
+        turn = self._latest = self._under_way = Turn(self.info, self.computer, self._setup.harness.output)
         return turn
 
-    async def _take(self, turn: Turn, prompt: str) -> None:
+    async def _take(self, turn: Turn, call: Call, prompt: str) -> None:
         setup, resuming = self._setup, self._session is not None
         session = self._session or str(uuid.uuid4())
-        turn.say("prompt", prompt)
+        turn.say(Prompt(prompt), call.actor.name)
         command = harnesses.invocation(
             setup.harness, setup.program.file, prompt, session, setup.model, resuming=resuming
         )
@@ -148,6 +149,8 @@ class Run:
 
     def _finish(self, status: str, *, drop: bool) -> None:
         calls = [self._queue.popleft()[0]]
+        if self._under_way is not None:
+            self._under_way.end()
         self._under_way = None
         if drop:
             self._dropped = len(self._queue)

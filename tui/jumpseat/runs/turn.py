@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator
-from typing import Literal
 
+from msgspec.structs import replace
+
+from jumpseat import clock
 from jumpseat.bulk import shown
 from jumpseat.core.computer import Computer
 from jumpseat.core.effects import guarded
-from jumpseat.protocol.events import RunSpoke
-from jumpseat.protocol.records import RunMessage
-from jumpseat.runs import dialects
-from jumpseat.runs.dialects import Said
+from jumpseat.protocol.events import Said, TokensUsed
+from jumpseat.protocol.records import Message, RunInfo, Tokens
+from jumpseat.runs.dialects import Dialect, Verdict
 from jumpseat.runs.harnesses import Invocation
 from jumpseat.runs.keys import Keys
 from jumpseat.targets.base import Process, Reader, Spawn
 from jumpseat.targets.running import PIECE, UNATTENDED, spawned
 from jumpseat.text import one_line
+from jumpseat.transcripts.items import Fault, Item, Prompt, Result, Script, Use, Words
+from jumpseat.transcripts.messages import Messages
 
 MAX_OUTPUT = 16_000  # characters, from the end
 MAX_MESSAGE = 4_000
@@ -28,14 +32,14 @@ MAX_LINE = 8 * 1024 * 1024
 _MAX_EVENTS_AT_ONCE = 200
 _GATHER_SECONDS = 0.05
 
-MessageKind = Literal["prompt", "text", "tool_use", "tool_result", "error"]
-
 
 class Turn:
-    def __init__(self, run: str, computer: Computer, dialect: str) -> None:
+    def __init__(self, run: RunInfo, computer: Computer, dialect: str) -> None:
         self._run, self._computer, self._dialect = run, computer, dialect
         self._keys = Keys(computer)
-        self._messages = 0
+        self._messages = Messages(secrets.token_hex(8), MAX_MESSAGE)
+        self._count = 0
+        self._prompt = ""  # its id in the log
         self._transcript = self._answer = self._complaints = ""
         self.session: str | None = None
         self.failure: str | None = None
@@ -69,26 +73,41 @@ class Turn:
             self.fail("The computer was lost, so the outcome of this turn is unknown.")
         elif self.exit_code != 0 and self.failure is None:
             if self._dialect != "text":
-                self.say("error", self._complaints)
+                self.say(Fault(self._complaints))
             self.fail(f"The harness ended with status {self.exit_code}.")
 
     def fail(self, reason: str) -> None:
         if self.failure is None:  # It is shown however much was said before it.
-            self._messages = min(self._messages, MAX_MESSAGES - 2)
+            self._count = min(self._count, MAX_MESSAGES - 2)
         self.failure = self._clean(reason)
-        self.say("error", reason)
+        self.say(Fault(reason))
 
-    def say(self, kind: MessageKind, text: str) -> None:
-        text = self._clean(text).strip("\n")
-        self._messages += bool(text)
-        if self._messages == MAX_MESSAGES:
-            kind, text = "error", f"This turn has said {MAX_MESSAGES} things; the rest is not shown."
-        if text and self._messages <= MAX_MESSAGES:
-            if (extra := len(text) - MAX_MESSAGE) > 0:
-                text = (
-                    f"{text[: MAX_MESSAGE // 2]}\n[{extra} characters left out]\n{text[-MAX_MESSAGE // 2 :]}"
-                )
-            self._computer.bus.publish(RunSpoke(RunMessage(run=self._run, kind=kind, text=text)))
+    def say(self, item: Prompt | Words | Fault | Use | Result, actor: str | None = None) -> None:
+        if isinstance(item, Use):
+            item = item._replace(command=self._clean(item.subject))
+        elif isinstance(item, Result):
+            item = item._replace(text=self._clean(item.text), edits=())
+        else:
+            item = item._replace(text=self._clean(item.text))
+        if (message := self._messages.of(item, clock.now())) is None:
+            return
+        self._count += 1
+        if self._count == MAX_MESSAGES:
+            text = f"This turn has said {MAX_MESSAGES} things; the rest is not shown."
+            message = Message(kind="error", text=text)
+        if message.kind == "prompt":
+            self._prompt = message.id
+        if self._count <= MAX_MESSAGES:
+            self._publish(replace(message, actor=actor or self._run.harness, time=0.0))
+
+    def end(self) -> None:
+        """No result will come for a tool that is still running."""
+        for entry in list(self._computer.bus.state.running.values()):
+            if entry.kind == "message" and entry.acts_on.id == self._run.id:
+                self._publish(Message(kind="tool_result", text="", id=entry.id, is_missing=True))
+
+    def _publish(self, message: Message) -> None:
+        self._computer.bus.publish(Said(replace(message, run=self._run.id, computer=self._computer.name)))
 
     def _clean(self, text: str) -> str:
         """Keys are hidden before any text is cut, since half of one would not be recognised."""
@@ -100,13 +119,14 @@ class Turn:
         process.close_stdin()
 
     async def _hear(self, reader: Reader) -> None:
+        dialect = Dialect(self._dialect)
         async for text in self._whole_lines(reader):
             if self._dialect == "text":
-                self._take_in(Said("text", text.removesuffix("\n")))
+                self._take_in(Words(text.removesuffix("\n")))
                 await asyncio.sleep(_GATHER_SECONDS)
                 continue
             for count, line in enumerate(text.split("\n"), 1):
-                for said in dialects.read(self._dialect, line):
+                for said in dialect.read(line):
                     self._take_in(said)
                 if count % _MAX_EVENTS_AT_ONCE == 0:
                     await asyncio.sleep(0)
@@ -115,24 +135,30 @@ class Turn:
         async for text in self._whole_lines(reader):
             self._complaints = (self._complaints + self._clean(text))[-MAX_MESSAGE:]
             if self._dialect == "text":
-                self.say("text", text)
+                self.say(Words(text))
             await asyncio.sleep(_GATHER_SECONDS)
 
-    def _take_in(self, said: Said) -> None:
-        if said.kind == "session":
-            self.session = said.text
-        elif said.kind == "answer":
-            self._answer = self._clean(said.text)[-MAX_OUTPUT:]
-        elif said.kind == "denied":
-            self.say("error", f"Not allowed, with no one to ask: {said.text}")
-            if len(self.denied) < MAX_DENIED:
-                self.denied.append(one_line(self._clean(said.text), _DENIED_LENGTH))
-        elif said.kind == "failure":
-            self.fail(said.text)
-        else:
-            self._answer = ""
-            self._transcript = f"{self._transcript}{self._clean(said.text)}\n"[-MAX_OUTPUT:]
-            self.say(said.kind, said.text)
+    def _take_in(self, said: Item | Verdict) -> None:
+        match said:
+            case Verdict("session", text):
+                self.session = text
+            case Verdict("answer", text):
+                self._answer = self._clean(text)[-MAX_OUTPUT:]
+            case Verdict("denied", text):
+                self.say(Fault(f"Not allowed, with no one to ask: {text}"))
+                if len(self.denied) < MAX_DENIED:
+                    self.denied.append(one_line(self._clean(text), _DENIED_LENGTH))
+            case Verdict(_, text):
+                self.fail(text)
+            case Tokens():
+                self._computer.bus.publish(TokensUsed(self._prompt, said, self._computer.name))
+            case Words(is_thought=True):
+                self.say(said)
+            case _ if not isinstance(said, Script):
+                if text := _for_agent(said):
+                    self._answer = ""
+                    self._transcript = f"{self._transcript}{self._clean(text)}\n"[-MAX_OUTPUT:]
+                self.say(said)
 
     async def _whole_lines(self, reader: Reader) -> AsyncIterator[str]:
         """Nothing is taken in during a private takeover, so the harness waits once its pipe is full."""
@@ -155,3 +181,11 @@ class Turn:
                 yield f"[A line of more than {MAX_LINE >> 20} MiB is left out.]\n"
         if unfinished:
             yield unfinished.decode(errors="replace")
+
+
+def _for_agent(item: Prompt | Words | Fault | Use | Result) -> str:
+    if isinstance(item, Use):
+        return f"{item.tool}: {item.subject}"
+    if isinstance(item, Result) and item.exit_code:
+        return f"{item.text}[exit status {item.exit_code}]"
+    return item.text

@@ -67,6 +67,16 @@ class Keyboard:
                 await asyncio.sleep(0)  # neither step need have waited
             return missed_prompt
 
+    def is_asked_for(self) -> bool:
+        """Whether the screen shows a program that waits for keys: a prompt, a question or a full screen."""
+        emulator = self._shell.emulator
+        shows_it = (
+            self._is_full_screen()
+            or emulator.modes.bracketed_paste
+            or emulator.cursor_line().endswith((" ", ":", "?"))
+        )
+        return bool(shows_it) and self._has_paused()
+
     async def _wait_for_reader(self, text: str, deadline: float) -> bool:
         """Waits until the screen shows who reads the start of `text`. False if that leaves tabs at risk."""
         line_end, end = _line_end(text), _command_end(text)

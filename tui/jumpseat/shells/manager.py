@@ -18,6 +18,7 @@ from jumpseat.core.store import Store, Stored
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.events import AnyEvent, CallStarted, SessionStarted, ShellRemoved
 from jumpseat.protocol.records import ShellInfo, Takeover
+from jumpseat.shells.marks import Marks
 from jumpseat.shells.shell import Priority, Shell, check_size
 from jumpseat.targets.base import Process, Spawn, Target
 from jumpseat.text import one_line
@@ -97,7 +98,8 @@ class Shells:
             self._last_number = saved.last_number
             for info in saved.alive:
                 if info.computer in by_name:
-                    self._add(by_name[info.computer], replace(info, status="lost", needs_input=None), None)
+                    lost = replace(info, status="lost", needs_input=None)
+                    self._add(by_name[info.computer], lost, None, Marks())
 
     async def open(
         self,
@@ -115,13 +117,14 @@ class Shells:
         if sum(shell.is_alive for shell in self.of(computer)) + self._opening[computer.name] >= limit:
             message = f"{computer.name!r} has {limit} live shells, which is the limit."
             raise JumpseatError("limit_exceeded", message, hint='End one with compute_shell {"op": "kill"}.')
-        observation = computer.observe()
+        observation, marks = computer.observe(), Marks()
         self._opening[computer.name] += 1
         try:
             target = await get_target()
             interactive = [target.shell, "-l"] if computer.has("login") else [target.shell]
             argv = [target.command_shell, "-c", command] if command else interactive
-            process = await target.spawn(Spawn(argv, cwd=workdir, env=_ENVIRONMENT, pty=size))
+            env = _ENVIRONMENT | marks.environment
+            process = await target.spawn(Spawn(marks.around(argv, command), cwd=workdir, env=env, pty=size))
         finally:
             self._opening[computer.name] -= 1
         self._last_number += 1
@@ -136,7 +139,7 @@ class Shells:
             rows=size[1],
             personal=personal,
         )
-        shell = self._add(computer, info, process)
+        shell = self._add(computer, info, process, marks)
         if takeover := computer.control.takeover:
             shell.taken_over(private=takeover.private)
         await self._save()
@@ -159,9 +162,9 @@ class Shells:
             for shell in self._all.values():
                 shell.record_afresh()
 
-    def _add(self, computer: Computer, info: ShellInfo, process: Process | None) -> Shell:
+    def _add(self, computer: Computer, info: ShellInfo, process: Process | None, marks: Marks) -> Shell:
         computer.part(ComputerShells, self)
-        shell = self._all[info.id] = Shell(computer, info, process, self._priority)
+        shell = self._all[info.id] = Shell(computer, info, process, self._priority, marks)
         shell.life.add_done_callback(lambda _: self._ended(shell))
         return shell
 

@@ -7,6 +7,7 @@ import codecs
 import time
 from collections.abc import Awaitable, Callable
 
+from jumpseat.shells import marks
 from jumpseat.targets.base import Reader
 from jumpseat.terminal.emulator import Emulator
 
@@ -71,13 +72,15 @@ async def pump(
     drained: Callable[[], Awaitable[None]],
     others_are_waiting: Callable[[], bool],
 ) -> None:
-    """Returns at the end of the output. `show` says how many characters it took."""
+    """Returns at the end of the output. `show` says how many characters it took, and gets whole marks."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    ended, size, careful_until = False, _SMALLEST_BATCH, 0.0
+    ended, size, careful_until, held = False, _SMALLEST_BATCH, 0.0, ""
     while not ended:
         data = await reader.read(min(size, _SLICE) if time.monotonic() < careful_until else size)
         ended, cost = not data, 0.0
-        text = decoder.decode(data, final=ended)
+        text = held + decoder.decode(data, final=ended)
+        whole = len(text) - (0 if ended else marks.unfinished(text))
+        text, held = text[:whole], text[whole:]
         while text:
             began = time.thread_time()
             text = text[show(text) :]

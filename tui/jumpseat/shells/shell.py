@@ -14,9 +14,11 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts, waiting
+from jumpseat.shells.commands import Commands
 from jumpseat.shells.input import MAX_UNREAD, Input
 from jumpseat.shells.keyboard import Keyboard
 from jumpseat.shells.line_editor import LineEditor
+from jumpseat.shells.marks import Marks, meaning
 from jumpseat.shells.output import ShellOutput
 from jumpseat.shells.pump import Tally, feed_for_a_turn, pump
 from jumpseat.targets.base import Process
@@ -65,11 +67,12 @@ class Shell(ShellOutput):
     """
 
     def __init__(
-        self, computer: Computer, info: ShellInfo, process: Process | None, priority: Priority
+        self, computer: Computer, info: ShellInfo, process: Process | None, priority: Priority, marks: Marks
     ) -> None:
         self._public = Emulator(info.cols, info.rows, scrollback=computer.settings.scrollback_lines)
         super().__init__(info, self._public)
-        self.computer, self._priority = computer, priority
+        self.computer, self._priority, self._marks = computer, priority, marks
+        self.commands = Commands(self, computer.bus)
         self.keyboard = Keyboard(self, self.write)
         self._running: _Running | None = None
         if process is not None:
@@ -97,6 +100,7 @@ class Shell(ShellOutput):
 
     def expect_input(self, actor: Actor) -> None:
         """If it is an agent, a takeover drops what the program has not read of it, and says so."""
+        self.commands.typed_by(actor.name)
         if running := self._if_alive:
             running.input.expect_from(actor)
 
@@ -109,6 +113,7 @@ class Shell(ShellOutput):
             self.computer.notify(text)
             raise JumpseatError("limit_exceeded", text)
         self._last_typed = time.monotonic()
+        self.commands.typed_by("person")
         self._priority.turn_to(self.info.id, _TYPING_SECONDS)
         running.input.type(data)
 
@@ -164,6 +169,7 @@ class Shell(ShellOutput):
     def hand_back(self, *, keep_screen: bool) -> None:
         if self.emulator is not self._public:
             self._end_private(keep_screen)
+            self.commands.tell()
         self.resize(*self._own_size)
 
     async def kill(self) -> None:
@@ -227,6 +233,8 @@ class Shell(ShellOutput):
             if self._prompt_check is not None:
                 self._prompt_check.cancel()
             self._note_progress()
+            self.commands.shell_ended(status)
+            self.commands.tell()
             self._recorder.close(status)
             self._update(status="lost" if status is None else "closed", exit_code=status, needs_input=None)
 
@@ -244,6 +252,14 @@ class Shell(ShellOutput):
         """Shows as much of `text` as fits in one turn of the event loop, and returns how much that was."""
         assert self._running is not None
         editor = self._running.editor
+        if mark := self._marks.find(text):
+            if mark.start() == 0:
+                if meant := meaning(mark):
+                    is_private = self.emulator is not self._public
+                    self.commands.take(meant, is_private=is_private, is_hidden=editor.is_hiding)
+                    self._notify()
+                return mark.end()
+            text = text[: mark.start()]
         if editor.is_hiding:
             taken, text = editor.hide(text)
             replies = self.emulator.feed(text)

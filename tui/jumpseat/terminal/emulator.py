@@ -126,10 +126,12 @@ class Emulator:
         rows, x, y = self.screen(), self._screen.cursor.x, self._screen.cursor.y
         line = thaw(rows[y])
         line.pad(x)
-        first = y
-        while first and rows[first - 1].wrapped:
-            first -= 1
-        return "".join([*(row.text for row in rows[first:y]), *line.cells[:x]])
+        return _wrapped_into(rows, y) + "".join(line.cells[:x])
+
+    def line_above_cursor(self) -> str:
+        """The whole of the line that ends in the row above, as far as the screen holds it."""
+        rows, y = self.screen(), self._screen.cursor.y
+        return _wrapped_into(rows, y - 1) + rows[y - 1].text if y else ""
 
     def lines(self, start: int, count: int) -> Lines:
         """Those of the `count` lines from `start` that the scrollback and the screen hold."""
@@ -167,6 +169,14 @@ class Emulator:
     def repaint(self, *, blank: bool = False) -> str:
         """Output that brings any terminal of this size to this state; with `blank`, to its modes only."""
         return repaint(self._screen, self._unfinished, blank=blank)
+
+
+def _wrapped_into(rows: list[Row], y: int) -> str:
+    """The text of the rows whose line goes on in the row `y`."""
+    first = y
+    while first and rows[first - 1].wrapped:
+        first -= 1
+    return "".join(row.text for row in rows[first:y])
 
 
 def _check_size(cols: int, rows: int) -> None:

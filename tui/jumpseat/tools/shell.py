@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -19,6 +20,7 @@ from jumpseat.shells.transcript import HEAD, TAIL, Excerpt
 from jumpseat.terminal.redrawn import final_text
 
 MAX_CHARS = 1024 * 1024
+COMMAND_STATUS = "command_exit_code"  # `exit_code` is that of the shell itself.
 _PATTERN_WAIT_MS = 10_000
 _QUIET_WAIT_MS = 3_000
 _FIRST_OUTPUT_SECONDS = 0.5
@@ -85,11 +87,12 @@ class ShellParams(Params):
         return Preview(self.for_rules().get("command") or self.summary(), language="bash")
 
 
-@tool("compute_shell", ShellParams, scope="both")
+@tool("compute_shell", ShellParams, scope="both", status_key=COMMAND_STATUS)
 async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json | Cuttable:
     """A terminal that lasts between calls, for REPLs, servers, prompts and kept state (cd, variables).
     For one command use compute_exec. open, write and read return unread output once wait_for matches, the
-    shell ends or wait_ms passes; without wait_for, once output goes quiet. peek shows the whole transcript.
+    shell ends or wait_ms passes; without wait_for, once the command ends (command_exit_code) or prompts.
+    peek shows the whole transcript.
     """
     if params.op == "list":
         here = [shell for shell in shells.visible(call.actor) if shell.info.computer == call.computer.name]
@@ -115,9 +118,26 @@ async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json
         found["matched"] = await waiting.until_match(shell, pattern, start, call.within_timeout(seconds))
     else:
         seconds = call.within_timeout((_QUIET_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000)
+        began = time.monotonic()
         patient = params.wait_ms is not None or params.op == "open"
         await waiting.until_quiet(shell, start, seconds if patient else _FIRST_OUTPUT_SECONDS, seconds)
-    return _result(shell, shell.transcript.consume(call.actor), params.format, found)
+        if params.chars:
+            await _until_command_ends(shell, start, began + seconds)
+    unread = shell.transcript.consume(call.actor)
+    if (status := shell.commands.status_for(call.actor, start)) is not None:
+        found[COMMAND_STATUS] = status
+    return _result(shell, unread, params.format, found)
+
+
+async def _until_command_ends(shell: Shell, start: int, deadline: float) -> None:
+    """For one that this call began, unless it shows that it waits for input."""
+
+    def is_worth_waiting() -> bool:
+        return shell.commands.runs_since(start) and not shell.keyboard.is_asked_for()
+
+    while shell.is_alive and is_worth_waiting() and (left := deadline - time.monotonic()) > 0:
+        await waiting.until(shell, lambda: not is_worth_waiting(), left)
+        await waiting.until_quiet(shell, start, 0, deadline - time.monotonic())  # The prompt follows.
 
 
 async def _write(call: Call, shell: Shell, params: ShellParams) -> Json:

@@ -11,6 +11,7 @@ from typing import Literal, Self
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 
+from jumpseat.away.notifier import Notifier
 from jumpseat.core.asks import Asks
 from jumpseat.core.bus import Bus
 from jumpseat.core.call import Call
@@ -87,7 +88,13 @@ class TargetParams(Params):
 
 @tool("compute_target", TargetParams, scope="bare")
 async def compute_target(
-    call: Call, params: TargetParams, catalog: Catalog, computers: Computers, asks: Asks, bus: Bus
+    call: Call,
+    params: TargetParams,
+    catalog: Catalog,
+    computers: Computers,
+    asks: Asks,
+    bus: Bus,
+    notifier: Notifier,
 ) -> Json:
     """list: the computers you can use as target. open: add a sandbox, or an ssh host once a person approves.
     ask: call a person, with a reason (a password, a decision). wait: block until they answer or hand back.
@@ -104,6 +111,8 @@ async def compute_target(
         call.actor.last_used = call.computer.name
         await asks.saved()
         result = {"status": "asked", "next": "Call op wait, which returns when the person has answered."}
+        if note := notifier.word_for_agent():
+            result |= {"watched": False, "note": note}
     elif params.op == "wait":
         asks.claim(call.actor)
         names = _awaited(call, catalog, asks) or {computer.name for computer in shown}

@@ -48,7 +48,7 @@ class AttachParams(OnComputer, PathParams):
     filename: str | None = Field(None, max_length=255, description="The name to show; default: the file's")
 
 
-@tool("computer_exec", CommandParams, same_as="compute_exec", runs_command=True)
+@tool("computer_exec", CommandParams, same_as="compute_exec", status_key="exit_code")
 async def computer_exec(call: Call, params: CommandParams, outputs: Outputs) -> Cuttable:
     """Run one bash command. One that takes over 30 s goes on, and its result is in the notices of a later
     call. If you need it, wait with compute_exec and the operation_id before you end your turn.

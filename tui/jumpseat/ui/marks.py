@@ -33,14 +33,25 @@ _CONDITIONS = {
     "paused": ("■", "bold $accent"),
 }
 
-_NOT_CALLS = {"takeover": ("▶", "$accent"), "bookmark": ("◆", "$primary"), "notice": ("•", "$primary")}
+# Jumpseat vouches for nothing in a conversation, so none of that has a tick.
+_NOT_CALLS = {
+    "takeover": ("▶", "$accent"),
+    "bookmark": ("◆", "$primary"),
+    "notice": ("•", "$primary"),
+    "prompt": ("›", "bold $accent"),
+    "text": (" ", ""),
+    "thinking": ("~", "$text-muted"),
+    "tool_use": ("●", "$primary"),
+}
 
 
 def sign_of(entry: LogEntry) -> tuple[str, str]:
     """The sign and style of an entry of the log. A command that failed is a call that worked."""
     if entry.outcome != "ok":
         return OUTCOMES[entry.outcome]
-    return ("!", "bold $warning") if entry.exit_code else _NOT_CALLS.get(entry.kind, OUTCOMES["ok"])
+    if entry.exit_code:
+        return "!", "bold $warning"
+    return _NOT_CALLS.get(entry.message_kind or entry.kind, OUTCOMES["ok"])
 
 
 def reason_of(entry: LogEntry) -> str:

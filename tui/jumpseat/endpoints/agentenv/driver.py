@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 from weakref import WeakSet
 
@@ -134,7 +134,9 @@ class DriverConnection(AgentConnection):
                 message = f"Screenshots are disabled for the role {self._role!r}."
                 raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
 
-    async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
+    async def call(
+        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+    ) -> ToolResult:
         setup, tool = self._driver.setup, self._driver.served().get(name)
         if tool is not None and issubclass(tool.params, Pointing) and setup.space is not None:
             # Spelt out, so that the log says what the numbers meant.

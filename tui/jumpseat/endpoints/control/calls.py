@@ -11,6 +11,7 @@ from jumpseat.core.bus import Bus
 from jumpseat.core.pipeline import Pipeline
 from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import JumpseatError, unknown
+from jumpseat.journal import reader
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import Approval, CallDetail, LogEntry, PageEffect, ToolResult
 from jumpseat.runs.manager import Runs
@@ -36,6 +37,8 @@ class CallRequests:
     async def detail(self, peer: Peer, request: rq.GetCall) -> CallDetail:
         if (entry := self.bus.state.log.get(request.id) or self.bus.state.in_flight.get(request.id)) is None:
             raise unknown("call", request.id, (), otherwise="`jumpseat log` lists this session's calls.")
+        if entry.kind in ("message", "command"):
+            return reader.detail_of(entry, await self.bus.journal.events_of(entry.id))
         if entry.kind != "call":
             return CallDetail(entry)
         if call := self.pipeline.calls.get(request.id):

@@ -19,7 +19,7 @@ from jumpseat.core.faults import explain
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import wire
-from jumpseat.protocol.records import RunMessage
+from jumpseat.protocol.records import Message
 from jumpseat.protocol.requests import Request
 from jumpseat.protocol.state import State
 from jumpseat.version import VERSION
@@ -64,7 +64,7 @@ def snapshot(state: State) -> State:
     return replace(state, log={entry.id: entry for entry in reversed(newest)}, run_messages=messages)
 
 
-def _latest(messages: tuple[RunMessage, ...], characters: int) -> tuple[RunMessage, ...]:
+def _latest(messages: tuple[Message, ...], characters: int) -> tuple[Message, ...]:
     totals = itertools.accumulate(len(message.text) + _MESSAGE_OVERHEAD for message in reversed(messages))
     count = sum(total <= characters for total in totals)
     return messages[len(messages) - count :]
@@ -78,7 +78,6 @@ class Peer:
     ) -> None:
         self._handlers, self._bus, self._background = handlers, bus, background
         self.number = number
-        self.is_viewer = False
         self._writer = writer
         self._requests: set[asyncio.Task[None]] = set()
         self._room = asyncio.Semaphore(MAX_REQUESTS)

@@ -6,12 +6,12 @@ import os
 from dataclasses import dataclass
 
 from jumpseat import clock
+from jumpseat.away.presence import Presence
 from jumpseat.core.bus import Bus
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.questions import Questions
 from jumpseat.core.sessions import Sessions
 from jumpseat.endpoints.control.peer import Peer, handles, snapshot
-from jumpseat.endpoints.control.server import ControlServer
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.events import Bookmarked, Noticed
 from jumpseat.protocol.records import LogEntry
@@ -25,10 +25,10 @@ MAX_PAGE = 5000
 @dataclass(kw_only=True)
 class SessionRequests:
     bus: Bus
-    server: ControlServer
     sessions: Sessions
     settings: LiveSettings
     questions: Questions
+    presence: Presence
     started: float
 
     @handles(rq.GetStatus)
@@ -43,7 +43,7 @@ class SessionRequests:
             shells=sum(shell.status == "alive" for shell in state.shells.values()),
             agents=state.agents,
             asks=tuple(state.asks.values()),
-            viewers=sum(other.is_viewer for other in self.server.peers),
+            viewers=self.presence.viewers,
             time=clock.now(),
         )
 
@@ -62,10 +62,19 @@ class SessionRequests:
 
     @handles(rq.Subscribe)
     async def subscribe(self, peer: Peer, request: rq.Subscribe) -> None:
-        peer.is_viewer = request.viewer
         if request.answers_questions:
             self.questions.person_came(peer.number)
+        if request.viewer:
+            self.presence.came(peer.number)
         peer.subscribe()
+
+    @handles(rq.GetArrival)
+    async def arrival(self, peer: Peer, _: rq.GetArrival) -> rq.Arrival:
+        return self.presence.arrival_of(peer.number)
+
+    @handles(rq.ComeBack)
+    async def come_back(self, peer: Peer, request: rq.ComeBack) -> rq.Arrival:
+        return self.presence.returned(request.left)
 
     @handles(rq.Unwatch)
     async def unwatch(self, peer: Peer, request: rq.Unwatch) -> None:

@@ -8,11 +8,13 @@ from typing import Any
 import msgspec
 
 from jumpseat.attached.declared import ForwardedTool
+from jumpseat.core.resolved import WHY
 from jumpseat.core.tool import Tool
 from jumpseat.core.toolset import Toolset
 from jumpseat.protocol.records import Json, ToolResult
 
 _TARGET = {"type": "string", "description": "Computer; omit for the default"}
+_WHY = {"type": "string", "description": "Your reason, in one line, for the person watching"}
 
 
 def definition(name: str, toolset: Toolset | None, tool: Tool) -> Json:
@@ -24,6 +26,8 @@ def definition(name: str, toolset: Toolset | None, tool: Tool) -> Json:
         schema = _within(schema, lambda text: _rewritten(text, toolset))
     elif tool.scope == "both":
         schema = {**schema, "properties": {**schema.get("properties", {}), "target": _TARGET}}
+    if not tool.read_only:
+        schema = {**schema, "properties": {**schema.get("properties", {}), WHY: _WHY}}
     hints = {"annotations": {"readOnlyHint": True}} if tool.read_only else {}
     return {"name": name, "description": description(toolset, tool), "inputSchema": schema, **hints}
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from jumpseat.conversations.recorder import Conversation, Conversations
 from jumpseat.core import policy
 from jumpseat.core.actors import Actors, Notice
 from jumpseat.core.bus import Bus
@@ -60,6 +61,7 @@ class Agents:
     catalog: Catalog
     pipeline: Pipeline
     skills: Skills
+    conversations: Conversations
     open: set[ToolboxConnection] = field(default_factory=set)
     _announced: dict[str, Prefix] = field(default_factory=dict)
 
@@ -175,12 +177,20 @@ class ToolboxConnection(AgentConnection):
             message = f"{request.name} is in the toolbox, and was not run."
             raise JumpseatError("unsupported", message, hint=f"Call toolbox {exact}")
 
-    async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
+    def record_conversation(self) -> Conversation:
+        self.conversation = Conversation(
+            self._agents.conversations, self.actor, lambda name: name in self._listing.direct
+        )
+        return self.conversation
+
+    async def call(
+        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+    ) -> ToolResult:
         if self not in self._agents.open:
             self._agents.open.add(self)
             self.catch_up()
         self._agents.skills.look_soon()
-        result = await super().call(name, arguments, progress)
+        result = await super().call(name, arguments, progress, ids)
         entry = self._listing.direct.get(name)
         is_checked = entry is not None and "outputSchema" in entry.definition and not self.client.is_known
         if is_checked and _is_jumpseats_own(result):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from jumpseat.conversations.recorder import Conversation
 from jumpseat.core.actors import Actor, Actors
 from jumpseat.core.call import Progress
 from jumpseat.core.clients import SCRIPT, Client
@@ -17,6 +18,7 @@ class AgentConnection:
     """What an MCP endpoint serves to one agent. A subclass says which tools, and may narrow access."""
 
     instructions = ""
+    conversation: Conversation | None = None
 
     def __init__(
         self,
@@ -48,11 +50,19 @@ class AgentConnection:
     def guard(self, call: Resolved) -> None:
         """Raises `JumpseatError` to refuse a call that has been resolved."""
 
-    async def call(self, name: str, arguments: Json, progress: Progress | None = None) -> ToolResult:
-        return await self.pipeline.call(self.actor, name, arguments, guard=self.guard, progress=progress)
+    async def call(
+        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+    ) -> ToolResult:
+        """`ids` are those that the client's transcript has for the call."""
+        begun = partial(self.conversation.called, ids) if self.conversation and ids else None
+        return await self.pipeline.call(
+            self.actor, name, arguments, guard=self.guard, progress=progress, begun=begun
+        )
 
     def leave(self) -> None:
         """The agent is gone. Over HTTP it may yet come back with another request."""
+        if self.conversation is not None:
+            self.conversation.close()
         if self._actor is not None:
             self._actors.disconnect(self._actor)
             self._actor = None

@@ -24,6 +24,7 @@ from jumpseat.endpoints.mcp.connection import AgentConnection
 from jumpseat.endpoints.mcp.splicing import Splices
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
+from jumpseat.protocol.relay import ids_of_call
 from jumpseat.version import VERSION
 
 MAX_NAMES = 64
@@ -119,7 +120,9 @@ class McpServer:
     async def _call(self, ctx: Context, params: types.CallToolRequestParams) -> Json:
         agent = await self._agent(ctx)
         progress = ctx.session.report_progress if ctx.meta and "progress_token" in ctx.meta else None
-        result = await agent.connection.call(params.name, params.arguments or {}, progress)
+        result = await agent.connection.call(
+            params.name, params.arguments or {}, progress, ids_of_call(ctx.meta)
+        )
         if _declares_tasks(ctx) and (handle := agent.tasks.handle_for(result)):
             return handle
         # An error has no room for notices, so with any it stays a result.

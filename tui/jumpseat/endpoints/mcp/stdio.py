@@ -8,7 +8,10 @@ import json
 from typing import Any
 
 import msgspec
+from mcp.shared.message import SessionMessage
+from mcp_types import JSONRPCNotification
 
+from jumpseat.conversations.recorder import Conversation
 from jumpseat.core.background import Background
 from jumpseat.core.clients import SCRIPT, Client, recognise
 from jumpseat.endpoints.mcp.agents import Agents
@@ -17,12 +20,14 @@ from jumpseat.endpoints.mcp.server import McpServer
 from jumpseat.endpoints.mcp.waker import Waker
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import relay, wire
+from jumpseat.protocol.heard import Heard
 from jumpseat.protocol.inspect import Scope
 from jumpseat.protocol.mcp_lines import Incoming, Outgoing
 from jumpseat.protocol.records import Record
 from jumpseat.version import VERSION
 
 _BEHIND_BYTES = 64 * 1024
+_MAX_HEARD_BYTES = 128 * 1024
 _RESTARTED = (
     "Jumpseat's daemon was restarted. Computers and their files are as they were, but open shells and "
     "running commands have ended, and earlier operation ids are no longer known."
@@ -34,12 +39,30 @@ class _Hello(Record, frozen=True):
     scope: Scope = Scope()
     resumed: bool = False
     wakes: bool = False  # The relay takes `relay.WAKE` for itself.
+    conversation: bool = False  # The relay sends `relay.HEARD`.
     timeout_ms: int | None = None
     tokens: int | None = None
 
     def client(self, name: str) -> Client:
         seconds = self.timeout_ms / 1000 if self.timeout_ms else None
         return SCRIPT if self.scope.script else recognise(name, timeout_seconds=seconds, tokens=self.tokens)
+
+
+class _FromRelay(Incoming):
+    """Takes the relay's own notifications out of its client's messages."""
+
+    conversation: Conversation | None = None
+
+    async def __anext__(self) -> SessionMessage | Exception:
+        while True:
+            item = await super().__anext__()
+            message = item.message if isinstance(item, SessionMessage) else None
+            if not (isinstance(message, JSONRPCNotification) and message.method == relay.HEARD):
+                return item
+            with contextlib.suppress(ValueError, RecursionError):
+                if self.conversation and len(data := msgspec.json.encode(message.params)) <= _MAX_HEARD_BYTES:
+                    self.conversation.hear(msgspec.json.decode(data, type=Heard))
+            await asyncio.sleep(0)
 
 
 async def serve_relay(
@@ -94,13 +117,16 @@ async def serve_relay(
             connection.actor.on_change = Waker(agents.settings, connection.actor, wake).review
         if hello.resumed:
             connection.actor.tell(_RESTARTED)
+        if hello.conversation and incoming.conversation is None:
+            incoming.conversation = connection.record_conversation()
         return connection
 
     server = McpServer(background, connect)
+    incoming = _FromRelay(read, relay.MAX_MESSAGE_BYTES, reject)
     outgoing = Outgoing(send, lambda: writer.transport.get_write_buffer_size() > _BEHIND_BYTES)
     try:
         options = server.sdk.create_initialization_options()
-        await server.sdk.run(Incoming(read, relay.MAX_MESSAGE_BYTES, reject), outgoing, options)
+        await server.sdk.run(incoming, outgoing, options)
     finally:
         server.leave()
 

@@ -39,6 +39,7 @@ class Options(NamedTuple):
     redact: tuple[str, ...] = ()
     pictures: bool = True
     diffs: bool = True
+    conversation: bool = True
 
 
 class Report(NamedTuple):
@@ -114,10 +115,14 @@ def _passes(
     """The copies to make, each of the one before."""
     shells = set[str]() if options.format in ("jsonl", "gif") else None
     narrowing = Rewrite(computer=computer, shells={shell} if shell else shells)
-    if redactor or not (options.pictures and options.diffs):
+    if redactor or not (options.pictures and options.diffs and options.conversation):
         # Redaction comes first and sees everything, since a text may straddle the edge of the range.
         masking = dataclasses.replace(
-            narrowing, pictures=options.pictures, diffs=options.diffs, redactor=redactor
+            narrowing,
+            pictures=options.pictures,
+            diffs=options.diffs,
+            conversation=options.conversation,
+            redactor=redactor,
         )
         return [masking, Rewrite(span=span)] if span else [masking]
     if span or ((computer or shell) and options.format in ("zip", "jsonl")):

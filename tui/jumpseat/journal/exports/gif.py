@@ -17,9 +17,9 @@ from jumpseat.journal.casts import parse_size, steps
 from jumpseat.journal.exports.painting import BACKGROUND, CELL_HEIGHT, CELL_WIDTH, draw_row
 from jumpseat.journal.index import Index
 from jumpseat.journal.recording import Recording
-from jumpseat.journal.sessions import FAILED
 from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.failures import FAILED
 from jumpseat.protocol.screen import REVERSE, Row, Span
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.text import one_line

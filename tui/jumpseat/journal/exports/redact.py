@@ -36,7 +36,7 @@ _KEPT_IN_A_URL = "!$&()*+,/:;=?@[]"  # by a browser, unless it sends a form
 _STRUCTURE = frozenset(
     ("id", "run", "offsets", "before", "after", "blob", "picture", "picture_text", "pictures", "seen_by")  # noqa: RUF005
     + ("desktop", "ending", "kind", "level", "needs_input", "outcome", "role", "status")
-    + ("by", "calls", "change")
+    + ("by", "calls", "change", "led_by")
 )
 
 
@@ -159,13 +159,15 @@ class Redactor:
         return "".join(cells)
 
     def _record(self, value: Any, *, may_be_cut: bool = False) -> Any:
-        """What comes from a page `may_be_cut` anywhere, with no `…` to show it."""
+        """What comes from a page or a reply `may_be_cut` anywhere, with no `…` to show it."""
         if isinstance(value, ToolResult):
             content = [self._block(block) for block in value.content]
             structured, meta = self._json(value.structured), self._json(value.meta)
             return msgspec.structs.replace(value, content=content, structured=structured, meta=meta)
         if isinstance(value, msgspec.Struct):
-            mask = partial(self._record, may_be_cut=isinstance(value, Page | Dialog | PageEffect))
+            mask = partial(
+                self._record, may_be_cut=isinstance(value, Page | Dialog | PageEffect | ev.CallExplained)
+            )
             changes = {
                 name: (self._json if name == "arguments" else mask)(getattr(value, name))
                 for name in value.__struct_fields__
@@ -193,13 +195,15 @@ class Redactor:
         return value
 
     def _cut_short(self, text: str) -> str:
-        """Also masks what is left of a text where a summary was shortened."""
+        """Also masks what is left of a text where a longer one was shortened."""
         masked = self.mask(text)
         for found in re.finditer("…", text):
             end = found.start()
             for _, form in self._spellings:
                 if size := _overlap(text[max(0, end - len(form)) : end], form):
                     masked = masked[: end - size] + "*" * size + masked[end:]
+                if size := _overlap(form, text[end + 1 : end + 1 + len(form)]):
+                    masked = masked[: end + 1] + "*" * size + masked[end + 1 + size :]
         return masked
 
     def _edges(self, text: str, masked: str) -> str:

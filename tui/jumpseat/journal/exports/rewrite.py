@@ -1,4 +1,4 @@
-"""Copies a session with less in it: one computer, a range of time, no pictures or diffs, or texts masked."""
+"""Copies a session with less in it: one computer, a range of time, without some parts, or texts masked."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ class Rewrite:
     shells: set[str] | None = None
     pictures: bool = True
     diffs: bool = True
+    conversation: bool = True
     redactor: Redactor | None = None
     span: TimeSpan | None = None
 
@@ -93,6 +94,8 @@ class Rewrite:
             if self._concerns(recording, event, owners):
                 event = blobs.unpack(recording.folder, event)
                 kept = event if self.pictures else _without_pictures(event)
+                if kept and not self.conversation:
+                    kept = _without_conversation(kept, recording)
                 if kept:
                     yield replace(kept, offsets=moved)
                     moved = {}
@@ -107,7 +110,7 @@ class Rewrite:
         reached = {shell: recording.reach(shell, first).least for shell in state.shells}
         yield ev.SessionStarted(session=recording.name, time=start, offsets=reached)
         restated = [*state.restated(), *state.frames.values()]
-        restated += [ev.RunSpoke(message) for said in state.run_messages.values() for message in said]
+        restated += [ev.Said(message) for said in state.run_messages.values() for message in said]
         for id in state.in_flight:
             begun = recording.before(id).events
             restated += recording.events(begun - 1, begun)
@@ -160,8 +163,10 @@ class Rewrite:
                 owner = owners[event.run.id] = event.run.computer
             case ev.QuestionClosed():
                 owner = owners.get(event.id)
-            case ev.RunSpoke():
-                owner = owners.get(event.message.run)
+            case ev.Said():
+                owner = event.message.computer or owners.get(event.message.run)
+            case ev.CommandStarted() if not self._keeps_shell(recording, event.acts_on.id or ""):
+                return False
             case _:
                 owner = getattr(event, "computer", None)
         return self.computer in (None, owner)
@@ -211,6 +216,23 @@ def _without_pictures(event: ev.AnyEvent) -> ev.AnyEvent | None:
                 content = [_LEFT_OUT if _is_binary(block) else block for block in result.content]
                 result = replace(result, content=content)
             return replace(event, pictures={}, result=result)
+    return event
+
+
+def _without_conversation(event: ev.AnyEvent, recording: Recording) -> ev.AnyEvent | None:
+    def unexplained(id: str, arguments: Json) -> Json:
+        has_reason = id in recording.log and recording.log[id].why
+        return {key: value for key, value in arguments.items() if not (has_reason and key == "why")}
+
+    match event:
+        case ev.Said() | ev.CallExplained() | ev.TokensUsed():
+            return None
+        case ev.CallStarted():
+            return replace(event, why=None, arguments=unexplained(event.id, event.arguments))
+        case ev.CallDecided(arguments=dict(arguments)):
+            return replace(event, arguments=unexplained(event.id, arguments))
+        case ev.CallHeld(approval=held):
+            return replace(event, approval=replace(held, arguments=unexplained(held.id, held.arguments)))
     return event
 
 

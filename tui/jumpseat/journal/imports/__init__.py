@@ -16,12 +16,15 @@ from typing import IO, Any, NamedTuple
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout, reader
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.imports import archive, asciicast, trajectory
+from jumpseat.journal.imports import archive, asciicast, trajectory, transcript
 from jumpseat.journal.imports.values import JsonValues, refusal
 from jumpseat.paths import private_folder
 
 _LOOK_AHEAD = 20
-_KINDS = "It can be a session's folder or zip, an asciicast (v1, v2 or v3) or an AgentEnv trajectory."
+_KINDS = (
+    "It can be a session's folder or zip, an asciicast (v1, v2 or v3), an AgentEnv trajectory, "
+    "or a transcript of Claude Code or Codex."
+)
 
 
 class Opened(NamedTuple):
@@ -96,12 +99,15 @@ def _convert_text(file: IO[bytes], path: Path, folder: Path) -> list[str]:
     if isinstance(head, list) and head and isinstance(head[0], dict):  # all lines in one array
         head, values = head[0], chain(head[1:], values)
     with Builder(folder) as builder:
-        if isinstance(head, dict) and "version" in head and "event_type" not in head:
+        if isinstance(head, dict) and "version" in head and not head.keys() & {"event_type", "sessionId"}:
             asciicast.convert(head, values, source, builder, path)
             return source.notices
         first = [head, *islice(values, _LOOK_AHEAD)]
         if any(map(trajectory.is_event, first)):
             trajectory.convert(chain(first, values), source, builder, path)
+            return source.notices
+        if client := transcript.reader_for(first):
+            transcript.convert(client, chain(first, values), source, builder, path)
             return source.notices
     if asciicast.is_event(head):
         raise refusal("it has asciicast events, but no header line that gives the version and size")

@@ -59,7 +59,7 @@ class RunParams(Params):
         return [f"{name}={shlex.quote(value)}" for name, value in (self.env or {}).items()]
 
 
-@tool("agentenv_exec", RunParams, listed=False, same_as="compute_exec", runs_command=True)
+@tool("agentenv_exec", RunParams, listed=False, same_as="compute_exec", status_key="exit_code")
 async def run(call: Call, params: RunParams) -> Json:
     """Run a program for an AgentEnv framework."""
     spawn = Spawn(params.argv, cwd=params.cwd or "~", env=params.env or {})

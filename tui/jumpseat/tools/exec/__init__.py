@@ -72,7 +72,7 @@ def preview_command(command: str, workdir: str | None) -> Preview:
     return Preview(f"# in {workdir!r}\n{command}" if workdir else command, language="bash")
 
 
-@tool("compute_exec", ExecParams, scope="both", runs_command=True)
+@tool("compute_exec", ExecParams, scope="both", status_key="exit_code")
 async def compute_exec(call: Call, params: ExecParams, operations: Operations) -> Answer:
     """Run one bash command, with no terminal, input or kept state (for those use compute_shell). One that
     outlasts wait_seconds goes on: you get an operation_id, and the result in the notices of a later call.

@@ -13,11 +13,13 @@ import msgspec
 from textual.content import Content
 
 from jumpseat.protocol.endings import ending_words
+from jumpseat.protocol.entries import WORDS
 from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
-from jumpseat.text import human_duration, one_line, printable
+from jumpseat.text import human_count, human_duration, one_line, printable
 from jumpseat.ui.changes import diffs
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
 from jumpseat.ui.marks import clock, sign_of
+from jumpseat.ui.messages import claim, message_text
 
 MAX_PICTURES = 4
 MAX_LIVE_LINES = 400
@@ -48,6 +50,8 @@ class Description(NamedTuple):
 
 
 def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Description:
+    if detail.entry.kind == "message":
+        return _describe_message(detail)
     result = _fields(detail)
     if detail.effects:
         result = {key: value for key, value in result.items() if key != "effects"} or result
@@ -57,17 +61,35 @@ def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Descripti
     has_own_diff = "diff" in result and sum(len(found.files) for found in changes) == 1
     if not has_own_diff and (shown := diffs.diffs(changes)):
         sections.append(("Diffs", shown))
-    body = Content("\n\n").join(_titled(*section) for section in sections)
+    body = Content("\n\n").join(titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
     head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])
     text = link or _text(detail, result)
     return Description(head=head, body=body, pictures=_pictures(detail), link=link, text=text)
 
 
+def _describe_message(detail: CallDetail) -> Description:
+    entry = detail.entry
+    verb = (
+        "used its own tool" if entry.message_kind == "tool_use" else WORDS.get(entry.message_kind, "reported")
+    )
+    facts = f" at {clock(entry.time)}."
+    if used := entry.tokens:
+        facts += f" Tokens for it: {used.words}, {human_count(used.cached)} from the cache."
+    if entry.role == "agent":
+        facts += " Jumpseat has only its word for this."
+    head = Content.assemble((f"{one_line(entry.actor, 40)} {verb}", "bold"), (facts, "$text-muted"))
+    parts = [message_text(message, in_full=True) for message in detail.messages]
+    body = Content("\n").join(parts or [Content(one_line(entry.summary, 500))])
+    return Description(head=head, body=body, text=printable("\n".join(m.text for m in detail.messages)))
+
+
 def describe_as_json(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Description:
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
     if detail.effects:
         whole["effects"] = msgspec.to_builtins(detail.effects)
+    if detail.messages:
+        whole = {"messages": msgspec.to_builtins(detail.messages)}
     if changes:
         whole["changes"] = msgspec.to_builtins([file for found in changes for file in found.files])
     text = printable(json.dumps(whole, indent=2, ensure_ascii=False))
@@ -81,7 +103,10 @@ def _text(detail: CallDetail, result: Json) -> str:
 
 
 def _is_command(detail: CallDetail) -> bool:
-    return detail.entry.own_name in ("compute_exec", "computer_exec") and "command" in detail.arguments
+    entry = detail.entry
+    is_in_shell = entry.acts_on.kind == "shell" and entry.own_name != "compute_shell"  # or in a transcript
+    is_exec = entry.own_name in ("compute_exec", "computer_exec")
+    return (is_in_shell or is_exec) and "command" in detail.arguments
 
 
 def _head(detail: CallDetail) -> Content:
@@ -94,13 +119,14 @@ def _head(detail: CallDetail) -> Content:
         (f"{sign} {ending_words(entry) or entry.outcome} ", f"bold {style}"),
         (one_line(" ".join(filter(None, facts))), "$text-muted"),
         (one_line(f"  exit status {status}"), "$error") if status and not entry.exit_code else "",
+        Content("\n") + claim(entry) if entry.why else "",
         # A command is shown whole below.
         "\n" + one_line(entry.summary, 2000) if entry.summary and not _is_command(detail) else "",
         ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",
     )
 
 
-def _titled(title: str, body: Content) -> Content:
+def titled(title: str, body: Content) -> Content:
     return Content.assemble((title, "bold $text-muted"), "\n", body)
 
 
@@ -109,7 +135,7 @@ def _changed(detail: CallDetail, changes: Sequence[ChangeSet]) -> Iterator[Conte
         entry = detail.entry
         is_shared = entry.changed is not None and entry.changed.is_shared
         title = f"Changed by {entry.id}" + ", or by what ran at the same time" * is_shared
-        yield _titled(one_line(title), listed)
+        yield titled(one_line(title), listed)
 
 
 def _effects(effects: Sequence[PageEffect]) -> Iterator[Content]:
@@ -119,7 +145,7 @@ def _effects(effects: Sequence[PageEffect]) -> Iterator[Content]:
         if len(counts) > len(lines):
             lines.append(Content.styled(f"… {len(counts) - len(lines):,} more", "$warning"))
         if lines:
-            yield _titled(title, Content("\n").join(lines))
+            yield titled(title, Content("\n").join(lines))
 
 
 def _effect(effect: PageEffect, count: int) -> Content:
@@ -171,7 +197,9 @@ def _output(text: str) -> Content:
 
 
 def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]:
-    arguments = detail.arguments
+    arguments = {
+        key: value for key, value in detail.arguments.items() if key != "why" or not detail.entry.why
+    }
     tool = detail.entry.own_name.partition("_")[2] if detail.entry.own_name.startswith("comput") else ""
     path = _string(arguments, "path")
     described = bool(result)
@@ -188,7 +216,9 @@ def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]
     if detail.entry.outcome in UNFINISHED:
         tail = detail.output[-MAX_SHOWN_CHARACTERS:].split("\n")[-MAX_LIVE_LINES:]
         yield "Output so far", _output("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in tail))
-    elif tool == "exec" and "stdout" in result:
+    elif detail.entry.kind == "command":
+        yield "Output", _output(detail.output)
+    elif (tool == "exec" or _is_command(detail)) and "stdout" in result:
         cause = "" if result.get("cause", "ok") == "ok" else f" ({result['cause']})"
         exit_code = result.get("exit_code")
         status = one_line(f"{'unknown' if exit_code is None else exit_code}{cause}")

@@ -10,11 +10,13 @@ from textual.content import Content
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.reader import calls_of
-from jumpseat.protocol.events import AnyEvent, CallTallied, FrameRecorded, PageAffected
+from jumpseat.protocol.entries import AWAY, Amendment
+from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected
 from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line
+from jumpseat.ui.calls.absence import sum_up
 from jumpseat.ui.calls.description import CallPicture, Description, describe, describe_as_json
 from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.changes.history import change_set
@@ -62,8 +64,9 @@ class CallDetails(VerticalScroll):
         self._cancel()
 
     def _changed(self, event: AnyEvent | None, entry: LogEntry | None) -> None:
-        """A call's pictures, their text, its effects and its changes may come after it ends."""
-        if isinstance(event, FrameRecorded | PageAffected | CallTallied) and self.shown in calls_of(event):
+        """A call's pictures, their text, its effects, its changes and its reason may come after it ends."""
+        is_amended = isinstance(event, Amendment) and event.id == self.shown
+        if is_amended or (isinstance(event, FrameRecorded | PageAffected) and self.shown in calls_of(event)):
             self._load(afresh=False)
 
     def _load(self, *, afresh: bool = True) -> None:
@@ -85,9 +88,7 @@ class CallDetails(VerticalScroll):
                 self._detail = detail
                 at_end = self.is_vertical_scroll_end
                 set_titles(self, Content.styled(one_line(detail.entry.tool), "bold"))
-                changes = [await change_set(self.source, blob) for blob in detail.changes[:MAX_CHANGE_SETS]]
-                describing = describe_as_json if self._raw else describe
-                await self._draw(await asyncio.to_thread(describing, detail, changes))
+                await self._draw(await self._describe(detail))
                 self._afresh = False
                 if (first and detail.output) or (is_running and at_end):
                     self.scroll_end(animate=False)
@@ -99,7 +100,14 @@ class CallDetails(VerticalScroll):
 
     async def _fetch(self, id: str) -> CallDetail:
         entry = self.source.state.log.get(id)
-        return CallDetail(entry) if entry and entry.kind != "call" else await self.source.call(id)
+        is_aside = entry is not None and entry.kind not in ("call", "message", "command")
+        return CallDetail(entry) if entry and is_aside else await self.source.call(id)
+
+    async def _describe(self, detail: CallDetail) -> Description:
+        if detail.entry.kind == "notice" and detail.entry.tool == AWAY:
+            return (await sum_up(self.source, detail.entry, is_live=self.controls is not None)).described()
+        changes = [await change_set(self.source, blob) for blob in detail.changes[:MAX_CHANGE_SETS]]
+        return await asyncio.to_thread(describe_as_json if self._raw else describe, detail, changes)
 
     async def _draw(self, description: Description) -> None:
         self._description = description
@@ -116,7 +124,8 @@ class CallDetails(VerticalScroll):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "stop":
-            return bool(self.controls and self._detail and self._detail.entry.outcome == "running")
+            entry = self._detail.entry if self._detail else None
+            return bool(self.controls and entry and entry.kind == "call" and entry.outcome == "running")
         if action == "open_link":
             return self._description.link is not None
         return bool(self._description.text) if action == "copy" else True

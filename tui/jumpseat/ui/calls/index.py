@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 
 from jumpseat.protocol.records import LogEntry
 
@@ -22,6 +22,7 @@ class LogIndex:
         self.ids: list[str] = []
         self.computer: str | None = None
         self.text = ""
+        self.only_messages = False
         self._words: list[tuple[str, bool]] = []
         self._log: dict[str, LogEntry] = {}
         self._length = 0
@@ -30,6 +31,10 @@ class LogIndex:
     @property
     def complete(self) -> bool:
         return not self._unread
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self._words or self.computer or self.only_messages)
 
     def step(self) -> None:
         """Reads on towards the start of the log."""
@@ -53,12 +58,13 @@ class LogIndex:
         """How many of the entries had begun at `moment`."""
         return bisect_right(self.ids, moment, key=self._time)
 
-    def narrow(self, computer: str | None, text: str) -> None:
-        if (computer, text) == (self.computer, self.text):
+    def narrow(self, computer: str | None, text: str, only_messages: bool = False) -> None:
+        is_alike = (computer, only_messages) == (self.computer, self.only_messages)
+        if is_alike and text == self.text:
             return
         # Typing on can only take entries away, so those that are listed are all that need reading.
-        tighter = computer == self.computer and text.startswith(self.text) and "!" not in text
-        self.computer, self.text = computer, text
+        tighter = is_alike and text.startswith(self.text) and "!" not in text
+        self.computer, self.text, self.only_messages = computer, text, only_messages
         words = text.casefold().split()
         self._words = [(word.removeprefix("!"), word[0] != "!") for word in words if word != "!"]
         if tighter:
@@ -83,8 +89,12 @@ class LogIndex:
             first_kept = next((at for at, id in enumerate(self.ids) if id in log), len(self.ids))
             del self.ids[:first_kept]
         if grew:
-            if self._matches(entry):
+            if entry.id not in log or not self._matches(entry):
+                return None
+            if entry.id == next(reversed(log)):
                 self.ids.append(entry.id)
+            else:
+                insort(self.ids, entry.id, key=self._time)
         elif self._words and entry.id not in self._unread:
             # Its outcome changed, and with it perhaps whether it matches.
             start, end = bisect_left(self.ids, entry.time, key=self._time), self.until(entry.time)
@@ -102,7 +112,7 @@ class LogIndex:
 
     def _rebuild(self) -> None:
         self._length = len(self._log)
-        if self._words or self.computer:
+        if self.is_narrowed:
             self.ids, self._unread = [], list(self._log)
             self.step()
         else:
@@ -111,12 +121,14 @@ class LogIndex:
     def _matches(self, entry: LogEntry) -> bool:
         if self.computer and entry.computer != self.computer:
             return False
+        if self.only_messages and entry.kind != "message":
+            return False
         if not self._words:
             return True
         failed = "failed" if entry.outcome in _FAILED or entry.exit_code else ""
         text = (
             f"{entry.computer or ''} {entry.actor} {entry.tool} {entry.summary} {entry.outcome} {failed} "
-            f"{entry.error or ''} {'changed' if entry.changed else ''}"
+            f"{entry.error or ''} {entry.why or ''} {'changed' if entry.changed else ''}"
         ).casefold()
         for word, wanted in self._words:  # noqa: SIM110 - a generator doubles the time of a whole pass
             if (word in text) is not wanted:

@@ -10,12 +10,14 @@ from textual.content import Content
 from textual.message import Message
 
 from jumpseat.protocol.endings import ending_words
+from jumpseat.protocol.entries import AWAY, WORDS
 from jumpseat.protocol.records import UNFINISHED, LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.text import human_duration, one_line
 from jumpseat.ui.calls.index import LogIndex
 from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.marks import clock, fit, reason_of, sign_of
+from jumpseat.ui.messages import quoted
 from jumpseat.ui.rows import Rows
 
 
@@ -59,8 +61,8 @@ class CallLog(Rows):
         """Catches up with the index."""
         index, state, now = self.index, self.source.state, self.source.now()
         count = len(index.ids)
-        seconds = int(now) if state.in_flight else None
-        listed = (count, index.text, index.computer, index.complete)
+        seconds = int(now) if state.in_flight or state.running else None
+        listed = (count, index.text, index.computer, index.only_messages, index.complete)
         looks = (state.session, state.seq, listed, self.pinned, now if self._replaying else seconds)
         if looks == self._looks:
             return
@@ -129,6 +131,10 @@ class CallLog(Rows):
         if self.index.text:
             show_all = shortcut(self, "view.back", "shows all")
             return Content.assemble((" No call matches. ", "$text-muted"), show_all)
+        if self.index.only_messages:
+            return Content.styled(
+                " No conversation is recorded. `jumpseat launch` records one.", "$text-muted"
+            )
         if self.index.computer:
             text = f" No calls on {one_line(self.index.computer)} yet. "
             show_all = shortcut(self, "calls.scope", "shows all computers")
@@ -137,7 +143,7 @@ class CallLog(Rows):
 
     def row_key(self, index: int) -> Hashable:
         entry, state = self.index.entry(index), self.source.state
-        if entry is None or entry.id in state.in_flight:
+        if entry is None or entry.id in state.in_flight or entry.id in state.running:
             return None
         return entry, self._columns, entry.time > max(self.source.now(), state.time)
 
@@ -146,47 +152,73 @@ class CallLog(Rows):
         if entry is None:
             return Content()
         state, now = self.source.state, self.source.now()
-        entry = state.in_flight.get(entry.id, entry)
+        entry = state.in_flight.get(entry.id) or state.running.get(entry.id) or entry
         sign, style = sign_of(entry)
         start = Content.assemble(
-            self.pointer(index),
-            (clock(entry.time), "$text-muted"),
-            " ",
-            (sign, style),
-            " ",
-            "" if entry.kind == "notice" and not entry.computer else self._who_and_what(entry, width),
+            self.pointer(index), (clock(entry.time), "$text-muted"), " ", (sign, style), " "
         )
-        ending = _ending(entry, now)
+        room = width - start.cell_length
+        if entry.message_kind in WORDS:
+            line = start + self._words(entry, room, width)
+        elif entry.kind == "notice" and entry.tool == AWAY:
+            line = start + Content.styled(f"{one_line(entry.summary)} ".ljust(room - 1, "─"), "$accent")
+        else:
+            line = start + self._deed(entry, room, width)
+        if entry.time > max(now, state.time):
+            return Content.styled(line.plain, "$text-muted")
+        return line
+
+    def _words(self, entry: LogEntry, room: int, width: int) -> Content:
+        """They start where a call's tool does."""
+        who = self._who(entry, self._widths(len(one_line(entry.actor, 24)), 0, width)[0])
+        used = f" {entry.tokens.words} " if entry.tokens else ""
+        if entry.message_kind == "prompt":
+            words = Content.styled(one_line(entry.summary, width), "bold")
+        else:
+            words = quoted(entry.summary, "italic" if entry.message_kind == "text" else "italic $text-muted")
+        return Content.assemble(who, fit(words, room - who.cell_length - len(used)), (used, "$text-muted"))
+
+    def _deed(self, entry: LogEntry, room: int, width: int) -> Content:
+        style = sign_of(entry)[1]
+        who = Content() if entry.kind == "notice" and not entry.computer else self._who_and_what(entry, width)
+        ending = _ending(entry, self.source.now())
         changed = f" {entry.changed.words} " if entry.changed else ""
-        room = width - start.cell_length - len(ending) - len(changed)
-        summary = Content(one_line(entry.summary, width))
+        room -= who.cell_length + len(ending) + len(changed)
+        summary = Content("$ " * (entry.kind == "command") + one_line(entry.summary, width))
         if reason := Content.styled(one_line(reason_of(entry), width), style):
             # Where both do not fit, why it failed matters more than what it was asked.
             kept = min(summary.cell_length, max(room // 4, room - reason.cell_length - 2))
             legible = kept >= min(summary.cell_length, 12)
             summary = Content("  ").join([fit(summary, kept), reason] if kept and legible else [reason])
+        elif entry.why and not entry.led_by:  # Otherwise those words have a row of their own.
+            summary = Content("  ").join([summary, quoted(entry.why, "italic $text-muted")])
         plain = entry.outcome in ("ok", "error") and not ending_words(entry)
-        line = Content.assemble(
-            start, fit(summary, room), (changed, "$accent"), (ending, "$text-muted" if plain else style)
+        return Content.assemble(
+            who, fit(summary, room), (changed, "$accent"), (ending, "$text-muted" if plain else style)
         )
-        if entry.time > max(now, state.time):
-            return Content.styled(line.plain, "$text-muted")
-        return line
+
+    def _who(self, entry: LogEntry, width: int) -> Content:
+        name = fit(one_line(entry.actor, 24), width, "$accent" if entry.role == "person" else "$text-muted")
+        return name + " " if width else Content()
 
     def _who_and_what(self, entry: LogEntry, width: int) -> Content:
-        info = self.source.state.computers.get(entry.computer or "")
-        # A prefixed name says where the call went; any other needs the computer beside it.
-        named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
-        where = "" if named or not entry.computer else one_line(entry.computer, 24) + " "
-        actor, tool = one_line(entry.actor, 24), one_line(entry.tool, 64)
-        actor_width, tool_width = self._widths(len(actor), len(where + tool), width)
+        where, tool = self._where(entry), one_line(entry.tool, 64)
+        actor_width, tool_width = self._widths(len(one_line(entry.actor, 24)), len(where + tool), width)
         if len(where + tool) > tool_width:  # what sets it apart is at its two ends
             tool = re.sub("computer?_", "…", tool, count=1)
-        return Content.assemble(
-            fit(actor, actor_width, "$accent" if entry.role == "person" else "$text-muted"),
-            " " if actor_width else "",
-            fit(Content.assemble((where, "$text-muted"), (tool, "$primary")), tool_width),
-            " ",
+        what = fit(Content.assemble((where, "$text-muted"), (tool, "$primary")), tool_width)
+        return Content.assemble(self._who(entry, actor_width), what, " ")
+
+    def _where(self, entry: LogEntry) -> str:
+        """A prefixed name says where a call went; any other needs the computer beside it."""
+        if entry.kind == "message":
+            return "own " if entry.message_kind == "tool_use" else ""
+        info = self.source.state.computers.get(entry.computer or "")
+        is_named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
+        return (
+            ""
+            if is_named or entry.computer in (None, entry.actor)
+            else one_line(str(entry.computer), 24) + " "
         )
 
     def _widths(self, actor: int, tool: int, width: int) -> tuple[int, int]:
@@ -202,8 +234,7 @@ class CallLog(Rows):
 def _ending(entry: LogEntry, now: float) -> str:
     if entry.outcome in UNFINISHED:
         return f" {entry.outcome} {max(0, now - entry.time):.0f} s "
+    took = "" if entry.duration_ms is None else f" {human_duration(entry.duration_ms / 1000)} "
     if words := ending_words(entry):
-        return f" {words} "
-    if entry.outcome not in ("ok", "error"):
-        return f" {entry.outcome} "
-    return "" if entry.duration_ms is None else f" {human_duration(entry.duration_ms / 1000)} "
+        return f" {words},{took}" if entry.kind == "command" else f" {words} "
+    return took if entry.outcome in ("ok", "error") else f" {entry.outcome} "

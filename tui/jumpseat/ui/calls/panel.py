@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input
 
+from jumpseat.protocol.records import Tokens
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.log import CallLog
@@ -25,6 +26,7 @@ class CallsPanel(Widget):
         self.source, self._live = source, live
         self.calls = CallLog(source)
         self.text = ""
+        self.only_messages = False
         self._computer: str | None = None
         self._field: Input | None = None
         self._reading = False
@@ -34,14 +36,14 @@ class CallsPanel(Widget):
 
     @property
     def filtering(self) -> bool:
-        return bool(self.text) or self._field is not None
+        return bool(self.text) or self.only_messages or self._field is not None
 
     def sync(self, computer: str | None) -> None:
         """Lists the calls of one computer, or with None of all."""
         self._computer = computer
         index, state = self.calls.index, self.source.state
-        if (computer, self.text) != (index.computer, index.text):
-            index.narrow(computer, self.text)
+        if (computer, self.text, self.only_messages) != (index.computer, index.text, index.only_messages):
+            index.narrow(computer, self.text, self.only_messages)
             self.calls.pin(self.calls.pinned)
         else:
             self.calls.sync()
@@ -50,11 +52,16 @@ class CallsPanel(Widget):
             self.run_worker(self._read_on())
         scope = shortcut(self, "calls.scope", one_line(computer or "all computers"))
         search = shortcut(self, "calls.filter", one_line(self.text, 30) or "filter")
-        title = Content.assemble(("Calls", "bold"), "  ", scope, "  ", search)
+        name, other = ("Conversation", "all") if self.only_messages else ("Calls", "conversation")
+        title = Content.assemble((name, "bold"), "  ", scope, "  ", search)
+        if self.only_messages or state.tokens != Tokens():
+            title = Content.assemble(title, "  ", shortcut(self, "calls.conversation", other))
         words = []
         if state.in_flight:
             words.append(Content(f"{len(state.in_flight)} in flight"))
-        if state.log and (computer or self.text):
+        if self.only_messages and state.tokens != Tokens():
+            words.append(Content(f"tokens {state.tokens.words}"))
+        if state.log and index.is_narrowed:
             words.append(Content(f"{len(index.ids):,} of {len(state.log):,}"))
         if self._live and self.calls.failure:
             words.append(shortcut(self, "app.inspect", "inspects this failure"))
@@ -77,7 +84,7 @@ class CallsPanel(Widget):
         self.screen.set_focus(self._field)
 
     def clear_filter(self) -> None:
-        self.text = ""
+        self.text, self.only_messages = "", False
         self._close_field()
         self.sync(self._computer)
 

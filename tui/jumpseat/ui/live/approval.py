@@ -21,6 +21,7 @@ from jumpseat.text import human_duration, one_line
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
+from jumpseat.ui.messages import claim
 from jumpseat.ui.passage import Passage
 
 MAX_EDITED_CHARACTERS = 200_000
@@ -81,13 +82,15 @@ class ApprovalDialog(Dialog[bool]):
             self.answer(None)
         left = human_duration(max(1, round(call.expires - self.source.now()))).replace(".0", "")
         lines = call.preview.text.strip().count("\n") + 1
-        why = f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide."
+        rule = f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide."
+        entry = self.source.state.in_flight.get(call.id)
         head = Content.assemble(
             (one_line(call.actor, 40), "bold"),
             " wants to call ",
             (one_line(call.tool), "bold $primary"),
             f", with {lines:,} lines to read" if lines > 1 else "",
-            (why, "$text-muted"),
+            Content("\n") + claim(entry) if entry and entry.why else "",
+            (rule, "$text-muted"),
         )
         if head != self._head.content:
             self._head.update(head)

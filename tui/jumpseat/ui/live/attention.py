@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.needs import Need, needs
 from jumpseat.protocol.records import Approval, Question
 from jumpseat.protocol.source import Controls
 from jumpseat.protocol.state import State
@@ -22,33 +23,6 @@ if TYPE_CHECKING:
     from jumpseat.ui.dialogs import Dialog
 
 MIN_SECONDS_BETWEEN_SIGNALS = 2.0
-
-
-class Need(NamedTuple):
-    kind: str
-    id: str
-    computer: str | None
-    text: str
-
-
-def needs(state: State) -> list[Need]:
-    """All that waits for a person, the most pressing first."""
-    found = []
-    for question in state.questions.values():
-        text = f"{question.computer} has a question"
-        found.append(Need(kind="question", id=question.id, computer=question.computer, text=text))
-    for call in state.approvals.values():
-        text = f"{call.actor} waits to call {call.tool}"
-        found.append(Need(kind="call", id=call.id, computer=call.computer, text=text))
-    for ask in state.asks.values():
-        found.append(
-            Need(kind="ask", id=ask.id, computer=ask.computer, text=f"{ask.actor} asks: {ask.reason}")
-        )
-    for shell in state.shells.values():
-        if shell.needs_input:
-            text = f"{shell.id} on {shell.computer} needs input"
-            found.append(Need(kind="shell", id=shell.id, computer=shell.computer, text=text))
-    return found
 
 
 def terminal_notification(text: str, environment: Mapping[str, str]) -> str:
@@ -76,7 +50,7 @@ class Attention:
 
     def check(self) -> None:
         """Signals what is new, and keeps the question on screen in step with the state."""
-        current = needs(self.state)
+        current = list(needs(self.state))
         new = [need for need in current if need not in self._seen and not self._attended(need)]
         self._seen = set(current)
         if new and time.monotonic() - self._signalled >= MIN_SECONDS_BETWEEN_SIGNALS:
@@ -125,7 +99,7 @@ class Attention:
             self._asking = self._dialog = None
 
     async def go_to_next(self) -> None:
-        waiting = needs(self.state)
+        waiting = list(needs(self.state))
         if not waiting:
             self.workspace.notify("Nothing waits for you.", timeout=2)
             return

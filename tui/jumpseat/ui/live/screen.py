@@ -20,6 +20,7 @@ from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, run_named
 from jumpseat.ui.live.attention import Attention
 from jumpseat.ui.live.manage import Manage
+from jumpseat.ui.live.returning import Returning
 from jumpseat.ui.live.takeover import TakeoverFlow
 from jumpseat.ui.live.topbar import TopBar
 from jumpseat.ui.terminal.driving import HAND_BACK, ClickedOutside
@@ -73,6 +74,7 @@ class LiveScreen(ScreenWithChanges):
         ),
         bind("app.inspect", "i", "inspect", "inspect", "See and try tools, or a failed call.", show=True),
         bind("session.replay", "r", "replay", "replay", "Rewind this session while it goes on.", show=True),
+        bind("session.catch_up", "L", "catch_up", "catch up", "See what happened while you were away."),
         bind("session.list", "R", "sessions", "sessions", "Choose a recorded session to replay."),
         bind("session.bookmark", "b", "bookmark", "bookmark", "Mark this moment for the replay."),
         bind("app.demo", "d", "demo", "demo", "Leave for the demo, in which a scripted agent works."),
@@ -85,6 +87,7 @@ class LiveScreen(ScreenWithChanges):
         self.takeovers = TakeoverFlow(self.workspace, live)
         self.attention = Attention(self.workspace, live)
         self.manage = Manage(self.workspace, live)
+        self.returning = Returning(self.workspace, live)
         self._first = computer
         self._top, self._keys = TopBar(live), KeyBar()
         self._offered: tuple[bool, ...] = ()
@@ -96,6 +99,7 @@ class LiveScreen(ScreenWithChanges):
 
     def on_mount(self) -> None:
         self.live.subscribe(self._changed)
+        router(self.app).on_input = self.returning.person_acted
         self.call_after_refresh(lambda: self.run_worker(self._connect()))
 
     def on_screen_suspend(self) -> None:
@@ -123,7 +127,9 @@ class LiveScreen(ScreenWithChanges):
             raise unknown("computer", self._first, state.computers)
 
     def _changed(self, event: ev.AnyEvent | None, entry: LogEntry | None) -> None:
-        if isinstance(event, ev.Noticed):
+        if event is None:
+            self.returning.state_replaced()
+        elif isinstance(event, ev.Noticed):
             severity: Any = "information" if event.level == "info" else event.level
             self.notify(event.text, title=event.computer or "", severity=severity, timeout=8)
         elif isinstance(event, ev.CallFinished) and "attachment" in event.pictures and entry:
@@ -150,6 +156,7 @@ class LiveScreen(ScreenWithChanges):
             **dict.fromkeys(("take", "note", "change", "set_prefix", "pause_all"), info is not None),
             **dict.fromkeys(("add_computer", "inspect", "replay", "bookmark", "next"), connected),
             **self.possible_with_changes(),
+            "catch_up": self.returning.has_news,
             "review": bool(state.approvals),
             "hand_back": takeovers.typing or takeovers.selected is not None,
             "type": takeovers.is_own_shell(self.workspace.tab),
@@ -225,6 +232,9 @@ class LiveScreen(ScreenWithChanges):
     async def action_pause_all(self) -> None:
         paused = any(each.paused or each.then_paused for each in self.live.state.takeovers.values())
         await self.live.request(rq.PauseAll(not paused))
+
+    async def action_catch_up(self) -> None:
+        await self.returning.open()
 
     def action_review(self) -> None:
         self.run_worker(self.attention.review())

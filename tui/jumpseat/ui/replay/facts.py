@@ -7,7 +7,8 @@ import time
 from textual.content import Content
 
 from jumpseat.journal.recording import Recording
-from jumpseat.journal.sessions import FAILED
+from jumpseat.protocol.failures import FAILED
+from jumpseat.protocol.records import Tokens
 from jumpseat.text import counted, one_line
 
 
@@ -33,5 +34,7 @@ def facts(recording: Recording) -> Content:
         parts.append(Content.styled(counted(errors, "error"), "bold $error"))
     if recording.nonzero:
         parts.append(Content.styled(counted(len(recording.nonzero), "failed command"), "$warning"))
+    if recording.tokens:
+        parts.append(Content(f"tokens {sum((used for _, used in recording.tokens), Tokens()).words}"))
     parts.append(Content.styled(one_line(recording.name), "$text-muted"))
     return Content.styled(" · ", "$text-muted").join(parts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,6 @@ from textual.widgets import Input
 from textual.worker import Worker
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal.overview import went_wrong
 from jumpseat.journal.recording import Moment
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
@@ -35,6 +34,7 @@ from jumpseat.ui.marks import reason_of
 from jumpseat.ui.panel import Hint
 from jumpseat.ui.replay.bindings import REPLAY_BINDINGS
 from jumpseat.ui.replay.facts import facts
+from jumpseat.ui.replay.stepping import Wanted, step
 from jumpseat.ui.replay.timeline import Timeline
 from jumpseat.ui.workspace.selection import Tab
 from jumpseat.ui.workspace.view import Workspace
@@ -251,13 +251,14 @@ class ReplayScreen(ScreenWithChanges):
         if gap := recording.gap_at(self.source.now(), workspace.computer, workspace.shell):
             return Content.styled(f" ░ NOT RECORDED: {one_line(gap)} ", "bold reverse $warning")
         entry = recording.log.get(self._entry or "")
-        if entry is None or entry.kind != "call":
+        if entry is None or entry.kind not in ("call", "command"):
             return self._facts
-        side = Content.assemble(("before " if self._before else "after ", "bold"), one_line(entry.tool), " ")
+        name = one_line(entry.summary, 30) if entry.kind == "command" else one_line(entry.tool)
+        side = Content.assemble(("before " if self._before else "after ", "bold"), name, " ")
         if entry.error or entry.id in recording.nonzero:
             words = reason_of(entry) or f"exit {recording.nonzero[entry.id]}{self._cause}"
             return side + Content.styled(one_line(words, 400), "$error" if entry.error else "$warning")
-        return side + Content.styled(one_line(entry.summary), "$text-muted")
+        return side + Content.styled(one_line(entry.summary) if entry.kind == "call" else "", "$text-muted")
 
     def on_workspace_drawn(self) -> None:
         if self._opened:
@@ -289,9 +290,9 @@ class ReplayScreen(ScreenWithChanges):
             self.run_worker(self._find_cause(id), group="cause", exclusive=True)
 
     async def _find_cause(self, id: str) -> None:
-        result = (await self.source.call(id)).result
-        said = (result and result.structured) or {}
-        text = str(said.get("stderr") or said.get("stdout") or "").strip()
+        detail = await self.source.call(id)
+        said = (detail.result and detail.result.structured) or {}
+        text = str(said.get("stderr") or said.get("stdout") or detail.output).strip()
         if text and id == self._entry:
             self._cause = ": " + text.splitlines()[-1]
             self._sync()
@@ -345,36 +346,23 @@ class ReplayScreen(ScreenWithChanges):
         if entry := self.workspace.call:
             self._select(entry.id)
 
-    def action_step(self, what: str, by: int) -> None:
+    def action_step(self, what: Wanted, by: int) -> None:
         """Steps among the entries that the log lists, so that its filter applies."""
-        recording, index = self.source.recording, self.workspace.log_panel.calls.index
-        tests: dict[str, Callable[[LogEntry], bool]] = {
-            "call": lambda entry: entry.kind == "call",
-            "error": lambda entry: went_wrong(recording, entry),
-            "mark": lambda entry: entry.kind in ("bookmark", "takeover"),
-        }
-        count = len(index.ids)
+        index, current = self.workspace.log_panel.calls.index, None
         if self._entry is not None and (at := index.position(self._entry)) is not None:
-            first = at + by
+            first, current = at + by, index.entry(at)
         elif what == "error" and by > 0 and self._is_at_first_call():
             first = 0  # A replay opens just after that call, which may be the one that went wrong.
         else:
             first = index.until(self.source.now()) - (by < 0)
-        # The search for an error or a mark goes round, so that it finds one from anywhere.
-        steps = count
-        if what == "call":
-            steps = count - first if by > 0 else first + 1
-        for step in range(steps):
-            at = first + by * step
-            if tests[what](entry := recording.log[index.ids[at % count]]):
-                self._select(entry.id)
-                if not 0 <= at < count and step < count - 1:
-                    self.notify(f"Went round to the {'first' if by > 0 else 'last'} one.", timeout=2)
-                return
+        if found := step(index, what, first, by, current):
+            self._select(found.entry.id)
+            if found.remark:
+                self.notify(found.remark, timeout=2)
+            return
         call = "later call" if by > 0 else "earlier call"
-        words = {"call": call, "error": "error", "mark": "bookmark or takeover"}[what]
-        where = " among those listed" if index.text or index.computer else ""
-        self.notify(f"There is no {words}{where}.", timeout=2)
+        words = {"call": call, "error": "error", "mark": "prompt, bookmark or takeover"}[what]
+        self.notify(f"There is no {words}{' among those listed' * index.is_narrowed}.", timeout=2)
 
     def _is_at_first_call(self) -> bool:
         return self._at is None and not self._live and self.source.now() == self._opening().time

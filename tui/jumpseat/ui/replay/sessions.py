@@ -20,6 +20,7 @@ from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
 from jumpseat.ui.marks import fit
+from jumpseat.ui.messages import quoted
 from jumpseat.ui.replay.facts import day
 from jumpseat.ui.rows import Rows
 
@@ -41,7 +42,9 @@ class _Titles(Widget):
 
     def render(self) -> Content:
         numbers = map(Content, ("CALLS", "ERRORS", "SIZE"))
-        titles = _columns(self.size.width - 2, "ID", "WHEN", "HOW LONG", Content("COMPUTERS"), *numbers)
+        titles = _columns(
+            self.size.width - 2, "ID", "WHEN", "HOW LONG", Content("PROMPT, COMPUTERS"), *numbers
+        )
         return Content(" ") + titles
 
 
@@ -54,6 +57,8 @@ class SessionList(Rows):
     def row(self, index: int, width: int) -> Content:
         session = (self.sessions or [])[index]
         what = Content(one_line(", ".join(session.computers)))
+        if session.prompt:
+            what = Content.assemble(quoted(session.prompt), "  ", what.stylize("$text-muted"))
         if session.problem:
             what = Content.styled(one_line(session.problem), "$error")
         elif session.live:

@@ -27,8 +27,11 @@ _MAX_LABEL = 14
 _TICK_COLUMNS = 12
 _TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
 _HEIGHTS = "▂▃▄▅▆▇"
+_BARS: tuple[Kind, ...] = ("calls", "tokens")
 _SIGNS: dict[Kind, tuple[str, str]] = {
     "calls": ("▄", "calls"),
+    "prompt": ("›", "prompt"),
+    "tokens": ("▄", "tokens"),
     "error": ("✗", "error"),
     "nonzero": ("!", "exit≠0"),
     "takeover": ("▶", "person"),
@@ -62,6 +65,8 @@ class Timeline(Widget):
     Timeline {
         height: auto;
         & > .timeline--calls { color: $primary; }
+        & > .timeline--prompt { color: $accent; text-style: bold; }
+        & > .timeline--tokens { color: $text-muted; }
         & > .timeline--error { color: $error; text-style: bold; }
         & > .timeline--nonzero { color: $warning; text-style: bold; }
         & > .timeline--takeover { color: $accent; }
@@ -229,14 +234,14 @@ class Timeline(Widget):
         name = fit(lane.name, self._label - 2).plain + " "
         line = [Segment("▸" if chosen else " ", self._style("takeover"))]
         line.append(Segment(name, self._style("strong" if chosen else "output")))
-        most = max(4, *(cell.calls for cell in lane.cells))
+        most = max(4, *(cell.amount for cell in lane.cells))
         for column, cell in enumerate(lane.cells):
             sign, style = _SIGNS[cell.kind][0], self._style(cell.kind)
-            if cell.kind == "calls":
-                sign = _HEIGHTS[min(len(_HEIGHTS) - 1, cell.calls * len(_HEIGHTS) // most)]
+            if cell.kind in _BARS:
+                sign = _HEIGHTS[clamp(cell.amount * len(_HEIGHTS) // most, 0, len(_HEIGHTS) - 1)]
             elif cell.kind == "takeover" and column and lane.cells[column - 1].kind == "takeover":
                 sign = "━"
-            if column == head and cell.entry and not cell.calls:
+            if column == head and cell.entry and cell.kind not in _BARS:
                 style += Style(reverse=True)
             elif column == head:
                 sign, style = "┃", self._style("strong")

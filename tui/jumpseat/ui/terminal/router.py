@@ -39,6 +39,7 @@ class Router:
     def __init__(self, app: App[Any]) -> None:
         self.sink: Sink | None = None
         self.to_textual: Callable[[Token], None] | None = None
+        self.on_input: Callable[[], None] = lambda: None
         self._app = app
         self._waiting: deque[Token] = deque()
         self._hold: asyncio.TimerHandle | None = None
@@ -50,6 +51,7 @@ class Router:
         return self.sink.key_mode if self.sink else ""
 
     def route(self, tokens: Iterable[Token]) -> None:
+        self.on_input()
         if self._hold is not None and self._app.screen.is_modal and self._app.screen is not self._held_on:
             self.drop()  # the takeover waits for an answer, such as whether to trust a host key
         for token in tokens:

@@ -37,6 +37,7 @@ class Banner(Widget):
     def __init__(self, source: Source, controls: Controls | None) -> None:
         super().__init__()
         self.source, self.controls = source, controls
+        self.greetings: list[Line] = []  # for a person who has come back
         self._lines: list[Line] = []
         self.display = False
 
@@ -48,6 +49,8 @@ class Banner(Widget):
             if not any(found):
                 found = [self._trouble(computer)]
             lines += [line if self.controls else line._replace(shortcuts={}) for line in found if line]
+        if not typing:
+            lines += self.greetings
         if lines != self._lines:
             self._lines = lines
             self.display = bool(lines)
@@ -64,6 +67,8 @@ class Banner(Widget):
         for call in state.approvals.values():
             if call.computer in (computer, None):
                 text = f"‖ HELD: {call.actor} wants {call.tool} {call.summary}"
+                if (entry := state.in_flight.get(call.id)) and entry.why:
+                    text += f", and says “{entry.why}”"
                 return _warning(text, {"approval.review": "review"})
         for question in state.questions.values():
             if question.computer == computer:
@@ -135,7 +140,7 @@ class Banner(Widget):
             wrapper = textwrap.TextWrapper(full, beside_keys, max_lines=2, placeholder="…")
             wrapped = [row.lstrip() for row in wrapper.wrap(one_line(text, 1000))]
             # Who has control stays on one line, or the shell would be resized as the words change.
-            if text[0] == "▶":
+            if text[0] in "▶↩":
                 wrapped = [one_line(text)]
             for number, words in enumerate(wrapped):
                 right = keys + " " if keys and number == 0 else Content()

@@ -137,6 +137,15 @@ class Selection:
 
     def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
         """Turns to a call that the person chose. If a command failed, its output says why, and no shell."""
+        if entry.kind in ("command", "message"):
+            own = Tab("shell" if entry.kind == "command" else "run", entry.acts_on.id or "")
+            if (
+                entry.computer
+                and own in tabs_of(state, entry.computer)
+                and (leave or entry.computer == self.computer)
+            ):
+                self.choose(entry.computer, own)
+            return
         self.follow(state, entry, leave=leave)
         elsewhere = entry.acts_on.kind in ("shell", "desktop")
         tab = Tab("call", entry.computer or "")

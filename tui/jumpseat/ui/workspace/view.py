@@ -42,6 +42,9 @@ class Workspace(Panes):
         bind("view.follow", "F", "follow", "follow", "Turn to wherever agents work, or stop doing so."),
         bind("calls.filter", "slash", "filter", "filter", "List only the calls that hold some words."),
         bind("calls.scope", "c", "scope", "scope", "List this computer's calls, or those of all."),
+        bind(
+            "calls.conversation", "W", "conversation", "conversation", "List only the conversation, or all."
+        ),
         bind("calls.previous", "P", "call(-1)", "previous call", "Move to the call before, from any pane."),
         bind("calls.next", "N", "call(1)", "next call", "Move to the next call, from any pane."),
         bind("calls.newest", None, "newest", "newest call", "Go to the end of the log, and show new calls."),
@@ -257,12 +260,21 @@ class Workspace(Panes):
         self.redraw()
 
     async def action_filter(self) -> None:
+        self._reveal_log()
+        await self.log_panel.edit_filter()
+
+    def action_conversation(self) -> None:
+        self.log_panel.only_messages = not self.log_panel.only_messages
+        self._reveal_log()
+        self.redraw()
+        self.refresh_bindings()
+
+    def _reveal_log(self) -> None:
         if not self.log_panel.display:
             self.sizes.zoomed = None
             self._close_wall()
             self._close_details()
             self.redraw()
-        await self.log_panel.edit_filter()
 
     def action_scope(self) -> None:
         self._one_computer = not self._one_computer

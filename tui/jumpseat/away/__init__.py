@@ -1,0 +1,1 @@
+"""Knows whether a person watches, and calls one who does not."""

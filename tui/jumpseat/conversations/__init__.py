@@ -1,0 +1,1 @@
+"""Records the conversations that relays read, and joins them to calls."""

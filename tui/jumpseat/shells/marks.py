@@ -1,0 +1,106 @@
+"""Has bash and zsh mark where each command starts and ends (OSC 133), and finds those marks in output.
+
+No start-up file is changed or read in the shell's place. A mark carries a token, so that a file that is
+printed cannot pass for one.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import secrets
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MAX_COMMAND = 1000  # characters of one that a mark carries
+_MAX_MARK = 8 * MAX_COMMAND
+_OPENING = "\x1b]133;"
+_ONLY_ZSH = re.compile(r"(?:exec )?(?:[\w./-]*/)?zsh(?: -[il]+)*")
+
+# bash prints PS0 before each command, and expanding it adds a hook to the array PROMPT_COMMAND. So the hook
+# comes after any start-up file, and comes back if it is lost.
+_BASH_HOOK = r"""{ builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' "$?" "$$" >/dev/tty; } 2>/dev/null"""
+# 0 unless the variable is read-only, or this bash is older than 5.1 and would not run the whole array.
+_BASH_REFUSAL = (
+    "$({ (PROMPT_COMMAND=) && ((BASH_VERSINFO * 100 + BASH_VERSINFO[1] > 500)); echo $?; } 2>/dev/null)"
+)
+_BASH_HOOKING = "${JUMPSEAT_HOOK[" + _BASH_REFUSAL + "]:+${PROMPT_COMMAND[133]:=$JUMPSEAT_HOOK}}"
+_BASH_HISTORY = (
+    '$({ c=$(HISTTIMEFORMAT= builtin history 1); c=${c:0:MAX}; echo "${c//[[:cntrl:]]/ }"; } 2>/dev/null)'
+)
+_BASH_PS0 = rf"\e]133;C;jumpseat=TOKEN;$$;${{PROMPT_COMMAND[133]:-{_BASH_HOOKING}}}\n{_BASH_HISTORY}\a"
+# zsh reads this from a temporary folder, which it removes before it goes on with the person's own files.
+_ZSHENV = r"""command rm -rf -- "$ZDOTDIR"
+if (( $+JUMPSEAT_ZDOTDIR )); then ZDOTDIR=$JUMPSEAT_ZDOTDIR; else unset ZDOTDIR; fi
+unset JUMPSEAT_ZDOTDIR
+_jumpseat_started() {
+  emulate -L zsh
+  builtin printf '\033]133;C;jumpseat=TOKEN;%d;zsh\n%s\a' $$ "${${1[1,MAX]}//[[:cntrl:]]/ }" >|/dev/tty
+} 2>/dev/null
+_jumpseat_ended() { builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' $? $$ >|/dev/tty; } 2>/dev/null
+preexec_functions+=(_jumpseat_started)
+precmd_functions+=(_jumpseat_ended)
+[[ ! -r ${ZDOTDIR-$HOME}/.zshenv ]] || source "${ZDOTDIR-$HOME}/.zshenv"
+"""
+_START_ZSH = """if folder=$(mktemp -d 2>/dev/null) && printf %s "$1" >"$folder/.zshenv"; then
+  [ -z "${ZDOTDIR+set}" ] || export JUMPSEAT_ZDOTDIR="$ZDOTDIR"
+  export ZDOTDIR="$folder"
+fi
+shift; exec "$@"
+"""
+
+
+class Started(NamedTuple):
+    pid: int  # the shell's, since one may run inside another
+    text: str
+    is_history: (
+        bool  # `text` is the newest entry of the history, with its number, and may be an older command
+    )
+
+
+class Ended(NamedTuple):
+    pid: int
+    status: int
+
+
+class Marks:
+    def __init__(self) -> None:
+        self._token = token = secrets.token_hex(4)
+        ended = rf"D;(?P<status>\d{{1,3}});jumpseat={token};(?P<ender>\d{{1,10}})"
+        rest = r"(?P<hook>[^\n\a\x1b]*+)\n?(?P<text>[^\a\x1b]*+)"
+        started = rf"C;jumpseat={token};(?P<pid>\d{{1,10}});{rest}"
+        self._pattern = re.compile(rf"{re.escape(_OPENING)}(?:{ended}|{started})\a")
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """For every shell, so that it reaches a bash that is started later too."""
+        return {"PS0": self._filled(_BASH_PS0), "JUMPSEAT_HOOK": self._filled(_BASH_HOOK)}
+
+    def around(self, argv: Sequence[str], command: str | None) -> Sequence[str]:
+        """What to start in place of `argv`, which runs `command` or else is the user's shell."""
+        is_zsh = _ONLY_ZSH.fullmatch(command) if command else posixpath.basename(argv[0]) == "zsh"
+        return ["/bin/sh", "-c", _START_ZSH, "sh", self._filled(_ZSHENV), *argv] if is_zsh else argv
+
+    def find(self, text: str) -> re.Match[str] | None:
+        at = text.find(_OPENING)
+        return None if at < 0 else self._pattern.search(text, at)
+
+    def _filled(self, code: str) -> str:
+        return code.replace("TOKEN", self._token).replace("MAX", str(MAX_COMMAND))
+
+
+def meaning(mark: re.Match[str]) -> Started | Ended | None:
+    """None for a bash that will never say that the command has ended."""
+    if mark["ender"]:
+        return Ended(pid=int(mark["ender"]), status=int(mark["status"]))
+    is_bash = not mark["hook"].startswith("zsh")
+    if is_bash and "133;D" not in mark["hook"]:
+        return None
+    return Started(pid=int(mark["pid"]), text=mark["text"][:MAX_COMMAND], is_history=is_bash)
+
+
+def unfinished(text: str) -> int:
+    """How many characters at the end of `text` may be the start of a mark."""
+    at = text.rfind("\x1b", -_MAX_MARK)
+    rest = text[at:] if at >= 0 else ""
+    return len(rest) if _OPENING.startswith(rest[: len(_OPENING)]) and "\a" not in rest else 0
