@@ -15,7 +15,8 @@ _INTRODUCTION = """\
 
 Generated from the tools' declarations by `scripts/tool_reference.py`. The descriptions are those that
 agents read. How they behave is in [shells](shells.md), [compute](compute.md) and [desktop](desktop.md), and
-how results and failures look is in [agents](agents.md).
+how results and failures look is in [agents](agents.md). Each that is not read-only also takes
+[`why`](conversation.md#what-is-recorded), one line for the person who watches.
 """
 _SECTIONS = {
     "bare": ("With no prefix", "These belong to no one computer."),

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from jumpseat.protocol.relay import WAKE_TEXT
 from support.fixtures import JUMPSEAT
 from support.model import INPUT_TOKENS
 from support.real_clients import ClaudeCode, Codex, ScriptingCodex
@@ -108,6 +109,20 @@ def test_codex_has_no_shell_and_cannot_patch(daemon, project, tmp_path, interact
     assert sorted(path.name for path in project.iterdir()) == ["seen.txt", "t.py"]
     assert "jumpseat" not in settings
     assert "jumpseat" not in (tmp_path / "client-home/.codex/config.toml").read_text()
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Codex])
+def test_the_agent_hears_that_no_one_watches_and_is_woken_by_the_answer(client, daemon, project, tmp_path):
+    daemon.run("config", "set", "wake_after_seconds", "0.2")
+    with client(daemon, tmp_path, project=project, interactive=True) as agent:
+        assert "No one is watching" in agent.call("compute_target", op="ask", reason="May I?").text
+        agent.say("I have asked.")
+        agent.terminal.see("I have asked.")
+        daemon.run("answer", daemon.json("approvals", "--asks")[0]["id"], "Yes.")
+        assert WAKE_TEXT in agent.history()
+        agent.say("I am awake.")
+        until(lambda: "I am awake." in [entry["summary"] for entry in daemon.log()], daemon.log)
+    assert [entry["summary"] for entry in daemon.log() if entry["message_kind"] == "prompt"] == ["Go."]
 
 
 def test_a_held_call_has_its_reason_and_the_conversation_is_found_again_after_clear(

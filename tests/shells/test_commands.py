@@ -1,6 +1,7 @@
 """Commands that are typed at the prompt of bash or zsh are rows of the log, with their status."""
 
 import asyncio
+import itertools
 
 import pytest
 from hypothesis import given
@@ -87,6 +88,13 @@ async def test_a_bash_inside_has_rows_too_and_exit_ends_all(hub, agent, shell):
     assert [status for _, status in await ended(hub, 4)] == [5, 1, 5, 6]
 
 
+async def test_a_bash_on_another_terminal_prints_no_mark(hub, agent, shell):
+    inner = 'python3 -c \'import pty; pty.spawn(["bash", "--norc"])\' | cat -v'
+    await write(agent, shell, f"{inner}\n", r"bash-[\d.]+[$#] $")
+    output = (await write(agent, shell, "echo inner-$((6*7)); exit\n", "inner-42"))["output"]
+    assert "133;" not in output and await ended(hub, 1) == [(inner, 0)]
+
+
 async def test_a_printed_mark_is_not_believed(hub, agent, shell):
     forged = r"printf '\033]133;C\007\033]133;D;0;jumpseat=00000000;%d\007' $$; false"
     assert (await enter(agent, shell, f"{forged}\n"))["command_exit_code"] == 1
@@ -168,7 +176,7 @@ def test_a_mark_is_found_wherever_reads_cut_it(cuts):
     own = marks.Marks()
     data = f"a\x1b[1m\x1b]133;D;7;jumpseat={own._token};12\ab\x1b]0;title\a\x1b".encode()
     edges = sorted({0, len(data), *(min(cut, len(data)) for cut in cuts)})
-    pieces, shown = [data[a:b] for a, b in zip(edges, edges[1:], strict=False)], []
+    pieces, shown = [data[a:b] for a, b in itertools.pairwise(edges)], []
 
     class Reader:
         async def read(self, _):

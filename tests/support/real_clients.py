@@ -128,10 +128,9 @@ class ClaudeCode(RealClient):
         }
         (self._home / ".claude.json").write_text(json.dumps(consent))
         self._loaded = set()
-        words = [prompt, *([] if interactive else ["-p"])]
+        words = [prompt, "--permission-mode", "dontAsk", *([] if interactive else ["-p"])]
         if config:
             words += ["--mcp-config", "mcp.json", "--allowedTools", "mcp__jumpseat"]
-            words += ["--permission-mode", "dontAsk"]
         return words, model.CLAUDE_ENV | ({"MCP_TOOL_TIMEOUT": str(timeout * 1000)} if timeout else {})
 
     def start(self, tool, /, **arguments):

@@ -9,6 +9,8 @@ import os
 import re
 import shutil
 import signal
+import sys
+import time
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,7 @@ _INSTRUCTIONS = (
     "read-only files. A person watches."
 )
 _MAX_NAME = 16
+_READING_SECONDS = 2  # before the client fills the screen
 
 
 @click.command()
@@ -68,12 +71,15 @@ def launch(client: str, args: tuple[str, ...], computer: str | None) -> None:
         raise JumpseatError("unsupported", f"There is no program {client!r} on your PATH.", hint=hint)
     with connect() as daemon:
         name, mount = _sandbox(daemon, os.path.realpath(os.getcwd()), computer)
+        is_watched = daemon.request(rq.GetStatus()).viewers > 0
     server = over_stdio(client, [("computer", name), ("name", client), ("conversation", "")])
     instructions = _INSTRUCTIONS.format(name=name, path=json.dumps(mount.guest, ensure_ascii=False))
     words = _for_claude(server, instructions) if client == "claude" else _for_codex(server, instructions)
     where = "a copy of this folder" if mount.is_copy else "this folder"
     say(f"{client} works in the sandbox {name}, which has {where} at {mount.guest}.", err=True)
     say(f"To watch, run `jumpseat watch {name}` in another terminal. The conversation is recorded.", err=True)
+    if sys.stdout.isatty() and not is_watched:
+        time.sleep(_READING_SECONDS)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the client would inherit that.
     os.execv(program, [program, *words, *args])
 

@@ -112,7 +112,8 @@ class Relay:
         """A client writes its last reply just before it ends its servers, by a signal or by their input."""
         if self._conversation is None:
             return
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
         self._conversation.finish()
         deadline = time.monotonic() + _LAST_WORDS_SECONDS
         while self._has_answered and (self._conversation or self._unsent) and time.monotonic() < deadline:

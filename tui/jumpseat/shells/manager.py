@@ -123,8 +123,8 @@ class Shells:
             target = await get_target()
             interactive = [target.shell, "-l"] if computer.has("login") else [target.shell]
             argv = [target.command_shell, "-c", command] if command else interactive
-            env = _ENVIRONMENT | marks.environment
-            process = await target.spawn(Spawn(marks.around(argv, command), cwd=workdir, env=env, pty=size))
+            spawn = Spawn(argv, cwd=workdir, env=_ENVIRONMENT, pty=size)
+            process = await target.spawn(marks.added_to(spawn, command))
         finally:
             self._opening[computer.name] -= 1
         self._last_number += 1

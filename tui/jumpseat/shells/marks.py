@@ -6,33 +6,41 @@ printed cannot pass for one.
 
 from __future__ import annotations
 
-import posixpath
 import re
 import secrets
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
+
+from jumpseat.targets.base import Spawn
 
 MAX_COMMAND = 1000  # characters of one that a mark carries
 _MAX_MARK = 8 * MAX_COMMAND
 _OPENING = "\x1b]133;"
+_STARTS_A_SHELL = re.compile(r"\b(?:ba|z)sh(?: --(?:rcfile|init-file) \S+| -[\w-]+)*\s*\Z")
 _ONLY_ZSH = re.compile(r"(?:exec )?(?:[\w./-]*/)?zsh(?: -[il]+)*")
 
 # bash prints PS0 before each command, and expanding it adds a hook to the array PROMPT_COMMAND. So the hook
 # comes after any start-up file, and comes back if it is lost.
 _BASH_HOOK = r"""{ builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' "$?" "$$" >/dev/tty; } 2>/dev/null"""
-# 0 unless the variable is read-only, or this bash is older than 5.1 and would not run the whole array.
+# This gives 0 in a bash that runs the whole array (5.1 or later) and may change it, and that is on this
+# terminal: one under tmux or a test's own PTY inherits PS0 too, and must print nothing.
 _BASH_REFUSAL = (
-    "$({ (PROMPT_COMMAND=) && ((BASH_VERSINFO * 100 + BASH_VERSINFO[1] > 500)); echo $?; } 2>/dev/null)"
+    "$({ set +u; ((BASH_VERSINFO * 100 + BASH_VERSINFO[1] > 500)) && [[ ${PROMPT_COMMAND@a} != *r* ]] && "
+    "[[ -z $JUMPSEAT_TTY || $JUMPSEAT_TTY -ef /dev/stdin ]]; echo $?; } 2>/dev/null)"
 )
-_BASH_HOOKING = "${JUMPSEAT_HOOK[" + _BASH_REFUSAL + "]:+${PROMPT_COMMAND[133]:=$JUMPSEAT_HOOK}}"
+_BASH_SET_UP = (
+    '${PROMPT_COMMAND[133]:=$JUMPSEAT_HOOK}${JUMPSEAT_TTY:=$({ t=$(tty) && echo "$t"; } 2>/dev/null)}'
+)
 _BASH_HISTORY = (
     '$({ c=$(HISTTIMEFORMAT= builtin history 1); c=${c:0:MAX}; echo "${c//[[:cntrl:]]/ }"; } 2>/dev/null)'
 )
-_BASH_PS0 = rf"\e]133;C;jumpseat=TOKEN;$$;${{PROMPT_COMMAND[133]:-{_BASH_HOOKING}}}\n{_BASH_HISTORY}\a"
+_BASH_MARK = rf"\e]133;C;jumpseat=TOKEN;$$;bash {_BASH_SET_UP}\n{_BASH_HISTORY}\a"
+_BASH_PS0 = "${JUMPSEAT_HOOK[" + _BASH_REFUSAL + "]:+" + _BASH_MARK + "}"
 # zsh reads this from a temporary folder, which it removes before it goes on with the person's own files.
 _ZSHENV = r"""command rm -rf -- "$ZDOTDIR"
 if (( $+JUMPSEAT_ZDOTDIR )); then ZDOTDIR=$JUMPSEAT_ZDOTDIR; else unset ZDOTDIR; fi
 unset JUMPSEAT_ZDOTDIR
+JUMPSEAT_TTY=$TTY
 _jumpseat_started() {
   emulate -L zsh
   builtin printf '\033]133;C;jumpseat=TOKEN;%d;zsh\n%s\a' $$ "${${1[1,MAX]}//[[:cntrl:]]/ }" >|/dev/tty
@@ -67,19 +75,19 @@ class Marks:
     def __init__(self) -> None:
         self._token = token = secrets.token_hex(4)
         ended = rf"D;(?P<status>\d{{1,3}});jumpseat={token};(?P<ender>\d{{1,10}})"
-        rest = r"(?P<hook>[^\n\a\x1b]*+)\n?(?P<text>[^\a\x1b]*+)"
+        rest = r"(?P<shell>bash|zsh)[^\n\a\x1b]*+\n?(?P<text>[^\a\x1b]*+)"
         started = rf"C;jumpseat={token};(?P<pid>\d{{1,10}});{rest}"
         self._pattern = re.compile(rf"{re.escape(_OPENING)}(?:{ended}|{started})\a")
 
-    @property
-    def environment(self) -> dict[str, str]:
-        """For every shell, so that it reaches a bash that is started later too."""
-        return {"PS0": self._filled(_BASH_PS0), "JUMPSEAT_HOOK": self._filled(_BASH_HOOK)}
-
-    def around(self, argv: Sequence[str], command: str | None) -> Sequence[str]:
-        """What to start in place of `argv`, which runs `command` or else is the user's shell."""
-        is_zsh = _ONLY_ZSH.fullmatch(command) if command else posixpath.basename(argv[0]) == "zsh"
-        return ["/bin/sh", "-c", _START_ZSH, "sh", self._filled(_ZSHENV), *argv] if is_zsh else argv
+    def added_to(self, spawn: Spawn, command: str | None) -> Spawn:
+        """`spawn` runs `command`, or else the user's shell. zsh passes bash's variables on to one inside."""
+        if command and not _STARTS_A_SHELL.search(command):
+            return spawn
+        env = {"PS0": self._filled(_BASH_PS0), "JUMPSEAT_HOOK": self._filled(_BASH_HOOK), "JUMPSEAT_TTY": ""}
+        argv = spawn.argv
+        if _ONLY_ZSH.fullmatch(command or argv[0]):
+            argv = ["/bin/sh", "-c", _START_ZSH, "sh", self._filled(_ZSHENV), *argv]
+        return replace(spawn, argv=argv, env={**spawn.env, **env})
 
     def find(self, text: str) -> re.Match[str] | None:
         at = text.find(_OPENING)
@@ -89,14 +97,10 @@ class Marks:
         return code.replace("TOKEN", self._token).replace("MAX", str(MAX_COMMAND))
 
 
-def meaning(mark: re.Match[str]) -> Started | Ended | None:
-    """None for a bash that will never say that the command has ended."""
+def meaning(mark: re.Match[str]) -> Started | Ended:
     if mark["ender"]:
         return Ended(pid=int(mark["ender"]), status=int(mark["status"]))
-    is_bash = not mark["hook"].startswith("zsh")
-    if is_bash and "133;D" not in mark["hook"]:
-        return None
-    return Started(pid=int(mark["pid"]), text=mark["text"][:MAX_COMMAND], is_history=is_bash)
+    return Started(pid=int(mark["pid"]), text=mark["text"][:MAX_COMMAND], is_history=mark["shell"] == "bash")
 
 
 def unfinished(text: str) -> int:

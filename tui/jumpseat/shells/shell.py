@@ -254,10 +254,9 @@ class Shell(ShellOutput):
         editor = self._running.editor
         if mark := self._marks.find(text):
             if mark.start() == 0:
-                if meant := meaning(mark):
-                    is_private = self.emulator is not self._public
-                    self.commands.take(meant, is_private=is_private, is_hidden=editor.is_hiding)
-                    self._notify()
+                is_private = self.emulator is not self._public
+                self.commands.take(meaning(mark), is_private=is_private, is_hidden=editor.is_hiding)
+                self._notify()
                 return mark.end()
             text = text[: mark.start()]
         if editor.is_hiding:

@@ -84,7 +84,9 @@ class _Importer:
     def add(self, item: Item, time: float | None) -> None:
         if not self.time:
             self.time = time or max(1.0, self._path.stat().st_mtime)
-            info = ComputerInfo(name=self._name, kind="mcp", prefix="", label="transcript", status="ready")
+            info = ComputerInfo(
+                name=self._name, kind="mcp", prefix=self._name, label="transcript", status="ready"
+            )
             self._emit(ev.SessionStarted(self._path.name))
             self._emit(ev.ComputerChanged(info))
         self.time = max(self.time, time or 0)

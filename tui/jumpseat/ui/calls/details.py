@@ -10,7 +10,7 @@ from textual.content import Content
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.reader import calls_of
-from jumpseat.protocol.entries import AWAY, Amendment
+from jumpseat.protocol.entries import AWAY, WORDS, Amendment
 from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected
 from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
@@ -87,7 +87,8 @@ class CallDetails(VerticalScroll):
                 first, is_running = self._afresh, self._detail is not None
                 self._detail = detail
                 at_end = self.is_vertical_scroll_end
-                set_titles(self, Content.styled(one_line(detail.entry.tool), "bold"))
+                title = detail.entry.actor if detail.entry.message_kind in WORDS else detail.entry.tool
+                set_titles(self, Content.styled(one_line(title), "bold"))
                 await self._draw(await self._describe(detail))
                 self._afresh = False
                 if (first and detail.output) or (is_running and at_end):

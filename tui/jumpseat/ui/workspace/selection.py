@@ -136,7 +136,7 @@ class Selection:
             self._tabs[computer] = newest if _is_alive(state, newest) else Tab("call", computer)
 
     def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
-        """Turns to a call that the person chose. If a command failed, its output says why, and no shell."""
+        """Turns to a call that the person chose. One that failed or changed a file says more than a shell."""
         if entry.kind in ("command", "message"):
             own = Tab("shell" if entry.kind == "command" else "run", entry.acts_on.id or "")
             if (
@@ -149,7 +149,11 @@ class Selection:
         self.follow(state, entry, leave=leave)
         elsewhere = entry.acts_on.kind in ("shell", "desktop")
         tab = Tab("call", entry.computer or "")
-        if (entry.error or entry.exit_code) and not elsewhere and tab in tabs_of(state, tab.id):
+        if (
+            (entry.error or entry.exit_code or entry.changed)
+            and not elsewhere
+            and tab in tabs_of(state, tab.id)
+        ):
             self._tabs[tab.id] = tab
 
     def latest_call(self, state: State, computer: str, now: float) -> LogEntry | None:
