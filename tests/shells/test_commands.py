@@ -79,6 +79,14 @@ async def test_each_of_several_lines_is_a_row_and_an_empty_one_is_none(hub, agen
     assert text.startswith("for n in 1 2") and text.endswith("done") and status == 2
 
 
+async def test_a_long_command_with_control_characters_is_cut_and_shows_no_mark(hub, agent, live, shell):
+    result = await enter(agent, shell, f"\x1b[200~: 'a\tb' \"$HOME\" {'é' * 9000}; false\x1b[201~\n")
+    ((_, status),) = await ended(hub, 1)
+    text = (await live.call(rows(hub)[0].id)).arguments["command"]
+    assert text.startswith(": 'a b' \"$HOME\" éé") and text.endswith("é…") and len(text) <= marks.MAX_COMMAND + 1
+    assert status == 1 and "133;" not in result["output"]
+
+
 async def test_a_bash_inside_has_rows_too_and_exit_ends_all(hub, agent, shell):
     await write(agent, shell, "PS1='inner$ ' bash --norc\n", r"^inner\$ $")
     assert (await enter(agent, shell, "false\n"))["command_exit_code"] == 1

@@ -21,7 +21,10 @@ _ONLY_ZSH = re.compile(r"(?:exec )?(?:[\w./-]*/)?zsh(?: -[il]+)*")
 
 # bash prints PS0 before each command, and expanding it adds a hook to the array PROMPT_COMMAND. So the hook
 # comes after any start-up file, and comes back if it is lost.
-_BASH_HOOK = r"""{ builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' "$?" "$$" >/dev/tty; } 2>/dev/null"""
+_BASH_HOOK = (
+    r"""{ builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' "$?" "$$" >/dev/tty; """
+    "unset _jumpseat_typed; } 2>/dev/null"
+)
 # This gives 0 in a bash that runs the whole array (5.1 or later) and may change it, and that is on this
 # terminal: one under tmux or a test's own PTY inherits PS0 too, and must print nothing.
 _BASH_REFUSAL = (
@@ -31,11 +34,16 @@ _BASH_REFUSAL = (
 _BASH_SET_UP = (
     '${PROMPT_COMMAND[133]:=$JUMPSEAT_HOOK}${JUMPSEAT_TTY:=$({ t=$(tty) && echo "$t"; } 2>/dev/null)}'
 )
+# The history's newest entry is cut and cleaned through variables, since each subshell costs over half a
+# millisecond. As a pattern to remove, an assignment prints nothing of its value.
 _BASH_HISTORY = (
-    '$({ c=$(HISTTIMEFORMAT= builtin history 1); c=${c:0:MAX}; echo "${c//[[:cntrl:]]/ }"; } 2>/dev/null)'
+    '${JUMPSEAT_HOOK#"${_jumpseat_typed[1]:=$({ HISTTIMEFORMAT= builtin history 1; } 2>/dev/null)}'
+    '${_jumpseat_typed[2]:=${_jumpseat_typed[1]:0:MAX}}"}'
+    r"\n${_jumpseat_typed[2]//[[:cntrl:]]/ }"
 )
-_BASH_MARK = rf"\e]133;C;jumpseat=TOKEN;$$;bash {_BASH_SET_UP}\n{_BASH_HISTORY}\a"
-_BASH_PS0 = "${JUMPSEAT_HOOK[" + _BASH_REFUSAL + "]:+" + _BASH_MARK + "}"
+_BASH_MARK = rf"\e]133;C;jumpseat=TOKEN;$$;bash {_BASH_SET_UP}{_BASH_HISTORY}\a"
+# The answer is kept, since it costs a fork, and in an array, which no other bash inherits.
+_BASH_PS0 = "${JUMPSEAT_HOOK[${_jumpseat_refuses[1]:=" + _BASH_REFUSAL + "}]:+" + _BASH_MARK + "}"
 # zsh reads this from a temporary folder, which it removes before it goes on with the person's own files.
 _ZSHENV = r"""command rm -rf -- "$ZDOTDIR"
 if (( $+JUMPSEAT_ZDOTDIR )); then ZDOTDIR=$JUMPSEAT_ZDOTDIR; else unset ZDOTDIR; fi
