@@ -83,7 +83,9 @@ async def test_a_long_command_with_control_characters_is_cut_and_shows_no_mark(h
     result = await enter(agent, shell, f"\x1b[200~: 'a\tb' \"$HOME\" {'é' * 9000}; false\x1b[201~\n")
     ((_, status),) = await ended(hub, 1)
     text = (await live.call(rows(hub)[0].id)).arguments["command"]
-    assert text.startswith(": 'a b' \"$HOME\" éé") and text.endswith("é…") and len(text) <= marks.MAX_COMMAND + 1
+    assert (
+        text.startswith(": 'a b' \"$HOME\" éé") and text.endswith("é…") and len(text) <= marks.MAX_COMMAND + 1
+    )
     assert status == 1 and "133;" not in result["output"]
 
 

@@ -91,6 +91,13 @@ def test_older_codex_has_no_completed_items_and_marks_no_prompt(tmp_path):
     assert "+assert 1 + 1 == 2" in recording.call(calls[1].id).arguments["input"]
 
 
+@pytest.mark.parametrize("spelling", ["1.0", '"1"'])
+def test_a_status_that_another_program_has_respelt_still_counts(spelling, tmp_path):
+    text = (FIXTURES / "codex.jsonl").read_text().replace('"exit_code": 1', f'"exit_code": {spelling}')
+    (tmp_path / "t.jsonl").write_text(text)
+    assert spelling in text and opened(tmp_path / "t.jsonl", tmp_path)[0].nonzero == {"c-1": 1}
+
+
 def test_only_what_a_person_typed_is_a_prompt(tmp_path):
     def user(content, **marks):
         return {"type": "user", "sessionId": "s", "version": "2", "message": {"content": content}, **marks}

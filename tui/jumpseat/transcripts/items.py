@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -73,7 +74,11 @@ def count_in(usage: Json, key: str) -> int:
 
 
 def status_of(value: object) -> int | None:
-    return value if type(value) is int and abs(value) < 1 << 32 else None
+    """A file that has been through another program may spell 1 as 1.0 or "1"."""
+    found = (
+        re.fullmatch(r"(-?[0-9]{1,9})(\.0)?", str(value)) if isinstance(value, int | float | str) else None
+    )
+    return int(found[1]) if found else None
 
 
 def edit(path: str, hunks: Iterable[str]) -> FileChange:

@@ -138,6 +138,7 @@ class _Importer:
         structured = _object_in(result.text)
         if call.is_command and not result.is_error:
             structured = {"stdout": result.text, "exit_code": result.exit_code or 0}
+        if call.is_command:
             self._print(result.text)
             self._print(f"[exit {result.exit_code}]" if result.exit_code else "", style="31")
         if result.edits:
