@@ -228,7 +228,7 @@ async def each_late_result_came_once(hub, workers, busy):
     for task in busy:
         task.cancel()
     await asyncio.wait(busy)
-    await eventually(lambda: not hub.pipeline.calls, lambda: hub.state.in_flight)
+    await eventually(lambda: not hub.pipeline._asked, lambda: hub.state.in_flight)
     for worker in workers:
         while more := await worker.agent.notices():
             worker.notices += more

@@ -232,3 +232,21 @@ async def test_claude_codes_own_lower_limits_are_kept(hub, long_file, home, monk
     async with AsyncMcp(home, name="claude-code") as agent:
         read = await agent.ok("compute_read_file", path="long.txt")
     assert 4000 < len(json.dumps(read, ensure_ascii=False).encode()) <= 6000
+
+
+async def test_a_notice_outlasts_a_call_that_is_given_up_after_its_work(hub, local, agent, monkeypatch):
+    has_worked, may_end = asyncio.Event(), asyncio.Event()
+
+    async def slow_look(call):
+        has_worked.set()
+        await may_end.wait()
+
+    monkeypatch.setattr(hub.pipeline.witness, "after", slow_look)
+    agent.actor.tell("News.")
+    calling = asyncio.create_task(agent.call("compute_write_file", path="a", content=""))
+    await has_worked.wait()
+    calling.cancel()
+    await asyncio.wait([calling])
+    may_end.set()
+    await eventually(lambda: not hub.pipeline.calls)
+    assert await agent.notices() == ["News."]

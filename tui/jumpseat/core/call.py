@@ -55,6 +55,7 @@ class Call:
     first_answer: ToolResult | None = None  # the `running` that its actor got
     is_secret: bool = False  # a person's call that is kept out of the journal
     is_held: bool = False
+    is_abandoned: bool = False  # No one will read its result, so that must take no notices along.
     approved_with: bytes | None = None  # once approved: the person's environment, if the tool asked for that
     is_giving_input: bool = False
     may_outlast: bool = False

@@ -219,6 +219,7 @@ class Pipeline:
             went_on = f"Your client stopped waiting for {call.name}, which went on as operation {call.id}."
             call.actor.tell(f"{went_on} Do not run it again. {how_to_follow(call)}")
         else:
+            call.is_abandoned = True
             call.interrupt(JumpseatError("cancelled", "The caller cancelled this call or disconnected."))
 
     def _deliver(self, call: Call, answer: Answer, weighed: Weighed | None = None) -> Delivered:
@@ -293,8 +294,8 @@ class Pipeline:
         call.drop_deadline()
         del self.calls[call.id]
         call.actor.in_flight -= 1
-        is_abandoned = call.interruption is not None and outcome == "cancelled"
-        if call.overdue.done() or is_abandoned:
+        was_cancelled = call.interruption is not None and outcome == "cancelled"
+        if call.overdue.done() or call.is_abandoned or was_cancelled:
             sent = recorded = whole(answer)
         else:
             sent, recorded, _ = self._deliver(call, answer, weighed)
@@ -304,7 +305,8 @@ class Pipeline:
         except JumpseatError as failure:
             if outcome != "refused":
                 call.actor.tell(f"The call {call.id} ran, unrecorded. {failure}")
-                if not call.overdue.done():  # The result is made once more, to carry that notice.
+                # The result is made once more, to carry that notice.
+                if not (call.overdue.done() or call.is_abandoned):
                     call.put_back_notices()
                     return self._deliver(call, answer, weighed).sent
         return sent
