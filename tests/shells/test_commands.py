@@ -79,6 +79,21 @@ async def test_each_of_several_lines_is_a_row_and_an_empty_one_is_none(hub, agen
     assert text.startswith("for n in 1 2") and text.endswith("done") and status == 2
 
 
+async def test_each_line_of_a_paste_into_bash_has_its_own_text_and_status(hub, local, agent):
+    await enter(agent, await at_prompt(agent), "\x1b[200~echo one\n(exit 2)\necho three\x1b[201~\n")
+    assert await ended(hub, 3) == [("echo one", 0), ("(exit 2)", 2), ("echo three", 0)]
+
+
+async def test_a_write_waits_for_a_command_that_is_slow_to_start(hub, local, agent):
+    id = await at_prompt(agent)
+    await enter(agent, id, "PS0='$(sleep 0.5)'$PS0\n")
+    assert (await enter(agent, id, "(exit 3)\n"))["command_exit_code"] == 3
+
+
+async def test_the_usual_shell_of_every_kind_is_marked(hub, any_box, agent):
+    assert (await enter(agent, await at_prompt(agent), "(exit 3)\n"))["command_exit_code"] == 3
+
+
 async def test_a_long_command_with_control_characters_is_cut_and_shows_no_mark(hub, agent, live, shell):
     result = await enter(agent, shell, f"\x1b[200~: 'a\tb' \"$HOME\" {'é' * 9000}; false\x1b[201~\n")
     ((_, status),) = await ended(hub, 1)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import Message
 from jumpseat.protocol.state import State
 from jumpseat.ui.calls.index import LogIndex
 
@@ -20,6 +21,7 @@ steps = st.one_of(
     st.tuples(st.just("start"), st.sampled_from("ab"), st.sampled_from(["edit", "grep"])),
     st.tuples(st.just("finish"), st.integers(0, 5), st.sampled_from(["ok", "error"])),
     st.tuples(st.just("narrow"), st.sampled_from([None, "a"]), st.sampled_from(list(FILTERS))),
+    st.tuples(st.just("say"), st.sampled_from("ab"), st.integers(0, 9)),
     st.tuples(st.just("read"), st.none(), st.none()),
 )
 
@@ -42,6 +44,9 @@ def test_it_follows_additions_changes_trimming_and_filters(steps):
             event = ev.CallStarted(f"c{seq}", first, second, "", "x", "agent", "", time=seq)
         elif step == "finish" and first < len(state.in_flight):
             event = ev.CallFinished(list(state.in_flight)[first], second, 1, time=seq)
+        elif step == "say":
+            late = Message("text", "", id=f"m{seq}", actor="x", computer=first, time=seq - second + 0.5)
+            event = ev.Said(late, time=seq)
         elif step == "narrow":
             index.narrow(first, second)
         elif step == "read":

@@ -55,6 +55,9 @@ class Commands:
         """Whether a command that started after this point of the transcript is still running."""
         return any(command.offset > offset for command in self._running)
 
+    def has_ended_since(self, offset: int) -> bool:
+        return self._last is not None and self._last.offset > offset
+
     def status_for(self, reader: Actor, offset: int) -> int | None:
         """That of the last command, once for each reader, unless it ended before `offset`."""
         last = self._last
@@ -67,8 +70,7 @@ class Commands:
         """A hidden command is one of Jumpseat's own."""
         pids = [command.pid for command in self._running]
         if mark.pid in pids:
-            # A start with no end before it means that the shell was replaced, as by `exec`.
-            self._end_from(pids.index(mark.pid), mark.status if isinstance(mark, Ended) else None)
+            self._end_from(pids.index(mark.pid), mark.status)
         if is_private:
             self._history = None  # The history may gain something private, which no later row must take.
             return

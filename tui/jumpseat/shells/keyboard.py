@@ -70,12 +70,13 @@ class Keyboard:
     def is_asked_for(self) -> bool:
         """Whether the screen shows a program that waits for keys: a prompt, a question or a full screen."""
         emulator = self._shell.emulator
-        shows_it = (
-            self._is_full_screen()
-            or emulator.modes.bracketed_paste
-            or emulator.cursor_line().endswith((" ", ":", "?"))
-        )
-        return bool(shows_it) and self._has_paused()
+        if not self._has_paused():
+            return False
+        if self._is_full_screen():
+            return True
+        if emulator.modes.bracketed_paste:  # unless that is still the prompt that the line was typed at
+            return "\n" in self._answer()
+        return emulator.cursor_line().endswith((" ", ":", "?"))
 
     async def _wait_for_reader(self, text: str, deadline: float) -> bool:
         """Waits until the screen shows who reads the start of `text`. False if that leaves tabs at risk."""
@@ -147,11 +148,13 @@ class Keyboard:
         """Whether a prompt shows that came after the last line, and that no other line is waiting for."""
         if self._typed_ahead or not self._at_prompt():
             return False
-        transcript = self._shell.transcript
-        answer = transcript.slice(max(self._sent_offset, transcript.end - _ANSWER_TAIL), transcript.end)
         if self._shell.emulator.modes.bracketed_paste:
-            return _PASTE_ON in answer
-        return "\n" in answer or self._sent_offset == 0
+            return _PASTE_ON in self._answer()
+        return "\n" in self._answer() or self._sent_offset == 0
+
+    def _answer(self) -> str:
+        transcript = self._shell.transcript
+        return transcript.slice(max(self._sent_offset, transcript.end - _ANSWER_TAIL), transcript.end)
 
 
 def _end_of(pattern: re.Pattern[str], text: str) -> int:

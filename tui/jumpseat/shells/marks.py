@@ -23,7 +23,7 @@ _ONLY_ZSH = re.compile(r"(?:exec )?(?:[\w./-]*/)?zsh(?: -[il]+)*")
 # comes after any start-up file, and comes back if it is lost.
 _BASH_HOOK = (
     r"""{ builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' "$?" "$$" >/dev/tty; """
-    "unset _jumpseat_typed; } 2>/dev/null"
+    "unset _jumpseat_whole _jumpseat_cut; } 2>/dev/null"
 )
 # This gives 0 in a bash that runs the whole array (5.1 or later) and may change it, and that is on this
 # terminal: one under tmux or a test's own PTY inherits PS0 too, and must print nothing.
@@ -35,23 +35,23 @@ _BASH_SET_UP = (
     '${PROMPT_COMMAND[133]:=$JUMPSEAT_HOOK}${JUMPSEAT_TTY:=$({ t=$(tty) && echo "$t"; } 2>/dev/null)}'
 )
 # The history's newest entry is cut and cleaned through variables, since each subshell costs over half a
-# millisecond. As a pattern to remove, an assignment prints nothing of its value.
+# millisecond. As a pattern to remove, an assignment prints nothing of its value. \# numbers the command.
 _BASH_HISTORY = (
-    '${JUMPSEAT_HOOK#"${_jumpseat_typed[1]:=$({ HISTTIMEFORMAT= builtin history 1; } 2>/dev/null)}'
-    '${_jumpseat_typed[2]:=${_jumpseat_typed[1]:0:MAX}}"}'
-    r"\n${_jumpseat_typed[2]//[[:cntrl:]]/ }"
+    r'${JUMPSEAT_HOOK#"${_jumpseat_whole[\#]:=$({ HISTTIMEFORMAT= builtin history 1; } 2>/dev/null)}'
+    r'${_jumpseat_cut[\#]:=${_jumpseat_whole[\#]:0:MAX}}"}'
+    r"\n${_jumpseat_cut[\#]//[[:cntrl:]]/ }"
 )
-_BASH_MARK = rf"\e]133;C;jumpseat=TOKEN;$$;bash {_BASH_SET_UP}{_BASH_HISTORY}\a"
+_BASH_MARK = rf"\e]133;C;jumpseat=TOKEN;$$;$?;bash {_BASH_SET_UP}{_BASH_HISTORY}\a"
 # The answer is kept, since it costs a fork, and in an array, which no other bash inherits.
 _BASH_PS0 = "${JUMPSEAT_HOOK[${_jumpseat_refuses[1]:=" + _BASH_REFUSAL + "}]:+" + _BASH_MARK + "}"
 # zsh reads this from a temporary folder, which it removes before it goes on with the person's own files.
-_ZSHENV = r"""command rm -rf -- "$ZDOTDIR"
+_ZSHENV = r"""command rm -f -- "${(%):-%x}"; command rmdir -- "${${(%):-%x}:h}"
 if (( $+JUMPSEAT_ZDOTDIR )); then ZDOTDIR=$JUMPSEAT_ZDOTDIR; else unset ZDOTDIR; fi
 unset JUMPSEAT_ZDOTDIR
 JUMPSEAT_TTY=$TTY
 _jumpseat_started() {
   emulate -L zsh
-  builtin printf '\033]133;C;jumpseat=TOKEN;%d;zsh\n%s\a' $$ "${${1[1,MAX]}//[[:cntrl:]]/ }" >|/dev/tty
+  builtin printf '\033]133;C;jumpseat=TOKEN;%d;0;zsh\n%s\a' $$ "${${1[1,MAX]}//[[:cntrl:]]/ }" >|/dev/tty
 } 2>/dev/null
 _jumpseat_ended() { builtin printf '\033]133;D;%d;jumpseat=TOKEN;%d\a' $? $$ >|/dev/tty; } 2>/dev/null
 preexec_functions+=(_jumpseat_started)
@@ -68,10 +68,9 @@ shift; exec "$@"
 
 class Started(NamedTuple):
     pid: int  # the shell's, since one may run inside another
+    status: int  # of the command before. Between the lines of a paste, bash marks no end.
     text: str
-    is_history: (
-        bool  # `text` is the newest entry of the history, with its number, and may be an older command
-    )
+    is_history: bool  # `text` is the history's newest entry, with its number. It may be an older command.
 
 
 class Ended(NamedTuple):
@@ -84,7 +83,7 @@ class Marks:
         self._token = token = secrets.token_hex(4)
         ended = rf"D;(?P<status>\d{{1,3}});jumpseat={token};(?P<ender>\d{{1,10}})"
         rest = r"(?P<shell>bash|zsh)[^\n\a\x1b]*+\n?(?P<text>[^\a\x1b]*+)"
-        started = rf"C;jumpseat={token};(?P<pid>\d{{1,10}});{rest}"
+        started = rf"C;jumpseat={token};(?P<pid>\d{{1,10}});(?P<before>\d{{1,3}});{rest}"
         self._pattern = re.compile(rf"{re.escape(_OPENING)}(?:{ended}|{started})\a")
 
     def added_to(self, spawn: Spawn, command: str | None) -> Spawn:
@@ -108,7 +107,8 @@ class Marks:
 def meaning(mark: re.Match[str]) -> Started | Ended:
     if mark["ender"]:
         return Ended(pid=int(mark["ender"]), status=int(mark["status"]))
-    return Started(pid=int(mark["pid"]), text=mark["text"][:MAX_COMMAND], is_history=mark["shell"] == "bash")
+    text, is_history = mark["text"][:MAX_COMMAND], mark["shell"] == "bash"
+    return Started(pid=int(mark["pid"]), status=int(mark["before"]), text=text, is_history=is_history)
 
 
 def unfinished(text: str) -> int:

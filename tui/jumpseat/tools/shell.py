@@ -112,6 +112,7 @@ async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json
         await call.computer.effects.carry_out(shell.kill())
 
     start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.actor)
+    at_prompt = shell.emulator.modes.bracketed_paste or (params.op == "open" and not params.command)
     found: Json = await _write(call, shell, params) if params.op == "write" or params.chars else {}
     if pattern is not None:
         seconds = (_PATTERN_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000
@@ -121,23 +122,26 @@ async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json
         began = time.monotonic()
         patient = params.wait_ms is not None or params.op == "open"
         await waiting.until_quiet(shell, start, seconds if patient else _FIRST_OUTPUT_SECONDS, seconds)
-        if params.chars:
-            await _until_command_ends(shell, start, began + seconds)
+        if not {"\n", "\r"}.isdisjoint(params.chars or ""):
+            await _until_command_ends(shell, start, began + seconds, at_prompt=at_prompt)
     unread = shell.transcript.consume(call.actor)
     if (status := shell.commands.status_for(call.actor, start)) is not None:
         found[COMMAND_STATUS] = status
     return _result(shell, unread, params.format, found)
 
 
-async def _until_command_ends(shell: Shell, start: int, deadline: float) -> None:
-    """For one that this call began, unless it shows that it waits for input."""
+async def _until_command_ends(shell: Shell, start: int, deadline: float, *, at_prompt: bool) -> None:
+    """For one that this call began, unless it shows that it waits for input.
+
+    A line that was entered `at_prompt` is a command even before the shell has marked its start.
+    """
 
     def is_worth_waiting() -> bool:
-        return shell.commands.runs_since(start) and not shell.keyboard.is_asked_for()
+        is_to_come = at_prompt and not shell.commands.has_ended_since(start)
+        return (is_to_come or shell.commands.runs_since(start)) and not shell.keyboard.is_asked_for()
 
-    while shell.is_alive and is_worth_waiting() and (left := deadline - time.monotonic()) > 0:
-        await waiting.until(shell, lambda: not is_worth_waiting(), left)
-        await waiting.until_quiet(shell, start, 0, deadline - time.monotonic())  # The prompt follows.
+    await waiting.until(shell, lambda: not is_worth_waiting(), deadline - time.monotonic())
+    await waiting.until_quiet(shell, start, 0, deadline - time.monotonic())  # The prompt follows.
 
 
 async def _write(call: Call, shell: Shell, params: ShellParams) -> Json:

@@ -93,8 +93,10 @@ class LogIndex:
                 return None
             if entry.id == next(reversed(log)):
                 self.ids.append(entry.id)
-            else:
+            elif self.complete:
                 insort(self.ids, entry.id, key=self._time)
+            else:
+                self._rebuild()  # Its place may be among those that are not read yet.
         elif self._words and entry.id not in self._unread:
             # Its outcome changed, and with it perhaps whether it matches.
             start, end = bisect_left(self.ids, entry.time, key=self._time), self.until(entry.time)
