@@ -74,6 +74,7 @@ async def test_a_failure_is_shown_until_it_works(hub, local, agent, configure, m
         patch.setattr(notifier, "TIMEOUT_SECONDS", 0.1 if words[0] == "sleep" else 60)
         await configure("notify_command", words)
         await eventually(lambda: cause in hub.state.problems.get("notify", ""), lambda: hub.state.problems)
-    await configure("notify_command", ["true"])
-    assert "Tell your user" in (await agent.ok("compute_target", op="ask", reason="Two."))["note"]
+        assert "Tell your user" in (await agent.ok("compute_target", op="ask", reason="Two."))["note"]
+        await configure("notify_command", ["true"])
+    await agent.ok("compute_target", op="ask", reason="Three.")
     await eventually(lambda: "notify" not in hub.state.problems)

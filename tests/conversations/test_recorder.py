@@ -174,7 +174,8 @@ async def test_a_damaged_or_replaced_transcript_costs_only_itself(hub, claude, t
     fresh = Transcript(transcript.path.with_name("fresh"))
     fresh.say("In a new file.")
     fresh.path.replace(transcript.path)
-    assert len(await log_until(hub, "In a new file.")) == 4
+    await log_until(hub, "In a new file.")
+    assert sum(each.kind == "message" for each in hub.state.log.values()) == 3
 
 
 def test_a_transcript_that_is_never_found_is_reported(transcript, monkeypatch):

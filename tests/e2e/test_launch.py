@@ -37,16 +37,14 @@ def in_order(tui, *texts):
 def test_a_person_reads_the_prompt_the_reason_and_the_failure(client, daemon, project, tmp_path):
     with (
         Tmux([JUMPSEAT], env=daemon.env) as tui,
-        client(daemon, tmp_path, project=project, prompt=PROMPT) as agent,
+        client(daemon, tmp_path, project=project, prompt=PROMPT, interactive=True) as agent,
     ):
-        agent.terminal.see("To watch, run `jumpseat watch dev`")
         assert str(project) in agent.history() and "the sandbox dev" in agent.history()
         id = agent.call("compute_shell", op="open", wait_for=r"[$#] $", wait_ms=60_000).data["session_id"]
         agent.explain(REASON)
         ran = agent.call("compute_shell", op="write", session_id=id, chars="python3 t.py\n", wait_ms=50_000)
         assert ran.data["command_exit_code"] == 1 and "bad sum" in ran.data["output"]
         agent.say("The sum is wrong.")
-        until(lambda: agent.terminal.value("pane_dead") == "1", agent.terminal.screen)
 
         story = (f"› person {PROMPT}", f"“{REASON}”", 'write sh-1 "python3 t.py', "$ python3 t.py")
         in_order(tui, *story, "“The sum is wrong.”")

@@ -57,6 +57,9 @@ async def test_a_conversation_of_two_turns(harness, hub, agent, configure, tmp_p
     said = [message for message in hub.state.run_messages[id] if message.kind != "error"]
     assert [m.kind for m in said] == ["prompt", "tool_use", "tool_result", "text", "prompt", "text"]
     assert "echo made" in said[1].text and "key=" in said[2].text
+    prompt, use = (hub.state.log[message.id] for message in said[:2])
+    assert (prompt.actor, prompt.tokens.output) == ("agent", 2 * model.OUTPUT_TOKENS)
+    assert (use.kind, use.actor, use.computer, use.outcome) == ("message", harness, "box", "ok")
 
     last = model.requests(tmp_path)[-1]
     assert last["model"] == "scripted-model" and model.KEY in last["key"]

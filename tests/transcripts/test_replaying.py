@@ -61,6 +61,7 @@ def test_it_has_the_words_commands_output_and_edits(name, is_fresh, tmp_path):
     assert (files[f"{PROJECT}/notes.txt"].change, files[f"{PROJECT}/notes.txt"].added) == ("added", 1)
     with open_recording(path) as library:
         assert {"$ python3 t.py", "AssertionError", "[exit 1]", "passed-42"} <= {*library.screen()}
+        assert next(library.calls()).why == REASON
 
 
 @pytest.mark.parametrize("name", ["claude", "codex-scripts"])

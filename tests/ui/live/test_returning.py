@@ -35,8 +35,8 @@ async def test_the_log_is_marked_and_what_happened_is_summed_up(hub, agent, sand
     await agent.ok("compute_exec", command="echo 1 >new.txt; echo 2 >other.txt")
     await agent.ok("compute_exec", command="echo 3 >>new.txt; grep -q x new.txt")
     id = await open_shell(agent)
-    await write(agent, id, "(exit 4)\n", r"\n.*[$#] $")
-    await eventually(lambda: not hub.state.running)
+    await write(agent, id, "(exit 4)\n", "exit 4")
+    await eventually(lambda: any(e.kind == "command" and e.exit_code for e in hub.state.log.values()))
     for allowed in (True, True, False):
         host = "pypi.test" if allowed else "elsewhere.test"
         hub.bus.publish(ev.NetworkRequest("box", host, 443, allowed, "10.0.0.1"))

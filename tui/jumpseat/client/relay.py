@@ -23,7 +23,7 @@ from jumpseat.protocol.relay import MAX_MESSAGE_BYTES, VERSION, WAKE, error_line
 from jumpseat.text import printable
 
 LINGER_SECONDS = 10  # for answers that are still due when the agent closes its input
-_LAST_WORDS_SECONDS = 2
+_LAST_WORDS_SECONDS = 5
 _RETRY_SECONDS = 1
 _PIECE = 256 * 1024
 _ID_BYTES = 200

@@ -68,6 +68,7 @@ class Recording:
                     result=to_result(detail.result, self._blob) if detail.result else None,
                     ending=entry.ending,
                     effects=tuple(map(asdict, detail.effects)),
+                    why=entry.why,
                 )
 
     def screen(self, shell: str | None = None, *, at: float | None = None) -> list[str]:

@@ -50,6 +50,7 @@ class Call:
     result: Result | None
     ending: str | None = None  # what cut a command short: "timeout", "signal", "stopped" or "disconnected"
     effects: tuple[dict[str, str], ...] = ()  # what followed in the browser: `kind`, `text` and `detail`
+    why: str | None = None  # its reason, in its agent's words
 
 
 def to_result(result: ToolResult, read_blob: Callable[[str], bytes | None] = lambda _: None) -> Result:
