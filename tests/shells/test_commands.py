@@ -2,11 +2,13 @@
 
 import asyncio
 import itertools
+import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jumpseat.journal.exports import Options, export
 from jumpseat.protocol import requests as rq
 from jumpseat.shells import marks
 from jumpseat.shells.pump import pump
@@ -194,6 +196,21 @@ async def test_a_command_goes_on_into_a_new_session(hub, local, agent, live):
     await hub.bus.journal.flush()
     kinds = [type(event).__name__ for event in read_events(hub.bus.journal.folder)]
     assert [kind for kind in kinds if "Command" in kind] == ["CommandStarted", "CommandFinished"]
+
+
+async def test_an_export_masks_commands_and_leaves_out_those_of_other_shells(
+    hub, local, agent, live, tmp_path
+):
+    for number, word in enumerate(("kept", "other"), 1):
+        id = (await live.request(rq.OpenShell("box"))).id
+        await live.request(rq.ShellInput(id, f"echo {word}-$((6*7)) swordfish\r".encode()))
+        await ended(hub, number)
+    await hub.bus.journal.flush()
+    with (tmp_path / "out.zip").open("wb") as file:
+        export(hub.bus.journal.folder, file, Options(shell="sh-1", redact=("swordfish",)))
+    with zipfile.ZipFile(tmp_path / "out.zip") as zipped:
+        (events,) = [zipped.read(name).decode() for name in zipped.namelist() if "events" in name]
+    assert '"kept-42 *********"' in events and "other-" not in events and "swordfish" not in events
 
 
 @given(st.lists(st.integers(0, 80), max_size=8))

@@ -165,8 +165,9 @@ class Rewrite:
                 owner = owners.get(event.id)
             case ev.Said():
                 owner = event.message.computer or owners.get(event.message.run)
-            case ev.CommandStarted() if not self._keeps_shell(recording, event.acts_on.id or ""):
-                return False
+            case ev.CommandStarted() | ev.CommandFinished():
+                command = recording.log.get(event.id)
+                return command is not None and self._keeps_shell(recording, command.acts_on.id or "")
             case _:
                 owner = getattr(event, "computer", None)
         return self.computer in (None, owner)
