@@ -84,7 +84,8 @@ def test_claude_code_and_its_subagents_have_no_shell_or_file_tools(daemon, proje
         # A subagent in the background and its parent ask in either order.
         if "Async agent launched" in agent.history():
             agent.say("I will wait.")
-        assert "Look around." in agent.history() and not own & agent.offered()
+        assert "Look around." in agent.history() and "t.py" not in agent.history()
+        assert not own & agent.offered()
     assert "jumpseat" not in json.loads((tmp_path / "client-home/.claude.json").read_text()).get(
         "mcpServers", {}
     )

@@ -111,9 +111,10 @@ class Model(BaseHTTPRequestHandler):
         # A request without tools is housekeeping, such as naming the conversation.
         if tools := offered(request):
             key = self.headers["x-api-key"] or self.headers["authorization"]
-            with (self.server.folder / "requests.jsonl").open("a") as log:
+            # A subagent and its parent can ask at once.
+            with self.server.turn, (self.server.folder / "requests.jsonl").open("a") as log:
                 print(json.dumps({**request, "key": key}), file=log)
-            number = next(self.server.numbers)
+                number = next(self.server.numbers)
             step = reply(self.server.folder, number)
         if "call" in step:
             tool = next((tools[name] for name in tools if str(name).endswith(step["call"])), None)
@@ -146,7 +147,7 @@ def requests(folder):
 def main(folder, *command):
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
     server.folder = Path(folder)
-    server.numbers = itertools.count(1)
+    server.numbers, server.turn = itertools.count(1), threading.Lock()
     if command:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         sys.exit(subprocess.call(command))
