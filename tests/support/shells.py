@@ -23,9 +23,9 @@ async def write(agent, id, chars, wait_for, **options):
 
 
 async def run(agent, id, command, **options):
-    """A command's output with its echo, once it has ended."""
+    """A command's output with its echo, once the next prompt shows: keys that come sooner are typed ahead."""
     mark = next(_marks)
-    result = await write(agent, id, f"{command}; echo END-$(({mark}))\n", f"END-{mark}\\n", **options)
+    result = await write(agent, id, f"{command}; echo END-$(({mark}))\n", rf"END-{mark}\n\s*\S", **options)
     return result["output"]
 
 
