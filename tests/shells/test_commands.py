@@ -88,7 +88,7 @@ async def test_each_line_of_a_paste_into_bash_has_its_own_text_and_status(hub, l
 
 async def test_a_write_waits_for_a_command_that_is_slow_to_start(hub, local, agent):
     id = await at_prompt(agent)
-    await enter(agent, id, "PS0='$(sleep 0.5)'$PS0\n")
+    await enter(agent, id, "PS0='$(sleep 0.5)'$PS0; PS1='$(sleep 0.5)$ '\n")
     assert (await enter(agent, id, "(exit 3)\n"))["command_exit_code"] == 3
 
 

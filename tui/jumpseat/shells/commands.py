@@ -51,6 +51,11 @@ class Commands:
     def typed_by(self, actor: str) -> None:
         self._typist = actor
 
+    @property
+    def is_between(self) -> bool:
+        """Whether one has ended and none has begun, so that the prompt shows or is about to."""
+        return self._last is not None
+
     def runs_since(self, offset: int) -> bool:
         """Whether a command that started after this point of the transcript is still running."""
         return any(command.offset > offset for command in self._running)

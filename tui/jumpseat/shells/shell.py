@@ -256,7 +256,7 @@ class Shell(ShellOutput):
             if mark.start() == 0:
                 is_private = self.emulator is not self._public
                 self.commands.take(meaning(mark), is_private=is_private, is_hidden=editor.is_hiding)
-                self._notify()
+                self._note_output()
                 return mark.end()
             text = text[: mark.start()]
         if editor.is_hiding:
@@ -273,11 +273,14 @@ class Shell(ShellOutput):
             self._recorder.output(text)
         if replies:
             self._running.input.reply(replies.encode())
+        self._note_output()
+        return taken
+
+    def _note_output(self) -> None:
         self.last_output = time.monotonic()
         if self._prompt_check is None:
             self._prompt_check = self.computer.spawn(self._look_for_prompt())
         self._notify()
-        return taken
 
     async def _look_for_prompt(self) -> None:
         try:

@@ -112,7 +112,8 @@ async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json
         await call.computer.effects.carry_out(shell.kill())
 
     start = shell.transcript.end if params.op == "write" else shell.transcript.position(call.actor)
-    at_prompt = shell.emulator.modes.bracketed_paste or (params.op == "open" and not params.command)
+    is_new = params.op == "open" and not params.command
+    at_prompt = is_new or shell.emulator.modes.bracketed_paste or shell.commands.is_between
     found: Json = await _write(call, shell, params) if params.op == "write" or params.chars else {}
     if pattern is not None:
         seconds = (_PATTERN_WAIT_MS if params.wait_ms is None else params.wait_ms) / 1000
