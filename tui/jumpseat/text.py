@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from typing import IO
 
 # C0 controls become their Unicode pictures. C1 controls, direction overrides and lone surrogates have none.
@@ -12,6 +13,7 @@ _BLOCK[0x7F] = "␡"
 for _codes in (range(0x80, 0xA0), range(0x2028, 0x202F), range(0x2066, 0x206A), range(0xD800, 0xE000)):
     _BLOCK.update(dict.fromkeys(_codes, "\ufffd"))
 _LINE = {**_BLOCK, ord("\n"): "⏎", ord("\r"): "⏎", ord("\t"): "⇥"}
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def decoded(file: IO[bytes]) -> IO[str]:
@@ -31,6 +33,11 @@ def one_line(text: str, limit: int = 200) -> str:
     if len(text) > limit:
         text = text[: limit - 1] + "…"
     return text.translate(_LINE)
+
+
+def without_colours(text: str) -> str:
+    """A program's colours are noise. Any other escape sequence stays, to be shown as text."""
+    return _COLOURS.sub("", text)
 
 
 def without_middle(text: str, limit: int) -> str:
@@ -82,3 +89,8 @@ def human_duration(seconds: float) -> str:
     if minutes < 60:
         return f"{minutes} min {rest} s"
     return f"{minutes // 60} h {minutes % 60} min"
+
+
+def whole_seconds(seconds: float) -> str:
+    """As `human_duration`, to the second and at least `1 s`."""
+    return human_duration(max(1, round(seconds))).replace(".0", "")

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from jumpseat import clock
 from jumpseat.core.bus import Bus
+from jumpseat.protocol.entries import id_at
 from jumpseat.protocol.events import PersonReturned
 from jumpseat.protocol.requests import AWAY_SECONDS, Arrival
 
@@ -45,6 +46,6 @@ class Presence:
         since = takewhile(lambda entry: entry.time > left, reversed(state.log.values()))
         if not any(entry.role == "agent" or entry.kind == "message" for entry in since):
             return Arrival()
-        id = f"e-{state.seq + 1}"
+        id = id_at(state.seq + 1)
         self._bus.publish(PersonReturned(left))
         return Arrival(id)

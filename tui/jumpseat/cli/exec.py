@@ -17,10 +17,9 @@ from jumpseat.cli.output import json_option, print_json, say
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.exec import ReadExec, StartExec
 from jumpseat.protocol.records import Json
-from jumpseat.text import printable
+from jumpseat.text import printable, without_colours
 
 _TIMED_OUT = 124  # as timeout(1) reports it
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class _Sink:
@@ -32,7 +31,7 @@ class _Sink:
 
     def write(self, data: bytes, *, last: bool = False) -> None:
         if self._decoder is not None:
-            text = _COLOURS.sub("", self._decoder.decode(data, last))
+            text = without_colours(self._decoder.decode(data, last))
             # A carriage return stays, so that progress bars redraw their line.
             data = "\r".join(map(printable, text.split("\r"))).encode(self._stream.encoding, "replace")
         self._stream.buffer.write(data)

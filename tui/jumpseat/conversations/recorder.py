@@ -39,7 +39,7 @@ class Conversations:
 
     def _on_event(self, event: ev.AnyEvent) -> None:
         if isinstance(event, ev.TakeoverChanged | ev.TakeoverEnded | ev.ComputerRemoved):
-            private = {name for name, takeover in self.bus.state.takeovers.items() if takeover.private}
+            private = self.bus.state.private_computers()
             for name in self._private - private:
                 _remember(self._private_until, name, event.time)
             self._private = private

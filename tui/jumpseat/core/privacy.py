@@ -57,7 +57,7 @@ def screened(event: ev.AnyEvent, state: State) -> tuple[ev.AnyEvent, ev.AnyEvent
 
 
 def _is_about_a_private_computer(event: ev.AnyEvent, state: State) -> bool:
-    private = {name for name, takeover in state.takeovers.items() if takeover.private}
+    private = state.private_computers()
     if isinstance(event, ev.CallHeld):
         return event.approval.computer in private
     if isinstance(event, ev.Said):

@@ -13,6 +13,7 @@ from jumpseat.journal.casts import steps
 from jumpseat.journal.files import sets
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.entries import id_at
 from jumpseat.terminal.plain import plain_text
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
@@ -108,20 +109,18 @@ class Finder:
                     continue
                 event = reader.decode_event(line)
                 if isinstance(event, ev.Said):
-                    said = log.get(event.message.id or f"e-{event.seq}")
-                    hit = self._first_in(event.message.text, said.time if said else event.time)
-                    if hit and not (said and said.id in seen):
-                        seen.add(said.id if said else "")
-                        yield hit._replace(computer=said.computer, entry=said.id) if said else hit
-                if (
-                    isinstance(event, reader.CallEvent | ev.PageAffected)
-                    and event.id not in seen
-                    and (call := log.get(event.id))
-                ):
-                    body = _body(blobs.unpack(self._recording.folder, event))
-                    if hit := self._first_in(body, call.time):
-                        seen.add(call.id)
-                        yield hit._replace(computer=call.computer, entry=call.id)
+                    id = event.message.id or id_at(event.seq)
+                elif isinstance(event, reader.CallEvent | ev.PageAffected) and event.id in log:
+                    id = event.id
+                else:
+                    continue
+                if id in seen:
+                    continue
+                owner = log.get(id)  # In an older recording, a run's result has none.
+                body = _body(blobs.unpack(self._recording.folder, event))
+                if hit := self._first_in(body, (owner or event).time):
+                    seen.add(id)
+                    yield hit._replace(computer=owner.computer, entry=id) if owner else hit
 
     def _in_diffs(self) -> Iterator[Found]:
         """In paths, and in the lines that were added or removed. Those around them are another call's."""
@@ -208,7 +207,9 @@ def _last_line(raw: str) -> str:
     return line[max(start, 0) :]
 
 
-def _body(event: reader.CallEvent | ev.PageAffected) -> Any:
+def _body(event: reader.CallEvent | ev.PageAffected | ev.Said) -> Any:
+    if isinstance(event, ev.Said):
+        return event.message.text
     if isinstance(event, ev.PageAffected):
         return [[effect.text, effect.detail] for effect in event.effects]
     if not isinstance(event, ev.CallFinished):

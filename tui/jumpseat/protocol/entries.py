@@ -17,6 +17,11 @@ WORDS: dict[MessageKind | None, str] = {"prompt": "asked", "text": "said", "thin
 Amendment = ev.CallTallied | ev.CallExplained | ev.TokensUsed
 
 
+def id_at(seq: int) -> str:
+    """That of an entry whose event names none."""
+    return f"e-{seq}"
+
+
 def aside(
     event: ev.Event,
     computer: str | None,
@@ -25,7 +30,7 @@ def aside(
     text: str,
 ) -> LogEntry:
     return LogEntry(
-        id=f"e-{event.seq}",
+        id=id_at(event.seq),
         time=event.time,
         computer=computer,
         tool=word,
@@ -72,7 +77,7 @@ def of_message(event: ev.Said, run: RunInfo | None) -> LogEntry:
     outcome: Outcome = "error" if message.kind == "error" else "ok"
     actor = message.actor or (run.harness if run else "agent")
     return LogEntry(
-        id=message.id or f"e-{event.seq}",
+        id=message.id or id_at(event.seq),
         time=message.time or event.time,
         computer=run.computer if run else message.computer,
         tool=message.tool or message.kind,

@@ -76,6 +76,9 @@ class State(msgspec.Struct):
         """A computer's open asks, oldest first."""
         return [ask for ask in self.asks.values() if ask.computer == computer]
 
+    def private_computers(self) -> set[str]:
+        return {name for name, takeover in self.takeovers.items() if takeover.private}
+
     def attention(self, computer: str, now: float) -> Attention:
         """The one thing that a person most needs to know about a computer."""
         if any(approval.computer == computer for approval in self.approvals.values()):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +27,7 @@ from jumpseat.protocol.records import (
     Tokens,
     ToolResult,
 )
-from jumpseat.text import one_line, printable, without_middle
+from jumpseat.text import one_line, printable, without_colours, without_middle
 from jumpseat.transcripts import claude, codex, items
 from jumpseat.transcripts.items import Item, Result, Script, Use
 from jumpseat.transcripts.messages import Messages, time_of
@@ -36,7 +35,6 @@ from jumpseat.transcripts.messages import Messages, time_of
 SHELL = "sh-1"
 MAX_SHOWN = 200_000  # characters of a command's output in the terminal, and of a file's diff
 _SIZE = (120, 40)
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 Reader = claude.ClaudeReader | codex.CodexReader
 
 
@@ -169,7 +167,7 @@ class _Importer:
             self._builder.begin(SHELL, _SIZE, self._shell.title, own)
 
     def _print(self, text: str, style: str = "0") -> None:
-        if text := printable(_COLOURS.sub("", without_middle(text, MAX_SHOWN))).rstrip("\n"):
+        if text := printable(without_colours(without_middle(text, MAX_SHOWN))).rstrip("\n"):
             lines = text.replace("\n", "\r\n")
             self._builder.output(SHELL, round(self.time * 1e6), "o", f"\x1b[{style}m{lines}\x1b[0m\r\n")
 

@@ -13,7 +13,7 @@ from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.needs import needs
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Source
-from jumpseat.text import counted, human_duration, one_line
+from jumpseat.text import counted, one_line, whole_seconds
 from jumpseat.ui.calls.description import Description, titled
 from jumpseat.ui.changes.history import change_set
 from jumpseat.ui.marks import clock, reason_of
@@ -37,7 +37,7 @@ class Absence(NamedTuple):
 
     @property
     def length(self) -> str:
-        return human_duration(max(1, round((self.mark.duration_ms or 0) / 1000))).replace(".0", "")
+        return whole_seconds((self.mark.duration_ms or 0) / 1000)
 
     @property
     def headline(self) -> str:

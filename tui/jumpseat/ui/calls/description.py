@@ -15,7 +15,7 @@ from textual.content import Content
 from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.entries import WORDS
 from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
-from jumpseat.text import human_count, human_duration, one_line, printable
+from jumpseat.text import human_count, human_duration, one_line, printable, without_colours
 from jumpseat.ui.changes import diffs
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
 from jumpseat.ui.marks import clock, sign_of
@@ -29,7 +29,6 @@ _EFFECTS = {
     "Failed requests": ("failed_request",),
     "In the browser": ("navigation", "dialog", "tab", "download"),
 }
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class CallPicture(NamedTuple):
@@ -192,8 +191,7 @@ def _string(table: Json, key: str) -> str:
 
 
 def _output(text: str) -> Content:
-    """A program's output. Its colours are dropped as noise; any other escape shows as text."""
-    return code(_COLOURS.sub("", text))
+    return code(without_colours(text))
 
 
 def _sections(detail: CallDetail, result: Json) -> Iterator[tuple[str, Content]]:

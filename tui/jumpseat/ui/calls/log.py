@@ -215,11 +215,9 @@ class CallLog(Rows):
             return "own " if entry.message_kind == "tool_use" else ""
         info = self.source.state.computers.get(entry.computer or "")
         is_named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
-        return (
-            ""
-            if is_named or entry.computer in (None, entry.actor)
-            else one_line(str(entry.computer), 24) + " "
-        )
+        if is_named or not entry.computer or entry.computer == entry.actor:
+            return ""
+        return f"{one_line(entry.computer, 24)} "
 
     def _widths(self, actor: int, tool: int, width: int) -> tuple[int, int]:
         """Columns grow to the longest that has been drawn, so that they do not jump while scrolling."""

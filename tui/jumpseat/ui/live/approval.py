@@ -17,7 +17,7 @@ from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
 from jumpseat.protocol.source import Controls, Source
-from jumpseat.text import human_duration, one_line
+from jumpseat.text import one_line, whole_seconds
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
@@ -80,7 +80,7 @@ class ApprovalDialog(Dialog[bool]):
         call = self.call
         if call.id not in self.source.state.approvals and not self._deciding:
             self.answer(None)
-        left = human_duration(max(1, round(call.expires - self.source.now()))).replace(".0", "")
+        left = whole_seconds(call.expires - self.source.now())
         lines = call.preview.text.strip().count("\n") + 1
         rule = f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide."
         entry = self.source.state.in_flight.get(call.id)
