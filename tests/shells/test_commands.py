@@ -165,6 +165,16 @@ async def test_bash_is_marked_whatever_its_start_up_file_sets(hub, local, agent,
     assert sorted(await target.listdir("~")) == [".bash_history", ".bashrc"]
 
 
+async def test_a_command_that_history_leaves_out_is_marked_as_cut_only_if_it_is(hub, local, agent, live):
+    await (await local.target()).write(".bashrc", b"HISTCONTROL=ignorespace")
+    id = await at_prompt(agent)
+    for count, line in enumerate((f": {'a' * 1200}", " true", f" : {'b' * 1200}"), 1):
+        await enter(agent, id, f"{line}\n")
+        await ended(hub, count)
+    texts = [(await live.call(row.id)).arguments["command"] for row in rows(hub)]
+    assert [text[-2:] for text in texts] == ["a…", "ue", "b…"]
+
+
 async def test_a_bash_that_cannot_be_marked_works_as_ever(hub, local, agent):
     await (await local.target()).write(".bashrc", b"readonly PROMPT_COMMAND=true")
     result = await write(agent, await at_prompt(agent), "echo $((6*7))\n", r"^42\n.*[$#] $")

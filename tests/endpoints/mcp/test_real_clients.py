@@ -36,7 +36,7 @@ def test_every_fact_of_a_whole_job_reaches_the_model_once(client, daemon, projec
     daemon.run("config", "set", "approval.compute_write_file", "ask")
     with client(daemon, tmp_path) as agent:
         slow = agent.call("compute_exec", command=f"echo EARLY$((2 * 3)); {SLOW}", wait_seconds=0).data
-        assert slow["status"] == "running"
+        assert slow["status"] == "running" and "Your reason, in one line" in json.dumps(agent.request())
         wait = {"operation_id": slow["operation_id"], "wait_seconds": 0.2}
         until(lambda: "EARLY6" in agent.call("compute_exec", **wait).data.get("output", ""))
         finish(daemon, project, slow["operation_id"])

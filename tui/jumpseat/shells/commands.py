@@ -15,6 +15,7 @@ from jumpseat.protocol.records import Subject
 from jumpseat.shells.marks import MAX_COMMAND, Ended, Started
 from jumpseat.shells.output import ShellOutput
 from jumpseat.terminal.plain import plain_text
+from jumpseat.text import one_line
 
 MAX_NESTED = 16
 MAX_OUTPUT = 2000  # characters, from the end
@@ -98,7 +99,7 @@ class Commands:
             self._bus.publish(event)
 
     def _start(self, mark: Started) -> None:
-        info, text = self._shell.info, self._typed(mark) if mark.is_history else mark.text
+        info, text = self._shell.info, self._typed(mark)
         id, offset = f"{info.id}-{secrets.token_hex(4)}", self._shell.transcript.end
         self._running.append(_Running(id=id, pid=mark.pid, offset=offset, began=time.monotonic()))
         self._last = None
@@ -108,24 +109,27 @@ class Commands:
             acts_on=Subject(kind="shell", id=info.id),
             actor=self._typist,
             role="person" if self._typist == "person" else "agent",
-            text=text.strip() + "…" * (len(mark.text) >= MAX_COMMAND),
+            text=text,
         )
         self._bus.publish(started)
 
     def _typed(self, mark: Started) -> str:
         """bash may keep a command out of its history. The echo then says what it was."""
+        cut = "…" * (len(mark.text) >= MAX_COMMAND)
+        if not mark.is_history:
+            return mark.text.strip() + cut
         number = _HISTORY_NUMBER.match(mark.text)
-        text = mark.text[number.end() :] if number else ""
+        text = mark.text[number.end() :].strip() if number else ""
         if text and self._history not in (None, mark.text):
-            return text
+            return text + cut
         transcript = self._shell.transcript
         start = max(self._prompt_offset, transcript.start)
         echo = plain_text(transcript.slice(start, start + _LOOKED_AT))
         echo = "".join(echo.split())  # Its rows may have wrapped anywhere.
         if text and all(word in echo for word in re.split(r"[\s;]+", text)):
-            return text
+            return text + cut
         line = self._shell.emulator.line_above_cursor()
-        return _PROMPT.sub("", line, count=1)[:MAX_COMMAND]
+        return one_line(_PROMPT.sub("", line, count=1).strip(), MAX_COMMAND)
 
     def _end_from(self, depth: int, status: int | None) -> None:
         transcript, ended = self._shell.transcript, self._running[depth:]
