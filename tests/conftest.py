@@ -1,8 +1,10 @@
 """Fixtures for every test."""
 
 import os
+import tempfile
 
 import hypothesis
+import pytest
 
 # Tests may be run from Claude Code, which they must not wake, and whose limits are not theirs.
 for name in (
@@ -29,3 +31,15 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_engine_of_the_machines(tmp_path_factory):
+    """`doctor`, and a sandbox that cannot start, ask an engine. They get an empty store, or no socket."""
+    folder = tmp_path_factory.mktemp("engine")
+    with tempfile.TemporaryDirectory(prefix="js-run-", dir="/tmp") as run:  # podman limits its length
+        storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/store"\nrunroot = "{run}"\n'
+        (folder / "storage.conf").write_text(storage)
+        os.environ["CONTAINERS_STORAGE_CONF"] = str(folder / "storage.conf")
+        os.environ["DOCKER_HOST"] = f"unix://{run}/none.sock"
+        yield

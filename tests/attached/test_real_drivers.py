@@ -55,7 +55,7 @@ async def test_two_cua_drivers_and_playwright_on_one_daemon(hub, agent, home, sa
         "tools"
     ]
     assert len(source) == 66
-    await hub.computers.redefine(a, tools="driver")
+    await hub.computers.redefine(a, replace(a.spec, tools="driver"))
     for reset in (False, True):
         if reset:
             await hub.computers.reset(a)

@@ -56,7 +56,12 @@ def test_help_lists_every_command_and_completion_knows_them(cli):
     assert cli.run("--version").stdout.startswith("jumpseat 0.")
     assert "_JUMPSEAT_COMPLETE" in cli.run("completion", "bash").stdout
     asked = {"_JUMPSEAT_COMPLETE": "bash_complete", "COMP_WORDS": "jumpseat computer re", "COMP_CWORD": "2"}
-    assert cli.run(env=cli.env | asked).stdout.split() == ["plain,refresh", "plain,remove", "plain,reset"]
+    assert cli.run(env=cli.env | asked).stdout.split() == [
+        "plain,refresh",
+        "plain,remove",
+        "plain,reset",
+        "plain,restart",
+    ]
 
 
 def test_escape_sequences_from_calls_reach_a_terminal_as_text(local_spec, cli):

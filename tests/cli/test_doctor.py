@@ -6,7 +6,7 @@ import os
 from click.testing import CliRunner
 
 from jumpseat.cli.doctor import doctor
-from jumpseat.targets import bubblewrap, packages
+from jumpseat.targets import host_system, packages
 from support.parts import need
 
 
@@ -31,7 +31,7 @@ def test_bad_settings_and_folders_fail_with_the_next_step(cli, home):
 
 def test_what_is_missing_is_named_with_the_command_that_installs_it(home, tmp_path, monkeypatch):
     monkeypatch.setattr(packages, "manager", lambda: "dnf")
-    monkeypatch.setattr(bubblewrap, "SYSTEM_PATH", str(tmp_path))
+    monkeypatch.setattr(host_system, "_SEARCHED", [str(tmp_path)])
     need("bwrap")
     result = CliRunner().invoke(doctor, ["--json"])
     assert result.exit_code == 0
@@ -39,7 +39,10 @@ def test_what_is_missing_is_named_with_the_command_that_installs_it(home, tmp_pa
 
     monkeypatch.setenv("PATH", str(tmp_path))
     names = CliRunner().invoke(doctor, ["--packages"]).stdout.split()
-    assert names[:5] == ["bubblewrap", "ripgrep", "xorg-x11-server-Xvfb", "openbox", "chromium"]
+    assert (
+        names[:5] == ["bubblewrap", "python3", "ripgrep", "xorg-x11-server-Xvfb", "openbox"]
+        and "chromium" in names
+    )
     result = CliRunner().invoke(doctor)
     assert result.exit_code == 1
     assert "missing  tesseract   Optional." in result.stdout and "tesseract" not in names

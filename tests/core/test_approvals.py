@@ -174,7 +174,7 @@ async def test_always_for_a_listing_does_not_allow_ssh(hub, agent, configure):
 
 @pytest.mark.parametrize(("prefix", "key"), [("", "compute_exec"), ("box_", "box_computer_exec")])
 async def test_always_holds_for_that_computer_alone(hub, local, local_spec, agent, configure, prefix, key):
-    await hub.computers.redefine(local, prefix=prefix)
+    await hub.computers.redefine(local, replace(local.spec, prefix=prefix))
     await hub.computers.add(replace(local_spec, name="other", prefix="other_"))
     await configure("approval", {"compute_exec": "ask", key: "ask"})
     await configure("approval_rules", [{"access": "ask", "command": "false"}])

@@ -42,7 +42,7 @@ async def test_an_empty_prefix_makes_the_bare_tools_that_computers_own(hub, loca
 
 async def test_definitions_and_prefixes_outlive_the_daemon(paths, local_spec):
     async with serving(paths) as hub:
-        await hub.computers.redefine(await hub.computers.add(local_spec), prefix="mine-")
+        await hub.computers.redefine(await hub.computers.add(local_spec), replace(local_spec, prefix="mine-"))
         await hub.computers.remove(hub.computers.get("sandbox"))
     async with serving(paths) as hub:
         assert [(c.name, c.prefix, c.status) for c in hub.state.computers.values()] == [

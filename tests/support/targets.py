@@ -76,8 +76,17 @@ class Person:
     def lost(self, cause):
         self.losses.append(cause)
 
-    def network(self, host, port, allowed, detail):
-        self.requests.append((host, port, allowed, detail))
+    def gate(self):
+        return self
+
+    def access(self, host):
+        return "allow"
+
+    def passed(self, host, port, detail):
+        self.requests.append((host, port, True, detail))
+
+    def refused(self, host, port, why, by_rule):
+        self.requests.append((host, port, False, why))
 
 
 def around(folder, settings=None):

@@ -11,7 +11,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.settings import Container, Settings
-from jumpseat.targets import container
+from jumpseat.targets import container_store, engine
 from jumpseat.targets.base import Exit, Spawn
 from support.containers import podman
 from support.targets import Person, around, finish, sh, started
@@ -19,7 +19,7 @@ from support.waiting import eventually
 
 
 def labelled(settings, folder):
-    wanted = f"label={container.OWNER_LABEL}={container.owner(folder)}"
+    wanted = f"label={container_store.OWNER_LABEL}={container_store.owner(folder)}"
     return podman(settings, "ps", "--all", "--quiet", "--filter", wanted).split()
 
 
@@ -35,7 +35,7 @@ async def test_the_images_environment_the_proxy_and_the_home_are_there_and_nothi
         await to_proxy.write(b"nonsense\r\n\r\n")
         assert (await to_proxy.read(12)) == b"HTTP/1.1 400"
         await target.write("~/kept", b"kept")
-    assert labelled(podman_settings, folder) == [] and container.marked(folder.parent) == []
+    assert labelled(podman_settings, folder) == [] and container_store.marked(folder.parent) == []
     assert (folder / "home/kept").read_bytes() == b"kept"
 
 
@@ -77,7 +77,7 @@ async def test_the_sweep_removes_this_homes_containers_and_no_other(
         folder = paths.computer("box")
         folder.mkdir(parents=True)
         (folder / "container").touch()
-        options = [f"--label={container.OWNER_LABEL}={container.owner(folder)}", "--network=none"]
+        options = [f"--label={container_store.OWNER_LABEL}={container_store.owner(folder)}", "--network=none"]
         options += podman_settings.container.run_args
         podman(podman_settings, "run", "--detach", *options, container_spec.image, "/bin/sleep", "600")
     await SandboxSpec.sweep(ours, podman_settings)
@@ -99,7 +99,7 @@ async def test_what_stops_a_container_from_starting_is_explained(container_spec,
     for spec, settings, words in [
         (container_spec, Settings(container=bare), "needs Python 3.9"),
         (container_spec, Settings(container=Container("no-such-engine")), "no-such-engine was not found"),
-        (replace(container_spec, image=container.DESKTOP_IMAGE), podman_settings, "jumpseat image build"),
+        (replace(container_spec, image=engine.DESKTOP_IMAGE), podman_settings, "jumpseat image build"),
     ]:
         with pytest.raises(JumpseatError, match=words):
             async with started(spec, tmp_path, settings=settings):

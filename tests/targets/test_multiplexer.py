@@ -20,7 +20,7 @@ EXAMPLES = int(os.environ.get("JUMPSEAT_FUZZ_EXAMPLES", 200))
 BAD_GUEST = """
 import json, os, sys
 from jumpseat.targets.guest.wire import *
-parser, facts = Parser(2**32), dict.fromkeys(("home", "workdir", "shell", "command_shell"), "/")
+parser, facts = Parser(2**32), dict.fromkeys(("home", "workdir", "shell", "command_shell", "python"), "/")
 for kind, n, payload in (one for data in iter(lambda: os.read(0, 65536), b"") for one in parser.feed(data)):
     if b"hello" in payload:
         os.write(1, packet(REPLY, n, json.dumps(facts).encode()))

@@ -17,7 +17,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import Mount
 from jumpseat.providers.sandbox import SandboxSpec
-from jumpseat.targets import bubblewrap
+from jumpseat.targets import host_system
 from support.fixtures import JUMPSEAT
 from support.parts import need
 from support.target_owner import Owner
@@ -166,7 +166,7 @@ async def test_a_home_inside_a_system_folder_is_covered(sandbox_spec, tmp_path, 
     for file in (system / "tool", system / "me/key", system / "js/config.toml", system / "js/sessions/one"):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(file.name)
-    monkeypatch.setattr(bubblewrap, "PROGRAMS", (*bubblewrap.PROGRAMS, str(system)))
+    monkeypatch.setattr(host_system, "PROGRAMS", (*host_system.PROGRAMS, str(system)))
     monkeypatch.setenv("HOME", str(system / "me"))
     monkeypatch.setenv("JUMPSEAT_HOME", str(system / "js"))
     async with started(sandbox_spec, tmp_path) as target:
@@ -183,7 +183,7 @@ async def test_with_the_hosts_network_its_loopback_is_reachable(sandbox_spec, tm
 
 
 async def test_without_a_system_python_the_guest_runs_on_jumpseats_own(sandbox_spec, tmp_path, monkeypatch):
-    monkeypatch.setattr(bubblewrap, "SYSTEM_PYTHONS", ())
+    monkeypatch.setattr(host_system, "python", lambda: None)
     async with started(sandbox_spec, tmp_path) as target:
         assert (await sh(target, "id -un")).out == b"agent\n"
 

@@ -14,6 +14,7 @@ from jumpseat.attached import screens
 from jumpseat.attached.declared import Declared
 from jumpseat.core.call import Progress
 from jumpseat.core.computer import Computer, Part
+from jumpseat.core.meter import Meter
 from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.protocol.records import Json, ToolResult
@@ -118,7 +119,10 @@ class ForwardedServer(Part):
         from jumpseat.attached import card, transports
         from jumpseat.attached.upstream import Gone, Upstream
 
-        server, environment = self.computer.spec.server, self.computer.environment
+        server, environment = (
+            self.computer.spec.server,
+            {**self.computer.environment, **self.computer.spec.env},
+        )
         assert server is not None
         address = card.Address("")
         transport: transports.Program | transports.Remote
@@ -142,6 +146,8 @@ class ForwardedServer(Part):
             raise JumpseatError("target_unavailable", message, hint=hint) from None
         upstream.ended.add_done_callback(lambda _: self._broke(upstream))
         self.computer.update(cause=None)
+        if isinstance(transport, transports.Program):
+            await Meter.start(self.computer, transport.own_target)
         screens.connected(self.computer, self.call, self.tool_names)
 
     async def _list(self, upstream: Upstream, rest: Declared) -> None:

@@ -35,6 +35,7 @@ class Program:
         self._command, self._workdir, self._target = command, workdir, target
         self._errors = Tail(_KEPT_ERROR_BYTES)
         self.trouble: str | None = None  # why it no longer serves
+        self.own_target: Target | None = None  # on the host, where nothing else runs on it
 
     @contextlib.asynccontextmanager
     async def open(self, ended: Callable[[], None]) -> AsyncIterator[Streams]:
@@ -43,7 +44,7 @@ class Program:
             if target is None:
                 # Its helper ends what it started even when the daemon is killed. A lost helper ends the
                 # server's output, and is noticed by that.
-                target = LocalTarget(Nobody(), self._environment)
+                target = self.own_target = LocalTarget(Nobody(), self._environment)
                 stack.push_async_callback(target.close)
                 await target.start()
             process = await target.spawn(Spawn([target.command_shell, "-c", self._command], self._workdir))

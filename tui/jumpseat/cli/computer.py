@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import click
 from msgspec.structs import asdict
@@ -17,9 +18,11 @@ from jumpseat.client.connection import Connection
 from jumpseat.prefix import MAX_SERVED_NAME
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.changes import ForkComputer
-from jumpseat.protocol.records import ComputerInfo
+from jumpseat.protocol.records import ComputerInfo, Usage
+from jumpseat.providers.editing import edited
 from jumpseat.providers.flags import CHOOSING, FLAGS, ONE_KIND, make_spec
 from jumpseat.providers.kinds import defaults, read_spec
+from jumpseat.text import human_size
 
 _name = click.argument("name", shell_complete=complete_computer)
 F = TypeVar("F", bound=Callable[..., None])
@@ -64,12 +67,34 @@ def add(name: str, as_json: bool, **options: Any) -> None:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
         _report(scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
-        for served in daemon.request(rq.DescribeComputer(name)).tools:
-            if len(served) > MAX_SERVED_NAME:
-                say(
-                    f"Warning: some clients refuse {served}: it is over {MAX_SERVED_NAME} characters.",
-                    err=True,
-                )
+        warn(daemon, name)
+
+
+@computer.command()
+@_name
+@_flags_of_providers
+@click.option("--unset", metavar="FLAG[=ITEM]", multiple=True, help="Take back a flag, or one of its items.")
+@json_option
+def edit(name: str, unset: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Change a computer with the flags of `add`. Its home is kept.
+
+    A flag that repeats adds to what is there. A mount replaces one at the same place, and a variable one of
+    the same name. A running computer restarts, unless only its prefix, tools, space or hosts change.
+
+    \b
+    Examples:
+      jumpseat computer edit dev --mount ~/data:/data:ro --env TOKEN
+      jumpseat computer edit dev --unset mount=/data --unset toolchains
+    """
+    if not unset and all(value is None or value is False or value == () for value in options.values()):
+        raise click.UsageError("Give a flag to change, or --unset one.")
+    with connect(may_ask=True) as daemon:
+        spec = edited(read_spec(daemon.request(rq.DescribeComputer(name)).spec), options, unset)
+        done = daemon.request(rq.EditComputer(spec.as_json()))
+        _report(scanned(daemon, done.info), as_json)
+        if done.was_restarted:
+            say("It was restarted, which ended its shells.", err=True)
+        warn(daemon, name)
 
 
 @computer.command()
@@ -99,7 +124,12 @@ def list_(as_json: bool) -> None:
         state = daemon.request(rq.GetState())
     computers = list(state.computers.values())
     if as_json:
-        print_json([{**asdict(c), "asks": state.asks_of(c.name)} for c in computers])
+        print_json(
+            [
+                {**asdict(c), "asks": state.asks_of(c.name), "usage": state.usage.get(c.name)}
+                for c in computers
+            ]
+        )
         return
     rows = [
         (
@@ -108,11 +138,12 @@ def list_(as_json: bool) -> None:
             c.prefix,
             c.status,
             "person" if c.name in state.takeovers else "agent",
+            *_figures(state.usage.get(c.name)),
             c.cause or c.label,
         )
         for c in computers
     ]
-    print_table(("NAME", "KIND", "PREFIX", "STATUS", "CONTROL", "DETAIL"), rows)
+    print_table(("NAME", "KIND", "PREFIX", "STATUS", "CONTROL", "MEMORY", "CPU", "PROCESSES", "DETAIL"), rows)
     print_asks(state.asks.values())
 
 
@@ -126,13 +157,14 @@ def describe(name: str, as_json: bool) -> None:
     spec = read_spec(found.spec)
     if as_json:
         fields = {**defaults(), **asdict(spec), **asdict(found.info)}
-        print_json({**fields, "shells": found.shells, "served": found.tools})
+        print_json({**fields, "shells": found.shells, "served": found.tools, "usage": found.usage})
         return
     tracking = found.info.tracking
     facts = {
         **{key: value for key, value in asdict(found.info).items() if key not in ("prefix", "capabilities")},
         "prefix": spec.prefix or "(empty)",
         "tracking": tracking and ". ".join(filter(None, (tracking.status, tracking.detail))),
+        "usage": found.usage and found.usage.words,
         **spec.facts(),
         "shells": ", ".join(f"{shell.id} {shell.title} ({shell.status})" for shell in found.shells),
         "tools": " ".join(found.tools),
@@ -140,6 +172,8 @@ def describe(name: str, as_json: bool) -> None:
     for key, value in facts.items():
         if value:
             say(click.wrap_text(str(value), 100, f"{key + ':':12}", " " * 12))
+    for warning in spec.warnings(os.environ):
+        say(f"Warning: {warning}", err=True)
 
 
 @computer.command()
@@ -157,10 +191,27 @@ def refresh(name: str, as_json: bool) -> None:
 
 @computer.command()
 @_name
+@json_option
+def stop(name: str, as_json: bool) -> None:
+    """End everything on a computer, and erase nothing. Its next use starts it again."""
+    info = _change(name, "stop")
+    print_json(info) if as_json else say(f"Stopped {name}. Its next use starts it again.")
+
+
+@computer.command()
+@_name
+@json_option
+def restart(name: str, as_json: bool) -> None:
+    """End everything on a computer, erase nothing, and start it again."""
+    _report(_change(name, "restart"), as_json)
+
+
+@computer.command()
+@_name
 @yes_option
 @json_option
 def reset(name: str, yes: bool, as_json: bool) -> None:
-    """End everything on a computer, erase a sandbox's home, and start it again."""
+    """End everything on a computer, erase a sandbox's home and what was installed, and start it again."""
     _confirm(name, "Reset", yes)
     _report(_change(name, "reset"), as_json)
 
@@ -193,9 +244,25 @@ def _confirm(name: str, verb: str, yes: bool) -> None:
     confirm(f"{verb} {name}? Its shells end{erased}.", yes)
 
 
-def _change(name: str, action: Literal["refresh", "reset", "remove"]) -> ComputerInfo:
+def _change(name: str, action: rq.ComputerAction) -> ComputerInfo:
     with connect(may_ask=True) as daemon:
-        return daemon.request(rq.ChangeComputer(name, action))
+        info = daemon.request(rq.ChangeComputer(name, action))
+        return scanned(daemon, info) if action == "restart" else info
+
+
+def _figures(usage: Usage | None) -> tuple[object, ...]:
+    return (human_size(usage.memory_bytes), f"{usage.cpu_percent}%", usage.processes) if usage else ("-",) * 3
+
+
+def warn(daemon: Connection, name: str) -> None:
+    """Says what will not work on a computer."""
+    found = daemon.request(rq.DescribeComputer(name))
+    too_long = (served for served in found.tools if len(served) > MAX_SERVED_NAME)
+    refused = [
+        f"some clients refuse {served}: it is over {MAX_SERVED_NAME} characters." for served in too_long
+    ]
+    for warning in (*refused, *read_spec(found.spec).warnings(os.environ)):
+        say(f"Warning: {warning}", err=True)
 
 
 def scanned(daemon: Connection, info: ComputerInfo) -> ComputerInfo:

@@ -25,7 +25,7 @@ from jumpseat.paths import Paths
 from jumpseat.protocol.requests import AddComputer, ChangeComputer, GetStatus, NewSession
 from jumpseat.providers.flags import make_spec
 
-_LOOKS = ("theme", "keys", "graphics")
+_BORROWED = ("theme", "keys", "graphics", "container.engine", "container.engine_args", "container.run_args")
 
 
 @click.command()
@@ -66,8 +66,8 @@ def _throwaway_home(keep: bool) -> Iterator[Paths]:
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(1))
     try:
-        with contextlib.suppress(JumpseatError):
-            for key in _LOOKS:
+        for key in _BORROWED:
+            with contextlib.suppress(JumpseatError):
                 settings_file.set_value(paths, key, settings_file.get_value(own, key))
         (home / "themes").symlink_to(own.config / "themes")
         yield paths
@@ -86,7 +86,7 @@ def _add_computers(paths: Paths, local: bool) -> None:
             try:
                 daemon.request(AddComputer(kind.as_json()))
             except JumpseatError as error:
-                hint = "`jumpseat doctor` says what is missing. `jumpseat demo --local` needs no sandbox."
+                hint = f"{error.hint or ''} `jumpseat demo --local` needs no sandbox.".lstrip()
                 raise JumpseatError(error.code, error.message, hint=hint) from None
         # The recording begins here, so that a replay has only the two.
         setup = daemon.request(GetStatus()).session

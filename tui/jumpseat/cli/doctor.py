@@ -24,10 +24,10 @@ def doctor(as_json: bool, only_packages: bool) -> None:
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    from jumpseat.cli import health
-    from jumpseat.targets import checks, packages
+    from jumpseat.doctor import health, machine
+    from jumpseat.targets import packages
 
-    missing = checks.missing_packages()
+    missing = machine.missing_packages()
     if only_packages:
         if missing and packages.manager():
             say("\n".join(missing))
@@ -35,7 +35,7 @@ def doctor(as_json: bool, only_packages: bool) -> None:
     paths = Paths.find()
     with ThreadPoolExecutor() as pool:  # the wait for a silent daemon overlaps the other checks
         daemon = pool.submit(health.daemon, paths)
-        results = [*checks.run_all(paths), health.definitions(paths), daemon.result()]
+        results = [*machine.run_all(paths), health.definitions(paths), daemon.result()]
     ok = all(check.status != "failed" for check in results)
     install = packages.command(*missing) if missing else None
     if as_json:

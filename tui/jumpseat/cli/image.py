@@ -29,10 +29,10 @@ def build(tag: str | None, base: str | None, engine_options: tuple[str, ...]) ->
     ENGINE_OPTIONS, such as --no-cache, are passed on to the engine's own build command.
     """
     from jumpseat import settings_file
-    from jumpseat.targets.container import CONTAINERFILE, DESKTOP_IMAGE, engine_command
+    from jumpseat.targets.engine import CONTAINERFILE, DESKTOP_IMAGE, Engine
 
     tag = tag or DESKTOP_IMAGE
-    command = [*engine_command(settings_file.load(Paths.find()).container), "build"]
+    command = [*Engine(settings_file.load(Paths.find()).container).command, "build"]
     command += [f"--tag={tag}", f"--file={CONTAINERFILE}", *([f"--build-arg=BASE={base}"] if base else [])]
     if status := subprocess.call([*command, *engine_options, str(CONTAINERFILE.parent)]):
         message = f"The build failed with status {status}."
@@ -43,6 +43,6 @@ def build(tag: str | None, base: str | None, engine_options: tuple[str, ...]) ->
 @image.command()
 def show() -> None:
     """Print the Containerfile, as a start for your own."""
-    from jumpseat.targets.container import CONTAINERFILE
+    from jumpseat.targets.engine import CONTAINERFILE
 
     click.echo(CONTAINERFILE.read_text(), nl=False)

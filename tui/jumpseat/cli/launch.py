@@ -18,7 +18,7 @@ from typing import Any
 import click
 import tomlkit
 
-from jumpseat.cli.computer import scanned
+from jumpseat.cli.computer import scanned, warn
 from jumpseat.cli.connect import complete_computer, connect
 from jumpseat.cli.mcp import CODEX_PATIENCE, over_stdio
 from jumpseat.cli.output import say
@@ -58,6 +58,7 @@ _READING_SECONDS = 2  # before the client fills the screen
 def launch(client: str, args: tuple[str, ...], computer: str | None) -> None:
     """Start Claude Code or Codex on a sandbox that has this folder, so that all its work is watched.
 
+    A sandbox that it makes is lent your toolchains.
     The client's own shell and file tools are off, and none of its settings files is changed.
     What follows `--` goes to the client.
 
@@ -71,9 +72,12 @@ def launch(client: str, args: tuple[str, ...], computer: str | None) -> None:
         raise JumpseatError("unsupported", f"There is no program {client!r} on your PATH.", hint=hint)
     with connect() as daemon:
         name, mount = _sandbox(daemon, os.path.realpath(os.getcwd()), computer)
+        warn(daemon, name)
+        briefing = daemon.request(rq.DescribeComputer(name)).briefing
         is_watched = daemon.request(rq.GetStatus()).viewers > 0
     server = over_stdio(client, [("computer", name), ("name", client), ("conversation", "")])
     instructions = _INSTRUCTIONS.format(name=name, path=json.dumps(mount.guest, ensure_ascii=False))
+    instructions += f" {briefing}"
     words = _for_claude(server, instructions) if client == "claude" else _for_codex(server, instructions)
     where = "a copy of this folder" if mount.is_copy else "this folder"
     say(f"{client} works in the sandbox {name}, which has {where} at {mount.guest}.", err=True)
@@ -102,7 +106,10 @@ def _sandbox(daemon: Connection, folder: str, wanted: str | None) -> tuple[str, 
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     name, mount = wanted or next(name for name in names if name not in taken), Mount(folder, folder)
     try:
-        added = {**make_spec(name, sandbox=True).as_json(), "mounts": [{"host": folder, "guest": folder}]}
+        added = {
+            **make_spec(name, sandbox=True, toolchains=True).as_json(),
+            "mounts": [{"host": folder, "guest": folder}],
+        }
         say(f"Making the sandbox {name}…", err=True)
         scanned(daemon, daemon.request(rq.AddComputer(read_spec(added).as_json())))
     except JumpseatError as error:

@@ -79,7 +79,8 @@ def approvals(only_asks: bool, as_json: bool) -> None:
         return
     for call in held:
         left = human_duration(max(0, call.expires - now))
-        say(f"{call.id}  {call.actor} calls {call.tool}" + (f" on {call.computer}" if call.computer else ""))
+        wish = f"{call.who} wants to {call.what}" if call.host else f"{call.actor} calls {call.tool}"
+        say(f"{call.id}  {wish}" + (f" on {call.computer}" if call.computer else ""))
         say(f"  Held by {one_line(call.reason)}; denied in {left}.")
         if (entry := state.in_flight.get(call.id)) and entry.why:
             say(one_line(f"  {call.actor} says: “{entry.why}”", 500))
@@ -103,10 +104,10 @@ def _shortened(line: str) -> str:
 
 @click.command()
 @click.argument("id")
-@click.option("--always", is_flag=True, help="Also store a rule that allows such calls.")
+@click.option("--always", is_flag=True, help="Also allow such calls, or this host, from now on.")
 @click.option("--arguments", metavar="JSON", help="Run it with these arguments instead.")
 def approve(id: str, always: bool, arguments: str | None) -> None:
-    """Let a held call run."""
+    """Let a held call run, or a sandbox reach a held host."""
     edited = None if arguments is None else parse_arguments(arguments)
     with connect() as daemon:
         daemon.request(Decide(id=id, approve=True, always=always, arguments=edited))
@@ -117,7 +118,7 @@ def approve(id: str, always: bool, arguments: str | None) -> None:
 @click.argument("id")
 @click.option("--reason", metavar="TEXT", help="The agent reads this.")
 def deny(id: str, reason: str | None) -> None:
-    """Refuse a held call."""
+    """Refuse a held call or host."""
     with connect() as daemon:
         daemon.request(Decide(id, False, reason=reason))
     say(f"Denied {id}.")

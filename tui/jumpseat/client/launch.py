@@ -14,6 +14,9 @@ from jumpseat.paths import Paths, private_folder, unwritable
 READY = b"ready"
 # Claude Code gives these to what it starts. Whoever has them can speak to it as its person.
 CLAUDE_INBOX, CLAUDE_INBOX_TOKEN = "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"
+# Its parent ends at once, so the daemon is no client's child. It must not fork away by itself: on macOS a
+# process that has forked without exec crashes in system libraries.
+_DETACH = "import posix, sys; posix.posix_spawn(sys.argv[1], sys.argv[1:], posix.environ)"
 _START_SECONDS = 120
 _MAX_LOG_BYTES = 4 * 1024 * 1024
 
@@ -60,13 +63,14 @@ def _spawn(paths: Paths) -> None:
     import json
     import subprocess
 
+    daemon = [sys.executable, "-P", "-m", "jumpseat.daemon", *map(os.fspath, paths)]
     large = paths.daemon_log.exists() and paths.daemon_log.stat().st_size > _MAX_LOG_BYTES
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if large else 0)
     with open(os.open(paths.daemon_log, flags, 0o600), "ab") as log:
         try:
-            # The daemon forks away, and closes its standard output once it listens or has failed.
+            # The daemon closes its standard output once it listens or has failed.
             said = subprocess.run(
-                [sys.executable, "-P", "-m", "jumpseat.daemon", *map(os.fspath, paths)],
+                [sys.executable, "-I", "-S", "-c", _DETACH, *daemon],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,

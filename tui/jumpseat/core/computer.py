@@ -21,12 +21,12 @@ from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.questions import Questions
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import Prefix
-from jumpseat.protocol.events import ComputerChanged, NetworkRequest, Noticed
+from jumpseat.protocol.events import ComputerChanged, Noticed
 from jumpseat.protocol.records import Capability, ComputerInfo, Status, Takeover
 from jumpseat.providers.base import ComputerSpec, Surroundings
 from jumpseat.settings import Settings
 from jumpseat.targets import mounts
-from jumpseat.targets.base import Target
+from jumpseat.targets.base import Gate, Target
 
 _log = logging.getLogger(__name__)
 
@@ -82,6 +82,7 @@ class Commons:
     settings: LiveSettings
     actors: Actors
     questions: Questions
+    gate: Callable[[Computer], Gate]
     # Each runs in turn as a computer starts, once any target is up. If one raises, the start has failed.
     starters: Sequence[Callable[[Computer, Target | None], Awaitable[None]]]
 
@@ -97,8 +98,8 @@ class Computer:
         self.name, self.spec, self.folder = spec.name, spec, folder
         self.bus, self.actors = commons.bus, commons.actors
         self._commons, self._on_started = commons, on_started
-        self.prefix = Prefix(spec.prefix)
         self.removed = False
+        self.is_stored = False  # It is, once it has started or a person has changed it.
         self.control = Control(spec.name)
         self.effects = Effects()
         self.environment = Environment()
@@ -117,11 +118,18 @@ class Computer:
         self._changing = asyncio.Lock()  # orders starts, stops and erasure
 
     @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.spec.prefix)
+
+    @property
     def settings(self) -> Settings:
         return self._commons.settings.current
 
     def has(self, capability: Capability) -> bool:
         return capability in self.spec.capabilities
+
+    def briefing(self) -> str:
+        return self.spec.briefing(self.settings)
 
     def observe(self) -> Observation:
         return Observation(self.control, self.bus)
@@ -261,12 +269,25 @@ class Computer:
 
     async def _bring_up(self) -> None:
         if self.has("shell"):
-            host = _Host(self, self._commons.questions)
-            self._mounted = await asyncio.to_thread(mounts.identities, self.spec.shared_folders)
-            self._target = host.target = await self.spec.make_target(host, self._surroundings())
-            await self._target.start()
+            try:
+                await self._start_target(self.spec)
+            except JumpseatError as failure:
+                other = None if self.is_stored else await self.spec.stand_in(failure, self._surroundings())
+                if other is None:
+                    raise
+                await self._start_target(other)
+                self.spec = other
+                self.update(label=other.label)
+                self.notify(f"{self.name} is a {other.label} instead. {failure.message}", "info")
+                self.actors.tell_users_of(self.name, f"{self.name} is a container. {self.briefing()}")
         for start in self._commons.starters:
             await start(self, self._target)
+
+    async def _start_target(self, spec: ComputerSpec) -> None:
+        host = _Host(self, self._commons)
+        self._mounted = await asyncio.to_thread(mounts.identities, spec.shared_folders)
+        self._target = host.target = await spec.make_target(host, self._surroundings())
+        await self._target.start()
 
     def _surroundings(self) -> Surroundings:
         return Surroundings(
@@ -299,18 +320,16 @@ class Computer:
 class _Host:
     """What one target may ask of the daemon. A target from an earlier life is no longer heard."""
 
-    def __init__(self, computer: Computer, questions: Questions) -> None:
-        self._computer, self._questions = computer, questions
+    def __init__(self, computer: Computer, commons: Commons) -> None:
+        self._computer, self._commons = computer, commons
         self.target: Target | None = None
 
     async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
-        return await self._questions.ask(self._computer.name, kind, text)
+        return await self._commons.questions.ask(self._computer.name, kind, text)
 
     def lost(self, cause: str) -> None:
         if self.target is self._computer._target:
             self._computer.lose(cause)
 
-    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        name = self._computer.name
-        event = NetworkRequest(computer=name, host=host, port=port, allowed=allowed, detail=detail)
-        self._computer.bus.publish(event)
+    def gate(self) -> Gate:
+        return self._commons.gate(self._computer)

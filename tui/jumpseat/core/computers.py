@@ -8,16 +8,14 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import cast
 
-from msgspec.structs import replace
-
 from jumpseat.core.asks import Asks
 from jumpseat.core.catalog import DEFAULT_COMPUTER, Catalog
 from jumpseat.core.computer import Commons, Computer
 from jumpseat.core.computers_file import Definitions, DefinitionsFile
 from jumpseat.core.takeovers import Takeovers
+from jumpseat.core.toolset import Forwarded
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.paths import Paths
-from jumpseat.prefix import Prefix
 from jumpseat.protocol.events import ComputerChanged, ComputerRemoved, Noticed
 from jumpseat.providers.base import ComputerSpec
 from jumpseat.providers.kinds import KINDS, AnySpec
@@ -35,9 +33,8 @@ class Computers:
         self._catalog, self._takeovers, self._asks = catalog, takeovers, asks
         self._store = DefinitionsFile(paths)
         self._all: dict[str, Computer] = {}
-        # A computer is stored once it has started. Until then the default one gives way to any of its name.
-        self._kept: set[str] = set()
-        self._default: Computer | None = None
+        self._default: Computer | None = None  # Until it is stored, it gives way to any of its name.
+        self._editing = asyncio.Lock()
         self._default_removed = False
 
     def __iter__(self) -> Iterator[Computer]:
@@ -54,12 +51,13 @@ class Computers:
     async def load(self, stored: Definitions) -> None:
         for kind in KINDS:
             await kind.sweep(self._paths, self._commons.settings.current)
-        self._kept = {spec.name for spec in stored.computers}
         self._default_removed = stored.default_removed
-        if DEFAULT_COMPUTER not in map(str.casefold, self._kept) and not self._default_removed:
+        names = {spec.name.casefold() for spec in stored.computers}
+        if DEFAULT_COMPUTER not in names and not self._default_removed:
             self._default = self._insert(SandboxSpec(name=DEFAULT_COMPUTER, prefix=f"{DEFAULT_COMPUTER}_"))
         for spec in stored.computers:
             computer = self._insert(spec)
+            computer.is_stored = True
             if path := stored.search_paths.get(spec.name):
                 computer.environment.restore(path)
         self._commons.background.spawn(self._watch_file())
@@ -87,9 +85,8 @@ class Computers:
         spec.check()
         # Names are folders too, and some file systems ignore case.
         twin = next((c for c in self if c.name.casefold() == spec.name.casefold()), None)
-        gives_way = twin is self._default and DEFAULT_COMPUTER not in self._kept
-        if twin is not None and (not gives_way or twin.info.status == "provisioning"):
-            hint = f"Pick another name, or run `jumpseat computer remove {twin.name}` first."
+        if twin and (twin is not self._default or twin.is_stored or twin.info.status == "provisioning"):
+            hint = f"Pick another name, or change it with `jumpseat computer edit {twin.name}`."
             raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
         if len(self._all) >= MAX_COMPUTERS:
             message = f"There are {MAX_COMPUTERS} computers, which is the limit."
@@ -99,16 +96,68 @@ class Computers:
 
     async def _keep(self, computer: Computer) -> None:
         """Stores a computer that has started for the first time."""
-        if computer.name not in self._kept:
-            self._kept.add(computer.name)
+        if not computer.is_stored:
+            computer.is_stored = True
             await self._save()
 
     async def give_environment(self, computer: Computer, environment: Mapping[str, str]) -> None:
         """A person's variables, for what starts on the computer from now on."""
         before = computer.environment.stored_path
         computer.environment.give(environment)
-        if computer.name in self._kept and computer.environment.stored_path != before:
+        if computer.is_stored and computer.environment.stored_path != before:
             await self._save()
+
+    async def stop(self, computer: Computer) -> None:
+        """Ends everything on a computer. Its next use starts it again."""
+        _check_stays(computer)
+        if computer.info.status != "stopped":
+            _tell_of_end(computer, "stopped", "Your next call starts it again.")
+        await computer.stop()
+
+    async def restart(self, computer: Computer) -> None:
+        _check_stays(computer)
+        if computer.info.status != "stopped":
+            _tell_of_end(computer, "restarted")
+        await computer.stop()
+        await computer.ready()
+
+    async def edit(self, computer: Computer, spec: ComputerSpec) -> bool:
+        """Returns whether that took a restart. A computer that ran and then does not start is put back."""
+        async with self._editing:
+            _check_stays(computer)
+            old, status = computer.spec, computer.info.status
+            spec = spec.with_secrets_of(old)
+            await asyncio.to_thread(spec.check)
+            spec.check_follows(old)
+            self._define(computer, spec)
+            restarts = status != "stopped" and spec.needs_restart_after(old)
+            if restarts and status == "ready":
+                await self._try_out(computer, old)
+            await self._store_changed(computer)
+            if restarts:
+                _tell_of_end(computer, "changed and restarted", computer.briefing())
+            elif computer.briefing() != old.briefing(computer.settings):
+                computer.actors.tell_users_of(
+                    spec.name, f"A person changed {spec.name!r}. {computer.briefing()}"
+                )
+        if restarts and status != "ready":
+            await computer.stop()
+            await computer.ready()
+        return restarts
+
+    async def _try_out(self, computer: Computer, old: ComputerSpec) -> None:
+        try:
+            await computer.stop()
+            await computer.ready()
+        except JumpseatError as error:
+            _check_stays(computer)
+            self._define(computer, old)
+            _tell_of_end(computer, "restarted")
+            await self._save()
+            with contextlib.suppress(JumpseatError):
+                await computer.ready()
+            message = f"{computer.name!r} did not start with that change, so it is as it was. {error.message}"
+            raise JumpseatError(error.code, message, hint=error.hint, retryable=False) from None
 
     async def reset(self, computer: Computer) -> None:
         """Ends everything on a computer, erases a sandbox's home, and starts it again."""
@@ -137,14 +186,21 @@ class Computers:
         self._default_removed |= computer.name == DEFAULT_COMPUTER
         await self._save()
 
-    async def redefine(self, computer: Computer, **changes: object) -> None:
-        """Changes fields of a definition that need no restart, such as the prefix."""
-        spec = replace(computer.spec, **changes)
-        self._catalog.check_names(spec, self._catalog.toolset(computer).forwarded.tools)
-        computer.spec, computer.prefix = spec, Prefix(spec.prefix)
-        self._catalog.serve(computer)
-        computer.update(prefix=spec.prefix)
-        self._kept.add(computer.name)
+    async def redefine(self, computer: Computer, spec: ComputerSpec) -> None:
+        """For a change that needs no restart, such as of the prefix."""
+        self._define(computer, spec)
+        await self._store_changed(computer)
+
+    def _define(self, computer: Computer, spec: ComputerSpec) -> None:
+        _check_stays(computer)
+        forwarded = self._catalog.toolset(computer).forwarded if spec.server else Forwarded()
+        self._catalog.check_names(spec, forwarded.tools)
+        computer.spec = spec
+        self._catalog.serve(computer, forwarded)
+        computer.update(prefix=spec.prefix, label=spec.label)
+
+    async def _store_changed(self, computer: Computer) -> None:
+        computer.is_stored = True
         await self._save()
 
     async def close(self) -> None:
@@ -168,7 +224,6 @@ class Computers:
                 self._takeovers.release(computer)
             del self._all[computer.name]
             self._catalog.withdraw(computer)
-            self._kept.discard(computer.name)
             self._bus.publish(ComputerRemoved(computer.name))
 
     async def _undo(self, computer: Computer, twin: Computer | None, *, erase: bool) -> None:
@@ -182,7 +237,7 @@ class Computers:
             self._default = self._insert(twin.spec)
 
     async def _save(self) -> None:
-        kept = [computer for computer in self if computer.name in self._kept]
+        kept = [computer for computer in self if computer.is_stored]
         specs = cast(tuple[AnySpec, ...], tuple(computer.spec for computer in kept))
         paths = {computer.name: path for computer in kept if (path := computer.environment.stored_path)}
         await self._store.write(
@@ -205,3 +260,8 @@ def _check_stays(computer: Computer) -> None:
     """A second erasure could go on after the name is free, in the folder of the next computer."""
     if computer.removed:
         raise JumpseatError("target_unavailable", f"The computer {computer.name!r} is being removed.")
+
+
+def _tell_of_end(computer: Computer, done: str, more: str = "") -> None:
+    text = f"A person {done} {computer.name!r}: its shells and programs have ended. {more}"
+    computer.actors.tell_users_of(computer.name, text.rstrip())

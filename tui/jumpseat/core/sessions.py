@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jumpseat.core.bus import Bus
 from jumpseat.core.live_settings import LiveSettings
-from jumpseat.core.pipeline import Pipeline
 from jumpseat.journal.sessions import apply_retention
 from jumpseat.journal.writer import Journal
 from jumpseat.protocol.events import CallHeld, Noticed, SessionStarted
@@ -17,8 +16,11 @@ _RETENTION_SECONDS = 3600
 
 
 class Sessions:
-    def __init__(self, folder: Path, settings: LiveSettings, bus: Bus, pipeline: Pipeline) -> None:
-        self._folder, self._settings, self._bus, self._pipeline = folder, settings, bus, pipeline
+    def __init__(
+        self, folder: Path, settings: LiveSettings, bus: Bus, announcers: Sequence[Callable[[], None]]
+    ) -> None:
+        """Each of `announcers` journals its calls in flight once more."""
+        self._folder, self._settings, self._bus, self._announcers = folder, settings, bus, announcers
 
     async def begin_first(self) -> None:
         self._bus.journal = await self._open_journal()
@@ -31,7 +33,8 @@ class Sessions:
         restated, held = list(bus.state.restated()), list(bus.state.approvals.values())
         for event in (SessionStarted(fresh.session), *restated):
             bus.publish(event)
-        self._pipeline.announce_all()
+        for announce in self._announcers:
+            announce()
         for approval in held:
             bus.publish(CallHeld(approval))
         bus.problem("journal", None)

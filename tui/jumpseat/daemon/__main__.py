@@ -25,8 +25,6 @@ _LOG_BYTES = 4 * 1024 * 1024
 
 def main() -> None:
     paths = Paths(*map(Path, sys.argv[1:]))
-    if os.fork():
-        os._exit(0)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

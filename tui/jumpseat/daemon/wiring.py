@@ -22,7 +22,9 @@ from jumpseat.core.bus import Bus
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.computer import Commons
 from jumpseat.core.computers import Computers
+from jumpseat.core.hosts import Hosts
 from jumpseat.core.live_settings import LiveSettings
+from jumpseat.core.meter import Meter
 from jumpseat.core.operations import Operations
 from jumpseat.core.outputs import Outputs
 from jumpseat.core.pipeline import Pipeline
@@ -143,7 +145,9 @@ class Daemon:
             operations=self.operations,
             witness=witness,
         )
-        self.sessions = Sessions(paths.recordings, self.settings, bus, self.pipeline)
+        self.hosts: Hosts = Hosts(self.pipeline.new_id, lambda *changed: self.computers.redefine(*changed))
+        announcers = [self.pipeline.announce_all, self.hosts.announce_all]
+        self.sessions = Sessions(paths.recordings, self.settings, bus, announcers)
         self.takeovers = Takeovers(calls=self.pipeline.calls, asks=self.asks)
         commons = Commons(
             bus=bus,
@@ -151,9 +155,15 @@ class Daemon:
             settings=self.settings,
             actors=self.actors,
             questions=self.questions,
-            starters=[lambda *started: self.changes.start(*started), Desktop.stand_by, self.attached.start],
+            gate=self.hosts.gate,
+            starters=[
+                lambda *started: self.changes.start(*started),
+                Desktop.stand_by,
+                self.attached.start,
+                Meter.start,
+            ],
         )
-        self.computers = Computers(paths, commons, self.catalog, self.takeovers, self.asks)
+        self.computers: Computers = Computers(paths, commons, self.catalog, self.takeovers, self.asks)
         self.changes: Changes = Changes(
             bus=bus,
             background=background,
@@ -205,7 +215,14 @@ class Daemon:
     def _requests(self) -> list[object]:
         person, bus, computers, pipeline = self.actors.person, self.bus, self.computers, self.pipeline
         return [
-            CallRequests(person=person, bus=bus, pipeline=pipeline, approvals=self.approvals, runs=self.runs),
+            CallRequests(
+                person=person,
+                bus=bus,
+                pipeline=pipeline,
+                approvals=self.approvals,
+                hosts=self.hosts,
+                runs=self.runs,
+            ),
             ChangeRequests(bus=bus, computers=computers, changes=self.changes),
             ComputerRequests(computers=computers, catalog=self.catalog, questions=self.questions),
             DesktopRequests(computers=computers, viewer=self.viewer, drivers=self.drivers),

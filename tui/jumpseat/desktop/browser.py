@@ -4,82 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 
 from jumpseat.core.computer import Computer
-from jumpseat.desktop import navigation
+from jumpseat.desktop import chromium, navigation
 from jumpseat.desktop.devtools import DevTools
 from jumpseat.desktop.page.effects import EffectLog
 from jumpseat.desktop.page.refs import Refs
 from jumpseat.desktop.page.tabs import Tabs
 from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.errors import JumpseatError
-from jumpseat.providers.base import DesktopSetup
 from jumpseat.targets.base import Target
 
-PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
-START_SECONDS = 60.0
 _CLOSE_SECONDS = 5.0
 PAGE_SECONDS = 5.0
-# Its arguments are the settings of a new profile, and those that hold in any.
-_PREPARE = f"""
-import json, os, sys
-path = os.path.expanduser("~/{PROFILE}/Default/Preferences")
-def merged(old, new):
-    if isinstance(old, dict) and isinstance(new, dict):
-        return dict(old, **dict((key, merged(old.get(key), new[key])) for key in new))
-    return new
-try:
-    settings = json.load(open(path, "rb"))
-except (OSError, ValueError):
-    settings = json.loads(sys.argv[1])
-os.makedirs(os.path.dirname(path), exist_ok=True)
-with open(path + ".new", "w") as file:
-    json.dump(merged(settings, json.loads(sys.argv[2])), file)
-os.replace(path + ".new", path)
-"""
-# The locks name a process of an earlier life. The pipe is Chromium's descriptors 3 and 4.
-_SCRIPT = f"""
-python3 -I -S -c "$1" "$2" "$3" </dev/null >&2 || exit 1
-shift 3
-for name in chromium chromium-browser google-chrome; do
-    browser=$(command -v $name) || continue
-    rm -f "$HOME/{PROFILE}"/Singleton*
-    exec "$browser" --user-data-dir="$HOME/{PROFILE}" --remote-debugging-pipe "$@" 3<&0 4>&1 </dev/null >&2
-done
-exit 127
-"""
-# Parts that are wanted on demand ignore --disable-component-update. Chromium refuses to connect to port 1.
-_FLAGS = """
-    --no-first-run --no-default-browser-check --start-maximized --hide-crash-restore-bubble
-    --password-store=basic --component-updater=url-source=http://localhost:1
-    --ozone-platform=x11 --disable-gpu --disable-smooth-scrolling --disable-search-engine-choice-screen
-    --disable-background-networking --disable-component-update --disable-sync --disable-default-apps
-    --disable-domain-reliability --disable-client-side-phishing-detection --disable-breakpad --no-pings
-    --disable-component-extensions-with-background-pages --disable-field-trial-config
-"""
-_WITHOUT_SANDBOX = ("--no-sandbox", "--test-type")  # the second hides a bar that would cover every page
-_FEATURES_OFF = """
-    Translate OptimizationHints MediaRouter DialMediaRouteProvider AutofillServerCommunication
-    NetworkTimeServiceQuerying CertificateTransparencyComponentUpdater
-"""
-# A new profile's settings: those that would call out by themselves.
-_PREFERENCES = {
-    "browser": {"enable_spellchecking": False},
-    "spellcheck": {"dictionaries": [], "dictionary": ""},
-    "search": {"suggest_enabled": False},
-    "net": {"network_prediction_options": 2},
-    "safebrowsing": {"enabled": False},
-    "alternate_error_pages": {"enabled": False},
-    "newtab_page_location_override": "about:blank",
-}
-# Set at every start: what a person types in private must not be offered to an agent. `profile_enabled` also
-# governs the history of ordinary fields.
-_ENFORCED = {
-    "autofill": {"profile_enabled": False, "credit_card_enabled": False},
-    "credentials_enable_service": False,
-    "credentials_enable_autosignin": False,
-}
 
 
 class Browser:
@@ -89,7 +26,7 @@ class Browser:
         self._starting: asyncio.Task[DevTools] | None = None
         self._watching: asyncio.Task[None] | None = None
         self._restarts = Restarts()
-        self._waived: tuple[str, ...] = ()
+        self._has_own_sandbox = True
         self._was_interrupted = False
         self.tab: str | None = None
         self.effects = EffectLog()
@@ -119,7 +56,7 @@ class Browser:
     async def open(self, url: str) -> navigation.Page:
         try:
             devtools = await self.start()
-            async with asyncio.timeout(START_SECONDS):
+            async with asyncio.timeout(chromium.START_SECONDS):
                 page = await navigation.open_page(devtools, url, self.tab)
         except asyncio.CancelledError:
             self._was_interrupted = True
@@ -175,37 +112,18 @@ class Browser:
         if self._running is not None:
             await self._running[0].stop()
         page = "--restore-last-session" if restore else "about:blank"
-        try:
-            program, devtools = await self._run(*self._waived, page)
-        except JumpseatError as error:
-            # An engine's system call filter, or its root user, can rule out a sandbox within the container.
-            if not self._computer.spec.desktop.image or self._waived or "sandbox" not in error.message:
-                raise
-            program, devtools = await self._run(*_WITHOUT_SANDBOX, page)
-            self._waived = _WITHOUT_SANDBOX
-            text = "Chromium cannot use its own sandbox in this container, which alone confines its pages."
-            self._computer.notify(text)
+        setup, had_own_sandbox = self._computer.spec.desktop, self._has_own_sandbox
+        running = await chromium.start(self._target, setup, page, with_own_sandbox=had_own_sandbox)
+        program, devtools, self._has_own_sandbox = running.program, running.devtools, running.has_own_sandbox
+        if had_own_sandbox and not running.has_own_sandbox:
+            where = "container" if setup.image else "sandbox"
+            text = f"Chromium cannot use its own sandbox in this {where}, which alone confines its pages."
+            self._computer.notify(text if setup.image else f"{text} `jumpseat doctor` says how to mend that.")
         self._running = (program, devtools)
         self._watching = self._computer.spawn(self._watch(program, devtools))
         self._tabs = Tabs(devtools, self._computer.spawn, self.effects.heard)
         await self._tabs.follow()
         return devtools
-
-    async def _run(self, *words: str) -> tuple[Program, DevTools]:
-        setup = self._computer.spec.desktop
-        preparing = (_PREPARE, json.dumps(_PREFERENCES), json.dumps(_ENFORCED))
-        program = await Program.start(self._target, _SCRIPT, *preparing, *_flags(setup), *words)
-        devtools = DevTools(program.process)
-        try:
-            try:
-                async with asyncio.timeout(START_SECONDS):
-                    await devtools.ask(dict, "Browser.getVersion")
-            except (JumpseatError, TimeoutError):
-                raise await program.failure("Chromium", "chromium", setup) from None
-        except BaseException:
-            await program.stop()
-            raise
-        return program, devtools
 
     async def _watch(self, program: Program, devtools: DevTools) -> None:
         await asyncio.wait([devtools.reading])
@@ -226,10 +144,3 @@ class Browser:
             warn(self._computer, text)
             if again:
                 await self.start(restore=True)
-
-
-def _flags(setup: DesktopSetup) -> list[str]:
-    flags = [*_FLAGS.split(), f"--disable-features={','.join(_FEATURES_OFF.split())}"]
-    if port := setup.proxy_port:
-        flags.append(f"--proxy-server=http://127.0.0.1:{port}")
-    return flags

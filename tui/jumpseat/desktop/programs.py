@@ -29,9 +29,11 @@ class Program:
 
     @classmethod
     async def start(cls, target: Target, script: str, *arguments: str) -> Program:
-        """Runs a shell script. It ends with `NOT_FOUND` when its program is not installed."""
+        """Runs a shell script, whose `$0` is Python. It ends with `NOT_FOUND` if its program is missing."""
         try:
-            return cls(await target.spawn(Spawn(["/bin/sh", "-c", script, "sh", *arguments], cwd="~")))
+            return cls(
+                await target.spawn(Spawn(["/bin/sh", "-c", script, target.python, *arguments], cwd="~"))
+            )
         except OSError as error:
             message = f"The desktop could not start a program: {error.strerror}."
             raise JumpseatError("target_unavailable", message) from None

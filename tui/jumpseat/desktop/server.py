@@ -29,7 +29,7 @@ os.execv(program, sys.argv[2:])
 _SCRIPT = """
 socket=$1; shift
 server=$(command -v Xvfb) && mkdir -p "${socket%/*}" && rm -f "$socket" || exit 127
-if [ -n "$1" ]; then doorbell=$1; shift; exec python3 -I -S -c "$doorbell" "$socket" "$server" "$@"; fi
+if [ -n "$1" ]; then doorbell=$1; shift; exec "$0" -I -S -c "$doorbell" "$socket" "$server" "$@"; fi
 shift; exec "$server" "$@"
 """
 _GREETING_SECONDS = 5

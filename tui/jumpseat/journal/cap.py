@@ -17,7 +17,7 @@ LEFT_OUT = "Not recorded: the session's cap left this out."
 _NEXT = "`jumpseat sessions new` starts another, and the setting recording.events_cap_mb changes the cap."
 _NOTICES = (
     "This session has used half of its cap. To keep the rest for calls, it records no more desktop "
-    f"pictures or diffs between calls, and no allowed network requests. {_NEXT}",
+    f"pictures or diffs between calls, no usage figures and no allowed network requests. {_NEXT}",
     "This session has reached its cap. It still lists every call, but records no more pictures, "
     f"diffs, large arguments, results or messages, network requests or messages of runs. {_NEXT}",
 )
@@ -46,10 +46,13 @@ class Cap:
 
     def fitted(self, event: ev.AnyEvent) -> ev.AnyEvent | None:
         """As much of an event as is recorded. Whoever makes a frame has asked `has_room` already."""
-        if self.has_room(for_call=not (isinstance(event, ev.NetworkRequest) and event.allowed)):
+        is_routine = isinstance(event, ev.UsageMeasured) or (
+            isinstance(event, ev.NetworkRequest) and event.allowed
+        )
+        if self.has_room(for_call=not is_routine):
             return event
         match event:
-            case ev.NetworkRequest() | ev.FilesChanged(calls=()):
+            case ev.NetworkRequest() | ev.UsageMeasured() | ev.FilesChanged(calls=()):
                 return None
             case ev.Said(message=message) if message.run:
                 return None

@@ -136,7 +136,7 @@ def _idle(recording: Recording) -> list[tuple[float, float]]:
     busy = [span for survey in recording.surveys.values() for span in survey.busy]
     least = max(MIN_SQUEEZED_SECONDS, (recording.end - recording.start) / 25)
     found, last = [], recording.start
-    instants = ((time, time) for time in (*recording.times, recording.end))
+    instants = ((time, time) for time in (*recording.active_times, recording.end))
     for start, end in heapq.merge(instants, sorted(busy)):
         if start - last >= least:
             found.append((last + 0.01, start - 0.01))

@@ -78,6 +78,7 @@ class Recording:
         self.holds: list[Hold] = []
         self.surveys: dict[str, Survey] = {}
         self.times = array("d")
+        self.active_times = array("d")  # without those of measurements, which go on while nothing happens
         self._notices: list[str] = []
         self._is_in_order = True  # the log, by time
         self._positions = array("q")
@@ -281,6 +282,8 @@ class Recording:
         if number and event.time < self.times[-1]:
             event = replace(event, time=self.times[-1])  # the system's clock was set back
         self.times.append(event.time)
+        if not isinstance(event, ev.UsageMeasured) or not self.active_times:
+            self.active_times.append(event.time)
         for shell, offset in event.offsets.items():
             if shell not in self._anchors:
                 self._anchors[shell] = array("q"), array("q")

@@ -232,7 +232,7 @@ class ReplaySource:
 
     def _past_idle(self, now: float) -> float:
         """Just before the next thing happens, if nothing has for a while; otherwise `now`."""
-        times = self.recording.times
+        times = self.recording.active_times
         index = bisect_right(times, now)
         last = times[index - 1]
         following = times[index] if index < len(times) else self.recording.end

@@ -36,6 +36,7 @@ _Frequent = (
     reader.CallEvent
     | ev.CallHeld
     | ev.NetworkRequest
+    | ev.UsageMeasured
     | ev.FrameRecorded
     | ev.PageAffected
     | ev.FilesChanged

@@ -29,6 +29,7 @@ from jumpseat.protocol.records import (
     Tally,
     Tokens,
     ToolResult,
+    Usage,
 )
 
 
@@ -53,6 +54,13 @@ class ComputerChanged(Event, frozen=True, tag="computer"):
 
 class ComputerRemoved(Event, frozen=True, tag="computer_removed"):
     name: str
+
+
+class UsageMeasured(Event, frozen=True, tag="usage"):
+    """It comes only when the figures have changed noticeably."""
+
+    computer: str
+    usage: Usage
 
 
 class ShellChanged(Event, frozen=True, tag="shell"):
@@ -300,6 +308,7 @@ AnyEvent = (
     SessionStarted
     | ComputerChanged
     | ComputerRemoved
+    | UsageMeasured
     | ShellChanged
     | ShellRemoved
     | AgentsChanged

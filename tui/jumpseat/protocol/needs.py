@@ -22,7 +22,7 @@ def needs(state: State) -> Iterator[Need]:
         text = f"{question.computer} has a question"
         yield Need(kind="question", id=question.id, computer=question.computer, text=text)
     for call in state.approvals.values():
-        text = f"{call.actor} waits to call {call.tool}"
+        text = f"{call.who} waits to {call.what}"
         yield Need(kind="call", id=call.id, computer=call.computer, text=text, actor=call.actor)
     for ask in state.asks.values():
         text = f"{ask.actor} asks: {ask.reason}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from jumpseat.text import counted, human_count
+from jumpseat.text import counted, human_count, human_size
 
 Json = dict[str, Any]
 Role = Literal["agent", "person"]
@@ -59,6 +59,20 @@ class ComputerInfo(Record, frozen=True):
     desktop: Literal["none", "off", "live", "images"] = "none"
     capabilities: tuple[Capability, ...] = ()
     tracking: Tracking | None = None  # None if it tracks no files, or has not started
+
+
+class Usage(Record, frozen=True, gc=False, omit_defaults=False):
+    """What a computer's programs use."""
+
+    memory_bytes: int = 0
+    cpu_percent: int = 0  # of one core
+    processes: int = 0
+
+    @property
+    def words(self) -> str:
+        """As in `1.2 GB, 104% cpu, 17 processes`."""
+        processes = f"{self.processes:,} process{'' if self.processes == 1 else 'es'}"
+        return f"{human_size(self.memory_bytes)}, {self.cpu_percent}% cpu, {processes}"
 
 
 class ShellInfo(Record, frozen=True):
@@ -124,7 +138,7 @@ class Preview(Record, frozen=True):
 
 
 class Approval(Record, frozen=True):
-    """A held call. Its id is the call's."""
+    """A held call, or a sandbox's connection to a `host`, which is logged as one. Its id is the call's."""
 
     id: str
     computer: str | None
@@ -136,6 +150,16 @@ class Approval(Record, frozen=True):
     expires: float
     preview: Preview = Preview()
     is_abridged: bool = False  # Its arguments and preview are too long for the state, and `GetHeld` has them.
+    host: str = ""
+
+    @property
+    def who(self) -> str:
+        return "a program" if self.host else self.actor
+
+    @property
+    def what(self) -> str:
+        """What it wants to do, as in `call compute_exec`."""
+        return f"reach {self.summary}" if self.host else f"call {self.tool}"
 
 
 class Subject(Record, frozen=True, gc=False):

@@ -18,11 +18,13 @@ from jumpseat.protocol.records import (
     Record,
     ShellInfo,
     ToolResult,
+    Usage,
 )
 from jumpseat.protocol.screen import Hit, Lines
 from jumpseat.protocol.state import State
 
 R = TypeVar("R")
+ComputerAction = Literal["refresh", "stop", "restart", "reset", "remove"]
 AWAY_SECONDS = 600  # with no key pressed, after which a person counts as away
 
 
@@ -45,9 +47,11 @@ class DaemonStatus(Record, frozen=True):
 
 class Description(Record, frozen=True):
     info: ComputerInfo
-    spec: Json  # header values are masked
+    spec: Json  # with secret values masked
     shells: tuple[ShellInfo, ...]
     tools: tuple[str, ...]
+    usage: Usage | None = None
+    briefing: str = ""
 
 
 class GetStatus(Request[DaemonStatus], frozen=True):
@@ -101,7 +105,19 @@ class DescribeComputer(Request[Description], frozen=True):
 
 class ChangeComputer(Request[ComputerInfo], frozen=True):
     name: str
-    action: Literal["refresh", "reset", "remove"]
+    action: ComputerAction
+    environment: bytes = field(default_factory=pack)  # as in `AddComputer`
+
+
+class Edited(Record, frozen=True):
+    info: ComputerInfo
+    was_restarted: bool
+
+
+class EditComputer(Request[Edited], frozen=True):
+    """Gives the computer of that name a new definition. A value that is still masked stays as it is."""
+
+    spec: Json
     environment: bytes = field(default_factory=pack)  # as in `AddComputer`
 
 

@@ -23,6 +23,7 @@ from jumpseat.protocol.records import (
     ShellInfo,
     Takeover,
     Tokens,
+    Usage,
 )
 
 MAX_LOG = 100_000
@@ -30,8 +31,9 @@ MAX_RUNS = 50
 MAX_RUN_MESSAGES = 500
 LOG_SLACK = 1_000
 MAX_RUNNING = 5_000
+BUSY_PERCENT = 25  # of a core, from which a computer is not idle though no agent is at work on it
 
-Attention = Literal["held call", "asks you", "needs input", "offline", "working", "idle"]
+Attention = Literal["held call", "asks you", "needs input", "offline", "working", "busy", "idle"]
 URGENT: tuple[Attention, ...] = ("held call", "asks you", "needs input")
 
 
@@ -43,6 +45,7 @@ class State(msgspec.Struct):
     seq: int = 0
     time: float = 0.0
     computers: dict[str, ComputerInfo] = {}
+    usage: dict[str, Usage] = {}  # of the computers that run, once they are measured
     shells: dict[str, ShellInfo] = {}
     agents: tuple[str, ...] = ()
     takeovers: dict[str, Takeover] = {}
@@ -90,17 +93,20 @@ class State(msgspec.Struct):
         info = self.computers.get(computer)
         if info is None or info.status in ("disconnected", "error"):
             return "offline"
-        busy = (
+        is_working = (
             info.status == "provisioning"
             or now - self.last_call.get(computer, 0) < 3
             or any(entry.computer == computer for entry in self.in_flight.values())
             or any(run.computer == computer and run.status == "running" for run in self.runs.values())
         )
-        return "working" if busy else "idle"
+        if is_working:
+            return "working"
+        return "busy" if self.usage.get(computer, Usage()).cpu_percent >= BUSY_PERCENT else "idle"
 
     def restated(self) -> Iterator[ev.AnyEvent]:
         """The events that make what exists now known to a new session, calls aside."""
         yield from (ev.ComputerChanged(computer) for computer in self.computers.values())
+        yield from (ev.UsageMeasured(computer, usage) for computer, usage in self.usage.items())
         yield from (ev.ShellChanged(shell) for shell in self.shells.values())
         yield from (ev.TakeoverChanged(takeover) for takeover in self.takeovers.values())
         yield from (ev.QuestionAsked(question) for question in self.questions.values())
@@ -147,8 +153,12 @@ class State(msgspec.Struct):
                 self.log, self.frames, self.running, self.tokens = {}, {}, {}, Tokens()
             case ev.ComputerChanged():
                 self.computers[event.computer.name] = older.with_capabilities(event.computer)
+                if event.computer.status != "ready":
+                    self.usage.pop(event.computer.name, None)
+            case ev.UsageMeasured():
+                self.usage[event.computer] = event.usage
             case ev.ComputerRemoved():
-                for table in (self.computers, self.takeovers, self.frames, self.last_call):
+                for table in (self.computers, self.usage, self.takeovers, self.frames, self.last_call):
                     table.pop(event.name, None)
                 self.asks = {key: ask for key, ask in self.asks.items() if ask.computer != event.name}
             case ev.ShellChanged():
@@ -163,6 +173,8 @@ class State(msgspec.Struct):
                 self.approvals.pop(event.id, None)
             case ev.TakeoverChanged():
                 self.takeovers[event.takeover.computer] = event.takeover
+                if event.takeover.private:
+                    self.usage.pop(event.takeover.computer, None)
             case ev.TakeoverEnded():
                 self.takeovers.pop(event.computer, None)
                 self.asks.pop(_ask_key(event.computer), None)

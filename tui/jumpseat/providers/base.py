@@ -5,21 +5,25 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from jumpseat import erasing
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.records import Capability, Json, Mount, Record
+from jumpseat.protocol.records import Access, Capability, Json, Mount, Record
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 
+HIDDEN = "(hidden)"
 MAX_TRACKED = 64
+MAX_ENV_BYTES = 64 * 1024
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 _SCREEN_SIDE = range(200, 4097)
 
@@ -35,6 +39,8 @@ class Flag:
     type: type | tuple[str, ...] = str  # or the words to choose from
     repeats: bool = False
     parse: Callable[[Any], object] = lambda given: given
+    spell: Callable[[Any], str] = str  # the reverse, for one item if it repeats
+    identify: Callable[[Any], str] = str  # an item, which another of that name replaces in an edit
     chooses_kind: bool = False
     is_ignored_elsewhere: bool = False  # With another kind it is otherwise refused.
 
@@ -105,12 +111,15 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     space: Literal["frame", "norm"] = "frame"
     norm_scale: int = 1000
     track: tuple[str, ...] = ()
+    env: dict[str, str] = {}
 
     flags: ClassVar[tuple[Flag, ...]]
     capabilities: ClassVar[tuple[Capability, ...]]
     # What Jumpseat keeps in the computer's folder, and so may delete.
     kept: ClassVar[tuple[str, ...]] = ("forwarded.json", ".jumpseat-*")
     kept_at_reset: ClassVar[tuple[str, ...]] = ()  # These go only with the computer.
+    secret_fields: ClassVar[tuple[str, ...]] = ("env",)  # tables whose values are never shown
+    live_fields: ClassVar[tuple[str, ...]] = ("prefix", "tools", "space")  # which change without a restart
 
     @property
     def kind(self) -> str:
@@ -165,10 +174,28 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         """
         raise NotImplementedError
 
-    @classmethod
-    def implied(cls, given: Json) -> Json:
-        """The fields that come from where the person stands, such as their folder, and from no flag."""
-        return {}
+    async def stand_in(self, failure: JumpseatError, around: Surroundings) -> ComputerSpec | None:
+        """What a new computer becomes where one of this definition has failed to start."""
+        return None
+
+    def completed(self, given: Collection[str]) -> Self:
+        """With what comes from where the person stands, such as their folder, for the fields just `given`."""
+        return self
+
+    def host_access(self, host: str) -> Access:
+        """Only with a proxy."""
+        return "allow"
+
+    def allowing(self, host: str) -> Self:
+        return self
+
+    def briefing(self, settings: Settings) -> str:
+        """What an agent has there, what it cannot do, and which files are the person's."""
+        return ""
+
+    def warnings(self, environment: Mapping[str, str]) -> list[str]:
+        """What will not work there, each with the flag that mends it. This blocks."""
+        return []
 
     def check(self) -> None:
         """Refuses a definition that could not work, before anything starts."""
@@ -183,16 +210,37 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         for path in self.track:
             if not path.strip("/") or not path.isprintable():
                 raise invalid(f"{path!r:.200} cannot be tracked.", "Give a project's folder.")
+        for name in self.env:
+            check_variable(name)
+        if len(msgspec.json.encode(self.env)) > MAX_ENV_BYTES:
+            raise invalid(f"A computer's --env values hold at most {MAX_ENV_BYTES:,} bytes.", "Mount a file.")
+
+    def check_follows(self, old: Self) -> None:
+        """Refuses an edit that would lose something."""
+
+    def needs_restart_after(self, old: Self) -> bool:
+        return replace(old, **{name: getattr(self, name) for name in self.live_fields}) != self
 
     def facts(self) -> dict[str, object]:
         """For `computer describe`, which leaves out those that are empty."""
-        return {"driver": self.driver, "track": ", ".join(self.track)}
+        env = ", ".join(f"{name}={HIDDEN}" for name in self.env)
+        return {"driver": self.driver, "track": ", ".join(self.track), "env": env}
 
     def as_json(self) -> Json:
         return dict(msgspec.to_builtins(self))
 
-    def without_secrets(self) -> ComputerSpec:
-        return self
+    def without_secrets(self) -> Self:
+        return replace(
+            self, **{name: dict.fromkeys(getattr(self, name), HIDDEN) for name in self.secret_fields}
+        )
+
+    def with_secrets_of(self, old: Self) -> Self:
+        """The reverse of `without_secrets`."""
+        tables = {}
+        for name in self.secret_fields:
+            table, known = getattr(self, name), getattr(old, name)
+            tables[name] = table | {key: known[key] for key in known if table.get(key) == HIDDEN}
+        return replace(self, **tables)
 
     async def erase(self, around: Surroundings) -> None:
         """Deletes what a stopped computer has kept. Shared folders are not touched.
@@ -220,6 +268,12 @@ def check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         hint = "Use up to 40 letters, digits, '_' and '-', and start with a letter or digit."
         raise invalid(f"{name!r:.80} cannot be a computer's name.", hint)
+
+
+def check_variable(name: str) -> None:
+    if not _VARIABLE.fullmatch(name):
+        # The word is not quoted, since it may be a secret that lacks its name.
+        raise invalid("A variable's name has only letters, digits and '_'.", "Write --env NAME=VALUE.")
 
 
 def absolute(path: str) -> str:

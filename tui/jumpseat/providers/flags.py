@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jumpseat.prefix import MAX_LENGTH, Prefix
-from jumpseat.providers.base import ComputerSpec, Flag, check_name, invalid
+from jumpseat.providers.base import ComputerSpec, Flag, check_name, check_variable, invalid
 from jumpseat.providers.kinds import KINDS, defaults, read_spec
 
 
@@ -16,7 +18,20 @@ def _screen(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-_OF_EVERY_KIND = (
+def _variables(given: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for text in given:
+        name, has_value, value = text.partition("=")
+        check_variable(name)
+        if not has_value and name not in os.environ:
+            raise invalid(f"{name:.40} is not set here.", "Export it first, or write --env NAME=VALUE.")
+        variables[name] = value if has_value else os.environ[name]
+        if re.search("[\0\ud800-\udfff]", variables[name]):
+            raise invalid(f"The value of {name:.40} is not UTF-8 text.", "Mount a file that holds it.")
+    return variables
+
+
+OF_EVERY_KIND = (
     Flag(option="--prefix", field="prefix", help="What its tools' names start with.  [default: NAME_]"),
     Flag(
         option="--tools",
@@ -31,15 +46,25 @@ _OF_EVERY_KIND = (
         metavar="WxH",
         help="The desktop's size.  [default: 1280x800]",
         parse=_screen,
+        spell=lambda size: "{}x{}".format(*size),
     ),
     Flag(option="--space", field="space", type=("frame", "norm"), help="The desktop's default coordinates."),
     Flag(
         option="--track", field="track", metavar="PATH", help="A folder whose changes to show.", repeats=True
     ),
+    Flag(
+        option="--env",
+        field="env",
+        metavar="NAME[=VALUE]",
+        help="A variable for its programs. With no value, your own.",
+        repeats=True,
+        parse=_variables,
+        spell="=".join,
+    ),
 )
 _OWNERS = {flag: kind for kind in KINDS for flag in kind.flags}
 CHOOSING = [flag for flag in _OWNERS if flag.chooses_kind]
-FLAGS = [*CHOOSING, *_OF_EVERY_KIND, *(flag for flag in _OWNERS if not flag.chooses_kind)]
+FLAGS = [*CHOOSING, *OF_EVERY_KIND, *(flag for flag in _OWNERS if not flag.chooses_kind)]
 ONE_KIND = f"Give exactly one of {', '.join(f.option for f in CHOOSING[:-1])} and {CHOOSING[-1].option}."
 
 
@@ -49,21 +74,31 @@ def make_spec(name: str, **given: Any) -> ComputerSpec:
     chosen = [_OWNERS[flag] for flag in CHOOSING if given.get(flag.key)]
     if len(chosen) != 1:
         raise invalid("A computer has one kind.", ONE_KIND)
-    kind, fields = chosen[0], {}
+    kind = chosen[0]
+    fields = parse_fields(kind, given)
+    if "prefix" not in fields and len(name) >= MAX_LENGTH:
+        message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
+        raise invalid(message, f"Add --prefix {name[: MAX_LENGTH - 1]}_")
+    blank = kind(name=name, prefix=Prefix(str(fields.get("prefix", f"{name}_"))).text)
+    return read_spec({**fields, **blank.as_json()}).completed(fields)
+
+
+def parse_fields(kind: type[ComputerSpec], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that the given flags set."""
+    fields = {}
     for flag in FLAGS:
         value = given.get(flag.key)
         is_given = (
             bool(value) if flag.repeats or flag.chooses_kind or not flag.takes_value else value is not None
         )
+        if is_given and flag.chooses_kind and _OWNERS[flag] is not kind:
+            message = f"{flag.option} would make it another kind of computer."
+            raise invalid(message, "Add a new computer instead.")
         if flag.field is not None and is_given:
             fields[flag.field] = flag.parse(value)
             if _OWNERS.get(flag, kind) is not kind and fields[flag.field] != defaults()[flag.field]:
                 _refuse_elsewhere(flag)
-    if "prefix" not in fields and len(name) >= MAX_LENGTH:
-        message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
-        raise invalid(message, f"Add --prefix {name[: MAX_LENGTH - 1]}_")
-    blank = kind(name=name, prefix=Prefix(str(fields.get("prefix", f"{name}_"))).text)
-    return read_spec({**fields, **kind.implied(fields), **blank.as_json()})
+    return fields
 
 
 def _refuse_elsewhere(flag: Flag) -> None:

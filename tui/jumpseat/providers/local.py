@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Collection
 from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
 
 from jumpseat.lazy import preload
-from jumpseat.protocol.records import Json
 from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, Tracked, absolute, invalid
+from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.mounts import own_places
 
@@ -29,9 +33,13 @@ class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
         tracked = super().tracked(folder)
         return tracked and dataclasses.replace(tracked, covered=tuple(map(str, own_places(folder))))
 
-    @classmethod
-    def implied(cls, given: Json) -> Json:
-        return {"track": [os.path.realpath(absolute(path)) for path in given.get("track", ())]}
+    def completed(self, given: Collection[str]) -> Self:
+        return replace(
+            self, track=tuple(dict.fromkeys(os.path.realpath(absolute(path)) for path in self.track))
+        )
+
+    def briefing(self, settings: Settings) -> str:
+        return "It is the person's own machine, with no isolation: all files there are their real ones."
 
     def check(self) -> None:
         super().check()
@@ -46,4 +54,4 @@ class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
         await preload("jumpseat.targets.local")
         from jumpseat.targets.local import LocalTarget
 
-        return LocalTarget(host, around.environment)
+        return LocalTarget(host, around.environment, self.env)

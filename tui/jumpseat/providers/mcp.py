@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Self
 
 from msgspec.structs import replace
 
-from jumpseat.protocol.records import Json
 from jumpseat.providers.base import ComputerSpec, Flag, Server, invalid
 
 
@@ -50,10 +50,12 @@ class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
             help="Sent to --mcp.",
             repeats=True,
             parse=_headers,
+            spell=": ".join,
             is_ignored_elsewhere=True,
         ),
     )
     capabilities = ()
+    secret_fields = ("mcp_headers", *ComputerSpec.secret_fields)
 
     @property
     def label(self) -> str:
@@ -64,9 +66,7 @@ class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
         command = self.mcp_command or ""
         return Server(url=self.mcp_url, headers=self.mcp_headers, command=command, workdir=self.workdir)
 
-    @classmethod
-    def implied(cls, given: Json) -> Json:
-        return {"workdir": os.getcwd()} if "mcp_command" in given else {}
-
-    def without_secrets(self) -> ComputerSpec:
-        return replace(self, mcp_headers=dict.fromkeys(self.mcp_headers, "(hidden)"))
+    def completed(self, given: Collection[str]) -> Self:
+        if "mcp_command" in given:
+            return replace(self, mcp_url=None, workdir=os.getcwd())
+        return replace(self, mcp_command=None, workdir=None) if "mcp_url" in given else self

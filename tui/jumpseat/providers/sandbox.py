@@ -8,26 +8,29 @@ import math
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec.structs import replace
 
+from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.paths import Paths
 from jumpseat.prefix import MAX_LENGTH
-from jumpseat.protocol.records import Json, Mount
+from jumpseat.protocol.records import Access, Mount
+from jumpseat.providers import briefing
 from jumpseat.providers.base import (
     ComputerSpec,
     DesktopSetup,
-    Flag,
     Surroundings,
     Tracked,
-    absolute,
     check_name,
     invalid,
 )
+from jumpseat.providers.sandbox_flags import FLAGS
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.layout import HOME, Layout
@@ -36,22 +39,10 @@ from jumpseat.text import one_line
 
 MIN_MEMORY = 32 * 1024 * 1024
 MIN_PIDS = 16
+MAX_ALLOWED_HOSTS = 1000
 _IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,511}")
 _MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE | re.ASCII)
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
-
-
-def _mounts(given: Sequence[str]) -> list[Mount]:
-    mounts = []
-    for text in given:
-        words = text.split(":")
-        access = words.pop() if len(words) > 1 and words[-1] in ("ro", "rw") else "rw"
-        if len(words) > 2 or not words[0] or (len(words) == 2 and not words[1].startswith("/")):
-            hint = "Write HOST[:GUEST][:ro] with an absolute GUEST, as in .:/project:ro"
-            raise invalid(f"{text!r} is not a mount.", hint)
-        host = os.path.realpath(absolute(words[0]))
-        mounts.append(Mount(host=host, guest=words[1] if len(words) == 2 else host, read_only=access == "ro"))
-    return mounts
 
 
 def _is_kept(path: str, mounts: Sequence[Mount]) -> bool:
@@ -76,32 +67,54 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     cpus: float | None = None
     pids: int | None = None
     no_track: bool = False  # its home and writable mounts
+    root: bool = False
+    toolchains: bool = False
+    toolchain_folders: dict[str, str] = {}  # by variable, since a later daemon may start without those
+    allow_hosts: tuple[str, ...] = ()
+    other_hosts: Access | None = None
 
-    flags = (
-        Flag(option="--sandbox", help="An isolated computer with a desktop.", chooses_kind=True),
-        Flag(
-            option="--mount",
-            field="mounts",
-            metavar="HOST[:GUEST][:ro]",
-            help="A folder to share.",
-            repeats=True,
-            parse=_mounts,
-        ),
-        Flag(option="--no-track", field="no_track", type=bool, help="Do not track its home and mounts."),
-        Flag(option="--network", field="network", type=("proxy", "none", "host"), help="[default: proxy]"),
-        Flag(option="--image", field="image", help="Run the sandbox in a container from this image."),
-        Flag(option="--memory", field="memory", metavar="SIZE", help="A container's memory, such as 2g."),
-        Flag(option="--cpus", field="cpus", type=float, help="A container's share of processors."),
-        Flag(option="--pids", field="pids", type=int, help="A container's limit on processes."),
-    )
+    flags = FLAGS
     capabilities = ("shell", "desktop", "home", "isolation")
-    kept = ("home", "etc", *ComputerSpec.kept)  # A container sees to its own mark.
+    kept = ("home", "etc", "generation", *ComputerSpec.kept)  # A container sees to its own mark.
     kept_at_reset = (COPIES,)
+    live_fields = ("allow_hosts", "other_hosts", *ComputerSpec.live_fields)
 
     @property
     def label(self) -> str:
-        network = {"proxy": "", "none": ", no network", "host": ", host's network"}[self.network]
-        return (f"container {self.image}" if self.image else "sandbox") + network
+        proxy = {"allow": "", "ask": ", asks for hosts", "deny": ", listed hosts"}[self._others]
+        network = {"proxy": proxy, "none": ", no network", "host": ", host's network"}[self.network]
+        return (f"container {self.image}" if self.image else "sandbox") + " as root" * self.root + network
+
+    @property
+    def _others(self) -> Access:
+        return self.other_hosts or ("deny" if self.allow_hosts else "allow")
+
+    def host_access(self, host: str) -> Access:
+        return "allow" if any(fnmatchcase(host, pattern) for pattern in self.allow_hosts) else self._others
+
+    def allowing(self, host: str) -> Self:
+        return replace(self, allow_hosts=(*self.allow_hosts, host), other_hosts=self._others)
+
+    def briefing(self, settings: Settings) -> str:
+        programs = briefing.programs(
+            has_image=bool(self.image),
+            is_root=self.root,
+            has_toolchains=self.toolchains,
+            memory_folder_mb=settings.memory_folder_mb,
+        )
+        network = briefing.network(self.network, self.allow_hosts, self._others)
+        return f"{briefing.files(self.mounts)} {programs} {network}"
+
+    def warnings(self, environment: Mapping[str, str]) -> list[str]:
+        from jumpseat.providers.loose_ends import Sandbox
+
+        return Sandbox(
+            name=self.name,
+            mounts=self.mounts,
+            has_image=bool(self.image),
+            has_toolchains=self.toolchains,
+            environment={**self.toolchain_folders, **environment},
+        ).warnings()
 
     @property
     def shared_folders(self) -> tuple[Mount, ...]:
@@ -135,13 +148,26 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         has_home = all(mount.guest != HOME for mount in self.mounts)
         return [*[Mount(host=str(folder / "home"), guest=HOME)] * has_home, *with_copies(self.mounts, folder)]
 
-    @classmethod
-    def implied(cls, given: Json) -> Json:
-        return {"track": [_inside(path, given.get("mounts", ())) for path in given.get("track", ())]}
+    def completed(self, given: Collection[str]) -> Self:
+        folders = self.toolchain_folders if self.toolchains else {}
+        if "toolchains" in given:
+            from jumpseat.targets.toolchains import LOCATING
+
+            folders = {
+                name: os.environ[name] for name in LOCATING if os.environ.get(name, "\0").isprintable()
+            }
+        track = tuple(dict.fromkeys(_inside(path, self.mounts) for path in self.track))
+        return replace(self, track=track, toolchain_folders=folders)
 
     @property
     def layout(self) -> Layout:
-        return Layout(name=self.name, mounts=self.mounts, network=self.network)
+        return Layout(
+            name=self.name,
+            mounts=self.mounts,
+            network=self.network,
+            toolchains=self.toolchains,
+            variables=self.env,
+        )
 
     @property
     def desktop(self) -> DesktopSetup:
@@ -149,16 +175,39 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         return DesktopSetup(display=display, size=self.screen, proxy_port=port, image=self.image)
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
-        await preload("jumpseat.targets.bubblewrap")
-        from jumpseat.targets.bubblewrap import BubblewrapTarget
-        from jumpseat.targets.container import ContainerOptions, ContainerTarget  # `sweep` has loaded it.
-
-        layout = dataclasses.replace(self.layout, mounts=with_copies(self.mounts, around.folder))
+        mounts, cap = with_copies(self.mounts, around.folder), around.settings.memory_folder_mb
+        layout = dataclasses.replace(self.layout, mounts=mounts, memory_folder_mb=cap)
         if not self.image:
-            return BubblewrapTarget(layout, around.folder, host, around.environment)
-        options = ContainerOptions(image=self.image, memory=self.memory, cpus=self.cpus, pids=self.pids)
+            await preload("jumpseat.targets.bubblewrap")
+            from jumpseat.targets.bubblewrap import BubblewrapTarget
+
+            return BubblewrapTarget(
+                layout, around.folder, host, {**self.toolchain_folders, **around.environment}
+            )
+        await preload("jumpseat.targets.container")
+        from jumpseat.targets.container import ContainerOptions, ContainerTarget
+
+        options = ContainerOptions(self.image, self.memory, self.cpus, self.pids, as_root=self.root)
         settings = around.settings.container
         return ContainerTarget(layout, options, around.folder, host, settings, around.environment)
+
+    async def stand_in(self, failure: JumpseatError, around: Surroundings) -> ComputerSpec | None:
+        """A container, where bubblewrap cannot run. If none is at hand on Linux, the failure stands."""
+        if self.image:
+            return None
+        from jumpseat.targets.bubblewrap import CannotRun
+        from jumpseat.targets.engine import DESKTOP_IMAGE, Engine
+
+        if not isinstance(failure, CannotRun):
+            return None
+        try:
+            await Engine(around.settings.container, around.environment).fetch(DESKTOP_IMAGE)
+        except JumpseatError as error:
+            if sys.platform == "linux":
+                return None
+            message = f"On this system a sandbox is a container. {error.message}"
+            raise JumpseatError(error.code, message, hint=error.hint, retryable=False) from None
+        return replace(self, image=DESKTOP_IMAGE, toolchains=False, toolchain_folders={})
 
     def check(self) -> None:
         super().check()
@@ -167,15 +216,40 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             if posixpath.normpath(path) != path or not _is_kept(path, self.mounts):
                 message = f"{path} cannot be tracked: a sandbox keeps only its home and its mounts."
                 raise invalid(message, f"Give a path in {HOME} or in a --mount.")
+        if self.network != "proxy" and (self.allow_hosts or self.other_hosts):
+            message = (
+                f"--allow-host and --other-hosts govern the proxy, and --network {self.network} has none."
+            )
+            raise invalid(message, "Leave them out, or use --network proxy.")
+        if len(self.allow_hosts) > MAX_ALLOWED_HOSTS:
+            raise invalid(f"A sandbox allows at most {MAX_ALLOWED_HOSTS} hosts.", "Use a pattern with *.")
         if self.image is not None:
             return self._check_container(self.image)
-        for option, limit in {"--memory": self.memory, "--cpus": self.cpus, "--pids": self.pids}.items():
-            if limit is not None:
+        of_containers = {
+            "--root": self.root or None,
+            "--memory": self.memory,
+            "--cpus": self.cpus,
+            "--pids": self.pids,
+        }
+        for option, value in of_containers.items():
+            if value is not None:
                 message = f"{option} goes only with --sandbox --image IMAGE."
                 raise invalid(message, "Leave it out, or change the kind of computer.")
         return None
 
+    def check_follows(self, old: Self) -> None:
+        # A copy's folder is named by its place in the list.
+        for place, mount in enumerate(old.mounts):
+            if mount.is_copy and self.mounts[place : place + 1] != (mount,):
+                message = (
+                    f"{self.name!r} is a fork, and this would cut it off from its copy of {mount.guest}."
+                )
+                raise invalid(message, "A fork can gain mounts, and lose only those that follow its copies.")
+
     def _check_container(self, image: str) -> None:
+        if self.toolchains:
+            message = "--toolchains cannot go with --image: the host's programs need the host's libraries."
+            raise invalid(message, "Leave it out, and install them in the image or with --root.")
         if not _IMAGE.fullmatch(image):
             raise invalid(f"'{one_line(image, 80)}' is not an image's name.", "Give one such as python:3.12.")
         if self.memory is not None:
@@ -195,19 +269,25 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     def facts(self) -> dict[str, object]:
         mounts = (f"{'a copy of ' * m.is_copy}{m.host}:{m.guest}{':ro' * m.read_only}" for m in self.mounts)
         own = {"network": self.network, "screen": "{}x{}".format(*self.screen), "mounts": ", ".join(mounts)}
+        hosts = f"{', '.join(self.allow_hosts) or 'none listed'}; others: {self._others}"
+        own |= {
+            "hosts": hosts * bool(self.allow_hosts or self.other_hosts),
+            "toolchains": "lent" * self.toolchains,
+        }
         container = {"image": self.image, "memory": self.memory, "cpus": self.cpus, "pids": self.pids}
         return {**own, **container, **super().facts()}
 
     async def erase(self, around: Surroundings) -> None:
-        from jumpseat.targets import container
+        from jumpseat.targets import container_store
 
-        if self.image:
-            await container.remove_left(around.folder, around.settings.container, around.environment)
+        folder, settings = around.folder, around.settings.container
+        await container_store.remove_left(folder, settings, around.environment)
+        await container_store.remove_kept(folder, self.image, settings, around.environment)
         await super().erase(around)
 
     @classmethod
     async def sweep(cls, paths: Paths, settings: Settings) -> None:
-        from jumpseat.targets import container
+        from jumpseat.targets import container_store
 
-        folders = await asyncio.to_thread(container.marked, paths.computer("any").parent)
-        await asyncio.gather(*(container.remove_left(folder, settings.container) for folder in folders))
+        folders = await asyncio.to_thread(container_store.marked, paths.computer("any").parent)
+        await asyncio.gather(*(container_store.remove_left(folder, settings.container) for folder in folders))

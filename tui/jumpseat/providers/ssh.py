@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
+from typing import Self
+
+from msgspec.structs import replace
 
 from jumpseat.lazy import preload
-from jumpseat.protocol.records import Json
 from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, absolute, invalid
+from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.ssh.address import Address, Destination
 
@@ -47,11 +51,15 @@ class SshSpec(ComputerSpec, frozen=True, kw_only=True, tag="ssh"):
         from jumpseat.targets.ssh.target import SshTarget
 
         destination = Destination(address=self.ssh or "", config_file=self.ssh_config, agent=self.ssh_agent)
-        return SshTarget(destination, host, around.environment)
+        return SshTarget(destination, host, around.environment, self.env)
 
-    @classmethod
-    def implied(cls, given: Json) -> Json:
-        return {"ssh_agent": os.environ.get("SSH_AUTH_SOCK")}
+    def completed(self, given: Collection[str]) -> Self:
+        return replace(self, ssh_agent=os.environ.get("SSH_AUTH_SOCK")) if "ssh" in given else self
+
+    def briefing(self, settings: Settings) -> str:
+        return (
+            "It is a real host, with no isolation: its files and services are real, and may be others' too."
+        )
 
     def check(self) -> None:
         super().check()

@@ -17,7 +17,7 @@ class Keys:
         listed, known = computer.settings.pass_env.get(computer.name, ()), computer.environment
         self.env = {name: known[name] for name in listed if name in known}
         self.unset = [name for name in listed if name not in known]
-        secrets = dict(self.env)
+        secrets = computer.spec.env | self.env
         if computer.has("environment"):
             secrets |= {name: value for name, value in known.items() if _NAMES_A_SECRET.search(name)}
         self._names = {

@@ -6,9 +6,10 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Access
 
 FileKind = Literal["file", "folder", "fifo", "socket", "device"]
 Stamp = tuple[int, float] | None  # a file's size and time of change; None where it cannot be seen
@@ -73,6 +74,14 @@ class Terminal:
     reads_lines: bool  # the system edits the line, and a program gets it only at Enter
     has_flow_control: bool  # ctrl+s and ctrl+q go to no program
     has_input: bool | None  # whether the program could read something now; None where the target cannot tell
+
+
+class Reading(NamedTuple):
+    """What a target's programs use at one moment."""
+
+    processes: int
+    memory: int  # bytes
+    cpu_seconds: float  # so far. It may fall when a program ends.
 
 
 class Reader(Protocol):
@@ -151,6 +160,20 @@ class Process(ABC):
         """Frees its descriptors or channel. Called once its output is no longer wanted, and after `kill`."""
 
 
+class Gate(Protocol):
+    """The person's say in which hosts a sandbox's proxy connects to."""
+
+    def access(self, host: str) -> Access: ...
+
+    async def approval(self, host: str, port: int) -> str | None:
+        """Waits for the person. Returns why the host is refused, or None."""
+
+    def passed(self, host: str, port: int, detail: str) -> None:
+        """`detail` is the address that answered, or why none did."""
+
+    def refused(self, host: str, port: int, why: str, *, by_rule: bool) -> None: ...
+
+
 class Host(Protocol):
     """What a target may ask of the daemon."""
 
@@ -160,8 +183,7 @@ class Host(Protocol):
     def lost(self, cause: str) -> None:
         """The target is gone for a reason other than `close`. The daemon makes a new one at the next call."""
 
-    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        """A sandbox asked its proxy for a connection."""
+    def gate(self) -> Gate: ...
 
 
 class Nobody:
@@ -173,8 +195,8 @@ class Nobody:
     def lost(self, cause: str) -> None:
         pass
 
-    def network(self, host: str, port: int, allowed: bool, detail: str) -> None:
-        pass
+    def gate(self) -> Gate:
+        raise JumpseatError("unsupported", "Only a computer has a proxy.")
 
 
 class Target(ABC):
@@ -189,6 +211,8 @@ class Target(ABC):
     workdir: str  # the first mount, else `home`
     shell: str  # the user's interactive shell
     command_shell: str  # bash where there is one, else sh
+    python = "python3"  # for Jumpseat's own scripts, which must not depend on a project's choice of one
+    measuring_seconds = 3.0  # how often `measure` is cheap enough
 
     @abstractmethod
     async def start(self) -> None:
@@ -200,6 +224,10 @@ class Target(ABC):
 
     async def renew_environment(self) -> None:  # noqa: B027
         """The environment that it was made with has changed. Only a local target passes that to programs."""
+
+    @abstractmethod
+    async def measure(self) -> Reading:
+        """Of all that was started through this target. It holds up nothing else, however long it takes."""
 
     @abstractmethod
     async def spawn(self, spawn: Spawn) -> Process: ...

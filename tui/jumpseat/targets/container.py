@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import hashlib
-import logging
 import os
-import re
-import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -17,95 +12,18 @@ from typing import NamedTuple
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import write_private
 from jumpseat.settings import Container
-from jumpseat.targets import layout, packages
+from jumpseat.targets import container_store, etc, layout
 from jumpseat.targets.base import Host
+from jumpseat.targets.container_store import MARK, OWNER_LABEL
+from jumpseat.targets.engine import ADVICE, Engine, Traits
 from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, to_the_end
 from jumpseat.targets.mounts import check_mounts
 from jumpseat.targets.shipping import python_command
-from jumpseat.text import one_line
 
-DESKTOP_IMAGE = "jumpseat-desktop"
-CONTAINERFILE = Path(__file__).with_name("image") / "Containerfile"
-OWNER_LABEL = "jumpseat.owner"
-ENGINE_SECONDS = 60.0
-PULL_SECONDS = 1800.0
-# An empty file in a computer's folder while it may have a container, so that a clean start asks no engine.
-_MARK = "container"
-
-log = logging.getLogger(__name__)
-
-
-def engine_command(settings: Container, environment: Mapping[str, str] = os.environ) -> list[str]:
-    """The words that come before a subcommand."""
-    for name in [settings.engine] if settings.engine else ["podman", "docker"]:
-        if found := shutil.which(name, path=environment.get("PATH")):
-            return [found, *settings.engine_args]
-    if settings.engine:
-        message = f"The container engine {settings.engine} was not found."
-        hint = "Install it, or run `jumpseat config unset container.engine`."
-    else:
-        message = "An image needs podman or docker, and neither is installed."
-        hint = packages.advice("podman")
-    raise JumpseatError("target_unavailable", message, hint=hint, retryable=False)
-
-
-async def _run(environment: Mapping[str, str], *argv: str, seconds: float = ENGINE_SECONDS) -> str:
-    """The command's output. A failure raises `JumpseatError` with its last words."""
-    name = os.path.basename(argv[0])
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd="/",
-            env=environment,
-        )
-    except OSError as error:
-        raise JumpseatError("target_unavailable", f"{name} cannot run: {error.strerror}.") from None
-    try:
-        async with asyncio.timeout(seconds):
-            out, err = await process.communicate()
-    except TimeoutError:
-        raise JumpseatError("target_unavailable", f"{name} did not answer in {seconds:.0f} s.") from None
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-    if process.returncode:
-        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
-        raise JumpseatError("target_unavailable", f"{name} says: {one_line(said, 500)}.")
-    return out.decode(errors="replace")
-
-
-def owner(folder: Path) -> str:
-    """The label's value for one computer of one Jumpseat home."""
-    return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
-
-
-def marked(computers: Path) -> list[Path]:
-    """The folders of the computers that may have a container."""
-    return [mark.parent for mark in computers.glob(f"*/{_MARK}")]
-
-
-async def remove_left(folder: Path, settings: Container, environment: Mapping[str, str] = os.environ) -> None:
-    """Removes this computer's containers. If the engine cannot, the mark stays for another try."""
-    if not (folder / _MARK).exists():
-        return
-    try:
-        engine = engine_command(settings, environment)
-        listing = [*engine, "ps", "--all", "--quiet", "--filter", f"label={OWNER_LABEL}={owner(folder)}"]
-        if left := (await _run(environment, *listing)).split():
-            # Killed first, because podman's `rm --force` would wait ten seconds for a polite end.
-            for action in (["kill"], ["rm", "--force", "--volumes"]):
-                with contextlib.suppress(JumpseatError):  # `--rm` may get there first
-                    await _run(environment, *engine, *action, *left)
-            if (await _run(environment, *listing)).split():
-                return
-        (folder / _MARK).unlink(missing_ok=True)
-    except (JumpseatError, OSError) as error:
-        log.warning("The containers of %s could not be removed: %s", folder.name, error)
+# What a package manager needs. Both engines give these and more by default.
+_ROOTS_RIGHTS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID SYS_CHROOT"
+_GIT_CONFIG = "/etc/jumpseat/gitconfig"
+_MAX_GIT_CONFIG = 1024 * 1024
 
 
 class ContainerOptions(NamedTuple):
@@ -113,6 +31,7 @@ class ContainerOptions(NamedTuple):
     memory: str | None
     cpus: float | None
     pids: int | None
+    as_root: bool
 
 
 class ContainerTarget(HostedTarget):
@@ -128,103 +47,132 @@ class ContainerTarget(HostedTarget):
         environment: Mapping[str, str],
     ) -> None:
         super().__init__(host)
-        self._inside, self._folder, self._settings = inside, folder, settings
-        self._environment = environment  # the engine's, such as DOCKER_HOST; nothing inside sees it
-        self._options = options
-        self._image = options.image
+        self._inside, self._options, self._folder, self._settings = inside, options, folder, settings
+        self._engine = Engine(settings, environment)
         self._name = f"jumpseat-{inside.name}-{os.urandom(4).hex()}"
-        self._engine: list[str] = []
 
     async def _prepare(self) -> Launch:
-        inside, options = self._inside, self._options
-        engine = self._engine = engine_command(self._settings, self._environment)
+        inside, engine, image, as_root = (
+            self._inside,
+            self._engine,
+            self._options.image,
+            self._options.as_root,
+        )
         await asyncio.to_thread(check_mounts, inside.mounts, self._folder)
         home = await to_the_end(layout.make_home, self._folder)
-        await remove_left(self._folder, self._settings, self._environment)
-        # Asked, because `docker` is often podman under another name.
-        podman = "podman" in (await _run(self._environment, engine[0], "--version")).lower()
-        await self._fetch_image()
-        await to_the_end(write_private, self._folder / _MARK, b"")
-        argv = [*engine, "run", "--rm", "--interactive", "--name", self._name, "--pull", "never"]
-        argv += ["--label", f"{OWNER_LABEL}={owner(self._folder)}"]
-        argv += ["--label", f"jumpseat.computer={inside.name}"]
-        # The stream carries keystrokes and files, and an engine would otherwise write it to its log.
-        argv += ["--log-driver", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
-        # SELinux would deny the mounts, and relabelling a person's project is not ours to do.
-        argv += ["--security-opt", "label=disable", "--shm-size", "1g", "--workdir", "/"]
-        argv += ["--network", "host" if inside.network == "host" else "none"]
-        argv += ["--hostname", inside.hostname]
-        argv += ["--user", f"{os.getuid()}:{os.getgid()}"]
-        if podman:
-            argv += ["--http-proxy=false", *(["--userns", "keep-id"] if os.getuid() else [])]
-        if options.memory:
-            argv += ["--memory", options.memory, "--memory-swap", options.memory]
-        if options.cpus:
-            argv += ["--cpus", str(options.cpus)]
-        if options.pids:
-            argv += ["--pids-limit", str(options.pids)]
-        if all(mount.guest != layout.HOME for mount in inside.mounts):
-            argv += ["--volume", f"{home}:{layout.HOME}"]
-        for mount in inside.mounts:
-            argv += ["--volume", f"{mount.host}:{mount.guest}{':ro' if mount.read_only else ''}"]
+        await container_store.remove_left(self._folder, self._settings, engine.environment)
+        await (engine.check_running() if as_root else engine.fetch(image))
+        traits = await engine.traits()
         python, *arguments = python_command("python3")
-        argv += [*self._settings.run_args, "--entrypoint", python, self._image, *arguments]
+        options = [*self._confinement(traits), *self._user(traits), *await to_the_end(self._etc, traits)]
+        if all(mount.guest != layout.HOME for mount in inside.mounts):
+            options += ["--volume", f"{home}:{layout.HOME}"]
+        for mount in inside.mounts:
+            options += ["--volume", f"{mount.host}:{mount.guest}{':ro' if mount.read_only else ''}"]
+        options += [*engine.run_args, "--entrypoint", python]
+        if as_root:
+            self._name = await container_store.kept_container(engine, self._folder, image, options, arguments)
+            argv = ["start", "--attach", "--interactive", self._name]
+        else:
+            argv = ["run", "--rm", "--name", self._name, *options, image, *arguments]
+        await to_the_end(write_private, self._folder / MARK, b"")
         return Launch(
-            argv=argv,
-            env=inside.environment(),
-            launcher_env=self._environment,
+            argv=[*engine.command, *argv],
+            env=({} if as_root else {"GIT_CONFIG_SYSTEM": _GIT_CONFIG}) | inside.environment(),
+            launcher_env=engine.environment,
             program=guest_program(),
             inherit=True,
             workdir=inside.workdir(),
             proxy_port=inside.proxy_port,
+            # What the machine's real root makes in a mount, the person can then change through its group.
+            umask=0o002 if as_root and os.getuid() and not traits.is_rootless else None,
         )
 
-    async def _ask_engine(self, *words: str, seconds: float = ENGINE_SECONDS) -> str:
-        return await _run(self._environment, *self._engine, *words, seconds=seconds)
+    def _confinement(self, traits: Traits) -> list[str]:
+        inside, limits = self._inside, self._options
+        options = ["--interactive", "--pull", "never", "--workdir", "/", "--hostname", inside.hostname]
+        options += ["--label", f"{OWNER_LABEL}={container_store.owner(self._folder)}"]
+        options += ["--label", f"jumpseat.computer={inside.name}"]
+        # The stream carries keystrokes and files, and an engine would otherwise write it to its log.
+        options += ["--log-driver", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
+        # SELinux would deny the mounts, and relabelling a person's project is not ours to do.
+        options += ["--security-opt", "label=disable", "--shm-size", str(inside.memory_folder_mb * 1_000_000)]
+        options += ["--network", "host" if inside.network == "host" else "none"]
+        if traits.is_podman:
+            options += ["--http-proxy=false"]
+        if limits.memory:
+            options += ["--memory", limits.memory, "--memory-swap", limits.memory]
+        if limits.cpus:
+            options += ["--cpus", str(limits.cpus)]
+        if limits.pids:
+            options += ["--pids-limit", str(limits.pids)]
+        return options
 
-    async def _fetch_image(self) -> None:
-        try:
-            await self._ask_engine("image", "inspect", "--format", "{{.Id}}", self._image)
-        except JumpseatError as absent:
-            if not re.search("no such|not known|not found", absent.message, re.IGNORECASE):
-                raise JumpseatError(absent.code, absent.message, hint=self._advice("")) from None
-            message = f"The image {self._image} is not on this machine."
-            if self._image.removeprefix("localhost/").partition(":")[0] == DESKTOP_IMAGE:
-                # Never pulled: anyone could publish an image under this name.
-                raise JumpseatError(absent.code, message, hint="Run `jumpseat image build`.") from None
-            try:
-                await self._ask_engine("pull", "--quiet", self._image, seconds=PULL_SECONDS)
-            except JumpseatError as error:
-                hint = "Check its name, or pull or build it yourself."
-                raise JumpseatError(error.code, f"{message} {error.message}", hint=hint) from None
+    def _user(self, traits: Traits) -> list[str]:
+        if self._options.as_root:
+            rights = [f"--cap-add={right}" for right in _ROOTS_RIGHTS.split()]
+            return ["--user", f"0:{0 if traits.is_rootless else os.getgid()}", *rights]
+        if traits.is_rootless and not traits.is_podman:
+            return ["--user", "0:0"]  # Any other would be a stranger to the person's files.
+        return ["--user", f"{os.getuid()}:{os.getgid()}", *["--userns", "keep-id"] * traits.is_rootless]
 
-    async def _verify(self) -> None:
+    def _etc(self, traits: Traits) -> list[str]:
+        # The mounts may belong to another user than the container's, and git would refuse them.
+        git = b"[safe]\n\tdirectory = *\n" + etc.git_author(self._inside, self._engine.environment)
+        if self._options.as_root:
+            files = {_GIT_CONFIG.removeprefix("/etc/"): git}
+        else:
+            files = {_GIT_CONFIG.removeprefix("/etc/"): _including("/etc/gitconfig") + git}
+            if os.getuid() and not (traits.is_podman or traits.is_rootless):  # podman adds the user itself
+                files |= etc.accounts(os.getuid(), os.getgid(), "/bin/sh")
+                files["passwd"] += b"root:x:0:0::/root:/bin/sh\n"
+                files["group"] += b"root:x:0:\n"
+        folder = etc.write(self._folder, files)
+        return [f"--volume={folder / name}:/etc/{name}:ro" for name in files]
+
+    async def _finish_starting(self) -> None:
+        await self._check_limits()
+        if self._options.as_root:
+            await self._include_git_author()
+
+    async def _include_git_author(self) -> None:
+        """Root's system config must stay writable, since packages such as git-lfs add to it."""
+        config, line = b"", _including(_GIT_CONFIG)
+        with contextlib.suppress(OSError):
+            config = await self.read("/etc/gitconfig", 0, _MAX_GIT_CONFIG)
+        if line not in config:
+            with contextlib.suppress(OSError):
+                await self.write("/etc/gitconfig", line + config)
+
+    async def _check_limits(self) -> None:
         """An engine that cannot apply a limit only warns, and runs the container without it."""
         options = self._options
         asked = {"--memory": options.memory, "--cpus": options.cpus, "--pids": options.pids}
         if not any(asked.values()):
             return
         fields = "{{.HostConfig.Memory}} {{.HostConfig.NanoCpus}} {{json .HostConfig.PidsLimit}}"
-        applied = (await self._ask_engine("container", "inspect", "--format", fields, self._name)).split()
+        applied = (await self._engine.ask("container", "inspect", "--format", fields, self._name)).split()
         for (option, wanted), value in zip(asked.items(), applied, strict=False):
             if wanted and not (value.isdigit() and int(value)):
                 raise JumpseatError(
                     "unsupported",
                     f"The container engine cannot apply {option} on this system.",
-                    hint="Without root it needs cgroups v2. Add the computer again without that limit.",
+                    hint="Without root it needs cgroups v2. Leave that limit out.",
                 )
 
-    def _advice(self, said: str) -> str:
-        if "python" in said.lower():
-            return "An image needs Python 3.9 or later as `python3`. `jumpseat image build` makes one."
-        return (
-            "Check that the engine runs containers. The settings container.engine_args and "
-            "container.run_args pass it options."
+    def _failure(self, message: str, said: str) -> JumpseatError:
+        python = "An image needs Python 3.9 or later as `python3`. `jumpseat image build` makes one."
+        return JumpseatError(
+            "target_unavailable", message, hint=python if "python" in said.lower() else ADVICE
         )
 
     async def _clean_up(self) -> None:
         if self._launcher is not None and self._launcher.returncode == 0:
-            with contextlib.suppress(OSError):  # `--rm` has removed it
-                (self._folder / _MARK).unlink()
+            with contextlib.suppress(OSError):  # It has ended, and `--rm` has removed any that is not kept.
+                (self._folder / MARK).unlink()
         else:
-            await remove_left(self._folder, self._settings, self._environment)
+            await container_store.remove_left(self._folder, self._settings, self._engine.environment)
+
+
+def _including(file: str) -> bytes:
+    return f"[include]\n\tpath = {file}\n".encode()

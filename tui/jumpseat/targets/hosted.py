@@ -17,7 +17,19 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import Exit, FileInfo, Host, Process, Reader, Spawn, Stream, Target, Terminal, gone
+from jumpseat.targets.base import (
+    Exit,
+    FileInfo,
+    Host,
+    Process,
+    Reader,
+    Reading,
+    Spawn,
+    Stream,
+    Target,
+    Terminal,
+    gone,
+)
 from jumpseat.targets.guest import wire
 from jumpseat.targets.inbox import Inbox
 from jumpseat.targets.multiplexer import Channel, Multiplexer
@@ -36,7 +48,7 @@ START_SECONDS = 60.0
 STOP_SECONDS = 8.0
 _STDERR_TAIL = 4096
 
-_MODULES = ("wire", "loop", "pumps", "files", "processes", "terminals", "server")
+_MODULES = ("wire", "loop", "pumps", "files", "processes", "terminals", "usage", "server")
 
 
 def guest_program() -> bytes:
@@ -66,6 +78,7 @@ class Launch:
     inherit: bool = False  # whether `env` adds to the guest's own environment
     workdir: str | None = None
     proxy_port: int | None = None
+    umask: int | None = None
 
 
 _Path = Annotated[str, msgspec.Meta(max_length=4096)]
@@ -76,6 +89,16 @@ class _Facts(msgspec.Struct):
     workdir: _Path
     shell: _Path
     command_shell: _Path
+    python: _Path
+
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**60)]
+
+
+class _Reading(msgspec.Struct, array_like=True):
+    processes: _Count
+    memory: _Count
+    cpu_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 
 
 class _Stat(msgspec.Struct, array_like=True):
@@ -166,12 +189,12 @@ class HostedTarget(Target):
     async def _prepare(self) -> Launch:
         """Checks what is needed, and says how to launch."""
 
-    def _advice(self, said: str) -> str | None:
-        """The next step after a launch that failed with `said` on its stderr."""
-        return None
+    def _failure(self, message: str, said: str) -> JumpseatError:
+        """The error, with the next step, for a launch that failed with `said` on its stderr."""
+        return JumpseatError("target_unavailable", message)
 
-    async def _verify(self) -> None:
-        """Checks a guest that has just started, before anything runs in it."""
+    async def _finish_starting(self) -> None:
+        """For a guest that has just answered, before anything runs in it."""
 
     async def _clean_up(self) -> None:
         """Removes whatever may outlive the launcher."""
@@ -184,7 +207,7 @@ class HostedTarget(Target):
         except TimeoutError:
             await self.close()
             message = f"{self.noun} did not start within {START_SECONDS:.0f} s."
-            raise JumpseatError("target_unavailable", message, hint=self._advice("")) from None
+            raise self._failure(message, "") from None
         except BaseException:
             await self.close()
             raise
@@ -197,16 +220,15 @@ class HostedTarget(Target):
             await self.close()
             said = self._last_words() or (error.strerror if isinstance(error, OSError) else None)
             said = (said or "it ended without a word").rstrip(".")
-            message = f"{self.noun} could not start: {said}."
-            raise JumpseatError("target_unavailable", message, hint=self._advice(said)) from None
-        await self._verify()
+            raise self._failure(f"{self.noun} could not start: {said}.", said) from None
+        await self._finish_starting()
         if multiplexer.over:
             raise gone()
         self._serving = True
         if launch.proxy_port:
             from jumpseat.targets.proxy import Proxy
 
-            self._proxy = asyncio.create_task(Proxy(self._host).serve(self._accept))
+            self._proxy = asyncio.create_task(Proxy(self._host.gate()).serve(self._accept))
 
     async def _describe_world(self, launch: Launch) -> None:
         facts = await self._guest.ask(
@@ -216,9 +238,10 @@ class HostedTarget(Target):
             inherit=launch.inherit,
             workdir=launch.workdir,
             listen=launch.proxy_port,
+            umask=launch.umask,
         )
         self.home, self.workdir = facts.home, facts.workdir
-        self.shell, self.command_shell = facts.shell, facts.command_shell
+        self.shell, self.command_shell, self.python = facts.shell, facts.command_shell, facts.python
 
     async def _launch(self, launch: Launch) -> Multiplexer:
         loop = asyncio.get_running_loop()
@@ -316,6 +339,9 @@ class HostedTarget(Target):
         if self._multiplexer is None:
             raise gone()
         return self._multiplexer
+
+    async def measure(self) -> Reading:
+        return Reading(*msgspec.structs.astuple(await self._guest.ask(_Reading, "measure")))
 
     async def spawn(self, spawn: Spawn) -> Process:
         process = HostedProcess(self._guest, pty=spawn.pty is not None)

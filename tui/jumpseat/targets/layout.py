@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from jumpseat.paths import private_folder
 from jumpseat.protocol.records import Mount
+from jumpseat.settings import Settings
 
 USER = "agent"
 HOME = f"/home/{USER}"
@@ -21,6 +23,9 @@ class Layout:
     name: str
     mounts: tuple[Mount, ...] = ()
     network: Literal["proxy", "none", "host"]
+    toolchains: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # the person's `--env`
+    memory_folder_mb: int = Settings().memory_folder_mb
 
     @property
     def hostname(self) -> str:
@@ -45,7 +50,7 @@ class Layout:
             for name, value in {**proxies, "no_proxy": "localhost,127.0.0.1,::1"}.items():
                 env[name] = env[name.upper()] = value
             env["NODE_USE_ENV_PROXY"] = "1"
-        return env
+        return {**env, **self.variables}
 
 
 def make_home(folder: Path) -> Path:

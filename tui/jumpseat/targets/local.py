@@ -17,16 +17,21 @@ class LocalTarget(HostedTarget):
 
     noun = "The local helper"
 
-    def __init__(self, host: Host, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self,
+        host: Host,
+        environment: Mapping[str, str] = os.environ,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__(host)
-        self._environment = environment
+        self._environment, self._variables = environment, variables or {}
 
     async def renew_environment(self) -> None:
         await self._describe_world(await self._prepare())
 
     async def _prepare(self) -> Launch:
         argv = [sys.executable, "-P", "-X", "utf8", "-m", "jumpseat.targets.local_helper"]
-        return Launch(argv=argv, env=self._environment)
+        return Launch(argv=argv, env={**self._environment, **self._variables})
 
     async def _force(self, launcher: asyncio.subprocess.Process) -> None:
         # Killing the helper outright would free its descendants; this makes it end them first.

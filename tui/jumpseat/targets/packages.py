@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import platform
 import shutil
 import sys
 
@@ -25,13 +27,24 @@ _NAMES = {
         "apk": "tesseract-ocr tesseract-ocr-data-eng",
     },
     "fonts": {
-        "apt-get": "fonts-dejavu-core fonts-noto-cjk",
-        "dnf": "dejavu-sans-fonts google-noto-sans-cjk-fonts",
-        "pacman": "ttf-dejavu noto-fonts-cjk",
-        "zypper": "dejavu-fonts noto-sans-cjk-fonts",
-        "apk": "font-dejavu font-noto-cjk",
+        "apt-get": "fonts-dejavu-core",
+        "dnf": "dejavu-sans-fonts",
+        "pacman": "ttf-dejavu",
+        "zypper": "dejavu-fonts",
+        "apk": "font-dejavu",
+    },
+    "cjk-fonts": {
+        "apt-get": "fonts-noto-cjk",
+        "dnf": "google-noto-sans-cjk-fonts",
+        "pacman": "noto-fonts-cjk",
+        "zypper": "noto-sans-cjk-fonts",
+        "apk": "font-noto-cjk",
     },
 }
+_NO_SNAP = (
+    "Ubuntu's chromium is a snap, which a sandbox cannot run. Install Google Chrome's .deb from "
+    "google.com/chrome, or run `jumpseat image build` and add a sandbox with `--image jumpseat-desktop`."
+)
 
 
 def manager() -> str | None:
@@ -41,7 +54,8 @@ def manager() -> str | None:
 
 def names(*needs: str) -> list[str]:
     found = manager() or ""
-    return [name for need in needs for name in _NAMES.get(need, {}).get(found, need).split()]
+    packaged = (need for need in needs if not _is_a_snap(need))
+    return [name for need in packaged for name in _NAMES.get(need, {}).get(found, need).split()]
 
 
 def command(*needs: str) -> str | None:
@@ -54,5 +68,13 @@ def command(*needs: str) -> str | None:
 
 
 def advice(*needs: str) -> str:
+    if any(map(_is_a_snap, needs)):
+        return _NO_SNAP
     install = command(*needs)
     return f"Install it with `{install}`." if install else f"Install {' and '.join(names(*needs))}."
+
+
+def _is_a_snap(need: str) -> bool:
+    with contextlib.suppress(OSError):
+        return need == "chromium" and platform.freedesktop_os_release()["ID"] == "ubuntu"
+    return False

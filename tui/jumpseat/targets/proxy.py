@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ipaddress
 import os
 import re
 import socket
@@ -19,7 +20,7 @@ import h11
 
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.addresses import why_not_public
-from jumpseat.targets.base import Host, Stream
+from jumpseat.targets.base import Gate, Stream
 
 MAX_CONNECTIONS = 128  # more wait their turn
 MAX_PER_SECOND = 100  # after a burst of MAX_CONNECTIONS
@@ -28,6 +29,7 @@ HEAD_SECONDS = 30.0
 CONNECT_SECONDS = 10.0  # for each address
 HALF_CLOSED_SECONDS = 60.0
 _CHUNK = 128 * 1024
+_NOT_LISTED = "it is not among the hosts that the person allows"
 
 _AUTHORITY = r"(?:\[(?P<v6>[0-9A-Fa-f:.]{2,45})\]|(?P<name>[A-Za-z0-9_.-]{1,253}))(?::(?P<port>[0-9]{1,5}))?"
 _TUNNEL = re.compile(_AUTHORITY)
@@ -130,8 +132,16 @@ def _resolve(host: str, port: int) -> list[str]:
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     for address in addresses:
         if why := why_not_public(address) or _why_own(address):
-            raise Refused(403, f"{address} is {why}" if address == host else f"it resolves to {why}")
+            fact = f"{address} is {why}" if address == host else f"it resolves to {why}"
+            raise Refused(403, f"{fact}; a sandbox reaches public hosts only")
     return addresses
+
+
+def _needs_no_look_up(host: str) -> bool:
+    try:
+        return host == "localhost" or bool(ipaddress.ip_address(host))
+    except ValueError:
+        return False
 
 
 def _why_own(address: str) -> str | None:
@@ -146,8 +156,8 @@ def _why_own(address: str) -> str | None:
 
 
 class Proxy:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
         # Its own threads, so that slow look-ups cannot use up those that the rest of the daemon shares.
         self._resolver = ThreadPoolExecutor(8, "resolver")
 
@@ -179,7 +189,8 @@ class Proxy:
             try:
                 async with asyncio.timeout(HEAD_SECONDS):
                     request = await read_request(client.read)
-                server = await self._dial(request)
+                request, addresses = await self._admit(request, client)
+                server = await self._dial(request, addresses)
             except Refused as refused:
                 await client.write(_refusal(refused))
                 return
@@ -188,24 +199,60 @@ class Proxy:
                     await client.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 await _relay(client, server, request)
 
-    async def _dial(self, request: Request) -> socket.socket:
+    async def _admit(self, request: Request, client: Stream) -> tuple[Request, list[str]]:
+        """The request, with all that its client has sent by now, and the addresses that it may go to."""
         host, port = request.host, request.port
+        access = self._gate.access(host)
         try:
+            # A look-up would carry the name, and whatever is written in it, to that domain's server.
+            if access == "deny" and not _needs_no_look_up(host):
+                raise Refused(403, _NOT_LISTED)
             addresses = await asyncio.get_running_loop().run_in_executor(self._resolver, _resolve, host, port)
+            if access == "deny":
+                raise Refused(403, _NOT_LISTED)
+            if access == "ask":
+                request = await self._wait_for_person(request, client)
         except Refused as refused:
-            self._host.network(host, port, False, str(refused))
-            rule = "; a sandbox reaches public hosts only" if refused.status == 403 else ""
-            raise Refused(refused.status, f"{host}:{port}: {refused}{rule}") from None
-        why = ""
+            self._gate.refused(host, port, str(refused), by_rule=refused.status == 403)
+            raise Refused(refused.status, f"{host}:{port}: {refused}") from None
+        return request, addresses
+
+    async def _wait_for_person(self, request: Request, client: Stream) -> Request:
+        """It goes on reading, to notice a client that gives up."""
+        sent = bytearray(request.rest)
+
+        async def until_it_leaves() -> None:
+            with contextlib.suppress(OSError):
+                while data := await client.read(MAX_HEAD_BYTES):
+                    sent.extend(data)
+                    if len(sent) >= MAX_HEAD_BYTES:
+                        await asyncio.Future()
+
+        deciding = asyncio.create_task(self._gate.approval(request.host, request.port))
+        leaving = asyncio.create_task(until_it_leaves())
+        try:
+            await asyncio.wait([deciding, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            deciding.cancel()
+            leaving.cancel()
+            await asyncio.wait([deciding, leaving])
+        if deciding.cancelled():
+            raise Refused(504, "the program gave up before a person decided")
+        if why := deciding.result():
+            raise Refused(403, why)
+        return request._replace(rest=bytes(sent))
+
+    async def _dial(self, request: Request, addresses: list[str]) -> socket.socket:
+        host, port, why = request.host, request.port, ""
         for address in addresses[:8]:
             try:
                 server = await _connect(address, port)
             except OSError as error:
                 why = f"{address}: {os.strerror(error.errno) if error.errno else 'no answer'}"
             else:
-                self._host.network(host, port, True, address)
+                self._gate.passed(host, port, address)
                 return server
-        self._host.network(host, port, True, why)
+        self._gate.passed(host, port, why)
         raise Refused(502, f"{host}:{port}: {why}")
 
 

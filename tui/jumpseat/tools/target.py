@@ -104,7 +104,7 @@ async def compute_target(
     if params.op == "open":
         shown = [await _open(call, params, computers)]
         call.actor.last_used = shown[0].name
-        result = {"target": shown[0].name}
+        result = {"target": shown[0].name, "instructions": shown[0].briefing()}
     elif params.op == "ask":
         shown = [call.computer]
         asks.add(call, params.reason or "")

@@ -25,6 +25,7 @@ _CONDITIONS = {
     "needs input": ("!", "bold $warning"),
     "offline": ("✗", "$error"),
     "working": ("●", "$success"),
+    "busy": ("▲", "$warning"),
     "starting": ("…", "$primary"),
     "idle": ("○", "$text-muted"),
     "stopped": ("·", "$text-muted"),
@@ -67,7 +68,7 @@ def condition(state: State, computer: str, now: float) -> Content:
     takeover = state.takeovers.get(computer)
     if takeover and takeover.private:
         word = "private"
-    elif takeover and (takeover.driver is not None or word in ("working", "idle")):
+    elif takeover and (takeover.driver is not None or word in ("working", "busy", "idle")):
         word = "paused" if takeover.paused else "taken over"
     elif word == "working" and status == "provisioning":
         word = "starting"

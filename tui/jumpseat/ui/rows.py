@@ -50,6 +50,10 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         """What to show in place of no rows."""
         return Content()
 
+    def footer(self, width: int) -> list[Content]:
+        """Lines for the bottom of the room that the rows leave."""
+        return []
+
     def pointer(self, index: int) -> Content:
         """A row's first cell, which marks the cursor where colour cannot."""
         return Content.styled("▸" if index == self.cursor else " ", "$accent")
@@ -123,6 +127,8 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
                     line = Content.styled(line.truncate(width, ellipsis=True, pad=True).plain, "reverse")
         elif not self.count and y < len(lines := self.empty().split("\n")):
             line = lines[y]
+        elif self.size.height - y <= len(lines := self.footer(width)):
+            line = lines[y - self.size.height]
         else:
             return Strip.blank(width, style.rich_style)
         line = line.truncate(width, ellipsis=True, pad=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from jumpseat.core.actors import Actor
 from jumpseat.core.approvals import Approvals
 from jumpseat.core.bus import Bus
+from jumpseat.core.hosts import Hosts
 from jumpseat.core.pipeline import Pipeline
 from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import JumpseatError, unknown
@@ -23,6 +24,7 @@ class CallRequests:
     bus: Bus
     pipeline: Pipeline
     approvals: Approvals
+    hosts: Hosts
     runs: Runs
 
     @handles(rq.CallTool)
@@ -68,7 +70,7 @@ class CallRequests:
 
     @handles(rq.Decide)
     async def decide(self, peer: Peer, request: rq.Decide) -> None:
-        await self.approvals.decide(request)
+        await (self.hosts if self.hosts.holds(request.id) else self.approvals).decide(request)
 
     @handles(rq.StopRun)
     async def stop_run(self, peer: Peer, request: rq.StopRun) -> None:

@@ -74,7 +74,7 @@ class Listing:
         forwarding = [entry.toolset for entry in self.direct.values() if entry.tool.forwarded]
         servers = [toolset for toolset in dict.fromkeys(forwarding) if toolset is not None]
         self.instructions, self.menu = instructions.compose(
-            servers, items, settings, client.instruction_bytes
+            toolsets, servers, items, settings, client.instruction_bytes
         )
 
     def _items(self, own: Skills, served: list[Entry]) -> list[menu.Item]:

@@ -68,9 +68,8 @@ def about(toolset: Toolset) -> str:
     built_in = {name for name, tool in tools.items() if not tool.forwarded}
     advice = " ".join(text for needs, text in _ADVICE if built_in.issuperset(needs))
     parts = [f"{toolset.name} is a computer ({summary(toolset)})."]
-    if built_in and (shared := toolset.computer.spec.shared_folders):
-        mounts = (mount.guest + (" (read-only)" if mount.read_only else "") for mount in shared)
-        parts.append(f"The person's folders are at {', '.join(mounts)}.")
+    if built_in:
+        parts.append(toolset.computer.briefing())
     parts.append(toolset.rewrite(advice))
     if len(built_in) < len(tools):
         parts.append(clip(toolset.forwarded.instructions.strip(), MAX_FORWARDED_INSTRUCTIONS))

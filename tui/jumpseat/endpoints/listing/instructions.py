@@ -28,9 +28,16 @@ _GAP = "\n\n"
 
 
 def compose(
-    servers: Sequence[Toolset], items: Sequence[menu.Item], settings: Settings, limit: int
+    toolsets: Sequence[Toolset],
+    servers: Sequence[Toolset],
+    items: Sequence[menu.Item],
+    settings: Settings,
+    limit: int,
 ) -> tuple[str, Menu]:
-    """The text in at most `limit` bytes, and the menu in it. `servers` have forwarded tools in the list."""
+    """The text in at most `limit` bytes, and the menu in it.
+
+    `servers` are those of `toolsets` that have forwarded tools in the list.
+    """
     rules = [rule for server in servers if (rule := guide.prefix_rule(server))]
     if _bytes(rules) > limit // 4:
         rules = [_ANY_PREFIX]
@@ -38,6 +45,9 @@ def compose(
     room = limit - _bytes(first)
 
     guides = {guide.skill_of(server).name: guide.about(server) for server in servers}
+    for toolset in toolsets:
+        if toolset not in servers and (briefing := toolset.computer.briefing()):
+            guides[guide.skill_of(toolset).name] = f"On {toolset.name}: {briefing}"
     for_guides = min(_bytes(list(guides.values())), room // 4)
     budget = min(settings.skill_catalog_bytes, room - for_guides - len(_GAP))
     fitted = menu.fit(items, budget, settings.skill_description_bytes)

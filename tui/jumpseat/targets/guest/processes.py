@@ -174,6 +174,12 @@ def _with_descendants(roots: set[int], known: dict[int, Entry]) -> set[int]:
     return found
 
 
+def descendants() -> list[int]:
+    """The live ones."""
+    known = table()
+    return [pid for pid in _with_descendants({os.getpid()}, known) - {os.getpid()} if not known[pid].zombie]
+
+
 def _members(sessions: Collection[int], everything: bool) -> dict[int, Entry]:
     known = table()
     ours = _with_descendants({os.getpid()}, known)

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from . import files, processes, terminals, wire
+from . import files, processes, terminals, usage, wire
 from .loop import Loop
 from .pumps import Pump
 
@@ -171,8 +171,16 @@ class Server:
             self._loop.later(LATE_OUTPUT_SECONDS, pump.finish)
 
     def op_hello(
-        self, channel: int, env: dict[str, str], inherit: bool, workdir: str | None, listen: int | None
+        self,
+        channel: int,
+        env: dict[str, str],
+        inherit: bool,
+        workdir: str | None,
+        listen: int | None,
+        umask: int | None,
     ) -> None:
+        if umask is not None:
+            os.umask(umask)
         self._env = {**os.environ, **env} if inherit else env
         self._home = self._env.get("HOME") or os.path.expanduser("~")
         self._workdir = workdir or self._home
@@ -184,10 +192,15 @@ class Server:
         shell = _first_program([self._env.get("SHELL") or _login_shell()]) or bash or "/bin/sh"
         self._env.setdefault("SHELL", shell)
         facts = {"home": self._home, "workdir": self._workdir, "shell": shell}
-        self._reply(channel, {**facts, "command_shell": bash or "/bin/sh"})
+        self._reply(
+            channel, {**facts, "command_shell": bash or "/bin/sh", "python": sys.executable or "python3"}
+        )
 
     def op_ping(self, channel: int) -> None:
         self._reply(channel)
+
+    def op_measure(self, channel: int) -> None:
+        self._off_loop(channel, usage.measure)
 
     def op_spawn(
         self,

@@ -3,7 +3,7 @@
 
 LC_ALL=C
 export LC_ALL
-exec 2>/dev/null
+exec 3>&2 2>/dev/null
 trap '' HUP PIPE TERM
 newline='
 '
@@ -191,6 +191,29 @@ count_links() (
     set -- $(ls -dn "$1")
     printf '%s' "$2"
 )
+
+# Prints the number of processes, and after each tab some kibibytes of memory and a processor time.
+usage() (
+    set -- $(marked)
+    printf '%s' $#
+    if [ -r "$proc/self/stat" ]; then
+        set -f
+        pages=0 ticks=0
+        for pid; do
+            read -r line <"$proc/$pid/stat" && read -r _ resident mapped _ <"$proc/$pid/statm" || continue
+            set -- ${line##*) }
+            pages=$((pages + resident - mapped)) ticks=$((ticks + ${12} + ${13} + ${14} + ${15}))
+        done
+        page=$(getconf PAGESIZE || echo 4096)
+        printf '\t%s %s.%02d' $((pages * (page / 1024))) $((ticks / 100)) $((ticks % 100))
+    elif [ $# -gt 0 ]; then
+        printf '\t'
+        ps -o rss= -o time= -p "$(echo "$*" | tr ' ' ,)" | head -n 2000 | tr '\n' '\t'
+    fi
+)
+
+# It answers later, on stderr: reading a stuck process's environment can hang, and must not hold up a kill.
+measure() { (echo "$mark $(usage)") >&3 & }
 
 facts() { printf '%s\t%s\t%s' "$HOME" "${SHELL:-/bin/sh}" "$(command -v bash || command -v sh)"; }
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import errno
 import os
+import re
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +16,8 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import FileInfo, Host, Process, Spawn, Stream, Target, gone
+from jumpseat.targets.base import FileInfo, Host, Process, Reading, Spawn, Stream, Target, gone
+from jumpseat.targets.guest import usage
 from jumpseat.targets.guest.files import expand, refusal
 from jumpseat.targets.ssh import launch
 from jumpseat.targets.ssh.address import Address, Destination
@@ -59,10 +62,17 @@ class SshStream:
 
 
 class SshTarget(Target):
+    measuring_seconds = 10.0
+
     def __init__(
-        self, destination: Destination, host: Host, environment: Mapping[str, str] = os.environ
+        self,
+        destination: Destination,
+        host: Host,
+        environment: Mapping[str, str] = os.environ,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
-        self._destination, self._host = destination, host
+        """`environment` is the person's on this machine, and `variables` are for the host's programs."""
+        self._destination, self._host, self._variables = destination, host, variables or {}
         self._route = Route(destination, host, environment, self._lost)
         self._pool = Pool(self._route.connect)
         self._mark = os.urandom(12).hex()
@@ -217,7 +227,21 @@ class SshTarget(Target):
             if stamp != expected:
                 raise refusal(errno.ESTALE, path)
 
+    async def measure(self) -> Reading:
+        assert self._keeper is not None
+        await self._call("measure")
+        said, line = b"", re.compile(rf"{self._mark} (\d{{1,9}})((?:\t *\d+ +[\d:.-]+)*)\s*?\n".encode())
+        while not (found := line.search(said)):
+            if not (data := await self._keeper.stderr.read(_MAX_ANSWER)):
+                raise gone()
+            said = said[-_MAX_ANSWER:] + data
+        try:
+            return Reading(int(found[1]), *usage.add_up(found[2].decode().split("\t")[1:]))
+        except (ValueError, IndexError):
+            raise JumpseatError("unsupported", "The host's ps prints times in an unknown form.") from None
+
     async def spawn(self, spawn: Spawn) -> Process:
+        spawn = dataclasses.replace(spawn, env={**self._variables, **spawn.env})
         async with self._pool.guarded():
             launching = self._task(self._launch(spawn, self._mark))
             try:

@@ -26,6 +26,7 @@ from jumpseat.ui.keys import bind
 from jumpseat.ui.passage import Passage
 
 MAX_SUGGESTED_HOSTS = 8
+_WITH_TOOLCHAINS = "also your pyenv, nvm, rustup…"
 
 _KINDS = {
     "sandbox": "Isolated, with a home of its own and a desktop.",
@@ -43,6 +44,7 @@ _ROWS = {
     "mount": ("Mount", {"sandbox"}),
     "track": ("Track", {"ssh", "local"}),
     "network": ("Network", {"sandbox"}),
+    "lend": ("Programs", {"sandbox"}),
 }
 
 
@@ -57,9 +59,9 @@ class Choice(Widget, can_focus=True):
     class Changed(Message):
         pass
 
-    def __init__(self, *words: str, id: str) -> None:
+    def __init__(self, *words: str, id: str, value: str | None = None) -> None:
         super().__init__(id=id)
-        self.words, self.value = words, words[0]
+        self.words, self.value = words, value or words[0]
 
     def render(self) -> Content:
         chosen = "bold reverse $primary" if self.has_focus else "bold"
@@ -81,8 +83,8 @@ class Choice(Widget, can_focus=True):
         self.post_message(self.Changed())
 
 
-class AddComputerDialog(Dialog[str]):
-    """Answers with the new computer's name."""
+class AddComputerDialog(Dialog[ComputerSpec]):
+    """Answers with the new computer's definition."""
 
     AUTO_FOCUS = "#kind"
     BINDINGS = [
@@ -96,6 +98,7 @@ class AddComputerDialog(Dialog[str]):
         self.controls = controls
         self._kind = Choice(*_KINDS, id="kind")
         self._network = Choice("proxy", "none", "host", id="network")
+        self._lend = Choice("system's", _WITH_TOOLCHAINS, id="lend")
         self._fields = {
             "host": Field(placeholder="[USER@]HOST[:PORT], or an alias", id="host"),
             "server": Field(placeholder="A URL, or the command that starts it", id="server"),
@@ -110,7 +113,12 @@ class AddComputerDialog(Dialog[str]):
         self._since: float | None = None
 
     def body(self) -> ComposeResult:
-        inputs: dict[str, Widget] = {**self._fields, "hosts": self._hosts, "network": self._network}
+        inputs: dict[str, Widget] = {
+            **self._fields,
+            "hosts": self._hosts,
+            "network": self._network,
+            "lend": self._lend,
+        }
         with VerticalScroll(classes="form", can_focus=False):
             yield Horizontal(Static("Kind", classes="label"), self._kind, classes="row")
             yield self._about
@@ -179,6 +187,7 @@ class AddComputerDialog(Dialog[str]):
             mount=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
             track=[self._text("track")] if kind in _ROWS["track"][1] and self._text("track") else [],
             network=self._network.value if kind == "sandbox" else None,
+            toolchains=kind == "sandbox" and self._lend.value == _WITH_TOOLCHAINS,
         )
 
     def action_add(self) -> None:
@@ -190,7 +199,8 @@ class AddComputerDialog(Dialog[str]):
         try:
             spec = self._spec()
             self._show_progress()
-            self.answer((await self.controls.request(AddComputer(spec.as_json()))).name)
+            await self.controls.request(AddComputer(spec.as_json()))
+            self.answer(spec)
         except JumpseatError as error:
             self._status.update(Content.styled(printable(str(error)[:2000]), "$error"))
             self._status.scroll_visible(animate=False)

@@ -42,11 +42,17 @@ class ApprovalDialog(Dialog[bool]):
 
     def __init__(self, source: Source, controls: Controls, call: Approval) -> None:
         where = f" on {call.computer}" if call.computer else ""
-        super().__init__(f"Held call{where}", classes="-pictured -tall" if call.preview.picture else "-wide")
+        super().__init__(
+            f"Held {'host' if call.host else 'call'}{where}",
+            classes="-pictured -tall" if call.preview.picture else "-wide",
+        )
         self.source, self.controls, self.call = source, controls, call
         self._raw = False
         self._deciding = False
         self._head, self._preview = Passage(classes="head"), Passage(classes="preview")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self.call.host and action in ("edit", "json"))
 
     def body(self) -> ComposeResult:
         yield self._head
@@ -84,11 +90,12 @@ class ApprovalDialog(Dialog[bool]):
         lines = call.preview.text.strip().count("\n") + 1
         rule = f"\nHeld by: {one_line(call.reason, 300)}\nIt is denied in {left} unless you decide."
         entry = self.source.state.in_flight.get(call.id)
+        verb, _, what = call.what.partition(" ")
         head = Content.assemble(
-            (one_line(call.actor, 40), "bold"),
-            " wants to call ",
-            (one_line(call.tool), "bold $primary"),
-            f", with {lines:,} lines to read" if lines > 1 else "",
+            ("A program" if call.host else one_line(call.actor, 40), "bold"),
+            f" wants to {verb} ",
+            (one_line(what, 300), "bold $primary"),
+            f", with {lines:,} lines to read" if lines > 1 and not call.host else "",
             Content("\n") + claim(entry) if entry and entry.why else "",
             (rule, "$text-muted"),
         )
@@ -119,7 +126,11 @@ class ApprovalDialog(Dialog[bool]):
 
     def action_deny(self) -> None:
         async def deny() -> None:
-            prompt = Prompt("Deny this call", "The agent reads your reason.", placeholder="Why? (optional)")
+            prompt = Prompt(
+                f"Deny this {'host' if self.call.host else 'call'}",
+                "The agent reads your reason.",
+                placeholder="Why? (optional)",
+            )
             if (reason := await self.app.push_screen_wait(prompt)) is not None:
                 await self._decide(Decide(id=self.call.id, approve=False, reason=reason.strip() or None))
 

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+import asyncio
+import os
+from typing import TYPE_CHECKING, NamedTuple
 
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.source import Controls
 from jumpseat.ui.workspace.view import Workspace
+
+if TYPE_CHECKING:
+    from jumpseat.providers.base import ComputerSpec
+
+_DONE = {
+    "refresh": "is ready",
+    "stop": "was stopped, until its next use",
+    "restart": "was restarted",
+    "reset": "was reset",
+    "remove": "was removed",
+}
 
 
 class Stoppable(NamedTuple):
@@ -31,16 +44,31 @@ class Manage:
     async def add_computer(self) -> None:
         from jumpseat.ui.live.add_computer import AddComputerDialog
 
-        if name := await self.workspace.app.push_screen_wait(AddComputerDialog(self.controls)):
-            self.workspace.pick(name)
+        if spec := await self.workspace.app.push_screen_wait(AddComputerDialog(self.controls)):
+            self.workspace.pick(spec.name)
+            await self._warn_about(spec)
 
-    async def change_computer(self, name: str, action: Literal["refresh", "reset", "remove"]) -> None:
+    async def edit_computer(self, name: str) -> None:
+        from jumpseat.providers.kinds import read_spec
+        from jumpseat.ui.live.edit_computer import EditComputerDialog
+
+        spec = read_spec((await self.controls.request(rq.DescribeComputer(name))).spec)
+        if answer := await self.workspace.app.push_screen_wait(EditComputerDialog(self.controls, spec)):
+            spec, done = answer
+            self.workspace.notify(f"{name} was changed{' and restarted' * done.was_restarted}.", timeout=3)
+            await self._warn_about(spec)
+
+    async def _warn_about(self, spec: ComputerSpec) -> None:
+        for warning in await asyncio.to_thread(spec.warnings, os.environ):
+            self.workspace.notify(warning, title=spec.name, severity="warning", timeout=30)
+
+    async def change_computer(self, name: str, action: rq.ComputerAction) -> None:
         has_home = "home" in self.workspace.source.state.computers[name].capabilities
-        files = ", and all files in its home are erased." if has_home else ". No file is touched."
+        erases = has_home and action in ("reset", "remove")
+        files = ", and all files in its home are erased." if erases else ". No file is touched."
         if action == "refresh" or await self._agreed(action, name, f"Its shells end{files}"):
             await self.controls.request(rq.ChangeComputer(name, action))
-            done = {"refresh": "is ready", "reset": "was reset", "remove": "was removed"}[action]
-            self.workspace.notify(f"{name} {done}.", timeout=3)
+            self.workspace.notify(f"{name} {_DONE[action]}.", timeout=3)
 
     async def set_prefix(self, name: str) -> None:
         from jumpseat.ui.dialogs import Prompt

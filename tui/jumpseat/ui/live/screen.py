@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 
@@ -65,6 +65,13 @@ class LiveScreen(ScreenWithChanges):
         bind(
             "computer.refresh", "ctrl+r", "change('refresh')", "refresh", "Start or reconnect this computer."
         ),
+        bind(
+            "computer.edit", "E", "edit_computer", "edit computer", "Change its mounts, hosts and the rest."
+        ),
+        bind(
+            "computer.stop", "ctrl+k", "change('stop')", "stop computer", "End all on it, and erase nothing."
+        ),
+        bind("computer.restart", None, "change('restart')", "restart", "End all on it, and start it again."),
         bind(
             "computer.prefix", None, "set_prefix", "set prefix", "Change the prefix of this computer's tools."
         ),
@@ -153,7 +160,9 @@ class LiveScreen(ScreenWithChanges):
         info = state.computers.get(self.workspace.computer or "")
         connected = bool(state.session)
         return {
-            **dict.fromkeys(("take", "note", "change", "set_prefix", "pause_all"), info is not None),
+            **dict.fromkeys(
+                ("take", "note", "change", "edit_computer", "set_prefix", "pause_all"), info is not None
+            ),
             **dict.fromkeys(("add_computer", "inspect", "replay", "bookmark", "next"), connected),
             **self.possible_with_changes(),
             "catch_up": self.returning.has_news,
@@ -251,7 +260,10 @@ class LiveScreen(ScreenWithChanges):
     def action_add_computer(self) -> None:
         self.run_worker(self.manage.add_computer())
 
-    def action_change(self, action: Literal["refresh", "reset", "remove"]) -> None:
+    def action_edit_computer(self) -> None:
+        self.run_worker(self.manage.edit_computer(self._computer))
+
+    def action_change(self, action: rq.ComputerAction) -> None:
         self.run_worker(self.manage.change_computer(self._computer, action))
 
     def action_set_prefix(self) -> None:

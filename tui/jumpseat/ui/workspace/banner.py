@@ -66,7 +66,8 @@ class Banner(Widget):
             return Line(tone="primary", text=text, shortcuts={"takeover.hand_back": "leave"})
         for call in state.approvals.values():
             if call.computer in (computer, None):
-                text = f"‖ HELD: {call.actor} wants {call.tool} {call.summary}"
+                wish = f"to {call.what}" if call.host else f"{call.tool} {call.summary}"
+                text = f"‖ HELD: {call.who} wants {wish}"
                 if (entry := state.in_flight.get(call.id)) and entry.why:
                     text += f", and says “{entry.why}”"
                 return _warning(text, {"approval.review": "review"})

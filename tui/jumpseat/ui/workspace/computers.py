@@ -1,4 +1,4 @@
-"""The list of computers, each with its prefix and what it needs."""
+"""The list of computers, each with its prefix, what it needs and what it uses."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from textual.content import Content
 from textual.message import Message
 
-from jumpseat.protocol.records import ComputerInfo
+from jumpseat.protocol.records import ComputerInfo, Usage
 from jumpseat.protocol.source import Source
+from jumpseat.protocol.state import BUSY_PERCENT
 from jumpseat.text import one_line
 from jumpseat.ui.marks import condition, justify
 from jumpseat.ui.panel import set_titles
@@ -32,6 +33,14 @@ def computer_title(info: ComputerInfo) -> Content:
     return Content.assemble(name, (f" {one_line(info.prefix, 20) or '(no prefix)'}", "$text-muted"))
 
 
+def _usage_line(name: str, usage: Usage, width: int) -> Content:
+    megabytes = usage.memory_bytes / 1e6
+    memory = f"{megabytes:.0f}M" if megabytes < 999 else f"{megabytes / 1000:.{int(megabytes < 9950)}f}G"
+    figures = Content(f"{memory:>4} {usage.cpu_percent:3}% {usage.processes:4}")
+    line = justify(Content(f" {one_line(name, 40)}"), figures, width)
+    return line.stylize("$warning" if usage.cpu_percent >= BUSY_PERCENT else "$text-muted")
+
+
 class ComputerList(Rows):
     DEFAULT_CLASSES = "panel"
 
@@ -40,6 +49,7 @@ class ComputerList(Rows):
         self.source = source
         self._names: list[str] = []
         self._lines: list[tuple[Content, Content]] = []
+        self._usage: dict[str, Usage] = {}
 
     @property
     def natural_width(self) -> int:
@@ -52,8 +62,8 @@ class ComputerList(Rows):
         state, now = self.source.state, self.source.now()
         self._names = list(state.computers)
         lines = [(computer_title(state.computers[name]), condition(state, name, now)) for name in self._names]
-        if lines != self._lines:
-            self._lines = lines
+        if (lines, state.usage) != (self._lines, self._usage):
+            self._lines, self._usage = lines, dict(state.usage)
             self.set_count(len(lines))
         if selected in self._names and self._names.index(selected) != self.cursor:
             self.set_cursor(self._names.index(selected))
@@ -63,6 +73,20 @@ class ComputerList(Rows):
     def row(self, index: int, width: int) -> Content:
         name, state = self._lines[index]
         return justify(self.pointer(index) + name, state, width)
+
+    def footer(self, width: int) -> list[Content]:
+        """What the computers use. With little room, the selected one comes first and then the busiest."""
+        room = max(self.size.height - self.count - 1, 0)
+        measured = [name for name in self._names if name in self._usage]
+        first = sorted(
+            measured, key=lambda name: (name != self._names[self.cursor], -self._usage[name].cpu_percent)
+        )
+        lines = [_usage_line(name, self._usage[name], width) for name in measured if name in first[:room]]
+        return (
+            [justify(Content(), Content.styled("  mem  cpu proc", "$text-muted"), width), *lines]
+            if lines
+            else []
+        )
 
     def moved(self) -> None:
         self.post_message(ComputerPicked(self._names[self.cursor]))

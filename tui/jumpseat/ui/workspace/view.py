@@ -164,7 +164,7 @@ class Workspace(Panes):
         if attention == "working":
             latest = self.selection.latest_call(state, computer, now)
             return latest is not None and latest.actor == actor
-        return attention in ("idle", "offline")
+        return attention in ("idle", "busy", "offline")
 
     def _show_if_new(self, computer: str, tab: Tab) -> None:
         if tab not in self._known:

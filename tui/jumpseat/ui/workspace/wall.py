@@ -98,7 +98,9 @@ class Wall(VerticalScroll, can_focus_children=False, inherit_bindings=False):
                 computer_title(state.computers[name]).stylize_before("bold"),
                 (f" {tab_label(state, tab)}", "$text-muted") if tab and roomy else "",
             )
-            set_titles(tile, title, condition(state, name, now))
+            usage = state.usage.get(name)
+            figures = (f"{usage.words}  ", "$text-muted") if usage and self.size.width // grid[0] > 56 else ""
+            set_titles(tile, title, Content.assemble(figures, condition(state, name, now)))
 
     def action_move(self, across: int, down: int) -> None:
         names = list(self._tiles)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from jumpseat.client.connection import Connection
 from jumpseat.core.computers_file import DefinitionsFile
+from jumpseat.doctor.check import Check
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.requests import GetStatus
-from jumpseat.targets.checks import Check
 
 
 def daemon(paths: Paths) -> Check:

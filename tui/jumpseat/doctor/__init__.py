@@ -1,0 +1,1 @@
+"""Finds out what this machine lacks for each of Jumpseat's features."""
