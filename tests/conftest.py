@@ -21,6 +21,7 @@ pytest_plugins = [
     "support.stalling",
     "support.browsing",
     "support.projects",
+    "support.person",
 ]
 
 hypothesis.settings.register_profile(

@@ -36,6 +36,7 @@ def test_it_makes_a_sandbox_for_a_folder_once(cli, launch, tmp_path):
     assert [mount["guest"] for mount in cli.json("computer", "describe", "my-shop")["mounts"]] == [
         f"{tmp_path}/{odd}"
     ]
+    assert cli.json("computer", "describe", "my-shop")["toolchains"]
     assert "sandbox my-shop-2," in launch("b/my shop", "claude").stderr
     assert "sandbox mine," in launch(odd, "codex", "--computer", "mine").stderr
 

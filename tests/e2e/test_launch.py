@@ -40,6 +40,7 @@ def test_a_person_reads_the_prompt_the_reason_and_the_failure(client, daemon, pr
         client(daemon, tmp_path, project=project, prompt=PROMPT, interactive=True) as agent,
     ):
         assert str(project) in agent.history() and "the sandbox dev" in agent.history()
+        assert f"real files, where every change is real: {project}." in agent.history()
         id = agent.call("compute_shell", op="open", wait_for=r"[$#] $", wait_ms=60_000).data["session_id"]
         agent.explain(REASON)
         ran = agent.call("compute_shell", op="write", session_id=id, chars="python3 t.py\n", wait_ms=50_000)

@@ -14,7 +14,7 @@ import tempfile
 PREFIX = ("unshare", "--user", "--map-root-user", "--mount", "--net", sys.executable, __file__)
 PUBLIC, OWN, PRIVATE = "11.0.0.2", "11.0.0.1", "10.0.0.2"
 HOSTS = f"""
-{PUBLIC} public.test mixed.test
+{PUBLIC} public.test mixed.test a.public.test bank.public.test
 {PRIVATE} private.test mixed.test
 127.0.0.1 localhost disguised.test
 """

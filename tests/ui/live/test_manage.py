@@ -1,12 +1,17 @@
 """Computers, bookmarks and problems on the live screen, against a real daemon."""
 
 import asyncio
+import re
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from jumpseat.daemon.wiring import serving
-from jumpseat.protocol.events import Noticed
+from jumpseat.protocol.events import Noticed, UsageMeasured
+from jumpseat.protocol.records import Mount, Usage
 from jumpseat.providers import flags
+from support.scene import Scene
 from support.seated import seated
 from support.waiting import eventually
 
@@ -139,3 +144,40 @@ async def test_a_run_is_shown_live_and_can_be_stopped(hub, local, agent):
         await seat.see("Stop it?")
         await seat.press("y")
         await eventually(lambda: hub.state.runs[run].status == "stopped")
+
+
+async def test_a_sandbox_is_edited_stopped_and_restarted(hub, sandbox_spec, tmp_path):
+    mounts = (Mount(str(tmp_path), "/work"),)
+    box = await hub.computers.add(replace(sandbox_spec, network="none", mounts=mounts, env={"KEY": "secret"}))
+    async with seated(hub.paths, computer="box", size=(80, 24)) as seat:
+        await seat.press("E")
+        await seat.see("Edit box", "A folder to share.")
+        await seat.press("end", *":ro", "tab", "right", *["tab"] * 8, *"1.5x", "enter")
+        await seat.see("--cpus cannot be read")
+        await seat.press(*["backspace"] * 4, *["tab"] * 8, "end", *" B=2")
+        assert "secret" not in await seat.see("KEY=(hidden)' B=2")
+        await seat.press("enter")
+        await seat.told("box was changed and restarted")
+        assert box.spec.mounts == (replace(mounts[0], read_only=True),) and box.spec.toolchains
+        assert box.spec.env == {"KEY": "secret", "B": "2"}
+
+        await seat.press("ctrl+k")
+        await seat.see("No file is touched")
+        await seat.press("y")
+        await seat.told("box was stopped")
+        assert box.info.status == "stopped"
+        await seat.run("restart")
+        await seat.see("Restart it?")
+        await seat.press("y")
+        await seat.told("box was restarted")
+        assert box.info.status == "ready"
+
+
+async def test_a_runaway_computer_does_not_read_idle(paths):
+    scene = Scene()
+    for name, usage in {"calm": Usage(3_000_000, 0, 1), "wild": Usage(1_250_000_000, 198, 340)}.items():
+        scene.computer(name)
+        scene.play(UsageMeasured(name, usage))
+    async with seated(paths, scene, size=(80, 24)) as seat:
+        screen = await seat.see("▲ busy", "○ idle", "mem  cpu proc")
+        assert re.search(r"calm +3M +0% +1\b", screen) and re.search(r"wild +1.2G 198% +340", screen)

@@ -68,7 +68,8 @@ def _throwaway_home(keep: bool) -> Iterator[Paths]:
     try:
         for key in _BORROWED:
             with contextlib.suppress(JumpseatError):
-                settings_file.set_value(paths, key, settings_file.get_value(own, key))
+                if value := settings_file.get_value(own, key):
+                    settings_file.set_value(paths, key, value)
         (home / "themes").symlink_to(own.config / "themes")
         yield paths
     finally:

@@ -162,6 +162,10 @@ class ContainerTarget(HostedTarget):
 
     def _failure(self, message: str, said: str) -> JumpseatError:
         python = "An image needs Python 3.9 or later as `python3`. `jumpseat image build` makes one."
+        if self._options.as_root:
+            python += (
+                f" If root has removed it, `jumpseat computer reset {self._inside.name}` brings it back."
+            )
         return JumpseatError(
             "target_unavailable", message, hint=python if "python" in said.lower() else ADVICE
         )

@@ -125,6 +125,6 @@ async def _run(environment: Mapping[str, str], argv: list[str], seconds: float) 
                 process.kill()
             await process.wait()
     if process.returncode:
-        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".?")
         raise JumpseatError("target_unavailable", f"{name} says: {one_line(said, 500)}.")
     return out.decode(errors="replace")

@@ -271,11 +271,12 @@ async def _connect(address: str, port: int) -> socket.socket:
 
 
 def _refusal(refused: Refused) -> bytes:
-    body = f"Jumpseat's proxy: {refused}.\n"
+    body = f"Jumpseat's proxy: {str(refused).rstrip('.')}.\n".encode()
     return (
-        f"HTTP/1.1 {refused.status.value} {refused.status.phrase}\r\nContent-Type: text/plain\r\n"
-        f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n{body}"
-    ).encode()
+        f"HTTP/1.1 {refused.status.value} {refused.status.phrase}\r\n"
+        "Content-Type: text/plain; charset=utf-8\r\n"
+        f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n"
+    ).encode() + body
 
 
 async def _pass_response_head(asked: h11.Request, receive: Read, client: Stream) -> None:
