@@ -25,6 +25,8 @@ async def until_killed(self, puts, load):
     await put(self, puts[:10], load)
     os.kill(os.getpid(), signal.SIGKILL)
 link.Link.put = until_killed
+if os.fork():
+    os._exit(0)
 main()
 """
 

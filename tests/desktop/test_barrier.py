@@ -6,6 +6,7 @@ import json
 import pytest
 
 from jumpseat.desktop import browser, keymap
+from jumpseat.desktop.chromium import PROFILE
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.desktop import Chord, PointerButton, Text
@@ -227,7 +228,7 @@ async def test_a_page_that_shows_a_dialog_does_not_prevent_a_private_hand_back(d
 
 
 async def test_a_profile_that_had_autofill_on_stores_and_offers_nothing(desk):
-    profile = f"{browser.PROFILE}/Default"
+    profile = f"{PROFILE}/Default"
     earlier = {"autofill": {"profile_enabled": True}, "credentials_enable_service": True, "kept": 1}
     await desk.write(f"{profile}/Preferences", json.dumps(earlier))
     await start_site(desk)
@@ -244,7 +245,5 @@ async def test_a_profile_that_had_autofill_on_stores_and_offers_nothing(desk):
 
 
 async def test_a_damaged_profile_does_not_keep_the_browser_from_starting(desk):
-    await desk.sh(
-        f"mkdir -p ~/{browser.PROFILE}/Default && echo '{{' >~/{browser.PROFILE}/Default/Preferences"
-    )
+    await desk.sh(f"mkdir -p ~/{PROFILE}/Default && echo '{{' >~/{PROFILE}/Default/Preferences")
     assert (await desk.show())["status"] == "loaded"

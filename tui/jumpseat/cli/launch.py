@@ -77,12 +77,8 @@ def launch(client: str, args: tuple[str, ...], computer: str | None) -> None:
         is_watched = daemon.request(rq.GetStatus()).viewers > 0
     server = over_stdio(client, [("computer", name), ("name", client), ("conversation", "")])
     instructions = _INSTRUCTIONS.format(name=name, path=json.dumps(mount.guest, ensure_ascii=False))
-    # Codex does not always pass on a server's own instructions, which have the briefing.
-    words = (
-        _for_claude(server, instructions)
-        if client == "claude"
-        else _for_codex(server, f"{instructions} {briefing}")
-    )
+    instructions += f" {briefing}"  # A model's first request may go without the server's own instructions.
+    words = _for_claude(server, instructions) if client == "claude" else _for_codex(server, instructions)
     where = "a copy of this folder" if mount.is_copy else "this folder"
     say(f"{client} works in the sandbox {name}, which has {where} at {mount.guest}.", err=True)
     say(f"To watch, run `jumpseat watch {name}` in another terminal. The conversation is recorded.", err=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -30,7 +31,6 @@ _ACTOR, _TOOL = "proxy", "network"
 class _Held:
     approval: Approval
     gate: HostGate
-    timer: asyncio.TimerHandle
     refusal: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
     since: float = field(default_factory=time.monotonic)
     waiting: int = 0  # connections
@@ -160,14 +160,19 @@ class HostGate(Part):
             preview=Preview(self._preview(host)),
             host=host,
         )
-        late = f"no one allowed it within {human_duration(seconds)}"
-        timer = asyncio.get_running_loop().call_later(seconds, lambda: self._end(held, "refused", late))
-        held: _Held = _Held(approval=approval, gate=self, timer=timer)
-        self._hosts.held[approval.id] = held
+        held = self._hosts.held[approval.id] = _Held(approval=approval, gate=self)
+        self.computer.spawn(self._expire(held, seconds))
         held.announce()
         self.computer.bus.publish(ev.CallHeld(approval))
         self._tell(f"holds {host}:{port} until a person decides. If your program gives up, try again later.")
         return held
+
+    async def _expire(self, held: _Held, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with clock.timeout_at(held.approval.expires):
+                await asyncio.shield(held.refusal)
+        if not held.refusal.done():
+            self._end(held, "refused", f"no one allowed it within {human_duration(seconds)}")
 
     def _preview(self, host: str) -> str:
         state, name = self.computer.bus.state, self.computer.name
@@ -181,7 +186,6 @@ class HostGate(Part):
 
     def _end(self, held: _Held, outcome: Outcome, why: str | None) -> None:
         approval = held.approval
-        held.timer.cancel()
         del self._hosts.held[approval.id]
         duration = round((time.monotonic() - held.since) * 1000, 2)
         error = why and f"{'cancelled' if outcome == 'cancelled' else 'permission_denied'}: {why}"
