@@ -157,3 +157,10 @@ async def test_a_full_tmp_is_an_error_and_nothing_else_in_memory_can_be_written(
     )
     said = (await agent.ok("compute_exec", target="box", command=fill))["stdout"]
     assert said.count("No space left") == 4 and said.count("Read-only") == 3
+
+
+def test_a_mount_that_moves_is_still_the_working_folder_and_the_network_can_be_cut_past_its_rules():
+    spec = make_spec("dev", sandbox=True, mount=["/a:/work", "/b"], allow_host=["a.test"])
+    spec = edited(spec, {"mount": ["/a", "/c"], "network": "none"}, ["mount=/work"])
+    assert [mount.guest for mount in spec.mounts] == ["/a", "/b", "/c"] and spec.allow_hosts == ("a.test",)
+    replace(spec, mounts=()).check()

@@ -147,3 +147,10 @@ def test_a_held_call_has_its_reason_and_the_conversation_is_found_again_after_cl
             in_order(tui, "› person Tidy up.", "“Nothing needs t.py any more.”", "rm t.py")
             tui.press("a")
             in_order(tui, "wants to call", "claude says “Nothing needs t.py any more.”")
+
+
+@pytest.mark.parametrize("client", [ClaudeCode, Codex, ScriptingCodex])
+def test_without_launch_the_model_also_learns_which_files_are_real(client, daemon, project, tmp_path):
+    with client(daemon, tmp_path) as agent:
+        agent.call("compute_exec", command="true", target="dev")
+        assert "The person's real files, where every change is real" in json.dumps(agent.request())

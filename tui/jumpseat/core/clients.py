@@ -28,6 +28,7 @@ class Client:
     result_bytes: int = UNLIMITED
     error_bytes: int = UNLIMITED
     instruction_bytes: int = UNLIMITED
+    may_drop_instructions: bool = False
     answer_seconds: float = math.inf
 
     def screenshot_size(self, size: Size) -> Size:
@@ -44,7 +45,14 @@ OTHER = Client(has_model=True, result_bytes=45_000, error_bytes=45_000, instruct
 # It cuts a result at 50,000 characters, a failure at 10,000 and instructions at 4,096.
 CLAUDE_CODE = replace(OTHER, is_known=True, error_bytes=9500, answer_seconds=285)
 # It cuts a result at 12,000 bytes or more, by its model, which the server cannot look up.
-CODEX = Client(has_model=True, is_known=True, result_bytes=11_500, error_bytes=11_500, answer_seconds=55)
+CODEX = Client(
+    has_model=True,
+    is_known=True,
+    result_bytes=11_500,
+    error_bytes=11_500,
+    may_drop_instructions=True,
+    answer_seconds=55,
+)
 
 _BY_NAME = {"claude-code": CLAUDE_CODE, "codex-mcp-client": CODEX}
 

@@ -88,6 +88,12 @@ class Resolver:
         return target or self._catalog.last_used(actor) or ""
 
     def _use(self, actor: Actor, computer: Computer, tool: Tool, params: Params) -> None:
+        if (
+            actor.client.may_drop_instructions
+            and computer.name not in actor.used
+            and computer.spec.shared_folders
+        ):
+            actor.tell(f"On {computer.name}: {computer.briefing()}")
         actor.used.add(computer.name)
         if tool.scope != "bare" and not params.only_waits():
             actor.last_used = computer.name

@@ -64,10 +64,12 @@ def _checked_item(spec: ComputerSpec, flag: Flag, item: str) -> str:
 
 
 def _merged(flag: Flag, old: Any, new: Any, dropped: set[str]) -> object:
-    """An item keeps its place when it is given again, since the first mount is the working folder."""
-    added = _by_name(flag, new)
-    items = _by_name(flag, old) | added
-    items = {name: item for name, item in items.items() if name in added or name not in dropped}
+    """A new item takes the place of one that it replaces, since the first mount is the working folder."""
+    before, given = _by_name(flag, old), _by_name(flag, new)
+    fresh = iter([name for name in given if name not in before])
+    names = [next(fresh, None) if name in dropped - given.keys() else name for name in before]
+    known = before | given
+    items = {name: known[name] for name in (*names, *fresh) if name is not None}
     return items if isinstance(old, dict) else tuple(items.values())
 
 

@@ -149,6 +149,9 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         return [*[Mount(host=str(folder / "home"), guest=HOME)] * has_home, *with_copies(self.mounts, folder)]
 
     def completed(self, given: Collection[str]) -> Self:
+        # Rules that are there already do not stand in the way of cutting the network.
+        if self.network == "none" and ("allow_hosts" in given or "other_hosts" in given):
+            raise self._has_no_proxy()
         folders = self.toolchain_folders if self.toolchains else {}
         if "toolchains" in given:
             from jumpseat.targets.toolchains import LOCATING
@@ -216,11 +219,8 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             if posixpath.normpath(path) != path or not _is_kept(path, self.mounts):
                 message = f"{path} cannot be tracked: a sandbox keeps only its home and its mounts."
                 raise invalid(message, f"Give a path in {HOME} or in a --mount.")
-        if self.network != "proxy" and (self.allow_hosts or self.other_hosts):
-            message = (
-                f"--allow-host and --other-hosts govern the proxy, and --network {self.network} has none."
-            )
-            raise invalid(message, "Leave them out, or use --network proxy.")
+        if self.network == "host" and (self.allow_hosts or self.other_hosts):
+            raise self._has_no_proxy()
         if len(self.allow_hosts) > MAX_ALLOWED_HOSTS:
             raise invalid(f"A sandbox allows at most {MAX_ALLOWED_HOSTS} hosts.", "Use a pattern with *.")
         if self.image is not None:
@@ -236,6 +236,10 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
                 message = f"{option} goes only with --sandbox --image IMAGE."
                 raise invalid(message, "Leave it out, or change the kind of computer.")
         return None
+
+    def _has_no_proxy(self) -> JumpseatError:
+        message = f"--allow-host and --other-hosts govern the proxy, and --network {self.network} has none."
+        return invalid(message, "Leave them out or --unset them, or use --network proxy.")
 
     def check_follows(self, old: Self) -> None:
         # A copy's folder is named by its place in the list.

@@ -16,6 +16,7 @@ from jumpseat.protocol.requests import EditComputer, Edited
 from jumpseat.protocol.source import Controls
 from jumpseat.providers.base import ComputerSpec, Flag, invalid
 from jumpseat.providers.editing import edited, flags_of, items_of
+from jumpseat.providers.kinds import defaults
 from jumpseat.text import printable
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind
@@ -104,7 +105,9 @@ def _input_for(spec: ComputerSpec, flag: Flag) -> Field | Choice:
     if flag.type is bool:
         return Choice("no", "yes", id=flag.key, value="yes" if value else "no")
     if isinstance(flag.type, tuple):
-        return Choice(*[_UNSET] * (value is None), *flag.type, id=flag.key, value=value)
+        return Choice(
+            *[_UNSET] * (defaults()[flag.field or ""] is None), *flag.type, id=flag.key, value=value
+        )
     if flag.repeats:
         text = shlex.join(items_of(spec, flag).values())
     else:
