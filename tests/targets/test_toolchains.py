@@ -137,3 +137,10 @@ async def test_of_etc_only_what_is_as_its_package_shipped_it_is_copied(run, tmp_
     monkeypatch.setattr(etc, "_PACKAGES", tmp_path / "status")
     said = await run("cd /etc; md5sum issue; ls -d host.conf gone shadow 2>/dev/null")
     assert said == f"{digest('issue')}  issue\n"
+
+
+async def test_pyenvs_hook_that_fails_an_install_on_read_only_shims_is_off(person, run):
+    shim = '#!/bin/sh\necho installed; . "$PYENV_ROOT/pyenv.d/exec/pip-rehash.bash"'
+    hook = 'touch "$PYENV_ROOT/shims/new"'
+    write(person / ".pyenv", {"shims/pip-of-pyenv": shim, "pyenv.d/exec/pip-rehash.bash": hook})
+    assert await run("pip-of-pyenv; echo status $?") == "installed\nstatus 0\n"

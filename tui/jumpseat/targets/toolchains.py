@@ -23,6 +23,7 @@ class Toolchain:
     lent: str  # within the folder. Its credentials, caches and settings are not named here.
     programs: str = ""  # the folders that belong on PATH
     installs: str = ""  # the folders in which `_CREDENTIALS` may lie
+    hooks: str = ""  # that would write to the folder, and so fail an install into the home. Each is blank.
     keeps_own_folder: bool = False  # The variable is not passed on, since the tool must write there.
 
 
@@ -33,6 +34,7 @@ def _like_rbenv(name: str) -> Toolchain:
         lent=f"bin libexec completions plugins {name}.d shims version versions",
         programs="shims bin",
         installs="plugins/* versions/* versions/*/envs/*",
+        hooks=f"{name}.d/exec/*-rehash.bash",
     )
 
 
@@ -183,8 +185,13 @@ class _Search:
             self._lend(part)
         for install in _matching(real, toolchain.installs):
             for name, blank in _CREDENTIALS.items():
-                if (install / name).is_file() and self._loan.holds(file := (install / name).resolve()):
-                    self._loan.stand_ins[file] = blank
+                self._hide(install / name, blank)
+        for hook in _matching(real, toolchain.hooks):
+            self._hide(hook, b"")
+
+    def _hide(self, file: Path, blank: bytes) -> None:
+        if file.is_file() and self._loan.holds(real := file.resolve()):
+            self._loan.stand_ins[real] = blank
 
     def _lend_commands(self, folder: Path) -> None:
         if self._is_out_of_bounds(folder):
