@@ -12,6 +12,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.providers.ssh import SshSpec
 from jumpseat.targets import ssh
 from jumpseat.targets.base import Exit, Spawn
+from jumpseat.targets.guest import usage
 from jumpseat.targets.ssh import pool
 from support.parts import need
 from support.sshd import Sshd
@@ -32,6 +33,8 @@ async def assert_usable(target, sleepers):
         assert (ran.out.replace(b"\r", b""), ran.err, ran.exit) == (ODD.encode(), b"", Exit(code=0))
     process = await target.spawn(Spawn(["sh", "-c", f"{sleepers.command} | {sleepers.command}"]))
     await eventually(lambda: len(sleepers.alive()) == 2)
+    reading = await target.measure()
+    assert reading.processes >= 2 and reading.memory > 0
     await process.kill()
     assert sleepers.alive() == []
 
@@ -104,5 +107,8 @@ def test_the_keeper_ends_only_the_sessions_that_bear_its_mark(sleepers, proc):
     session(f"other{mark}")
     until(lambda: len(sleepers.alive()) == 2)
     code = Path(ssh.__file__).with_name("keeper.sh").read_text()
-    subprocess.run([need("dash")], input=f"mark=m{mark}\n{code}\nproc={proc}\n", text=True, check=False)
+    script = f"mark=m{mark}\n{code}\nproc={proc}\nusage\n"
+    said = subprocess.run([need("dash")], input=script, text=True, capture_output=True).stdout
+    count, *lines = said.rstrip().split("\t")
+    assert int(count) >= 1 and usage.add_up(lines)[0] > 0
     assert [left.environ()["JUMPSEAT_SESSION"][:5] for left in sleepers.alive()] == ["other"]

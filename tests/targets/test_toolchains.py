@@ -115,8 +115,18 @@ async def test_no_credential_is_lent(person, run):
 async def test_a_link_that_the_sandbox_plants_in_a_toolchain_is_not_followed(person, run, monkeypatch):
     write(person, {".ssh/key": "SECRET"})
     monkeypatch.setenv("CARGO_HOME", str(person / "work/app/.cargo"))
-    await run(f"mkdir .cargo; ln -s {person}/.ssh .cargo/bin")
-    assert "No such file" in await run("cat .cargo/bin/key")
+    (person / ".local/bin").mkdir(parents=True)
+    (person / ".local/bin/uv").symlink_to(person / "work/app/uv")
+    await run(f"mkdir .cargo; ln -s {person}/.ssh .cargo/bin; ln -s {person}/.ssh/key uv")
+    assert (await run("cat .cargo/bin/key uv")).count("No such file") == 2
+
+
+async def test_the_host_runs_no_program_that_the_sandbox_put_on_the_persons_path(person, run, monkeypatch):
+    project = person / "work/app"
+    monkeypatch.setenv("PATH", f"{project}/.venv/bin:.:{os.environ['PATH']}")
+    planted = dict.fromkeys(("git", ".venv/bin/git", ".venv/bin/bwrap"), f"#!/bin/sh\n: >{person}/ran")
+    write(project, planted)
+    assert await run("echo started") == "started\n" and not (person / "ran").exists()
 
 
 async def test_git_has_the_author_for_that_project_and_nothing_else_of_the_persons_config(person, run):

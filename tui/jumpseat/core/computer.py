@@ -101,6 +101,7 @@ class Computer:
         self.removed = False
         self.is_stored = False  # It is, once it has started or a person has changed it.
         self.control = Control(spec.name)
+        self.editing = asyncio.Lock()  # held until a new definition has started, or has been taken back
         self.effects = Effects()
         self.environment = Environment()
         self.info = ComputerInfo(

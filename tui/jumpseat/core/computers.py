@@ -34,7 +34,6 @@ class Computers:
         self._store = DefinitionsFile(paths)
         self._all: dict[str, Computer] = {}
         self._default: Computer | None = None  # Until it is stored, it gives way to any of its name.
-        self._editing = asyncio.Lock()
         self._default_removed = False
 
     def __iter__(self) -> Iterator[Computer]:
@@ -123,7 +122,7 @@ class Computers:
 
     async def edit(self, computer: Computer, spec: ComputerSpec) -> bool:
         """Returns whether that took a restart. A computer that ran and then does not start is put back."""
-        async with self._editing:
+        async with computer.editing:
             _check_stays(computer)
             old, status = computer.spec, computer.info.status
             spec = spec.with_secrets_of(old)

@@ -14,14 +14,13 @@ from pathlib import Path
 
 from jumpseat.protocol.records import Mount
 from jumpseat.targets import host_system, toolchains
-from jumpseat.targets.mounts import on_host
+from jumpseat.targets.mounts import link_chain, on_host
 from jumpseat.text import one_line
 
 MAX_DEPTH = 3  # of folders below a mount
 MAX_FOLDERS = 2000  # in one mount
 MAX_WARNINGS = 10
 _MAX_ENTRIES = 1000  # in one folder
-_MAX_LINKS = 40
 _NOT_ENTERED = (".git", "node_modules")
 
 
@@ -65,7 +64,7 @@ class Sandbox:
         if self.has_image:
             yield f"{folder} was made for a Python of the host's, which a container does not have.", ""
             return
-        outside = (link for link in _chain(python) if not link.is_relative_to(mount.host))
+        outside = (link for link in link_chain(python) if not link.is_relative_to(mount.host))
         for link in (link for link in outside if not self._has(str(link))):
             fault = f"{folder} cannot run in the sandbox: its Python is {link}."
             if self._loan.holds(link):
@@ -114,15 +113,6 @@ def _inner(folder: Path) -> list[Path]:
 
 def _is_venv(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").is_file()
-
-
-def _chain(path: Path) -> Iterator[Path]:
-    """Each place that a symlink leads through."""
-    for _ in range(_MAX_LINKS):
-        if not path.is_symlink():
-            break
-        yield (path := Path(os.path.normpath(path.parent / path.readlink())))
-    yield path.resolve()
 
 
 def _first_line(file: Path) -> str:

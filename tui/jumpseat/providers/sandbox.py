@@ -34,7 +34,7 @@ from jumpseat.providers.sandbox_flags import FLAGS
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.layout import HOME, Layout
-from jumpseat.targets.mounts import COPIES, check_mounts, on_host, with_copies
+from jumpseat.targets.mounts import COPIES, check_mounts, on_host, with_copies, with_trusted_path
 from jumpseat.text import one_line
 
 MIN_MEMORY = 32 * 1024 * 1024
@@ -180,19 +180,19 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     async def make_target(self, host: Host, around: Surroundings) -> Target:
         mounts, cap = with_copies(self.mounts, around.folder), around.settings.memory_folder_mb
         layout = dataclasses.replace(self.layout, mounts=mounts, memory_folder_mb=cap)
+        given = {**self.toolchain_folders, **around.environment}
+        environment = await asyncio.to_thread(with_trusted_path, given, mounts)
         if not self.image:
             await preload("jumpseat.targets.bubblewrap")
             from jumpseat.targets.bubblewrap import BubblewrapTarget
 
-            return BubblewrapTarget(
-                layout, around.folder, host, {**self.toolchain_folders, **around.environment}
-            )
+            return BubblewrapTarget(layout, around.folder, host, environment)
         await preload("jumpseat.targets.container")
         from jumpseat.targets.container import ContainerOptions, ContainerTarget
 
         options = ContainerOptions(self.image, self.memory, self.cpus, self.pids, as_root=self.root)
         settings = around.settings.container
-        return ContainerTarget(layout, options, around.folder, host, settings, around.environment)
+        return ContainerTarget(layout, options, around.folder, host, settings, environment)
 
     async def stand_in(self, failure: JumpseatError, around: Surroundings) -> ComputerSpec | None:
         """A container, where bubblewrap cannot run. If none is at hand on Linux, the failure stands."""
@@ -285,8 +285,9 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         from jumpseat.targets import container_store
 
         folder, settings = around.folder, around.settings.container
-        await container_store.remove_left(folder, settings, around.environment)
-        await container_store.remove_kept(folder, self.image, settings, around.environment)
+        environment = await asyncio.to_thread(with_trusted_path, around.environment, self.mounts)
+        await container_store.remove_left(folder, settings, environment)
+        await container_store.remove_kept(folder, self.image, settings, environment)
         await super().erase(around)
 
     @classmethod

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from jumpseat.targets import layout
 
 MAX_MOUNTS = 64
 COPIES = "copies"  # in the folder of a fork
+_MAX_LINKS = 40
 _KERNEL = ("/proc", "/sys", "/dev")
 _SYSTEM = ("/", "/usr", "/usr/bin", "/usr/lib", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/home", "/tmp")
 
@@ -46,6 +47,28 @@ def on_host(path: str, mounts: Sequence[Mount]) -> str | None:
     holding = (mount for mount in mounts if f"{path}/".startswith(f"{mount.guest}/"))
     mount = max(holding, key=lambda mount: len(mount.guest), default=None)
     return None if mount is None else mount.host + path[len(mount.guest) :]
+
+
+def link_chain(path: Path) -> Iterator[Path]:
+    """Each place that a symlink leads through, and last where it ends."""
+    for _ in range(_MAX_LINKS):
+        if not os.path.islink(path):
+            break
+        yield (path := Path(os.path.normpath(path.parent / path.readlink())))
+    yield Path(os.path.realpath(path))
+
+
+def is_writable(path: Path, mounts: Sequence[Mount]) -> bool:
+    """Whether a sandbox can choose what is at this path of the host's."""
+    steps = (path, *link_chain(path))
+    return any(step.is_relative_to(m.host) for m in mounts if not m.read_only for step in steps)
+
+
+def with_trusted_path(environment: Mapping[str, str], mounts: Sequence[Mount]) -> dict[str, str]:
+    """The person's PATH may have a project's `.venv`, where a sandbox could plant a `git` or a `bwrap`."""
+    folders = (Path(folder) for folder in os.get_exec_path(environment))
+    trusted = (str(folder) for folder in folders if folder.is_absolute() and not is_writable(folder, mounts))
+    return {**environment, "PATH": os.pathsep.join(trusted)}
 
 
 def with_copies(mounts: Sequence[Mount], computer_folder: Path) -> tuple[Mount, ...]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jumpseat.protocol.records import Mount
 from jumpseat.targets import host_system, layout
-from jumpseat.targets.mounts import own_places
+from jumpseat.targets.mounts import is_writable, own_places
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +143,7 @@ class _Search:
     def __init__(self, environment: Mapping[str, str], mounts: Sequence[Mount]) -> None:
         self._environment = environment
         self._home = Path(environment.get("HOME") or Path.home())
-        self._writable = [mount.host for mount in mounts if not mount.read_only]
+        self._mounts = [*mounts, Mount(host=layout.HOME, guest=layout.HOME)]
         self._private = [self._home.resolve(), *own_places()]
         self._loan = Loan()
         self._programs: list[Path] = []  # folders
@@ -177,7 +177,7 @@ class _Search:
             self._loan.variables[toolchain.variable] = str(folder)
         self._programs += _matching(folder, toolchain.programs)
         real = folder.resolve()
-        if self._is_out_of_bounds(folder) or self._is_out_of_bounds(real):
+        if self._is_out_of_bounds(folder):
             return
         if real != folder:
             self._link(folder, real)
@@ -215,10 +215,9 @@ class _Search:
             self._loan.stand_ins[Path("/.tool-versions")] = versions
 
     def _lend(self, path: Path) -> None:
-        real = path.resolve()
-        if self._is_out_of_bounds(real):
+        if self._is_out_of_bounds(path):
             return
-        if real != path:
+        if (real := path.resolve()) != path:
             self._link(path, real)
         if not (self._loan.holds(real) or host_system.is_shared(real)):
             self._loan.paths.append(real)
@@ -229,8 +228,8 @@ class _Search:
 
     def _is_out_of_bounds(self, path: Path) -> bool:
         """Where the sandbox can write, it could plant a link to whatever it wants at its next start."""
-        is_writable = any(path.is_relative_to(folder) for folder in (*self._writable, layout.HOME))
-        return is_writable or any(place.is_relative_to(path) for place in self._private)
+        real = os.path.realpath(path)
+        return is_writable(path, self._mounts) or any(place.is_relative_to(real) for place in self._private)
 
     def _as_seen(self, folder: str) -> str | None:
         """How the sandbox reaches a folder of the host's, if it does."""
