@@ -10,10 +10,13 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat import settings_file
+from jumpseat.protocol.records import Mount
 from jumpseat.targets import engine, host_system, packages, user_namespaces
+from jumpseat.targets.bubblewrap import CannotRun
 from support.containers import IMAGE, podman
 from support.fixtures import JUMPSEAT
 from support.parts import need
+from support.targets import around
 
 SNAP_WRAPPER = '#!/bin/sh\nif ! [ -x /snap/bin/chromium ]; then exit 1; fi\nexec /snap/bin/chromium "$@"\n'
 OPEN_A_PAGE = """$J computer add desk --sandbox --network none >&2
@@ -159,3 +162,13 @@ async def test_a_sandbox_that_has_run_does_not_turn_into_a_container(hub, agent,
     monkeypatch.setattr(sys, "base_prefix", "/nowhere")
     failure = await agent.error("compute_exec", target="box", command="true")
     assert "needs the system's python3" in failure["message"] and computer.spec.image is None
+
+
+async def test_the_engine_that_stands_in_is_not_one_from_a_mounted_folder(
+    sandbox_spec, tmp_path, monkeypatch
+):
+    planted = program(tmp_path / "app/bin/podman", f"#!/bin/sh\n: >{tmp_path}/ran\n")
+    monkeypatch.setenv("PATH", str(planted.parent))
+    spec = replace(sandbox_spec, mounts=(Mount(str(tmp_path / "app"), "/work"),))
+    assert await spec.stand_in(CannotRun("No bubblewrap.", "Install it."), around(tmp_path / "box")) is None
+    assert not (tmp_path / "ran").exists()

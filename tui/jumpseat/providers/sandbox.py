@@ -157,7 +157,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             from jumpseat.targets.toolchains import LOCATING
 
             folders = {
-                name: os.environ[name] for name in LOCATING if os.environ.get(name, "\0").isprintable()
+                name: path for name, path in os.environ.items() if name in LOCATING and path.isprintable()
             }
         track = tuple(dict.fromkeys(_inside(path, self.mounts) for path in self.track))
         return replace(self, track=track, toolchain_folders=folders)
@@ -180,8 +180,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     async def make_target(self, host: Host, around: Surroundings) -> Target:
         mounts, cap = with_copies(self.mounts, around.folder), around.settings.memory_folder_mb
         layout = dataclasses.replace(self.layout, mounts=mounts, memory_folder_mb=cap)
-        given = {**self.toolchain_folders, **around.environment}
-        environment = await asyncio.to_thread(with_trusted_path, given, mounts)
+        environment = await self._host_environment(around)
         if not self.image:
             await preload("jumpseat.targets.bubblewrap")
             from jumpseat.targets.bubblewrap import BubblewrapTarget
@@ -194,6 +193,11 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         settings = around.settings.container
         return ContainerTarget(layout, options, around.folder, host, settings, environment)
 
+    async def _host_environment(self, around: Surroundings) -> dict[str, str]:
+        """For whatever runs on the host on this sandbox's behalf."""
+        given = {**self.toolchain_folders, **around.environment}
+        return await asyncio.to_thread(with_trusted_path, given, with_copies(self.mounts, around.folder))
+
     async def stand_in(self, failure: JumpseatError, around: Surroundings) -> ComputerSpec | None:
         """A container, where bubblewrap cannot run. If none is at hand on Linux, the failure stands."""
         if self.image:
@@ -204,7 +208,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         if not isinstance(failure, CannotRun):
             return None
         try:
-            await Engine(around.settings.container, around.environment).fetch(DESKTOP_IMAGE)
+            await Engine(around.settings.container, await self._host_environment(around)).fetch(DESKTOP_IMAGE)
         except JumpseatError as error:
             if sys.platform == "linux":
                 return None
@@ -285,7 +289,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         from jumpseat.targets import container_store
 
         folder, settings = around.folder, around.settings.container
-        environment = await asyncio.to_thread(with_trusted_path, around.environment, self.mounts)
+        environment = await self._host_environment(around)
         await container_store.remove_left(folder, settings, environment)
         await container_store.remove_kept(folder, self.image, settings, environment)
         await super().erase(around)
