@@ -119,10 +119,8 @@ class ForwardedServer(Part):
         from jumpseat.attached import card, transports
         from jumpseat.attached.upstream import Gone, Upstream
 
-        server, environment = (
-            self.computer.spec.server,
-            {**self.computer.environment, **self.computer.spec.env},
-        )
+        server = self.computer.spec.server
+        environment = {**self.computer.environment, **self.computer.spec.env}
         assert server is not None
         address = card.Address("")
         transport: transports.Program | transports.Remote

@@ -67,7 +67,7 @@ def add(name: str, as_json: bool, **options: Any) -> None:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
         _report(scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
-        warn(daemon, name)
+        warn(daemon.request(rq.DescribeComputer(name)))
 
 
 @computer.command()
@@ -94,7 +94,7 @@ def edit(name: str, unset: tuple[str, ...], as_json: bool, **options: Any) -> No
         _report(scanned(daemon, done.info), as_json)
         if done.was_restarted:
             say("It was restarted, which ended its shells.", err=True)
-        warn(daemon, name)
+        warn(daemon.request(rq.DescribeComputer(name)))
 
 
 @computer.command()
@@ -254,9 +254,8 @@ def _figures(usage: Usage | None) -> tuple[object, ...]:
     return (human_size(usage.memory_bytes), f"{usage.cpu_percent}%", usage.processes) if usage else ("-",) * 3
 
 
-def warn(daemon: Connection, name: str) -> None:
+def warn(found: rq.Description) -> None:
     """Says what will not work on a computer."""
-    found = daemon.request(rq.DescribeComputer(name))
     too_long = (served for served in found.tools if len(served) > MAX_SERVED_NAME)
     refused = [
         f"some clients refuse {served}: it is over {MAX_SERVED_NAME} characters." for served in too_long

@@ -72,12 +72,13 @@ def launch(client: str, args: tuple[str, ...], computer: str | None) -> None:
         raise JumpseatError("unsupported", f"There is no program {client!r} on your PATH.", hint=hint)
     with connect() as daemon:
         name, mount = _sandbox(daemon, os.path.realpath(os.getcwd()), computer)
-        warn(daemon, name)
-        briefing = daemon.request(rq.DescribeComputer(name)).briefing
+        found = daemon.request(rq.DescribeComputer(name))
+        warn(found)
         is_watched = daemon.request(rq.GetStatus()).viewers > 0
     server = over_stdio(client, [("computer", name), ("name", client), ("conversation", "")])
     instructions = _INSTRUCTIONS.format(name=name, path=json.dumps(mount.guest, ensure_ascii=False))
-    instructions += f" {briefing}"  # A model's first request may go without the server's own instructions.
+    # A model's first request may go without the server's own instructions, which also have this.
+    instructions += f" {found.briefing}"
     words = _for_claude(server, instructions) if client == "claude" else _for_codex(server, instructions)
     where = "a copy of this folder" if mount.is_copy else "this folder"
     say(f"{client} works in the sandbox {name}, which has {where} at {mount.guest}.", err=True)

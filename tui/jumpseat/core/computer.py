@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from jumpseat.targets import mounts
 from jumpseat.targets.base import Gate, Target
 
 _log = logging.getLogger(__name__)
+_prefix = functools.lru_cache(maxsize=256)(Prefix)  # Every call asks for one, and making one checks it.
 
 
 class Part:
@@ -120,7 +122,7 @@ class Computer:
 
     @property
     def prefix(self) -> Prefix:
-        return Prefix(self.spec.prefix)
+        return _prefix(self.spec.prefix)
 
     @property
     def settings(self) -> Settings:
@@ -202,6 +204,10 @@ class Computer:
         self._begin_stopping()
         async with self._changing:
             await self._close(self._detach())
+
+    async def restart(self) -> None:
+        await self.stop()
+        await self.ready()
 
     async def erase(self) -> None:
         """Stops it, and deletes all that it has kept."""

@@ -117,8 +117,7 @@ class Computers:
         _check_stays(computer)
         if computer.info.status != "stopped":
             _tell_of_end(computer, "restarted")
-        await computer.stop()
-        await computer.ready()
+        await computer.restart()
 
     async def edit(self, computer: Computer, spec: ComputerSpec) -> bool:
         """Returns whether that took a restart. A computer that ran and then does not start is put back."""
@@ -140,14 +139,12 @@ class Computers:
                     spec.name, f"A person changed {spec.name!r}. {computer.briefing()}"
                 )
         if restarts and status != "ready":
-            await computer.stop()
-            await computer.ready()
+            await computer.restart()
         return restarts
 
     async def _try_out(self, computer: Computer, old: ComputerSpec) -> None:
         try:
-            await computer.stop()
-            await computer.ready()
+            await computer.restart()
         except JumpseatError as error:
             _check_stays(computer)
             self._define(computer, old)

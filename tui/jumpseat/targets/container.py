@@ -52,12 +52,8 @@ class ContainerTarget(HostedTarget):
         self._name = f"jumpseat-{inside.name}-{os.urandom(4).hex()}"
 
     async def _prepare(self) -> Launch:
-        inside, engine, image, as_root = (
-            self._inside,
-            self._engine,
-            self._options.image,
-            self._options.as_root,
-        )
+        inside, engine = self._inside, self._engine
+        image, as_root = self._options.image, self._options.as_root
         await asyncio.to_thread(check_mounts, inside.mounts, self._folder)
         home = await to_the_end(layout.make_home, self._folder)
         await container_store.remove_left(self._folder, self._settings, engine.environment)

@@ -16,6 +16,7 @@ from jumpseat.paths import write_private
 from jumpseat.settings import Container
 from jumpseat.targets.engine import IMAGE_SECONDS, Engine
 from jumpseat.targets.hosted import to_the_end
+from jumpseat.targets.layout import HOME
 
 OWNER_LABEL = "jumpseat.owner"
 _KEPT_LABEL = "jumpseat.kept"  # a digest of the options that the container was made with
@@ -93,8 +94,8 @@ async def remove_kept(
         if image and os.getuid():
             person = "0:0" if (await engine.traits()).is_rootless else f"{os.getuid()}:{os.getgid()}"
             options = ["--rm", "--pull", "never", "--network", "none", "--security-opt", "label=disable"]
-            options += ["--user", "0:0", "--volume", f"{folder / 'home'}:/home/agent", *engine.run_args]
-            await engine.ask("run", *options, "--entrypoint", "chown", image, "-hR", person, "/home/agent")
+            options += ["--user", "0:0", "--volume", f"{folder / 'home'}:{HOME}", *engine.run_args]
+            await engine.ask("run", *options, "--entrypoint", "chown", image, "-hR", person, HOME)
     except JumpseatError as error:
         _log.warning("What root made in %s could not be removed: %s", folder.name, error)
 

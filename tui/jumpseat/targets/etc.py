@@ -73,12 +73,12 @@ def package_defaults(mounted: Sequence[str]) -> Iterator[tuple[str, bytes]]:
 
 def git_author(inside: layout.Layout, environment: Mapping[str, str]) -> bytes:
     """A git config with only the person's name and address, as they hold in the first mounted folder."""
-    project = next((mount.host for mount in inside.mounts if os.path.isdir(mount.host)), "/")
+    project = inside.project()
     asking = ["git", "config", "--null", "--show-scope", "--get-regexp", r"^user\.(name|email)$"]
     try:
         words = subprocess.run(
             asking,
-            cwd=project,
+            cwd=project.host if project else "/",
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -40,8 +40,12 @@ class Layout:
         """X clients try an abstract socket first, and on the host's network :0 is the person's own screen."""
         return ":7300" if self.network == "host" else ":0"
 
+    def project(self) -> Mount | None:
+        """The first mounted folder."""
+        return next((mount for mount in self.mounts if os.path.isdir(mount.host)), None)
+
     def workdir(self) -> str:
-        return next((mount.guest for mount in self.mounts if os.path.isdir(mount.host)), HOME)
+        return project.guest if (project := self.project()) else HOME
 
     def environment(self) -> dict[str, str]:
         env = {"HOME": HOME, "LANG": "C.UTF-8", "DISPLAY": self.display}
