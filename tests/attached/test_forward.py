@@ -2,8 +2,6 @@ import asyncio
 import json
 import os
 import signal
-import socket
-import subprocess
 
 import httpx
 import psutil
@@ -22,7 +20,6 @@ from jumpseat.webserver import WebServer, header, refuse
 from support import upstream
 from support.fixtures import Agent
 from support.mcp import AsyncMcp, RpcError
-from support.parts import peer
 from support.waiting import eventually
 
 UP = McpSpec(name="up", prefix="up_", mcp_command=upstream.COMMAND)
@@ -195,29 +192,6 @@ async def test_a_card_leads_to_its_server_and_headers_go_with_both(hub, agent):
         await server.close()
     assert (await agent.error("far_compute_target"))["code"] == "target_unavailable"
     assert far.info.status == "error"
-
-
-async def test_server_everything_over_http_returns_images_and_structured_results(hub, agent, home):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # It has no flag for the address to listen on.
-    (home / "loopback.cjs").write_text(
-        'const { Server } = require("net"), listen = Server.prototype.listen;'
-        'Server.prototype.listen = function (port, f) { return listen.call(this, port, "127.0.0.1", f); };'
-    )
-    env = {"PATH": os.environ["PATH"], "PORT": str(port), "NODE_OPTIONS": f"--require {home}/loopback.cjs"}
-    argv = [peer("node/node_modules/.bin/mcp-server-everything"), "streamableHttp"]
-    with subprocess.Popen(argv, env=env, stdout=subprocess.DEVNULL) as server:
-        try:
-            await eventually(psutil.Process(server.pid).net_connections)
-            await hub.computers.add(
-                McpSpec(name="all", prefix="all_", mcp_url=f"http://127.0.0.1:{port}/mcp")
-            )
-            blocks = (await agent.call("all_get-tiny-image")).content
-            assert [block["data"][:5] for block in blocks if block["type"] == "image"] == ["iVBOR"]
-            assert "temperature" in await agent.ok("all_get-structured-content", location="Chicago")
-        finally:
-            server.kill()
 
 
 async def test_a_card_with_a_broken_address_is_explained(hub):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from heapq import nlargest
 from itertools import pairwise
 from typing import Any
 
 _RETRYABLE = frozenset({"input_busy", "stale_frame", "target_unavailable", "timeout"})
+_MAX_MEANT = 11
 _SHORTLIST = 50  # Comparing two names closely takes up to a millisecond, and there may be thousands.
 
 
@@ -69,9 +70,19 @@ def nearest(name: str, valid: Iterable[str]) -> str | None:
     return by_folded[found[0]] if found else None
 
 
-def unknown(what: str, name: str, valid: Iterable[str], *, otherwise: str | None = None) -> JumpseatError:
-    """The error for a name that is not among `valid`; `otherwise` is the hint when nothing is valid."""
-    guess = nearest(name, valid)
+def unknown(
+    what: str, name: str, valid: Iterable[str], *, otherwise: str | None = None, meant: Collection[str] = ()
+) -> JumpseatError:
+    """The error for a name that is not among `valid`; `otherwise` is the hint when nothing is valid.
+
+    Where some are known to be likelier than the rest, and equally so, `meant` has them.
+    """
+    guess = nearest(name, meant or valid)
     shown = name if len(name) <= 80 else name[:80] + "…"
     hint = f"Did you mean {guess!r}?" if guess is not None else otherwise
+    if others := [repr(each) for each in meant if each != guess]:
+        more = f" and {len(others) - _MAX_MEANT} more" if len(others) > _MAX_MEANT else ""
+        hint = (
+            f"{hint} There {'are' if len(others) > 1 else 'is'} also {', '.join(others[:_MAX_MEANT])}{more}."
+        )
     return JumpseatError("invalid_argument", f"There is no {what} named {shown!r}.", hint=hint)

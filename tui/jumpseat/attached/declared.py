@@ -11,9 +11,8 @@ from jumpseat.core.call import Call
 from jumpseat.core.store import Stored
 from jumpseat.core.tool import Params, Tool
 from jumpseat.protocol.records import Json, Preview, Subject
+from jumpseat.text import one_line
 
-# In a result's `meta`: the server answered with this JSON-RPC error, which the agent gets as one too.
-RPC_ERROR = "jumpseat/rpcError"
 # With any other at the top of a schema, only a validator could say whether a further key is allowed.
 _PLAIN_KEYWORDS = {"type", "properties", "additionalProperties", "required", "title", "description"}
 _PLAIN_KEYWORDS |= {"$schema", "$defs", "definitions"}
@@ -65,6 +64,11 @@ class ForwardedTool(Tool):
                 return f"required in its {key} is not a list of names"
         return None
 
+    @property
+    def needs_tasks(self) -> bool:
+        execution = self.declared.get("execution")
+        return isinstance(execution, dict) and execution.get("taskSupport") == "required"
+
     def result_takes(self, key: str) -> bool:
         schema = self.declared.get("outputSchema")
         if not isinstance(schema, dict):
@@ -84,3 +88,12 @@ class Declared(Stored, frozen=True):
     instructions: str = ""
     card: Json | None = None  # of an AgentEnv driver
     card_url: str | None = None
+    offers: tuple[str, ...] = ()  # "prompts" and "resources", if it has them
+    prompts: tuple[Json, ...] = ()
+    resources: tuple[Json, ...] = ()
+    templates: tuple[Json, ...] = ()
+
+
+def changed_fields(before: Json, now: Json) -> str:
+    """As in `description, inputSchema`."""
+    return one_line(", ".join(key for key in before | now if before.get(key) != now.get(key)))

@@ -11,9 +11,12 @@ import click
 
 from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say
+from jumpseat.protocol.attached import RPC_ERROR, SERVER_LINES
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.protocol.requests import CallTool
 from jumpseat.text import human_size
+
+_MORE = {"error": RPC_ERROR, "serverOutput": SERVER_LINES}
 
 
 @click.command()
@@ -37,12 +40,18 @@ def call(tool: str, arguments: str, output: Path | None, as_json: bool) -> None:
         output.write_bytes(base64.b64decode(images[-1]["data"]))
     elif output and not result.is_error:
         say(f"The result has no image, so {output} was not written.", err=True)
+    meta = result.meta or {}
     if as_json:
-        print_json(
-            {"content": result.content, "structuredContent": result.structured, "isError": result.is_error}
-        )
+        fields = {
+            "content": result.content,
+            "structuredContent": result.structured,
+            "isError": result.is_error,
+        }
+        print_json(fields | {key: meta[name] for key, name in _MORE.items() if name in meta})
     else:
         _print(result, output)
+        for line in meta.get(SERVER_LINES, ()):
+            say(line, err=True)
     if result.is_error:
         raise SystemExit(1)
 

@@ -12,7 +12,9 @@ import click
 from msgspec.structs import asdict
 
 from jumpseat.cli.asks import print_asks
+from jumpseat.cli.attach import import_
 from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.logs import logs
 from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from jumpseat.client.connection import Connection
 from jumpseat.prefix import MAX_SERVED_NAME
@@ -63,7 +65,7 @@ def add(name: str, as_json: bool, **options: Any) -> None:
     if sum(bool(options[flag.key]) for flag in CHOOSING) != 1:
         raise click.UsageError(ONE_KIND)
     spec = make_spec(name, **options)
-    with connect(may_ask=True) as daemon:
+    with connect(may_ask=True, shows_links=True) as daemon:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
         _report(scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
@@ -88,7 +90,7 @@ def edit(name: str, unset: tuple[str, ...], as_json: bool, **options: Any) -> No
     """
     if not unset and all(value is None or value is False or value == () for value in options.values()):
         raise click.UsageError("Give a flag to change, or --unset one.")
-    with connect(may_ask=True) as daemon:
+    with connect(may_ask=True, shows_links=True) as daemon:
         spec = edited(read_spec(daemon.request(rq.DescribeComputer(name)).spec), options, unset)
         done = daemon.request(rq.EditComputer(spec.as_json()))
         _report(scanned(daemon, done.info), as_json)
@@ -157,7 +159,15 @@ def describe(name: str, as_json: bool) -> None:
     spec = read_spec(found.spec)
     if as_json:
         fields = {**defaults(), **asdict(spec), **asdict(found.info)}
-        print_json({**fields, "shells": found.shells, "served": found.tools, "usage": found.usage})
+        print_json(
+            {
+                **fields,
+                "shells": found.shells,
+                "served": found.tools,
+                "usage": found.usage,
+                "warnings": found.warnings,
+            }
+        )
         return
     tracking = found.info.tracking
     facts = {
@@ -172,7 +182,7 @@ def describe(name: str, as_json: bool) -> None:
     for key, value in facts.items():
         if value:
             say(click.wrap_text(str(value), 100, f"{key + ':':12}", " " * 12))
-    for warning in spec.warnings(os.environ):
+    for warning in (*found.warnings, *spec.warnings(os.environ)):
         say(f"Warning: {warning}", err=True)
 
 
@@ -237,6 +247,10 @@ def url(name: str, as_json: bool) -> None:
     print_json({"url": address}) if as_json else say(address)
 
 
+computer.add_command(import_)
+computer.add_command(logs)
+
+
 def _confirm(name: str, verb: str, yes: bool) -> None:
     with connect() as daemon:
         info = daemon.request(rq.DescribeComputer(name)).info
@@ -245,8 +259,11 @@ def _confirm(name: str, verb: str, yes: bool) -> None:
 
 
 def _change(name: str, action: rq.ComputerAction) -> ComputerInfo:
-    with connect(may_ask=True) as daemon:
+    with connect(may_ask=True, shows_links=True) as daemon:
         info = daemon.request(rq.ChangeComputer(name, action))
+        if action in ("refresh", "restart"):
+            for warning in daemon.request(rq.DescribeComputer(name)).warnings:
+                say(f"Warning: {warning}", err=True)
         return scanned(daemon, info) if action == "restart" else info
 
 
@@ -260,7 +277,7 @@ def warn(found: rq.Description) -> None:
     refused = [
         f"some clients refuse {served}: it is over {MAX_SERVED_NAME} characters." for served in too_long
     ]
-    for warning in (*refused, *read_spec(found.spec).warnings(os.environ)):
+    for warning in (*refused, *found.warnings, *read_spec(found.spec).warnings(os.environ)):
         say(f"Warning: {warning}", err=True)
 
 

@@ -7,19 +7,24 @@ import sys
 
 import click
 
+from jumpseat.cli import questions
 from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.protocol.records import Question
 from jumpseat.protocol.requests import GetState
-from jumpseat.text import printable
 
 
-def connect(*, may_ask: bool = False) -> Connection:
-    """Starts the daemon if needed. With `may_ask`, ssh's questions are put to the person at this terminal."""
+def connect(*, may_ask: bool = False, shows_links: bool = False) -> Connection:
+    """Starts the daemon if needed. With `may_ask`, its questions are put to the person at this terminal.
+
+    With `shows_links`, the page where a server wants a sign-in is opened, terminal or not.
+    """
     connection = Connection.open(Paths.find())
-    if may_ask and sys.stdin.isatty():
-        connection.answer_questions(_ask)
+    can_ask = may_ask and sys.stdin.isatty()
+    if can_ask or shows_links:
+        connection.answer_questions(
+            questions.ask if can_ask else None, questions.show_link if shows_links else None
+        )
     return connection
 
 
@@ -30,12 +35,3 @@ def complete_computer(_ctx: click.Context, _param: click.Parameter, start: str) 
             with connection:
                 return [name for name in connection.request(GetState()).computers if name.startswith(start)]
     return []
-
-
-def _ask(question: Question) -> str | None:
-    text = printable(f"{question.computer}: {question.text}").rstrip(": ")
-    if question.kind == "confirm":
-        return "yes" if click.confirm(text, err=True) else None
-    return str(
-        click.prompt(text, default="", show_default=False, hide_input=question.kind == "secret", err=True)
-    )

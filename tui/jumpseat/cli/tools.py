@@ -38,7 +38,9 @@ def tools(
         say(found.instructions)
     elif name is not None:
         if name not in by_name:
-            raise unknown("tool", name, [served for served in by_name if served.endswith(name)] or by_name)
+            raise unknown(
+                "tool", name, by_name, meant=[served for served in by_name if served.endswith(name)]
+            )
         print_json(by_name[name].definition)
     elif as_json:
         print_json([_record(tool) for tool in found.tools])

@@ -18,6 +18,7 @@ from jumpseat.protocol.requests import Answer, Request, Subscribe
 from jumpseat.protocol.state import State
 
 R = TypeVar("R")
+Answerer = Callable[[Question], str | None]
 _MAX_BACKLOG = 10_000
 
 
@@ -30,7 +31,8 @@ class Connection:
         self._file = connection.makefile("rb")
         self._ids = itertools.count(1)
         self._pushes: deque[wire.Message] = deque(maxlen=_MAX_BACKLOG)
-        self._answerer: Callable[[Question], str | None] | None = None
+        self._answerer: Answerer | None = None
+        self._link_opener: Answerer | None = None
         patience = connection.gettimeout()
         connection.settimeout(patience or silence.GIVE_UP_SECONDS)
         try:
@@ -68,16 +70,25 @@ class Connection:
         id = next(self._ids)
         self._send(request, id)
         while (message := self._receive()).id != id:
-            if self._answerer is None:
+            if not (self._answerer or self._link_opener):
                 self._pushes.append(message)
             elif message.stream == wire.EVENTS and isinstance(event := _push(message), QuestionAsked):
-                self._send(Answer(event.question.id, self._answerer(event.question)), None)
+                self._answer(event.question, request)
         return wire.answer(request, message)
 
-    def answer_questions(self, answerer: Callable[[Question], str | None]) -> None:
-        """From now on, questions that come up during a request are put to `answerer`."""
-        self._answerer = answerer
-        self.request(Subscribe(viewer=False))
+    def answer_questions(self, answerer: Answerer | None, link_opener: Answerer | None = None) -> None:
+        """From now on, questions that come up during a request are put to `answerer`.
+
+        `link_opener` takes the sign-in of the very computer that a request is about.
+        """
+        self._answerer, self._link_opener = answerer, link_opener
+        self.request(Subscribe(answers_questions=answerer is not None, viewer=False))
+
+    def _answer(self, question: Question, request: Request[Any]) -> None:
+        about = getattr(request, "spec", {}).get("name") or getattr(request, "name", None)
+        is_own_sign_in = question.kind == "sign_in" and question.computer == about
+        if answerer := (self._link_opener if is_own_sign_in else None) or self._answerer:
+            self._send(Answer(question.id, answerer(question)), None)
 
     def follow(self) -> Iterator[State | AnyEvent]:
         """The state, then each event. The state comes again after falling behind."""

@@ -22,6 +22,7 @@ from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.questions import Questions
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import Prefix
+from jumpseat.protocol.blocks import gist_of_error
 from jumpseat.protocol.events import ComputerChanged, Noticed
 from jumpseat.protocol.records import Capability, ComputerInfo, Status, Takeover
 from jumpseat.providers.base import ComputerSpec, Surroundings
@@ -98,7 +99,7 @@ class Computer:
         on_started: Callable[[Computer], Awaitable[None]],
     ) -> None:
         self.name, self.spec, self.folder = spec.name, spec, folder
-        self.bus, self.actors = commons.bus, commons.actors
+        self.bus, self.actors, self.questions = commons.bus, commons.actors, commons.questions
         self._commons, self._on_started = commons, on_started
         self.removed = False
         self.is_stored = False  # It is, once it has started or a person has changed it.
@@ -266,7 +267,7 @@ class Computer:
                 await self._close(self._detach())
                 if isinstance(error, asyncio.CancelledError):
                     raise
-                self.update(status="error", cause=str(error) or type(error).__name__)
+                self.update(status="error", cause=gist_of_error(str(error) or type(error).__name__, 2000))
                 if isinstance(error, JumpseatError):
                     raise
                 _log.exception("%s did not start", self.name)

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from jumpseat import bulk
 from jumpseat.core import policy
 from jumpseat.core.actors import Actor
 from jumpseat.core.approvals import Approvals
@@ -31,7 +32,10 @@ from jumpseat.core.privacy import NOT_RECORDED
 from jumpseat.core.resolved import WHY, CallRequest, Refused, Resolved
 from jumpseat.core.resolver import Resolver
 from jumpseat.core.results import Answer, Cuttable, error_result, json_result
+from jumpseat.core.secrets import secrets_of_servers
+from jumpseat.core.tool import Tool
 from jumpseat.errors import JumpseatError
+from jumpseat.protocol.blocks import gist_of_error
 from jumpseat.protocol.endings import with_ending
 from jumpseat.protocol.events import CallFinished, CallStarted
 from jumpseat.protocol.records import Json, Outcome, Subject, ToolResult
@@ -137,6 +141,9 @@ class Pipeline:
 
     def arguments_of(self, call: Call) -> Json:
         return self._asked[call.id].request.arguments
+
+    def tool_of(self, call: Call) -> Tool | None:
+        return self._asked[call.id].tool
 
     def stop(self, id: str) -> None:
         """A person ends a call in flight."""
@@ -299,7 +306,7 @@ class Pipeline:
             sent = recorded = whole(answer)
         else:
             sent, recorded, _ = self._deliver(call, answer, weighed)
-        self.bus.publish(self._finished(call, outcome, recorded))
+        self.bus.publish(self._finished(call, outcome, await self._without_secrets(call, recorded)))
         try:
             await self.bus.journal.flush()
         except JumpseatError as failure:
@@ -311,6 +318,15 @@ class Pipeline:
                     return self._deliver(call, answer, weighed).sent
         return sent
 
+    async def _without_secrets(self, call: Call, result: ToolResult) -> ToolResult:
+        """A server may repeat what it was given, and a notice may hold any server's late result."""
+        computers = self.catalog.computers() if call.notices else filter(None, [call.runs_on])
+        if not (given := secrets_of_servers(*(computer.spec for computer in computers))):
+            return result
+        if bulk.is_large([result.content, result.structured]):
+            return await asyncio.to_thread(given.hide_in_result, result)
+        return given.hide_in_result(result)
+
     def _finished(self, call: Call, outcome: Outcome, result: ToolResult) -> CallFinished:
         asked = self._asked[call.id]
         event = CallFinished(
@@ -321,7 +337,7 @@ class Pipeline:
         said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
         event = replace(
             event,
-            error=one_line(said, 400) if result.is_error else None,
+            error=gist_of_error(said) if result.is_error else None,
             result=result,
             pictures=call.pictures,
             mark=call.mark,

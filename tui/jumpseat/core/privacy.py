@@ -28,7 +28,6 @@ _WITHOUT_CONTENT = (
     ev.TakeoverEnded,
     ev.HelpAsked,
     ev.HelpAnswered,
-    ev.QuestionAsked,
     ev.QuestionClosed,
     ev.RunChanged,
     ev.Bookmarked,
@@ -44,6 +43,10 @@ def screened(event: ev.AnyEvent, state: State) -> tuple[ev.AnyEvent, ev.AnyEvent
         return event, event
     if isinstance(event, ev.Noticed):
         return event, replace(event, text=NOT_RECORDED)
+    if isinstance(event, ev.QuestionAsked):
+        if event.question.form is None and not event.question.link:  # It is not from a server.
+            return event, event
+        return event, replace(event, question=replace(event.question, text=NOT_RECORDED, form=None, link=""))
     if isinstance(event, ev.Said) and event.message.id in state.running:  # A tool must not run for ever.
         event = replace(event, message=replace(event.message, text=NOT_RECORDED))
         return event, event
@@ -60,6 +63,8 @@ def _is_about_a_private_computer(event: ev.AnyEvent, state: State) -> bool:
     private = state.private_computers()
     if isinstance(event, ev.CallHeld):
         return event.approval.computer in private
+    if isinstance(event, ev.QuestionAsked):
+        return event.question.computer in private
     if isinstance(event, ev.Said):
         run = state.runs.get(event.message.run)
         if computer := run.computer if run else event.message.computer:

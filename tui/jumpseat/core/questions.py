@@ -6,6 +6,8 @@ import asyncio
 import itertools
 from typing import Literal
 
+from msgspec.structs import replace
+
 from jumpseat.core.bus import Bus
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import QuestionAsked, QuestionClosed
@@ -22,6 +24,7 @@ class Questions:
         self._numbers = itertools.count(1)
         self._open: dict[str, asyncio.Future[str | None]] = {}
         self._people: set[int] = set()
+        self._pressing: set[str] = set()  # These lapse when the last person leaves.
 
     def person_came(self, client: int) -> None:
         self._people.add(client)
@@ -29,8 +32,8 @@ class Questions:
     def person_left(self, client: int) -> None:
         self._people.discard(client)
         if not self._people:
-            for answer in self._open.values():
-                if not answer.done():
+            for id, answer in self._open.items():
+                if id in self._pressing and not answer.done():
                     answer.set_exception(TimeoutError())
 
     async def ask(self, computer: str, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
@@ -42,16 +45,24 @@ class Questions:
         )
         if not self._people:
             raise unanswered
-        id = f"q-{next(self._numbers)}"
-        self._open[id] = asyncio.get_running_loop().create_future()
-        self._bus.publish(QuestionAsked(Question(id=id, computer=computer, kind=kind, text=text[:MAX_TEXT])))
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
-                return await self._open[id]
+            return await self.put(Question("", computer, kind, text), PATIENCE_SECONDS, is_pressing=True)
         except TimeoutError:
             raise unanswered from None
+
+    async def put(self, question: Question, seconds: float, *, is_pressing: bool = False) -> str | None:
+        """Gives it an id and waits for the answer. Raises TimeoutError."""
+        id = f"q-{next(self._numbers)}"
+        self._open[id] = asyncio.get_running_loop().create_future()
+        if is_pressing:
+            self._pressing.add(id)
+        self._bus.publish(QuestionAsked(replace(question, id=id, text=question.text[:MAX_TEXT])))
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._open[id]
         finally:
             del self._open[id]
+            self._pressing.discard(id)
             self._bus.publish(QuestionClosed(id))
 
     def answer(self, id: str, text: str | None) -> None:

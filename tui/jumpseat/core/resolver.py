@@ -12,7 +12,7 @@ from jumpseat.core.computer import Computer
 from jumpseat.core.faults import explain
 from jumpseat.core.resolved import WHY, CallRequest, Refused, Resolved
 from jumpseat.core.tool import Params, Tool
-from jumpseat.errors import JumpseatError, unknown
+from jumpseat.errors import JumpseatError, nearest, unknown
 from jumpseat.protocol.entries import in_brief
 
 # Names the computer that an id belongs to, and raises if the actor knows of no such id.
@@ -75,7 +75,12 @@ class Resolver:
         usable = {served.name: served.tool for served in self._catalog.usable(request.actor)}
         # A prefix that is left out, wrong or doubled is likelier than a slip in the tool's own name.
         meant = [served for served, tool in usable.items() if name.endswith(tool.name)]
-        raise unknown("tool", name, meant or usable)
+        if (
+            not meant
+            and (guess := nearest(name, {*usable, *(tool.name for tool in usable.values())})) not in usable
+        ):
+            meant = [served for served, tool in usable.items() if tool.name == guess]
+        raise unknown("tool", name, usable, meant=meant)
 
     def _owner(self, actor: Actor, params: Params) -> Computer | None:
         subject = params.acts_on()

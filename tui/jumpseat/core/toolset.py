@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jumpseat.core.computer import Computer
 from jumpseat.core.tool import Tool
 from jumpseat.prefix import Prefix
+from jumpseat.protocol.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,10 @@ class Forwarded:
     tools: tuple[Tool, ...] = ()
     server: str = ""  # the name that it gives itself
     instructions: str = ""
+    prompts: tuple[Json, ...] = ()
+    resources: tuple[Json, ...] = ()
+    templates: tuple[Json, ...] = ()
+    changed: dict[str, str] = field(default_factory=dict)  # by tool: what differs from when it last ran
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

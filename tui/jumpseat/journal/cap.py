@@ -17,9 +17,11 @@ LEFT_OUT = "Not recorded: the session's cap left this out."
 _NEXT = "`jumpseat sessions new` starts another, and the setting recording.events_cap_mb changes the cap."
 _NOTICES = (
     "This session has used half of its cap. To keep the rest for calls, it records no more desktop "
-    f"pictures or diffs between calls, no usage figures and no allowed network requests. {_NEXT}",
+    f"pictures, diffs or servers' output between calls, no usage figures and no allowed network "
+    f"requests. {_NEXT}",
     "This session has reached its cap. It still lists every call, but records no more pictures, "
-    f"diffs, large arguments, results or messages, network requests or messages of runs. {_NEXT}",
+    f"diffs, large arguments, results or messages, servers' output, network requests or messages of "
+    f"runs. {_NEXT}",
 )
 
 
@@ -46,13 +48,10 @@ class Cap:
 
     def fitted(self, event: ev.AnyEvent) -> ev.AnyEvent | None:
         """As much of an event as is recorded. Whoever makes a frame has asked `has_room` already."""
-        is_routine = isinstance(event, ev.UsageMeasured) or (
-            isinstance(event, ev.NetworkRequest) and event.allowed
-        )
-        if self.has_room(for_call=not is_routine):
+        if self.has_room(for_call=not _is_routine(event)):
             return event
         match event:
-            case ev.NetworkRequest() | ev.UsageMeasured() | ev.FilesChanged(calls=()):
+            case ev.NetworkRequest() | ev.UsageMeasured() | ev.FilesChanged(calls=()) | ev.ServerSpoke():
                 return None
             case ev.Said(message=message) if message.run:
                 return None
@@ -71,6 +70,13 @@ class Cap:
                     marked = ToolResult([{"type": "text", "text": LEFT_OUT}], is_error=result.is_error)
                     return replace(event, result=marked)
         return event
+
+
+def _is_routine(event: ev.AnyEvent) -> bool:
+    match event:
+        case ev.UsageMeasured() | ev.NetworkRequest(allowed=True) | ev.ServerSpoke(calls=()):
+            return True
+    return False
 
 
 def _is_large(body: object) -> bool:

@@ -13,6 +13,7 @@ from jumpseat.journal.casts import steps
 from jumpseat.journal.files import sets
 from jumpseat.journal.recording import Moment, Recording
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.blocks import texts_of
 from jumpseat.protocol.entries import id_at
 from jumpseat.terminal.plain import plain_text
 from jumpseat.terminal.syntax import AFTER_ESCAPE
@@ -112,6 +113,8 @@ class Finder:
                     id = event.message.id or id_at(event.seq)
                 elif isinstance(event, reader.CallEvent | ev.PageAffected) and event.id in log:
                     id = event.id
+                elif isinstance(event, ev.ServerSpoke):
+                    id = event.calls[-1] if event.calls else id_at(event.seq)
                 else:
                     continue
                 if id in seen:
@@ -207,7 +210,9 @@ def _last_line(raw: str) -> str:
     return line[max(start, 0) :]
 
 
-def _body(event: reader.CallEvent | ev.PageAffected | ev.Said) -> Any:
+def _body(event: reader.CallEvent | ev.PageAffected | ev.Said | ev.ServerSpoke) -> Any:
+    if isinstance(event, ev.ServerSpoke):
+        return [line.text for line in event.lines]
     if isinstance(event, ev.Said):
         return event.message.text
     if isinstance(event, ev.PageAffected):
@@ -217,7 +222,7 @@ def _body(event: reader.CallEvent | ev.PageAffected | ev.Said) -> Any:
     if (result := event.result) is None:
         return None
     # The first block of a structured result is its JSON, whose keys would match in every call.
-    texts = [block.get("text") for block in result.content]
+    texts = texts_of(result)
     if result.structured is not None and texts and str(texts[0]).startswith("{"):
         del texts[0]
     return [result.structured, *texts]

@@ -14,10 +14,11 @@ from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.endings import with_ending
-from jumpseat.protocol.records import CallDetail, LogEntry, PageEffect
+from jumpseat.protocol.records import CallDetail, LogEntry, PageEffect, ServerLine
 from jumpseat.text import one_line
 
 MAX_EFFECTS = 200  # in one call's details
+MAX_LINES = 500  # of its server's, of which the last are kept
 CallEvent = ev.CallStarted | ev.CallDecided | ev.CallFinished
 _WithId = (
     CallEvent | ev.PageAffected | ev.CallTallied | ev.CallExplained | ev.CommandStarted | ev.CommandFinished
@@ -33,6 +34,7 @@ class WholeCall(NamedTuple):
     texts: dict[str, str]  # of the pictures of `finished`, by their labels
     effects: tuple[PageEffect, ...]
     changes: tuple[str, ...]
+    lines: tuple[ServerLine, ...]
 
     def detail(self, entry: LogEntry) -> CallDetail:
         detail = CallDetail(
@@ -41,6 +43,7 @@ class WholeCall(NamedTuple):
             texts=self.texts,
             effects=self.effects,
             changes=self.changes,
+            lines=self.lines,
         )
         if (finished := self.finished) is None:
             return detail
@@ -149,7 +152,7 @@ def calls_of(event: ev.AnyEvent) -> tuple[str, ...]:
     """The calls, commands or messages whose detail the event is a part of."""
     if isinstance(event, ev.FrameRecorded):
         return tuple(dict.fromkeys(event.before + event.after + event.seen_by))
-    if isinstance(event, ev.FilesChanged):
+    if isinstance(event, ev.FilesChanged | ev.ServerSpoke):
         return event.calls
     if isinstance(event, ev.Said):
         return (event.message.id,) if event.message.id else ()
@@ -171,6 +174,7 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
     frames: list[ev.FrameRecorded] = []
     effects: list[PageEffect] = []
     changes: list[str] = []
+    lines: list[ServerLine] = []
     for event in events:
         if isinstance(event, ev.CallStarted):
             started = event
@@ -180,6 +184,8 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
             frames.append(event)
         elif isinstance(event, ev.FilesChanged):
             changes.append(event.blob)
+        elif isinstance(event, ev.ServerSpoke):
+            lines = [*lines, *event.lines][-MAX_LINES:]
         elif isinstance(event, ev.PageAffected):
             effects += event.effects[: MAX_EFFECTS - len(effects)]
         elif isinstance(event, ev.CallDecided) and started and event.arguments is not None:
@@ -194,6 +200,7 @@ def whole_call(id: str, events: Iterable[ev.AnyEvent]) -> WholeCall:
         texts={label: frame.text for label, frame in shown.items() if frame.text},
         effects=tuple(effects),
         changes=tuple(changes),
+        lines=tuple(lines),
     )
 
 

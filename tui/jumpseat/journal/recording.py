@@ -84,9 +84,8 @@ class Recording:
         self._positions = array("q")
         self._rows: dict[str, int] = {}  # where each log entry is in the next two
         self._began, self._ended = array("q"), array("q")
-        self._extras: dict[
-            str, list[int]
-        ] = {}  # by call: the events with its edits, pictures, effects and changes
+        # By call: the events with its edits, pictures, effects, changes and server's lines.
+        self._extras: dict[str, list[int]] = {}
         self._anchors: dict[str, tuple[array[int], array[int]]] = {}  # by shell: event numbers, offsets
         self._checkpoints: list[State] = []
         self._added: list[ev.AnyEvent] = []  # the last events, which are in no file
@@ -316,7 +315,7 @@ class Recording:
                 texts.append((number, event.text))
             if not event.blob and PICTURES_LEFT_OUT not in self._notices:
                 self.note(PICTURES_LEFT_OUT)
-        elif isinstance(event, ev.PageAffected | ev.FilesChanged):
+        elif isinstance(event, ev.PageAffected | ev.FilesChanged | ev.ServerSpoke):
             for id in reader.calls_of(event):
                 self._extras.setdefault(id, []).append(number)
             if isinstance(event, ev.FilesChanged):

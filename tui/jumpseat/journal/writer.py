@@ -39,6 +39,7 @@ _Frequent = (
     | ev.UsageMeasured
     | ev.FrameRecorded
     | ev.PageAffected
+    | ev.ServerSpoke
     | ev.FilesChanged
     | ev.CallTallied
     | ev.CallExplained

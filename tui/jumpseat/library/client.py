@@ -16,6 +16,7 @@ from jumpseat.library.values import Result, Tool, to_result
 from jumpseat.paths import Paths
 from jumpseat.protocol import relay as relay_protocol
 from jumpseat.protocol import wire
+from jumpseat.protocol.blocks import rpc_error_text
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.version import VERSION
 
@@ -58,23 +59,26 @@ class Client:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None, /, **more: Any) -> Result:
         """Calls a tool. A call that fails or is refused is a result with `is_error`."""
-        answer = self._request("tools/call", {"name": tool, "arguments": {**(arguments or {}), **more}})
+        message = self._exchange("tools/call", {"name": tool, "arguments": {**(arguments or {}), **more}})
+        if (error := message.get("error")) and message["id"] is not None:  # as an attached server gave it
+            return Result(text=rpc_error_text(error), data=error, images=(), is_error=True)
+        answer = _result_in(message)
         content, structured = answer.get("content", []), answer.get("structuredContent")
         return to_result(
             ToolResult(content=content, structured=structured, is_error=answer.get("isError", False))
         )
 
     def _request(self, method: str, params: Json) -> Json:
+        return _result_in(self._exchange(method, params))
+
+    def _exchange(self, method: str, params: Json) -> Json:
         id = next(self._ids)
         self._send({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
         # Leaving with an answer still due, as on ctrl+c, closes the connection and so cancels the call.
         with self._closed_on_failure():
             while "method" in (message := self._receive()) or message.get("id") not in (id, None):
                 pass
-        if "error" in message:
-            raise JumpseatError("invalid_argument", message["error"]["message"])
-        result: Json = message["result"]
-        return result
+        return message
 
     def _send(self, message: Json) -> None:
         if self._file.closed:
@@ -98,6 +102,13 @@ class Client:
         except BaseException:
             self.close()
             raise
+
+
+def _result_in(message: Json) -> Json:
+    if "error" in message:
+        raise JumpseatError("invalid_argument", message["error"]["message"])
+    result: Json = message["result"]
+    return result
 
 
 def connect(

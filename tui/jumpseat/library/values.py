@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from jumpseat.protocol.blocks import texts_of
 from jumpseat.protocol.records import ToolResult
 
 
@@ -60,5 +61,5 @@ def to_result(result: ToolResult, read_blob: Callable[[str], bytes | None] = lam
             data = base64.b64decode(block["data"]) if "data" in block else read_blob(block.get("blob", ""))
             if data is not None:
                 images.append(Image(mime_type=block.get("mimeType", ""), data=data))
-    text = "\n".join(block.get("text", "") for block in result.content if block.get("type") == "text")
+    text = "\n".join(texts_of(result))
     return Result(text=text, data=result.structured or {}, images=tuple(images), is_error=result.is_error)

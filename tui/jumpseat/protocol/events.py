@@ -23,6 +23,7 @@ from jumpseat.protocol.records import (
     Record,
     Role,
     RunInfo,
+    ServerLine,
     ShellInfo,
     Subject,
     Takeover,
@@ -219,6 +220,14 @@ class PageAffected(Event, frozen=True, tag="page_effects"):
     effects: tuple[PageEffect, ...]
 
 
+class ServerSpoke(Event, frozen=True, tag="server_output"):
+    """What an attached server printed or logged. It may come after its calls' end."""
+
+    computer: str
+    lines: tuple[ServerLine, ...]
+    calls: tuple[str, ...] = ()  # all that it was working on
+
+
 class FilesChanged(Event, frozen=True, tag="files_changed"):
     """Tracked files were found changed: by `calls`, from outside any, or by a person who had control."""
 
@@ -326,6 +335,7 @@ AnyEvent = (
     | NetworkRequest
     | FrameRecorded
     | PageAffected
+    | ServerSpoke
     | FilesChanged
     | CallTallied
     | RunChanged

@@ -9,7 +9,17 @@ from jumpseat.protocol.requests import Request
 
 Spans = tuple[tuple[int, int], ...]
 Check = Literal[
-    "collision", "length", "characters", "doubled", "mention", "schema", "menu", "skill", "workspace"
+    "collision",
+    "length",
+    "characters",
+    "doubled",
+    "mention",
+    "schema",
+    "menu",
+    "skill",
+    "workspace",
+    "changed",
+    "tasks",
 ]
 
 

@@ -25,6 +25,10 @@ Capability = Literal[
     "environment",  # Its programs get the person's whole environment.
 ]
 
+# "stdout" is what was no message there, and "jumpseat" what Jumpseat has to say about the server.
+LineSource = Literal["stderr", "stdout", "log", "jumpseat"]
+
+DECLINED = "declined"  # the answer to a form or link that is a no, where None is no answer at all
 UNFINISHED: frozenset[Outcome] = frozenset({"running", "held"})
 
 
@@ -104,8 +108,10 @@ class Question(Record, frozen=True):
 
     id: str
     computer: str
-    kind: Literal["confirm", "secret", "text"]
+    kind: Literal["confirm", "secret", "text", "form", "link", "sign_in"]
     text: str
+    form: Json | None = None  # the JSON Schema of the answer, which is then JSON
+    link: str = ""  # for the person to open
 
 
 class Ask(Record, frozen=True):
@@ -292,6 +298,23 @@ class PageEffect(Record, frozen=True):
     detail: str = ""  # a title, a dialog's kind, where an error was raised, or why a request failed
 
 
+class ServerLine(Record, frozen=True, gc=False):
+    """A line from an attached server, or about it."""
+
+    source: LineSource
+    text: str
+    level: str = ""
+
+    @property
+    def label(self) -> str:
+        """As in `stderr` or `log error`."""
+        return (
+            (self.level or self.source)
+            if self.source == "jumpseat"
+            else f"{self.source} {self.level}".strip()
+        )
+
+
 class CallDetail(Record, frozen=True):
     """All that is known of one call."""
 
@@ -305,6 +328,7 @@ class CallDetail(Record, frozen=True):
     effects: tuple[PageEffect, ...] = ()
     changes: tuple[str, ...] = ()  # blobs, each with a `ChangeSet`
     messages: tuple[Message, ...] = ()  # an entry's own, with the result of a tool's use
+    lines: tuple[ServerLine, ...] = ()  # the last that its server said meanwhile
 
 
 class RunInfo(Record, frozen=True):

@@ -52,6 +52,7 @@ class Description(Record, frozen=True):
     tools: tuple[str, ...]
     usage: Usage | None = None
     briefing: str = ""
+    warnings: tuple[str, ...] = ()  # about its server's tools
 
 
 class GetStatus(Request[DaemonStatus], frozen=True):
@@ -127,7 +128,7 @@ class SetPrefix(Request[ComputerInfo], frozen=True):
 
 
 class CallTool(Request[ToolResult], frozen=True):
-    """A call as the person, through the same pipeline as an agent's."""
+    """A call as the person, through the same pipeline as an agent's. `SERVER_LINES` may be in its `meta`."""
 
     tool: str
     arguments: Json = {}

@@ -116,7 +116,7 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     flags: ClassVar[tuple[Flag, ...]]
     capabilities: ClassVar[tuple[Capability, ...]]
     # What Jumpseat keeps in the computer's folder, and so may delete.
-    kept: ClassVar[tuple[str, ...]] = ("forwarded.json", ".jumpseat-*")
+    kept: ClassVar[tuple[str, ...]] = ("forwarded.json", "oauth.sqlite3*", ".jumpseat-*")
     kept_at_reset: ClassVar[tuple[str, ...]] = ()  # These go only with the computer.
     secret_fields: ClassVar[tuple[str, ...]] = ("env",)  # tables whose values are never shown
     live_fields: ClassVar[tuple[str, ...]] = ("prefix", "tools", "space")  # which change without a restart
@@ -228,6 +228,9 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
 
     def as_json(self) -> Json:
         return dict(msgspec.to_builtins(self))
+
+    def secrets(self) -> dict[str, str]:
+        return {key: value for name in self.secret_fields for key, value in getattr(self, name).items()}
 
     def without_secrets(self) -> Self:
         return replace(

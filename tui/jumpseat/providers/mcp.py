@@ -9,7 +9,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from jumpseat.providers.base import ComputerSpec, Flag, Server, invalid
+from jumpseat.providers.base import HIDDEN, ComputerSpec, Flag, Server, invalid
 
 
 def _headers(given: Sequence[str]) -> dict[str, str]:
@@ -63,8 +63,15 @@ class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
 
     @property
     def server(self) -> Server:
-        command = self.mcp_command or ""
-        return Server(url=self.mcp_url, headers=self.mcp_headers, command=command, workdir=self.workdir)
+        """`${NAME}` in the URL is that `--env` value, so that a key in it need not be shown."""
+        url = self.mcp_url and re.sub(
+            r"\$\{(\w+)\}", lambda found: self.env.get(found[1], found[0]), self.mcp_url
+        )
+        return Server(url=url, headers=self.mcp_headers, command=self.mcp_command or "", workdir=self.workdir)
+
+    def facts(self) -> dict[str, object]:
+        headers = ", ".join(f"{name}: {HIDDEN}" for name in self.mcp_headers)
+        return {"command": self.mcp_command, "folder": self.workdir, "headers": headers, **super().facts()}
 
     def completed(self, given: Collection[str]) -> Self:
         if "mcp_command" in given:

@@ -42,6 +42,14 @@ async def owned(starting: Awaitable[Process]) -> AsyncIterator[Process]:
         process.close()
 
 
+async def pieces(reader: Reader) -> AsyncIterator[bytes]:
+    """A stream to its end, at such a pace that a flood does not keep the daemon busy."""
+    while piece := await reader.read(PIECE):
+        yield piece
+        if len(piece) > _FLOOD_BYTES:
+            await asyncio.sleep(_FLOOD_PAUSE)
+
+
 class Tail:
     """The last `kept` bytes of a stream. Once they hold `stop_at`, they stay as they are."""
 
@@ -55,9 +63,7 @@ class Tail:
 
     async def follow(self, reader: Reader) -> str:
         """Reads to the end, and returns `text`."""
-        while piece := await reader.read(PIECE):
+        async for piece in pieces(reader):
             if self._stop_at is None or self._stop_at not in self._data:
                 self._data = (self._data + piece[-self._kept :])[-self._kept :]
-            if len(piece) > _FLOOD_BYTES:
-                await asyncio.sleep(_FLOOD_PAUSE)  # A flood must not keep the daemon busy.
         return self.text

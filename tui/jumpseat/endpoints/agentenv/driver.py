@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Literal
 from weakref import WeakSet
 
@@ -19,7 +19,7 @@ from jumpseat.core.toolset import Toolset
 from jumpseat.desktop.part import Pace
 from jumpseat.endpoints.agentenv import access, outputs
 from jumpseat.endpoints.listing.definitions import definition
-from jumpseat.endpoints.mcp.connection import AgentConnection
+from jumpseat.endpoints.mcp.connection import AgentConnection, Begun
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import Json, Record, ToolResult
 from jumpseat.providers.base import ComputerSpec
@@ -135,7 +135,7 @@ class DriverConnection(AgentConnection):
                 raise JumpseatError("permission_denied", message, hint="Leave screenshot out.")
 
     async def call(
-        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+        self, name: str, arguments: Json, progress: Progress | None = None, begun: Begun | None = None
     ) -> ToolResult:
         setup, tool = self._driver.setup, self._driver.served().get(name)
         if tool is not None and issubclass(tool.params, Pointing) and setup.space is not None:
@@ -145,7 +145,7 @@ class DriverConnection(AgentConnection):
                 key: value for key, value in defaults.items() if arguments.get(key) is None
             }
         PACES[self.actor] = setup.pace
-        result = await super().call(name, arguments, progress)
+        result = await super().call(name, arguments, progress, begun)
         if result.is_error and result.structured and not (tool and tool.forwarded):
             return replace(result, structured=with_applied(result.structured))
         return result

@@ -5,16 +5,21 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from jumpseat.attached.tracer import Tracer
 from jumpseat.core.actors import Actor
 from jumpseat.core.approvals import Approvals
 from jumpseat.core.bus import Bus
+from jumpseat.core.call import Call
 from jumpseat.core.hosts import Hosts
 from jumpseat.core.pipeline import Pipeline
 from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.journal import reader
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import Approval, CallDetail, LogEntry, PageEffect, ToolResult
+from jumpseat.protocol.attached import SERVER_LINES
+from jumpseat.protocol.records import Approval, CallDetail, LogEntry, PageEffect, ServerLine, ToolResult
 from jumpseat.runs.manager import Runs
 
 
@@ -29,7 +34,11 @@ class CallRequests:
 
     @handles(rq.CallTool)
     async def call(self, peer: Peer, request: rq.CallTool) -> ToolResult:
-        return await self.pipeline.call(self.person, request.tool, request.arguments)
+        calls: list[Call] = []
+        result = await self.pipeline.call(self.person, request.tool, request.arguments, begun=calls.append)
+        if lines := [f"{line.label}: {line.text}" for line in _lines_of(calls[0])]:
+            return replace(result, meta={**(result.meta or {}), SERVER_LINES: lines})
+        return result
 
     @handles(rq.StartCall)
     async def start(self, peer: Peer, request: rq.StartCall) -> str:
@@ -50,6 +59,7 @@ class CallRequests:
                 pictures=call.pictures,
                 mark=call.mark,
                 output=call.live_output,
+                lines=_lines_of(call),
                 effects=await self._effects_so_far(entry),
             )
         return (await self.bus.journal.call(request.id)).detail(entry)
@@ -75,3 +85,8 @@ class CallRequests:
     @handles(rq.StopRun)
     async def stop_run(self, peer: Peer, request: rq.StopRun) -> None:
         await self.runs.stop(self.person, request.id)
+
+
+def _lines_of(call: Call) -> tuple[ServerLine, ...]:
+    tracer = call.runs_on.find(Tracer) if call.runs_on else None
+    return tuple(tracer.lines_of(call.id)[-reader.MAX_LINES :]) if tracer else ()

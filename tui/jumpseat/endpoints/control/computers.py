@@ -9,6 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from jumpseat.attached.servers import warnings_of
+from jumpseat.attached.tracer import Tracer
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.computer import Computer
 from jumpseat.core.computers import Computers
@@ -16,6 +18,7 @@ from jumpseat.core.questions import Questions
 from jumpseat.endpoints.control.peer import Peer, handles
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.attached import GetTrace, Trace
 from jumpseat.protocol.environment import unpack
 from jumpseat.protocol.records import ComputerInfo
 from jumpseat.providers.kinds import read_spec
@@ -34,7 +37,8 @@ class ComputerRequests:
     @handles(rq.DescribeComputer)
     async def describe(self, peer: Peer, request: rq.DescribeComputer) -> rq.Description:
         computer = self.computers.get(request.name)
-        served = self.catalog.toolset(computer).served()
+        toolset = self.catalog.toolset(computer)
+        served = toolset.served()
         return rq.Description(
             info=computer.info,
             spec=computer.spec.without_secrets().as_json(),
@@ -42,7 +46,18 @@ class ComputerRequests:
             tools=tuple(name for name, tool in served.items() if tool.listed),
             usage=computer.bus.state.usage.get(computer.name),
             briefing=computer.briefing(),
+            warnings=tuple(finding.message for finding in warnings_of(toolset)),
         )
+
+    @handles(GetTrace)
+    async def trace(self, peer: Peer, request: GetTrace) -> Trace:
+        computer = self.computers.get(request.computer)
+        if computer.spec.server is None:
+            message = f"{computer.name!r} has no attached server or driver."
+            raise JumpseatError(
+                "unsupported", message, hint=f"`jumpseat log --computer {computer.name}` has its calls."
+            )
+        return await computer.part(Tracer).trace(request.after, wait=request.wait)
 
     @handles(rq.ChangeComputer)
     async def change(self, peer: Peer, request: rq.ChangeComputer) -> ComputerInfo:

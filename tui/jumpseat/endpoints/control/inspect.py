@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from jumpseat.attached.servers import warnings_of
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.clients import OTHER, SCRIPT
 from jumpseat.core.computers import Computers
@@ -51,6 +52,7 @@ class InspectRequests:
             listing = agents.listing(toolsets, scope, workspace, SCRIPT if scope.script else OTHER)
             findings = [
                 *self._general_findings(listing, tried.values()),
+                *(finding for toolset in toolsets for finding in warnings_of(toolset)),
                 *checks.check(listing.entries, request.server, self.catalog.built_in),
             ]
             return rq.Inspection(

@@ -27,7 +27,8 @@ from jumpseat.endpoints.listing import guide, menu
 from jumpseat.endpoints.listing.definitions import gist
 from jumpseat.endpoints.listing.entries import Entry, Listing
 from jumpseat.endpoints.listing.placement import TOOLBOX, Workspace, read_workspace
-from jumpseat.endpoints.mcp.connection import AgentConnection
+from jumpseat.endpoints.mcp.connection import AgentConnection, Begun
+from jumpseat.endpoints.mcp.offers import Offers
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import Prefix
 from jumpseat.protocol import events as ev
@@ -159,9 +160,13 @@ class ToolboxConnection(AgentConnection):
         self.instructions = listing.instructions
         self._told = self._telling = self._roster(listing.toolsets)
         self._notice: Notice | None = None
+        self._offered = _offered(listing.toolsets)
 
     def tools(self) -> list[Json]:
         return self._listing.tools
+
+    def offers(self) -> Offers:
+        return Offers(self._agents.toolsets(self._scope), self.actor.last_used)
 
     def guard(self, call: Resolved) -> None:
         request = call.request
@@ -184,13 +189,13 @@ class ToolboxConnection(AgentConnection):
         return self.conversation
 
     async def call(
-        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+        self, name: str, arguments: Json, progress: Progress | None = None, begun: Begun | None = None
     ) -> ToolResult:
         if self not in self._agents.open:
             self._agents.open.add(self)
             self.catch_up()
         self._agents.skills.look_soon()
-        result = await super().call(name, arguments, progress, ids)
+        result = await super().call(name, arguments, progress, begun)
         entry = self._listing.direct.get(name)
         is_checked = entry is not None and "outputSchema" in entry.definition and not self.client.is_known
         if is_checked and _is_jumpseats_own(result):
@@ -206,7 +211,11 @@ class ToolboxConnection(AgentConnection):
     def catch_up(self) -> None:
         """Keeps one notice that says all that has changed since the agent last heard."""
         self._withdraw()
-        self._telling = self._roster(self._agents.toolsets(self._scope))
+        toolsets = self._agents.toolsets(self._scope)
+        if (offered := _offered(toolsets)) != self._offered:
+            self._offered = offered
+            self.on_offers_changed()
+        self._telling = self._roster(toolsets)
         if changes := _changes(self._told, self._telling):
             more = [f"And {len(changes) - MAX_CHANGES} more."] if len(changes) > MAX_CHANGES else []
             how = 'Your tool list stays as it is; toolbox {"open": NAME} shows what is new.'
@@ -238,6 +247,14 @@ class ToolboxConnection(AgentConnection):
         }
         skills = self._agents.skills.found.values()
         return roster | {("skill", skill.name): Seen(partial(gist, skill.description)) for skill in skills}
+
+
+def _offered(toolsets: Sequence[Toolset]) -> list[object]:
+    lists = (
+        (each.prefix, each.forwarded.prompts, each.forwarded.resources, each.forwarded.templates)
+        for each in toolsets
+    )
+    return [each for each in lists if any(each[1:])]
 
 
 def _was_denied(before: Settings, entry: Entry) -> bool:

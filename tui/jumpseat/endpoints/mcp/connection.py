@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable
 from functools import partial
 
 from jumpseat.conversations.recorder import Conversation
 from jumpseat.core.actors import Actor, Actors
-from jumpseat.core.call import Progress
+from jumpseat.core.call import Call, Progress
 from jumpseat.core.clients import SCRIPT, Client
 from jumpseat.core.pipeline import Pipeline
 from jumpseat.core.resolved import Resolved
+from jumpseat.endpoints.mcp.offers import Forwarding, Offers
+from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, ToolResult
+
+Begun = Callable[[Call], None]
 
 
 class AgentConnection:
@@ -32,6 +37,7 @@ class AgentConnection:
     ) -> None:
         self.pipeline, self.client, self._actors = pipeline, client, actors
         self.on_list_changed: Callable[[], None] = lambda: None
+        self.on_offers_changed: Callable[[], None] = lambda: None
         self._connect = partial(actors.connect, name, computers=computers, origin=origin)
         self._actor: Actor | None = None
 
@@ -50,14 +56,25 @@ class AgentConnection:
     def guard(self, call: Resolved) -> None:
         """Raises `JumpseatError` to refuse a call that has been resolved."""
 
+    def offers(self) -> Offers:
+        return Offers(())
+
     async def call(
-        self, name: str, arguments: Json, progress: Progress | None = None, ids: Sequence[str] = ()
+        self, name: str, arguments: Json, progress: Progress | None = None, begun: Begun | None = None
     ) -> ToolResult:
-        """`ids` are those that the client's transcript has for the call."""
-        begun = partial(self.conversation.called, ids) if self.conversation and ids else None
         return await self.pipeline.call(
             self.actor, name, arguments, guard=self.guard, progress=progress, begun=begun
         )
+
+    async def fetch(self, forwarding: Forwarding, begun: Begun) -> ToolResult:
+        """Gets a prompt or a resource. MCP has no room there for notices, or for a late answer."""
+        call = self.pipeline.start(self.actor, *forwarding, guard=self.guard)
+        call.is_abandoned = True
+        begun(call)
+        try:
+            return (await asyncio.shield(call.ended)).sent
+        finally:
+            call.interrupt(JumpseatError("cancelled", "The caller cancelled this call or disconnected."))
 
     def leave(self) -> None:
         """The agent is gone. Over HTTP it may yet come back with another request."""

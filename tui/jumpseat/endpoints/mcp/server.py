@@ -10,19 +10,30 @@ import mcp_types as types
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel.server import Server
 from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.server.subscriptions import (
+    InMemorySubscriptionBus,
+    ListenHandler,
+    PromptsListChanged,
+    ResourcesListChanged,
+    ToolsListChanged,
+)
 from mcp.shared.exceptions import MCPError
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jumpseat import bulk
-from jumpseat.attached.declared import RPC_ERROR
+from jumpseat.attached import offers
 from jumpseat.core.background import Background
+from jumpseat.core.call import Call
 from jumpseat.endpoints.listing.definitions import wire_result
 from jumpseat.endpoints.mcp import tasks
 from jumpseat.endpoints.mcp.connection import AgentConnection
+from jumpseat.endpoints.mcp.offers import Offers
 from jumpseat.endpoints.mcp.splicing import Splices
+from jumpseat.endpoints.mcp.tracing import Exchange
 from jumpseat.errors import JumpseatError
+from jumpseat.protocol.attached import RPC_ERROR
+from jumpseat.protocol.blocks import texts_of
 from jumpseat.protocol.records import Json
 from jumpseat.protocol.relay import ids_of_call
 from jumpseat.version import VERSION
@@ -32,6 +43,11 @@ _BATCH = 100
 Connect = Callable[[str], Awaitable[AgentConnection]]  # takes the name that the client gives
 Context = ServerRequestContext[Any, Any]
 _PRIVATE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+_LISTS = {
+    "prompts/list": ("prompts", Offers.prompts),
+    "resources/list": ("resources", Offers.resources),
+    "resources/templates/list": ("resourceTemplates", Offers.templates),
+}
 
 
 class _TaskParams(types.RequestParams):
@@ -51,6 +67,7 @@ class McpServer:
         self._agents: dict[str, _Agent] = {}
         self._joining = asyncio.Lock()
         self._session: ServerSession | None = None
+        self._offered: list[str] = []  # the capabilities that a session was told of
         self.splices = Splices()
         self._bus = InMemorySubscriptionBus()
         self.sdk: Server[Any] = Server(
@@ -63,6 +80,10 @@ class McpServer:
         self.sdk.extensions[tasks.EXTENSION] = {}
         self.sdk.add_request_handler("tools/list", types.PaginatedRequestParams, self._list)
         self.sdk.add_request_handler("tools/call", types.CallToolRequestParams, self._call)
+        for method in _LISTS:
+            self.sdk.add_request_handler(method, types.PaginatedRequestParams, self._list_offered)
+        self.sdk.add_request_handler(offers.GET_PROMPT, types.GetPromptRequestParams, self._fetch)
+        self.sdk.add_request_handler(offers.READ_RESOURCE, types.ReadResourceRequestParams, self._fetch)
         for verb in ("get", "update", "cancel"):
             self.sdk.add_request_handler(f"tasks/{verb}", _TaskParams, self._task)
 
@@ -85,7 +106,7 @@ class McpServer:
             raise MCPError(code=types.INVALID_PARAMS, message=str(error)) from None
         if len(self._agents) >= MAX_NAMES:
             _leave(self._agents.pop(next(iter(self._agents))))
-        connection.on_list_changed = self._list_changed
+        connection.on_list_changed, connection.on_offers_changed = self._list_changed, self._offers_changed
         self._agents[name] = _Agent(connection=connection, tasks=tasks.Tasks(connection))
         _ = connection.actor
 
@@ -94,13 +115,26 @@ class McpServer:
         if self._session is not None:
             self._background.spawn(self._session.send_tool_list_changed())
 
+    def _offers_changed(self) -> None:
+        for event in (PromptsListChanged(), ResourcesListChanged()):
+            self._background.spawn(self._bus.publish(event))
+        if self._session is not None and "prompts" in self._offered:
+            self._background.spawn(self._session.send_prompt_list_changed())
+        if self._session is not None and "resources" in self._offered:
+            self._background.spawn(self._session.send_resource_list_changed())
+
     async def _introduce(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK has one set of instructions for a server, and each agent has its own."""
         result = await call_next(ctx)
         if ctx.method not in ("initialize", "server/discover") or not isinstance(result, dict):
             return result
         agent = await self._agent(ctx)
-        capabilities = {**result["capabilities"], "tools": {"listChanged": True}}
+        # A client gives its model further tools for resources, so they are declared only where there are any.
+        self._offered = agent.connection.offers().kinds
+        capabilities = {
+            key: item for key, item in result["capabilities"].items() if key not in offers.DEFINITIONS
+        }
+        capabilities |= {kind: {"listChanged": True} for kind in ("tools", *self._offered)}
         if ctx.method == "initialize":
             self._session = ctx.session
             capabilities.pop("extensions", None)
@@ -119,17 +153,48 @@ class McpServer:
 
     async def _call(self, ctx: Context, params: types.CallToolRequestParams) -> Json:
         agent = await self._agent(ctx)
+        connection, exchange = agent.connection, Exchange(ctx, agent.connection.pipeline)
         progress = ctx.session.report_progress if ctx.meta and "progress_token" in ctx.meta else None
-        result = await agent.connection.call(
-            params.name, params.arguments or {}, progress, ids_of_call(ctx.meta)
-        )
+
+        def begun(call: Call) -> None:
+            exchange.begun(call)
+            if connection.conversation and (ids := ids_of_call(ctx.meta)):
+                connection.conversation.called(ids, call)
+
+        result = await connection.call(params.name, params.arguments or {}, progress, begun)
         if _declares_tasks(ctx) and (handle := agent.tasks.handle_for(result)):
-            return handle
-        # An error has no room for notices, so with any it stays a result.
-        if result.meta and RPC_ERROR in result.meta and len(result.content) == 1:
-            raise MCPError.from_error_data(types.ErrorData.model_validate(result.meta[RPC_ERROR]))
-        answer = {**wire_result(result), "resultType": "complete"}
+            return exchange.answered(handle)
+        # An error has no room for notices, and Claude Code and Codex show the model none of its data.
+        error = (result.meta or {}).get(RPC_ERROR)
+        if error and len(result.content) == 1 and not connection.client.is_known:
+            raise exchange.refused(error)
+        answer = exchange.answered({**wire_result(result), "resultType": "complete"})
         return await self.splices.set_aside(answer, "content", "structuredContent")
+
+    async def _list_offered(self, ctx: Context, _: types.PaginatedRequestParams) -> Json:
+        key, items_of = _LISTS[ctx.method]
+        items = items_of((await self._agent(ctx)).connection.offers())
+        return await self.splices.set_aside({key: items, **_PRIVATE}, key)
+
+    async def _fetch(
+        self, ctx: Context, params: types.GetPromptRequestParams | types.ReadResourceRequestParams
+    ) -> Json:
+        connection = (await self._agent(ctx)).connection
+        exchange, offered = Exchange(ctx, connection.pipeline), connection.offers()
+        try:
+            if isinstance(params, types.GetPromptRequestParams):
+                forwarding = offered.to_get(params.name, params.arguments)
+            else:
+                forwarding = offered.to_read(params.uri)
+        except JumpseatError as error:
+            raise MCPError(code=types.INVALID_PARAMS, message=str(error)) from None
+        result = await connection.fetch(forwarding, exchange.begun)
+        if result.is_error:
+            own = {"code": types.INTERNAL_ERROR, "message": "\n".join(texts_of(result))}
+            raise exchange.refused((result.meta or {}).get(RPC_ERROR, own))
+        hints = _PRIVATE if ctx.method == offers.READ_RESOURCE else {"resultType": "complete"}
+        answer = exchange.answered({**offers.as_answer(ctx.method, result), **hints})
+        return await self.splices.set_aside(answer, "contents", "messages")
 
     async def _task(self, ctx: Context, params: _TaskParams) -> Json:
         if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import json
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -26,6 +27,7 @@ from jumpseat.skills.folders import MAIN_FILE, Skill, Skills
 
 MAX_FULL_TOOLS = 10
 MAX_FULL_BYTES = 8 * 1024
+_MAX_ECHOED = 2000
 _HOW = 'Call a tool with toolbox {"run": NAME, "arguments": {...}}.'
 _HOW_BRIEF = f'{_HOW} toolbox {{"open": NAME}} gives its schema.'
 _HOW_MORE = 'For more tools, open it again with next_offset as "offset", or search.'
@@ -42,6 +44,24 @@ class ToolboxParams(Params):
     server: str | None = Field(None, description="Search only this computer")
     limit: int = Field(5, ge=1, le=20)
     cursor: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _arguments_are_nested(cls, given: Json) -> Json:
+        """A tool's argument may have the name of one of these, as `search` or `offset` often does."""
+        strays = {key: value for key, value in given.items() if key not in ("run", "arguments")}
+        is_unknown = strays.keys() - cls.model_fields.keys()
+        if isinstance(given.get("run"), str) and (
+            is_unknown or ("search" in strays and "arguments" not in given)
+        ):
+            nested = given.get("arguments")
+            meant = {"run": given["run"], "arguments": strays | (nested if isinstance(nested, dict) else {})}
+            exact = json.dumps(meant, ensure_ascii=False)
+            hint = f"Call toolbox {exact}" if len(exact) <= _MAX_ECHOED else _HOW
+            raise JumpseatError(
+                "invalid_argument", 'A tool\'s arguments go inside "arguments". Nothing was run.', hint=hint
+            )
+        return given
 
     @model_validator(mode="after")
     def _one_verb(self) -> Self:
@@ -91,7 +111,7 @@ async def _open(actor: Actor, params: ToolboxParams, catalog: Catalog, own: Skil
     if not kinds:
         valid = [known for kind in names if wanted in (None, kind) for known in names[kind]]
         meant = [served for served in tools if served.endswith(name) and wanted in (None, "tool")]
-        raise await asyncio.to_thread(unknown, wanted or "skill, computer or tool", name, meant or valid)
+        raise await asyncio.to_thread(unknown, wanted or "skill, computer or tool", name, valid, meant=meant)
     if len(kinds) > 1:
         message = f"{name!r} names a {' and a '.join(kinds)}."
         raise JumpseatError("invalid_argument", message, hint=f'Add "kind", such as "{kinds[0]}".')

@@ -89,6 +89,8 @@ def write_calls(recording: Recording, out: IO[bytes], notices: list[str]) -> int
             }
         if detail.effects:
             line["effects"] = detail.effects
+        if detail.lines:
+            line["server_output"] = detail.lines
         if detail.changes:
             line["changes"] = [file for id in detail.changes for file in sets.get(recording.folder, id).files]
         out.write(layout.encode_line(line))

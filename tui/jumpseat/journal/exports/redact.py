@@ -17,7 +17,7 @@ from jumpseat.journal import blobs
 from jumpseat.journal.casts import Step
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.page import Dialog, Page, ScreenText, Words
-from jumpseat.protocol.records import ChangeSet, PageEffect, ToolResult
+from jumpseat.protocol.records import ChangeSet, PageEffect, ServerLine, ToolResult
 from jumpseat.terminal.syntax import AFTER_ESCAPE
 from jumpseat.text import one_line
 
@@ -164,12 +164,17 @@ class Redactor:
             content = [self._block(block) for block in value.content]
             structured, meta = self._json(value.structured), self._json(value.meta)
             return msgspec.structs.replace(value, content=content, structured=structured, meta=meta)
+        if isinstance(value, ServerLine):  # A text of several lines is spread over as many of these.
+            has_parts = any("\n" in text for text in self._texts)
+            masked = self._json(value.text)
+            text = self._pieces(value.text, masked) if has_parts else masked
+            return msgspec.structs.replace(value, text=text, level=self.mask(value.level))
         if isinstance(value, msgspec.Struct):
             mask = partial(
                 self._record, may_be_cut=isinstance(value, Page | Dialog | PageEffect | ev.CallExplained)
             )
             changes = {
-                name: (self._json if name == "arguments" else mask)(getattr(value, name))
+                name: (self._json if name in ("arguments", "form") else mask)(getattr(value, name))
                 for name in value.__struct_fields__
                 if name not in _STRUCTURE
             }

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import msgspec
 from textual.content import Content
 
+from jumpseat.protocol.blocks import spells_out, texts_of
 from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.entries import WORDS
 from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
 from jumpseat.text import human_count, human_duration, one_line, printable, without_colours
+from jumpseat.ui.calls.server_lines import server_lines
 from jumpseat.ui.changes import diffs
 from jumpseat.ui.highlight import MAX_SHOWN_CHARACTERS, as_json, code, numbered
 from jumpseat.ui.marks import clock, sign_of
@@ -24,6 +26,8 @@ from jumpseat.ui.messages import claim, message_text
 MAX_PICTURES = 4
 MAX_LIVE_LINES = 400
 MAX_EFFECTS = 20  # of each section
+# Bare, such a text could not be told from another value, or not be seen at all.
+_LOOKS_LIKE_JSON = re.compile(r'|true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\[.*\]|\{.*\}|".*"| .*|.* ')
 _EFFECTS = {
     "Console errors": ("console_error",),
     "Failed requests": ("failed_request",),
@@ -60,6 +64,8 @@ def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Descripti
     has_own_diff = "diff" in result and sum(len(found.files) for found in changes) == 1
     if not has_own_diff and (shown := diffs.diffs(changes)):
         sections.append(("Diffs", shown))
+    if detail.lines:
+        sections.append(("From the server", server_lines(detail.lines)))
     body = Content("\n\n").join(titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
     head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])
@@ -87,6 +93,8 @@ def describe_as_json(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> D
     whole = {"arguments": detail.arguments, "result": msgspec.to_builtins(detail.result)}
     if detail.effects:
         whole["effects"] = msgspec.to_builtins(detail.effects)
+    if detail.lines:
+        whole["server_output"] = msgspec.to_builtins(detail.lines)
     if detail.messages:
         whole = {"messages": msgspec.to_builtins(detail.messages)}
     if changes:
@@ -121,8 +129,16 @@ def _head(detail: CallDetail) -> Content:
         Content("\n") + claim(entry) if entry.why else "",
         # A command is shown whole below.
         "\n" + one_line(entry.summary, 2000) if entry.summary and not _is_command(detail) else "",
-        ("\n" + printable(entry.error[:4000]), "$error") if entry.error else "",
+        ("\n" + printable(entry.error[:4000]), "$error")
+        if entry.error and not _is_long_error(detail)
+        else "",
     )
+
+
+def _is_long_error(detail: CallDetail) -> bool:
+    """The log has it on one line, so it is shown below as it came."""
+    texts = _texts(detail)
+    return bool(detail.entry.error and texts) and "\n" in texts[0].strip()
 
 
 def titled(title: str, body: Content) -> Content:
@@ -175,8 +191,7 @@ def _pictures(detail: CallDetail) -> tuple[CallPicture, ...]:
 
 
 def _texts(detail: CallDetail) -> list[str]:
-    blocks = detail.result.content if detail.result else []
-    return [block["text"] for block in blocks if isinstance(block.get("text"), str)]
+    return texts_of(detail.result) if detail.result else []
 
 
 def _fields(detail: CallDetail) -> Json:
@@ -245,9 +260,13 @@ def _rest(detail: CallDetail, described: bool) -> Iterator[tuple[str, Content]]:
     texts = _texts(detail)
     if detail.result and detail.result.is_error:
         if texts and texts[0] != detail.entry.error:
-            yield "The agent read", code(texts[0])
+            yield "The agent read", code(texts[0]).stylize("$error" if _is_long_error(detail) else "")
     elif texts and not described:
         yield "Result", code(texts[0])
+    elif (
+        texts and not detail.entry.own_name.startswith("comput") and not spells_out(texts[0], _fields(detail))
+    ):
+        yield "As text", code(texts[0])
     yield "Sent with it", code("\n".join(texts[1:]))
 
 
@@ -262,7 +281,7 @@ def _listing(table: Json) -> Content:
 
 
 def _value(value: Any) -> Content:
-    if isinstance(value, str):
+    if isinstance(value, str) and not _LOOKS_LIKE_JSON.fullmatch(value[:4000]):
         return Content("\n") + code(value) if "\n" in value.rstrip("\n") else Content(one_line(value, 4000))
     short = json.dumps(value, ensure_ascii=False, default=repr)
     return code(short, "json") if len(short) <= 60 else as_json(value)

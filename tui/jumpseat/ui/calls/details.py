@@ -11,7 +11,7 @@ from textual.content import Content
 from jumpseat.errors import JumpseatError
 from jumpseat.journal.reader import calls_of
 from jumpseat.protocol.entries import AWAY, WORDS, Amendment
-from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected
+from jumpseat.protocol.events import AnyEvent, FrameRecorded, PageAffected, ServerSpoke
 from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry
 from jumpseat.protocol.requests import StopCall
 from jumpseat.protocol.source import Controls, Source
@@ -64,9 +64,11 @@ class CallDetails(VerticalScroll):
         self._cancel()
 
     def _changed(self, event: AnyEvent | None, entry: LogEntry | None) -> None:
-        """A call's pictures, their text, its effects, its changes and its reason may come after it ends."""
+        """Pictures and their text, effects, changes, a reason and a server's lines may come after its end."""
         is_amended = isinstance(event, Amendment) and event.id == self.shown
-        if is_amended or (isinstance(event, FrameRecorded | PageAffected) and self.shown in calls_of(event)):
+        if is_amended or (
+            isinstance(event, FrameRecorded | PageAffected | ServerSpoke) and self.shown in calls_of(event)
+        ):
             self._load(afresh=False)
 
     def _load(self, *, afresh: bool = True) -> None:

@@ -25,13 +25,25 @@ def is_required(schema: Json, name: str) -> bool:
     return isinstance(required := schema.get("required"), list) and name in required
 
 
+def defaults(schema: Json) -> Json:
+    return {name: field["default"] for name, field in properties(schema).items() if "default" in field}
+
+
+def about(field: Json) -> str:
+    return ": ".join(dict.fromkeys(str(field[key]) for key in ("title", "description") if field.get(key)))
+
+
 def choices(field: Json) -> list[str]:
     values = [True, False] if _types(field) == {"boolean"} else field.get("enum")
+    if isinstance(titled := field.get("oneOf") or field.get("anyOf"), list) and values is None:
+        values = [option["const"] for option in titled if isinstance(option, dict) and "const" in option]
     return [to_text(value, field) for value in values] if isinstance(values, list) else []
 
 
 def placeholder(field: Json) -> str:
     kind = " | ".join(choices(field) or sorted(_types(field))) or "any JSON"
+    if isinstance(items := field.get("items"), dict) and (among := choices(items)):
+        kind = f"a list of {' | '.join(among)}, as in {json.dumps(among[:1])}"
     default = f"; default {to_text(field['default'], field)}" if field.get("default") is not None else ""
     return one_line(kind + default)
 
@@ -57,20 +69,16 @@ def from_fields(texts: Mapping[str, str], schema: Json) -> Json:
 
 def mistakes(arguments: Json, schema: Json) -> dict[str, str]:
     """What the schema objects to, by argument. The key is empty for the arguments as a whole."""
-    import jsonschema
-    import referencing
+    from jumpseat.validating import faults
 
     found = {
         name: "This is required."
         for name in properties(schema)
         if is_required(schema, name) and name not in arguments
     }
-    # An invalid schema can raise anything, and is the checks' business. The empty registry fetches nothing.
-    with contextlib.suppress(Exception):
-        kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-        for error in kind(schema, registry=referencing.Registry()).iter_errors(arguments):
-            if error.path or error.validator != "required":
-                found.setdefault(str(error.path[0]) if error.path else "", one_line(error.message, 300))
+    for error in faults(arguments, schema):
+        if error.path or error.validator != "required":
+            found.setdefault(str(error.path[0]) if error.path else "", one_line(error.message, 300))
     return found
 
 

@@ -19,6 +19,7 @@ from jumpseat.ui.inspector import arguments as args
 from jumpseat.ui.passage import Passage
 
 MAX_FIELDS = 100
+_ESCAPES = 'Put text in quotes for escapes: "ls\\n"'
 
 
 class Form(Vertical):
@@ -30,9 +31,9 @@ class Form(Vertical):
     Form .label { text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
-    def __init__(self, schema: Json, arguments: Json) -> None:
+    def __init__(self, schema: Json, arguments: Json, *, tip: str = _ESCAPES) -> None:
         super().__init__(classes="panel")
-        self._schema = schema
+        self._schema, self._tip = schema, tip
         self._schemas = dict(list(args.properties(schema).items())[:MAX_FIELDS])
         self._fields = {name: Field(placeholder=args.placeholder(s)) for name, s in self._schemas.items()}
         self._notes = {name: Passage(classes="mistake") for name in ("", *self._schemas)}
@@ -46,14 +47,14 @@ class Form(Vertical):
         with self._sheet:
             for name, schema in self._schemas.items():
                 star = "*" if args.is_required(self._schema, name) else ""
-                about = (one_line(f"  {schema.get('description', '')}", 400), "$text-muted")
+                about = (one_line(f"  {args.about(schema)}", 400), "$text-muted")
                 label = Content.assemble((one_line(name), "bold $primary"), star, about)
                 yield Static(label, classes="label")
                 self._fields[name].suggester = SuggestFromList(args.choices(schema))
                 yield self._fields[name]
                 if name:
                     yield self._notes[name]
-            tip = 'Put text in quotes for escapes: "ls\\n"' if self._fields else "It takes no arguments."
+            tip = self._tip if self._fields else "It takes no arguments."
             yield Static(Content.styled(f"\n{tip}", "$text-muted"))
         yield self._editor
         yield self._notes[""]

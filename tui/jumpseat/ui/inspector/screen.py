@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical, VerticalScroll
@@ -14,6 +15,7 @@ from jumpseat import settings_file
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import Prefix
 from jumpseat.protocol import requests as rq
+from jumpseat.protocol.attached import GetTrace
 from jumpseat.protocol.inspect import Guess, GuessTool, Inspect, Inspection, Scope, ToolInfo
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import counted, one_line
@@ -22,13 +24,14 @@ from jumpseat.ui.dialogs import Prompt
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.inspector import pages
 from jumpseat.ui.inspector.lists import Choose, Titles, ToolList
+from jumpseat.ui.inspector.wire import WireScreen
 from jumpseat.ui.inspector.workbench import Workbench
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
 
-_VIEWS = ("tools", "text", "checks", "compare")
+_VIEWS = ("tools", "text", "checks", "compare", "wire")
 _NEXT_ACCESS = {"allow": "ask", "ask": "deny", "deny": "allow"}
 _BARE = "(no prefix)"
 _BARE_TOOLS = "the tools with no prefix"
@@ -71,6 +74,9 @@ class InspectorScreen(Screen[None]):
             "Show what would trouble a client or a model.",
         ),
         bind("inspector.compare", "4", "compare", "compare", "Compare this computer's tools with another's."),
+        bind(
+            "inspector.wire", "5", "wire", "wire", "Show an attached server's messages, output and figures."
+        ),
         bind(
             "inspector.access",
             "a",
@@ -267,6 +273,12 @@ class InspectorScreen(Screen[None]):
             hint = "Pick one, and add another."
             raise JumpseatError("unsupported", "Comparing takes two computers.", hint=hint)
         self.app.push_screen(Choose(f"Compare {self._computer} with", others), picked)
+
+    async def action_wire(self) -> None:
+        if self._computer is None:
+            raise JumpseatError("unsupported", "Only an attached server has a wire.", hint="Pick one first.")
+        await self.controls.request(GetTrace(self._computer, after=sys.maxsize))  # which any other refuses
+        self.app.push_screen(WireScreen(self.controls, self._computer))
 
     def _choices(self) -> list[tuple[str, str]]:
         return [(info.name, f"{info.prefix}  {info.label}") for info in self.source.state.computers.values()]

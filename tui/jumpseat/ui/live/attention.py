@@ -42,7 +42,7 @@ class Attention:
         self._signalled = -MIN_SECONDS_BETWEEN_SIGNALS
         self._asking: str | None = None
         self._answered: Question | None = None  # it stays in the state for a moment
-        self._dialog: Dialog[bool] | Dialog[str] | None = None
+        self._dialog: Dialog[str] | None = None
 
     @property
     def state(self) -> State:
@@ -79,18 +79,13 @@ class Attention:
         return need.kind == "shell" and held
 
     async def _ask(self, question: Question) -> None:
-        from jumpseat.ui.dialogs import Confirm, Prompt
+        from jumpseat.ui.live.questions import dialog_for
 
         # Starting a computer for a takeover can ask for a password, and this dialog needs the keys.
         router(self.workspace.app).drop()
-        app, title = self.workspace.app, f"{question.computer} asks"
         try:
-            if question.kind == "confirm":
-                confirm = self._dialog = Confirm(title, question.text, verb="", danger=True)
-                text = "yes" if await app.push_screen_wait(confirm) else None
-            else:
-                prompt = self._dialog = Prompt(title, question.text, secret=question.kind == "secret")
-                text = await app.push_screen_wait(prompt)
+            dialog = self._dialog = dialog_for(question)
+            text = await self.workspace.app.push_screen_wait(dialog)
             self._dialog = None
             if question.id in self.state.questions:
                 self._answered = question

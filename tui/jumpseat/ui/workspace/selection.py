@@ -28,7 +28,7 @@ def tabs_of(state: State, computer: str | None) -> list[Tab]:
     tabs += [Tab("run", run.id) for run in state.runs.values() if run.computer == info.name]
     if called:
         tabs.append(Tab("call", info.name))
-    if info.desktop != "none":
+    if info.desktop == "off" or has_picture(state, info.name):
         tabs.append(Tab("desktop", info.name))
     return tabs
 

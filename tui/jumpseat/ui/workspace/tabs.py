@@ -13,6 +13,7 @@ from textual.widget import Widget
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.protocol.state import State
+from jumpseat.protocol.whereabouts import has_picture
 from jumpseat.text import counted, one_line
 from jumpseat.ui.panel import Panel, set_titles
 from jumpseat.ui.workspace.computers import computer_title
@@ -116,7 +117,7 @@ class TabView(Widget):
         tabs = tabs_of(state, computer)
         selected = tab
         has_others = any(tab.kind in ("shell", "run") for tab in tabs)
-        in_use = info is not None and info.desktop in ("live", "images")
+        in_use = info is not None and has_picture(state, info.name)
         self.side.display = split = plan.split and has_others and in_use
         alone = split and plan.desktop_alone
         name = computer_title(info).stylize_before("bold") if info else Content()
