@@ -17,6 +17,7 @@ TOOLS = [
     {"name": "peek", "inputSchema": _ANY, "annotations": {"readOnlyHint": True}},
     {"name": "count", "inputSchema": COUNTED, "outputSchema": COUNTED},
     {"name": "ask", "inputSchema": _ANY},
+    {"name": "ticket", "inputSchema": _ANY},
     {"name": "about", "inputSchema": _ANY},
 ]
 TRACEBACK = (
@@ -27,6 +28,7 @@ TRACEBACK = (
 )
 IS_MODERN = "--modern" in sys.argv
 _MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+tickets = []
 
 
 def line(**message):
@@ -75,6 +77,14 @@ def ask(id, params):
         )
 
 
+def ticket(given):
+    """Gives one out, or says whether it was the last."""
+    if given:
+        return {"known": given == tickets[-1]}
+    tickets.append(os.urandom(3).hex())
+    return {"ticketId": tickets[-1]}
+
+
 def main():
     print("starting up", file=sys.stderr, flush=True)
     for message in map(json.loads, sys.stdin):
@@ -93,6 +103,8 @@ def main():
                 answer(id, {"tools": TOOLS + json.loads(file.read() or "[]")})
         elif params.get("name") == "ask":
             ask(id, params)
+        elif params.get("name") == "ticket":
+            answer(id, {"content": [], "structuredContent": ticket(params["arguments"].get("ticketId"))})
         elif params.get("name") == "about":
             answer(id, as_text({"argv": sys.argv[1:], "cwd": os.getcwd(), "env": dict(os.environ)}))
         else:

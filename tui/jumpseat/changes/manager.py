@@ -48,7 +48,7 @@ class Changes:
         self._privacy = Privacy(self.store.database)
         self._storage = Storage(store=self.store, privacy=self._privacy, recordings=paths.recordings)
         self.rewinds = Rewinds(bus=bus, computers=computers, storage=self._storage, new_id=new_id)
-        self.forks = Forks(paths=paths, computers=computers, storage=self._storage)
+        self.forks = Forks(paths=paths, settings=settings, computers=computers, storage=self._storage)
         self._writing: set[asyncio.Task[None]] = set()
 
     async def load(self) -> None:

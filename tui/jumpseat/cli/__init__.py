@@ -35,6 +35,8 @@ _COMMANDS = {
     "restore": "rewind:restore",
     "sessions": "sessions:sessions",
     "replay": "replay:replay",
+    "diff": "diff:diff",
+    "rerun": "rerun:rerun",
     "export": "export:export",
     "config": "config:config",
     "image": "image:image",

@@ -1,4 +1,4 @@
-"""`jumpseat sessions`: lists, starts, imports and removes recorded sessions."""
+"""`jumpseat sessions`: lists, starts, names, searches, imports and removes recorded sessions."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ import click
 from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
-from jumpseat.text import human_duration, human_size, one_line
+from jumpseat.protocol.records import Json
+from jumpseat.text import counted, human_duration, human_size, one_line
 
 _PROMPT_COLUMNS = 60
+_HITS_SHOWN = 3  # of each session
 
 
 @click.group(invoke_without_command=True)
@@ -38,7 +40,7 @@ def list_(as_json: bool) -> None:
     else:
         rows = [
             (
-                session.id,
+                f"{session.id} {session.name or ''}".rstrip(),
                 time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started)),
                 human_duration(session.duration) + " (live)" * session.live,
                 session.calls,
@@ -90,16 +92,74 @@ def import_(file: Path, as_json: bool) -> None:
 @yes_option
 def remove(names: tuple[str, ...], yes: bool) -> None:
     """Delete sessions for good."""
+    _remove(list(dict.fromkeys(map(_recorded, names))), yes)
+
+
+@sessions.command("name")
+@click.argument("session")
+@click.argument("name")
+@json_option
+def name_(session: str, name: str, as_json: bool) -> None:
+    """Name a session. A name works wherever an id does, and keeps it from pruning. '' takes it away."""
+    from jumpseat.journal.sessions import give_name
+
+    give_name(folder := _recorded(session), name := name.strip())
+    if as_json:
+        print_json({"id": folder.name, "name": name or None})
+    else:
+        say(f"{folder.name} is named {name}." if name else f"{folder.name} has no name.")
+
+
+@sessions.command("find")
+@click.argument("text")
+@json_option
+def find_(text: str, as_json: bool) -> None:
+    """Search all sessions' names, conversations, calls, diffs, terminals and desktops, newest first.
+
+    Case matters only if TEXT has a capital. Each hit has its time, for `replay --at`.
+    """
+    from jumpseat.journal.find import in_session
+    from jumpseat.journal.sessions import list_sessions
+
+    if not text:
+        raise click.UsageError("Give some text to find.")
+    found = []
+    for session in list_sessions(Paths.find().recordings):
+        recording, hits = in_session(Path(session.path), text)
+        if recording is not None and (hits or session.is_named_by(text)):
+            rows = [
+                {
+                    "at": round(hit.time - recording.start, 3),
+                    "call": hit.entry,
+                    "where": hit.place(recording),
+                    "text": hit.before + hit.match + hit.after,
+                }
+                for hit in hits
+            ]
+            found.append({"id": session.id, "name": session.name, "hits": rows})
+            if not as_json:
+                _print_hits(f"{session.id} {session.name or ''}".rstrip(), rows)
+    if as_json:
+        print_json(found)
+    elif not found:
+        say("No session has that text.", err=True)
+
+
+def _print_hits(title: str, hits: list[Json]) -> None:
+    click.secho(one_line(f"{title}  {counted(len(hits), 'hit')}"), bold=True)
+    for hit in hits[:_HITS_SHOWN]:
+        say(one_line(f"  {hit['at']:>8.1f}s  {hit['where']}  {hit['text']}", 160))
+
+
+def _recorded(session: str) -> Path:
     from jumpseat.journal.layout import EVENTS
     from jumpseat.journal.sessions import find
 
     root = Paths.find().recordings
-    folders = list(dict.fromkeys(find(root, name) for name in names))
-    for folder in folders:
-        if folder.parent != root or not (folder / EVENTS).is_file():
-            message = f"{folder} is not one of the recorded sessions."
-            raise JumpseatError("invalid_argument", message, hint="`jumpseat sessions` lists their ids.")
-    _remove(folders, yes)
+    if (folder := find(root, session)).parent != root or not (folder / EVENTS).is_file():
+        message = f"{folder} is not one of the recorded sessions."
+        raise JumpseatError("invalid_argument", message, hint="`jumpseat sessions` lists their ids.")
+    return folder
 
 
 @sessions.command()
@@ -108,7 +168,7 @@ def remove(names: tuple[str, ...], yes: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
 @yes_option
 def prune(keep_days: float | None, keep_mb: float | None, dry_run: bool, yes: bool) -> None:
-    """Delete old sessions, by these options or else by the rule in settings. A live one always stays."""
+    """Delete old sessions, by these options or else by the rule in settings. Live and named ones stay."""
     from jumpseat import settings_file
     from jumpseat.journal.sessions import surplus
 

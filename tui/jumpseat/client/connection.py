@@ -33,6 +33,7 @@ class Connection:
         self._pushes: deque[wire.Message] = deque(maxlen=_MAX_BACKLOG)
         self._answerer: Answerer | None = None
         self._link_opener: Answerer | None = None
+        self._watcher: Callable[[AnyEvent], None] | None = None
         patience = connection.gettimeout()
         connection.settimeout(patience or silence.GIVE_UP_SECONDS)
         try:
@@ -70,10 +71,13 @@ class Connection:
         id = next(self._ids)
         self._send(request, id)
         while (message := self._receive()).id != id:
-            if not (self._answerer or self._link_opener):
+            if not (self._answerer or self._link_opener or self._watcher):
                 self._pushes.append(message)
-            elif message.stream == wire.EVENTS and isinstance(event := _push(message), QuestionAsked):
-                self._answer(event.question, request)
+            elif message.stream == wire.EVENTS and not isinstance(event := _push(message), State):
+                if isinstance(event, QuestionAsked):
+                    self._answer(event.question, request)
+                if self._watcher is not None:
+                    self._watcher(event)
         return wire.answer(request, message)
 
     def answer_questions(self, answerer: Answerer | None, link_opener: Answerer | None = None) -> None:
@@ -83,6 +87,11 @@ class Connection:
         """
         self._answerer, self._link_opener = answerer, link_opener
         self.request(Subscribe(answers_questions=answerer is not None, viewer=False))
+
+    def watch(self, watcher: Callable[[AnyEvent], None]) -> None:
+        """From now on, `watcher` gets the events that come during a request."""
+        self._watcher = watcher
+        self.request(Subscribe(answers_questions=self._answerer is not None, viewer=False))
 
     def _answer(self, question: Question, request: Request[Any]) -> None:
         about = getattr(request, "spec", {}).get("name") or getattr(request, "name", None)

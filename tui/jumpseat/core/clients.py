@@ -21,6 +21,7 @@ Size = tuple[int, int]
 class Client:
     """The defaults are a script's, which takes whatever it is sent."""
 
+    kind: str | None = None  # for the recording
     has_model: bool = False
     # Tested with the real program. Such a client shows the text and pictures of a result that has no
     # structured content, so a result that cannot reach the model in its own form is sent as text.
@@ -41,11 +42,12 @@ class Client:
 
 
 SCRIPT = Client()
-OTHER = Client(has_model=True, result_bytes=45_000, error_bytes=45_000, instruction_bytes=4000)
+OTHER = Client(kind="other", has_model=True, result_bytes=45_000, error_bytes=45_000, instruction_bytes=4000)
 # It cuts a result at 50,000 characters, a failure at 10,000 and instructions at 4,096.
-CLAUDE_CODE = replace(OTHER, is_known=True, error_bytes=9500, answer_seconds=285)
+CLAUDE_CODE = replace(OTHER, kind="claude-code", is_known=True, error_bytes=9500, answer_seconds=285)
 # It cuts a result at 12,000 bytes or more, by its model, which the server cannot look up.
 CODEX = Client(
+    kind="codex-mcp-client",
     has_model=True,
     is_known=True,
     result_bytes=11_500,
@@ -70,6 +72,11 @@ def recognise(name: str, *, timeout_seconds: float | None = None, tokens: int | 
             client, result_bytes=min(client.result_bytes, room), error_bytes=min(client.error_bytes, room)
         )
     return client
+
+
+def as_recorded(kind: str | None, actor: str) -> Client:
+    """That of a recorded call. An older recording has only the name that the client gave."""
+    return _BY_NAME.get(kind or actor.rstrip("-0123456789"), OTHER if kind else SCRIPT)
 
 
 def picture_size(size: Size) -> Size:

@@ -61,6 +61,11 @@ class Operations:
         operation = self._all[call.id] = Operation(call)
         call.ended.add_done_callback(lambda _: self._ended(operation))
 
+    def keep(self, call: Call) -> None:
+        """Lets its actor wait for a call that was never answered with `running`."""
+        if call.id not in self._all:
+            self.adopt(call)
+
     def get(self, actor: Actor, id: str) -> Operation:
         """One of the actor's own operations. A person may look at anyone's."""
         own = {id: op for id, op in self._all.items() if actor.role == "person" or op.call.actor is actor}

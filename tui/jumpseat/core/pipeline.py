@@ -195,6 +195,7 @@ class Pipeline:
             arguments=arguments,
             acts_on=subject,
             why=why,
+            client=call.actor.client.kind,
         )
         self.bus.publish(started)
 

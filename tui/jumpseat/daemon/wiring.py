@@ -41,6 +41,7 @@ from jumpseat.endpoints.control.computers import ComputerRequests
 from jumpseat.endpoints.control.desktop import DesktopRequests
 from jumpseat.endpoints.control.exec import ExecRequests
 from jumpseat.endpoints.control.inspect import InspectRequests
+from jumpseat.endpoints.control.reruns import RerunRequests
 from jumpseat.endpoints.control.server import ControlServer
 from jumpseat.endpoints.control.session import SessionRequests
 from jumpseat.endpoints.control.shells import ShellRequests
@@ -55,6 +56,7 @@ from jumpseat.links.bridge import remove_stale
 from jumpseat.links.download import Downloads
 from jumpseat.links.server import Links
 from jumpseat.paths import Paths, private_folder
+from jumpseat.reruns.manager import Reruns
 from jumpseat.runs.manager import Runs
 from jumpseat.settings import Settings
 from jumpseat.shells.manager import Shells
@@ -214,6 +216,13 @@ class Daemon:
 
     def _requests(self) -> list[object]:
         person, bus, computers, pipeline = self.actors.person, self.bus, self.computers, self.pipeline
+        reruns = Reruns(
+            pipeline=pipeline,
+            actors=self.actors,
+            computers=computers,
+            sessions=self.sessions,
+            changes=self.changes,
+        )
         return [
             CallRequests(
                 person=person,
@@ -228,6 +237,7 @@ class Daemon:
             DesktopRequests(computers=computers, viewer=self.viewer, drivers=self.drivers),
             ExecRequests(person=person, pipeline=pipeline),
             InspectRequests(agents=self.agents, http=self.http, computers=computers, catalog=self.catalog),
+            RerunRequests(reruns),
             ShellRequests(person=person, computers=computers, shells=self.shells),
             TakeoverRequests(computers=computers, takeovers=self.takeovers, asks=self.asks),
             SessionRequests(

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, layout, reader
 from jumpseat.journal.appearances import Appearances
 from jumpseat.journal.casts import steps
@@ -43,6 +45,26 @@ class Found(NamedTuple):
         if self.frame is not None:
             return Moment(time=self.time, events=self.frame + 1)
         return recording.after(self.entry) if self.entry else recording.at(self.time)
+
+    def place(self, recording: Recording) -> str:
+        """Where it is, in a word or two."""
+        where = recording.log[self.entry].tool if self.entry in recording.log else self.shell or "output"
+        if self.frame is not None:
+            where = "desktop"
+        elif self.path is not None:
+            where = self.path.rpartition("/")[2]
+        return f"{self.computer} {where}" if self.computer and not where.startswith(self.computer) else where
+
+
+def in_session(
+    folder: Path, text: str, stop: Callable[[], bool] = lambda: False
+) -> tuple[Recording | None, list[Found]]:
+    """Its hits in the order of time. One that cannot be read has none."""
+    try:
+        recording = Recording(folder)
+        return recording, sorted(Finder(recording, text, stop), key=lambda hit: hit.time)
+    except JumpseatError:
+        return None, []
 
 
 class Finder:

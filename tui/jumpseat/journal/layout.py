@@ -19,6 +19,7 @@ VERSION = 1
 
 EVENTS = "events.jsonl"
 BOOKMARKS = "bookmarks.jsonl"
+NAME = "name.json"
 SHELLS = "shells"
 BLOBS = "blobs"
 CACHE = "cache"

@@ -24,7 +24,7 @@ from jumpseat.paths import write_private
 from jumpseat.protocol import entries
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.failures import has_failed_command
-from jumpseat.protocol.records import UNFINISHED, CallDetail, LogEntry, ShellInfo, Tokens
+from jumpseat.protocol.records import UNFINISHED, CallDetail, ComputerInfo, LogEntry, ShellInfo, Tokens
 from jumpseat.protocol.state import State
 from jumpseat.text import one_line
 
@@ -69,6 +69,7 @@ class Recording:
         self.log: dict[str, LogEntry] = {}  # every entry, as it ended
         self.shells: dict[str, ShellInfo] = {}  # every shell there was, as it ended
         self.computers: dict[str, None] = {}
+        self.infos: dict[str, ComputerInfo] = {}  # each computer as it last was while it ran
         self.desktops: dict[str, None] = {}  # the computers that have pictures
         # By computer: the number of each frame whose text is not that of the one before, and the text's blob.
         self.texts: dict[str, list[tuple[int, str | None]]] = {}
@@ -292,6 +293,10 @@ class Recording:
                 offsets.append(offset)
         if isinstance(event, ev.CallStarted):
             event = _interned(event)
+        elif isinstance(event, ev.ComputerChanged) and (
+            event.computer.status == "ready" or event.computer.name not in self.infos
+        ):
+            self.infos[event.computer.name] = event.computer
         entry = state.apply(event)
         if isinstance(event, entries.Amendment):
             if event.id in self.log:  # The state's log is not whole.

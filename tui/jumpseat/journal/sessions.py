@@ -14,7 +14,7 @@ import msgspec
 
 from jumpseat import erasing
 from jumpseat.errors import JumpseatError, unknown
-from jumpseat.journal import casts, layout, reader
+from jumpseat.journal import casts, layout, names, reader
 from jumpseat.paths import replacing, unwritable
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.entries import in_brief
@@ -31,7 +31,7 @@ _REMOVAL_PASSES = 10
 _LOOK_BACK = 5
 _ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")  # as `layout.new_id` makes them
 # The events go last, so that a session whose removal fails is still listed.
-_OWN = (layout.CACHE, layout.BLOBS, layout.SHELLS, layout.BOOKMARKS, layout.LOCK, layout.EVENTS)
+_OWN = (layout.CACHE, layout.BLOBS, layout.SHELLS, layout.BOOKMARKS, layout.NAME, layout.LOCK, layout.EVENTS)
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -48,6 +48,10 @@ class Summary(msgspec.Struct, frozen=True):
     live: bool
     problem: str | None = None  # why it cannot be read
     prompt: str | None = None  # the start of the first one
+    name: str | None = None
+
+    def is_named_by(self, text: str) -> bool:
+        return text in (self.name or "") or text in (self.name or "").lower()
 
 
 class _Tally(msgspec.Struct):
@@ -90,6 +94,7 @@ def summarize(folder: Path) -> Summary:
         live=live,
         problem=problem,
         prompt=tally.prompt,
+        name=names.read(folder),
     )
 
 
@@ -100,13 +105,16 @@ def last_at_work(root: Path) -> Summary | None:
 
 
 def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
-    """The folder of `latest`, of a session's id or a unique start of one, or else the path named."""
+    """The folder of `latest`, of a session's name, id or a unique start of one, or else the path named."""
     name = os.fspath(name_or_path)
     folders = {folder.name: folder for folder in _folders(root)}
     if name == "latest" and folders:
         return next(iter(folders.values()))
     if name in folders:
         return folders[name]
+    named = {given: folder for folder in reversed(folders.values()) if (given := names.read(folder))}
+    if name in named:
+        return named[name]
     path = Path(os.path.expanduser(name))
     if name and os.path.exists(path):
         return path.parent if path.name == layout.EVENTS and (path.parent / layout.SHELLS).is_dir() else path
@@ -119,8 +127,24 @@ def find(root: Path, name_or_path: str | os.PathLike[str]) -> Path:
         listed = ", ".join(matches[:3]) + (", …" if len(matches) > 3 else "")
         message = f"{len(matches)} sessions start with {name!r}: {listed}."
         raise JumpseatError("invalid_argument", message, hint="Give more of the id.")
-    valid = ["latest", *folders] if folders else []
+    valid = ["latest", *named, *folders] if folders else []
     raise unknown("session", name, valid, otherwise="Nothing has been recorded yet; try `jumpseat demo`.")
+
+
+def give_name(folder: Path, name: str) -> None:
+    """To one of the recorded sessions. An empty name takes its own away."""
+    for other in _folders(folder.parent):
+        if name and other != folder and name in (names.read(other), other.name):
+            message, hint = (
+                f"The session {other.name} has that name.",
+                "Pick another, or rename that one first.",
+            )
+            raise JumpseatError("invalid_argument", message, hint=hint)
+    names.write(folder, name)
+
+
+def title_of(folder: Path, id: str) -> str:
+    return names.read(folder) or id
 
 
 def find_call(root: Path, id: str, session: str | None = None) -> tuple[Path, LogEntry]:
@@ -174,12 +198,12 @@ def _remove_tree(folder: Path) -> None:
 def surplus(root: Path, *, keep_days: float | None, keep_mb: float | None) -> list[Path]:
     """The sessions that ended over `keep_days` ago, and the oldest ones that do not fit in `keep_mb`.
 
-    A folder that someone copied, renamed or linked here is theirs, and is left out.
+    A folder that someone copied, renamed or linked here is theirs, and is left out, as is one with a name.
     """
     found = []
     total = 0
     for folder in _folders(root):
-        if not _ID.fullmatch(folder.name) or folder.is_symlink():
+        if not _ID.fullmatch(folder.name) or folder.is_symlink() or names.read(folder):
             continue
         total += size_of(folder) if keep_mb is not None else 0
         too_old = keep_days is not None and time.time() - _last_written(folder) > keep_days * 86400
@@ -236,8 +260,8 @@ def _last_written(folder: Path) -> float:
 
 def size_of(folder: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
+    for parent, _, files in os.walk(folder):
+        for name in files:
             with contextlib.suppress(OSError):
                 total += os.lstat(f"{parent}/{name}").st_size
     return total

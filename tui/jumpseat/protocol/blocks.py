@@ -1,9 +1,11 @@
-"""A result's content blocks as text."""
+"""Results and their content blocks as text."""
 
 from __future__ import annotations
 
 import contextlib
 import json
+import re
+import textwrap
 
 import msgspec
 
@@ -11,6 +13,8 @@ from jumpseat import bulk
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.text import human_size, one_line
 
+_MAX_DEPTH = 40
+_LOOKS_LIKE_JSON = re.compile(r'|true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\[.*\]|\{.*\}|".*"| .*|.* ')
 _TRACEBACK = "Traceback (most recent call last):"
 
 
@@ -60,3 +64,25 @@ def gist_of_error(text: str, limit: int = 400) -> str:
 def _heading(word: str, fields: Json) -> str:
     facts = (fields.get(key) for key in ("uri", "name", "mimeType"))
     return f"[{' '.join([word, *(str(fact) for fact in facts if fact)])}]"
+
+
+def is_plain_text(value: object) -> bool:
+    """Whether it can be shown bare: some texts could then not be told from another value, or not be seen."""
+    return isinstance(value, str) and not _LOOKS_LIKE_JSON.fullmatch(value[:4000])
+
+
+def as_lines(value: object, depth: int = 0) -> str:
+    """JSON for a reader: a field or an item a line, and text with its own line ends."""
+    if is_plain_text(value):
+        return re.sub(r"\n\Z", "⏎", str(value))
+    if not isinstance(value, dict | list) or not value or depth > _MAX_DEPTH:
+        return json.dumps(value, ensure_ascii=False, default=repr) if depth <= _MAX_DEPTH else "…"
+    lines = []
+    labels = [f"{key}:" for key in value] if isinstance(value, dict) else ["-"] * len(value)
+    for label, item in zip(labels, value.values() if isinstance(value, dict) else value, strict=True):
+        text = as_lines(item, depth + 1)
+        is_nested = "\n" in text or (isinstance(item, dict | list) and item)
+        lines.append(
+            f"{label}\n{textwrap.indent(text, '  ', lambda _: True)}" if is_nested else f"{label} {text}"
+        )
+    return "\n".join(lines)

@@ -91,6 +91,7 @@ class CallStarted(Event, frozen=True, tag="call_started"):
     arguments: Json = {}
     acts_on: Subject | None = None  # None in an older recording or an import
     why: str | None = None
+    client: str | None = None  # the kind whose limits its result is fitted to; None for a script's
 
 
 class CallExplained(Event, frozen=True, tag="call_explained"):

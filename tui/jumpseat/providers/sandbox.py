@@ -72,6 +72,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     toolchain_folders: dict[str, str] = {}  # by variable, since a later daemon may start without those
     allow_hosts: tuple[str, ...] = ()
     other_hosts: Access | None = None
+    hostname: str | None = None  # that of the sandbox which a rerun's stands for
 
     flags = FLAGS
     capabilities = ("shell", "desktop", "home", "isolation")
@@ -126,7 +127,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
 
     def tracked(self, folder: Path) -> Tracked | None:
         places = self._places(folder)
-        roots = {} if self.no_track else {place.guest: place.host for place in places if not place.read_only}
+        roots = {} if self.no_track else self.writable(folder)
         for path in self.track:
             if real := on_host(path, places):
                 roots[path] = real
@@ -136,11 +137,18 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     def forked(
         self, name: str, folder: Path, new_folder: Path
     ) -> tuple[ComputerSpec, list[tuple[str, Path]]]:
-        check_name(name)
-        mounts = tuple(mount if mount.read_only else replace(mount, is_copy=True) for mount in self.mounts)
-        fork = replace(self, name=name, prefix=f"{name[: MAX_LENGTH - 1]}_", mounts=mounts)
+        fork = self.with_own_files(name)
         pairs = zip(self._places(folder), fork._places(new_folder), strict=True)
         return fork, [(old.host, Path(new.host)) for old, new in pairs if not old.read_only]
+
+    def with_own_files(self, name: str) -> Self:
+        check_name(name)
+        mounts = tuple(mount if mount.read_only else replace(mount, is_copy=True) for mount in self.mounts)
+        return replace(self, name=name, prefix=f"{name[: MAX_LENGTH - 1]}_", mounts=mounts, hostname=None)
+
+    def writable(self, folder: Path) -> dict[str, str]:
+        """The real folder of its home and of each writable mount, by the path that it shows."""
+        return {place.guest: place.host for place in self._places(folder) if not place.read_only}
 
     def _places(self, folder: Path) -> list[Mount]:
         """The home, unless a mount takes its place, and the mounts, each with its real folder on the host."""
@@ -166,6 +174,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
     def layout(self) -> Layout:
         return Layout(
             name=self.name,
+            known_as=self.hostname,
             mounts=self.mounts,
             network=self.network,
             toolchains=self.toolchains,

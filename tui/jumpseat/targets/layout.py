@@ -26,10 +26,11 @@ class Layout:
     toolchains: bool = False
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # the person's `--env`
     memory_folder_mb: int = Settings().memory_folder_mb
+    known_as: str | None = None  # inside, in place of its name
 
     @property
     def hostname(self) -> str:
-        return re.sub(r"[^A-Za-z0-9-]", "-", self.name)[:63]
+        return re.sub(r"[^A-Za-z0-9-]", "-", self.known_as or self.name)[:63]
 
     @property
     def proxy_port(self) -> int | None:

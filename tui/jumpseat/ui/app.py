@@ -5,12 +5,13 @@ from __future__ import annotations
 import gc
 import os
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
+from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.worker import WorkerFailed
@@ -21,6 +22,7 @@ from jumpseat.paths import Paths
 from jumpseat.text import printable
 from jumpseat.ui import themes
 from jumpseat.ui.base_app import BaseApp
+from jumpseat.ui.hits import marks_on
 from jumpseat.ui.keys import actions_on, bind, read_keymap, run_named
 from jumpseat.ui.terminal.host import HostDriver
 
@@ -66,6 +68,10 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[Any]:
         return self._factory()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        marks = marks_on(self.screen_stack[-1]) if self.screen_stack else None
+        return [marks, *super().get_line_filters()] if marks else super().get_line_filters()
 
     def on_ready(self) -> None:
         """Runs after the first picture, since checking the names of actions may import every screen."""

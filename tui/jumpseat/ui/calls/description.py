@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 from textual.content import Content
 
-from jumpseat.protocol.blocks import spells_out, texts_of
+from jumpseat.protocol.blocks import is_plain_text, spells_out, texts_of
 from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.entries import WORDS
 from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
@@ -26,8 +26,6 @@ from jumpseat.ui.messages import claim, message_text
 MAX_PICTURES = 4
 MAX_LIVE_LINES = 400
 MAX_EFFECTS = 20  # of each section
-# Bare, such a text could not be told from another value, or not be seen at all.
-_LOOKS_LIKE_JSON = re.compile(r'|true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|\[.*\]|\{.*\}|".*"| .*|.* ')
 _EFFECTS = {
     "Console errors": ("console_error",),
     "Failed requests": ("failed_request",),
@@ -281,7 +279,7 @@ def _listing(table: Json) -> Content:
 
 
 def _value(value: Any) -> Content:
-    if isinstance(value, str) and not _LOOKS_LIKE_JSON.fullmatch(value[:4000]):
+    if is_plain_text(value):
         return Content("\n") + code(value) if "\n" in value.rstrip("\n") else Content(one_line(value, 4000))
     short = json.dumps(value, ensure_ascii=False, default=repr)
     return code(short, "json") if len(short) <= 60 else as_json(value)

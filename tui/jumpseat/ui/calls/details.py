@@ -20,6 +20,7 @@ from jumpseat.ui.calls.absence import sum_up
 from jumpseat.ui.calls.description import CallPicture, Description, describe, describe_as_json
 from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.changes.history import change_set
+from jumpseat.ui.hits import first_hit
 from jumpseat.ui.keys import bind
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
@@ -97,9 +98,15 @@ class CallDetails(VerticalScroll):
                     self.scroll_end(animate=False)
                 elif first:
                     self.scroll_home(animate=False)
+                if first:
+                    self.call_after_refresh(self._show_first_hit)
             if detail.entry.outcome not in UNFINISHED:
                 return
             await asyncio.sleep(POLL_SECONDS)
+
+    def _show_first_hit(self) -> None:
+        if self.is_attached and first_hit(self._head) is None and (row := first_hit(self._body)) is not None:
+            self.scroll_to(y=self._body.virtual_region.y + row - self.size.height // 2, animate=False)
 
     async def _fetch(self, id: str) -> CallDetail:
         entry = self.source.state.log.get(id)

@@ -32,6 +32,11 @@ class Search:
     hits: list[Found] = field(default_factory=list)  # in the order of time
     index: int = 0
     done: bool = False
+    is_partial: bool = False  # There are more hits than these.
+
+    @property
+    def words(self) -> str:
+        return f"hit {self.index + 1} of {len(self.hits):,}{'+' * self.is_partial}"
 
 
 class _Hits(Rows, can_focus=False):
@@ -43,18 +48,11 @@ class _Hits(Rows, can_focus=False):
 
     def row(self, index: int, width: int) -> Content:
         recording, hit = self._recording, self._search.hits[index]
-        where = recording.log[hit.entry].tool if hit.entry in recording.log else hit.shell or "run"
-        if hit.frame is not None:
-            where = f"{hit.computer} desktop"
-        elif hit.path is not None:
-            where = hit.path.rpartition("/")[2]
-        if hit.computer and not where.startswith(hit.computer):
-            where = f"{hit.computer} {where}"
         before = hit.before if len(hit.before) <= width // 5 else "…" + hit.before[-(width // 5) :]
         return Content.assemble(
             (elapsed(hit.time - recording.start, 1).rjust(9), "$text-muted"),
             "  ",
-            fit(one_line(where), min(26, width // 4), "$primary" if hit.entry else "$accent"),
+            fit(one_line(hit.place(recording)), min(26, width // 4), "$primary" if hit.entry else "$accent"),
             f" {before}",
             (hit.match, "bold underline $warning"),
             hit.after,
@@ -87,18 +85,22 @@ class FindDialog(Dialog[Found]):
         self._field.select_all()
         self._show("Case matters only if you type a capital." if not self.search.text else None)
         self._hits.set_cursor(self.search.index)
+        if self.search.text and not self.search.done:
+            self._look()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
         self._start()
 
     def _start(self) -> None:
+        if self._field.value != self.search.text:
+            self._look()
+
+    def _look(self) -> None:
         search = self.search
-        if self._field.value != search.text or not (search.done or self.workers):
-            search.text = self._field.value
-            search.hits, search.done = [], False
-            self._show("Searching…" if search.text else "Case matters only if you type a capital.")
-            self.run_worker(self._find(search.text), group="find", exclusive=True)
+        search.text, search.hits, search.done = self._field.value, [], False
+        self._show("Searching…" if search.text else "Case matters only if you type a capital.")
+        self.run_worker(self._find(search.text), group="find", exclusive=True)
 
     def action_move(self, by: int) -> None:
         self._hits.action_move(by)
@@ -127,7 +129,7 @@ class FindDialog(Dialog[Found]):
         try:
             while not self.search.done:
                 await asyncio.wait([work], timeout=_REFRESH_SECONDS)
-                self.search.done = work.done()
+                self.search.done, self.search.is_partial = work.done(), finder.truncated or not work.done()
                 current = self.search.hits[self._hits.cursor] if self._hits.cursor else None
                 self.search.hits = sorted(found, key=lambda hit: hit.time)
                 more = f"; only the first {MAX_HITS} in each place" if finder.truncated else ""

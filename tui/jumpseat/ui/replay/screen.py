@@ -28,6 +28,7 @@ from jumpseat.ui.calls.log import CallSelected
 from jumpseat.ui.changes.actions import ScreenWithChanges
 from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.heading import Heading
+from jumpseat.ui.hits import MarkingScreen
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import keys_of, shortcut
 from jumpseat.ui.marks import reason_of
@@ -50,8 +51,8 @@ SPARE_PANES = 8
 _OBJECTS_PER_COLLECTION = 20_000
 
 
-class ReplayScreen(ScreenWithChanges):
-    """Shows the session in the folder `path`, from `at` seconds after its start.
+class ReplayScreen(ScreenWithChanges, MarkingScreen):
+    """Shows the session in the folder `path`, from `at` seconds in, a `call`, or a text to `find`.
 
     With `live` it is the rewind of the session that is being recorded, and opens at the present. `notices`
     are from an import, and a `temporary` folder is one that will not be kept.
@@ -71,11 +72,14 @@ class ReplayScreen(ScreenWithChanges):
         at: float | None = None,
         live: bool = False,
         shell: str | None = None,
+        call: str | None = None,
+        find: str = "",
         notices: Sequence[str] = (),
         temporary: bool = False,
     ) -> None:
         super().__init__()
         self._path, self._at, self._live, self._shell = path, at, live, shell
+        self._first_call, self._first_search = call, find
         self._imported, self._temporary = list(notices), temporary
         self._heading, self._waiting = Heading("REWIND" if live else "REPLAY"), Hint()
         self._opened = False
@@ -112,7 +116,9 @@ class ReplayScreen(ScreenWithChanges):
         def progress(share: float) -> None:
             loop.call_soon_threadsafe(self._read_up_to, share)
 
-        from_start = self._at is None and not self._live and self._shell is None
+        from_start = self._at is None and not (
+            self._live or self._shell or self._first_call or self._first_search
+        )
         try:
             limit = FIRST_EVENTS if from_start else None
             self.source = source = await ReplaySource.open(self._path, progress, limit)
@@ -133,6 +139,10 @@ class ReplayScreen(ScreenWithChanges):
         self.refresh_bindings()
         if from_start and not self._early_keys and not any(lane.calls for lane in self.timeline.lanes):
             source.play()  # a recording of just a terminal plays, as it would anywhere
+        if self._first_call in source.recording.log:
+            self._select(self._first_call)
+        elif self._first_search:
+            self.action_find()
         for key in self._early_keys:
             self.app.simulate_key(key)
         await self.painted()
@@ -235,6 +245,8 @@ class ReplayScreen(ScreenWithChanges):
         source, notices = self.source, self.source.recording.notices
         self.timeline.sync(self.workspace.computer)
         right = []
+        if self.marks and (search := self._search) and search.hits:
+            right.append(Content.styled(f" {search.words} ", "reverse $warning"))
         if (progress := source.index.progress) is not None:
             right.append(Content.styled(f"indexing {progress:.0%}", "$text-muted"))
         if notices:
@@ -371,7 +383,7 @@ class ReplayScreen(ScreenWithChanges):
         from jumpseat.ui.replay.find import FindDialog, Search
 
         self.source.pause()
-        self._search = self._search or Search()
+        self._search = self._search or Search(self._first_search)
         self.app.push_screen(FindDialog(self.source.recording, self._search), self._show_hit)
 
     def action_hit(self, by: int) -> None:
@@ -381,11 +393,14 @@ class ReplayScreen(ScreenWithChanges):
 
     def _show_hit(self, hit: Found | None) -> None:
         self.refresh_bindings()
+        self.mark(None if hit is None or self._search is None else self._search.text)
+        self._sync()
         if hit is None or self._search is None:
             return
         if hit.entry in self.source.recording.log:
             self._before = False
             self._select(hit.entry)
+            self.run_worker(self.workspace.open_details(), group="hit", exclusive=True)
             return
         self.source.pause()
         self._unselect()

@@ -1,0 +1,1 @@
+"""Makes a recording's agent calls again, through the pipeline."""
