@@ -24,7 +24,7 @@ def test_the_readmes_commands_work(local_spec, cli, tmp_path):
     assert b"notes.txt" in printed
     assert b"compute_exec" in printed
     assert '"mcpServers"' in (tmp_path / ".mcp.json").read_text()
-    assert (tmp_path / "session.zip").stat().st_size
+    assert (tmp_path / "session.html").stat().st_size
 
 
 def test_the_tool_reference_is_up_to_date():

@@ -126,6 +126,12 @@ async def test_sessions_are_named_found_and_spared_by_pruning(cli):
     assert not first.exists()
 
 
+async def test_a_name_of_version_1_is_read(tmp_path):
+    folder = await recorded(tmp_path, "ls")
+    (folder / "name.json").write_text('{"name":"passing","version":1}\n')
+    assert sessions.find(tmp_path, "passing") == folder
+
+
 async def test_the_tui_names_finds_and_sets_two_side_by_side(paths):
     longer = await recorded(paths.recordings, "ls", "make [b]fast", "pwd", "extra")
     await recorded(paths.recordings, "ls", "make [b]slow", "pwd")

@@ -189,6 +189,17 @@ def test_a_recording_tests_another_server_and_carries_its_ids_over(cli, tmp_path
     assert "--map old=NAME" in cli.run("rerun", "good", status=2).stderr
 
 
+def test_a_port_that_the_system_picked_is_carried_over(cli, folder):
+    with jumpseat.connect(prefixed=True) as agent:
+        serving = agent.call(
+            "dev_compute_shell", op="open", command="python3 -m http.server 0", wait_for=r"port \d+ .*\n"
+        )
+        port = serving.data["output"].split("port ")[1].split()[0]
+        fetch = f"import urllib.request as r; print(r.urlopen('http://localhost:{port}/count.txt').read())"
+        assert "count 0" in run(f'python3 -c "{fetch}"')[0].text
+    cli.run("rerun", "latest")
+
+
 def test_ctrl_c_ends_it_and_leaves_no_sandbox(cli, folder):
     run('[ "$(stat -c %i /project)" = %d ] || sleep 1000'.replace("%d", str(folder.stat().st_ino)))
     with subprocess.Popen([JUMPSEAT, "rerun", "latest"], env=cli.env, stderr=subprocess.DEVNULL) as rerun:

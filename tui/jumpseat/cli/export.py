@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", metavar="FILE", required=True, help="Where to write; - is standard output.")
 @click.option(
     "--format",
-    type=click.Choice(["zip", "cast", "cast-v2", "gif", "jsonl"]),
+    type=click.Choice(["zip", "cast", "cast-v2", "gif", "jsonl", "html", "atif"]),
     help="By default as FILE ends. A name that promises no format gets zip.",
 )
 @click.option("--computer", metavar="NAME", help="Only this computer.")
@@ -55,12 +55,15 @@ def export(
     \b
     Formats:
       zip      everything; `jumpseat replay FILE` opens it on any machine
+      html     one page for a browser, which needs no Jumpseat and no network
+      atif     a Harbor trajectory in JSON, with its pictures in a folder beside it
       cast     one shell as asciicast v3 (cast-v2 for asciinema 2)
       gif      one shell, with its computer's desktop beside it
       jsonl    one JSON object for each call
 
     \b
     Examples:
+      jumpseat export latest -o run.html
       jumpseat export latest -o bug.zip --redact "$TOKEN" --no-pictures
       jumpseat export latest -o build.gif --shell sh-2 --from 1:30 --to 2:00
     """
@@ -68,8 +71,8 @@ def export(
 
     source, target = locate(Paths.find(), session), Path(output).expanduser()
     format = format or exports.format_for(target)
-    if output == "-" and format in ("zip", "gif") and sys.stdout.isatty():
-        raise click.UsageError(f"A {format} cannot be shown on a terminal. Give a file with -o.")
+    if output == "-" and format in ("zip", "gif", "html") and sys.stdout.isatty():
+        raise click.UsageError(f"The format {format} cannot be shown on a terminal. Give a file with -o.")
     if output != "-" and target.resolve().is_relative_to(source.resolve()):
         message = f"{output} is the recording that is being exported, or a part of it."
         raise JumpseatError("invalid_argument", message, hint="Give another place with -o.")
@@ -77,7 +80,8 @@ def export(
     options = exports.Options(format, computer, shell, start, end, redact, **parts)
     writing = _standard_output() if output == "-" else exports.replacing(target)
     with imports.opened(source) as opened, writing as file:
-        report = exports.export(opened.folder, file, options)
+        is_file = output != "-" and (target.is_file() or not target.exists())
+        report = exports.export(opened.folder, file, options, target if is_file else None)
     warn([*opened.notices, *report.notices])
     if output != "-" and target.is_file():
         say(f"Wrote {output} ({format}, {human_size(target.stat().st_size)}).", err=True)

@@ -49,7 +49,7 @@ def warn(notices: list[str]) -> None:
 @click.option("--shell", metavar="ID", help="Show this shell, such as sh-2.")
 @json_option
 def replay(session: str | None, at: float | None, dump: bool, shell: str | None, as_json: bool) -> None:
-    """Replay a session, a zip, an asciicast, an AgentEnv trajectory, or a Claude Code or Codex transcript.
+    """Replay a session, zip, asciicast, ATIF or AgentEnv trajectory, or Claude Code or Codex transcript.
 
     It needs no daemon and runs nothing. With no argument, it lists the sessions to choose from.
 

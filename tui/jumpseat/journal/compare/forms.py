@@ -127,7 +127,9 @@ class Forms:
             arguments=arguments,
             result=self._result(entry, detail.result),
             changes=self._changes(detail.changes),
-            effects=tuple(self._plain(f"{effect.kind}: {effect.text}") for effect in detail.effects),
+            effects=tuple(
+                self._plain(_without_chance(f"{effect.kind}: {effect.text}")) for effect in detail.effects
+            ),
             is_tracked=bool(detail.changes or (info and info.tracking)),
         )
         return self._with_shell(form, detail)
@@ -140,7 +142,7 @@ class Forms:
         rest = {key: value for key, value in fields.items() if key not in ("output", "command_exit_code")}
         return form._replace(
             shell=self._plain(str(fields.get("session_id"))),
-            output=self._plain(_TIME.sub("<time>", plain_text(fields["output"])), may_cut=False),
+            output=self._plain(_without_chance(plain_text(fields["output"])), may_cut=False),
             exit_code=fields.get("command_exit_code"),
             status=self._result(entry, ToolResult(structured=rest)),
         )
@@ -148,7 +150,7 @@ class Forms:
     def _learn(self, result: ToolResult, arguments: str) -> None:
         for place, id in ids.given_out(result).items():
             is_control = not place.startswith("/") and "#" not in place
-            if id not in self._ids and not _SHELL.fullmatch(id) and (is_control or repr(id) not in arguments):
+            if id not in self._ids and not _SHELL.fullmatch(id) and (is_control or id not in arguments):
                 self._ids[id] = f"<{place}>" if is_control else "<id>"
 
     def _result(self, entry: LogEntry, result: ToolResult | None) -> str:
@@ -174,7 +176,7 @@ class Forms:
         pictures = ["[a picture]" for block in result.content if block.get("type") == "image"]
         text = "\n".join([*[entry.outcome] * (entry.outcome != "ok"), *fields, *texts, *pictures])
         text = _FRAME.sub(r"\1 <id>", ids.REF.sub(r"[<id>]\2", text))
-        return self._plain(text if is_quoting else _TIME.sub("<time>", ids.UUID.sub("<id>", text)))
+        return self._plain(text if is_quoting else _without_chance(text))
 
     def _changes(self, blobs: Iterable[str]) -> tuple[str, ...]:
         files = (file for blob in blobs for file in sets.get(self._recording.folder, blob).files)
@@ -206,6 +208,10 @@ def patterns(texts: Sequence[str]) -> list[re.Pattern[str]]:
     except re.error as error:
         message = f"{one_line(str(error.pattern), 80)!r} is not a regular expression: {error.msg}."
         raise JumpseatError("invalid_argument", message, hint="Put \\ before a special character.") from None
+
+
+def _without_chance(text: str) -> str:
+    return _TIME.sub("<time>", ids.PORT.sub("<id>", ids.UUID.sub("<id>", ids.LINK.sub("<link>", text))))
 
 
 def _without_times(data: Any, entry: LogEntry, depth: int = 0) -> Any:

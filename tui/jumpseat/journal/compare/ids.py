@@ -18,6 +18,9 @@ _MAX_DEPTH = 32
 _KEY = re.compile(r"(?:^|_)(?:id|ID|uuid|ref|handle|cursor)$|[a-z](?:Id|ID|Cursor)$")
 UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
 LINK = re.compile(r"https?://[^/\s]+/_jumpseat/[\w-]+")
+# One that the system picks for a server that asks for any.
+PORT = re.compile(r"(?:(?<=[Pp]ort )|(?<=localhost:)|(?<=\.0\.0\.[01]:))(?:3[2-9]|[45]\d|6[0-5])\d{3}\b")
+_IN_TEXT = {"uuid": UUID, "link": LINK, "port": PORT}
 REF = re.compile(r'\[(e\d+)\]( [\w-]+(?: "[^"\n]*")?)?')
 
 
@@ -56,8 +59,8 @@ def _in(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:
     elif isinstance(value, str):
         text = value[:_MAX_TEXT]
         yield from ((control.strip(), ref) for ref, control in REF.findall(text))
-        for pattern in (UUID, LINK):
-            yield from ((f"{path}#{number}", id) for number, id in enumerate(pattern.findall(text)))
+        for kind, pattern in _IN_TEXT.items():
+            yield from ((f"{path}#{kind}{number}", id) for number, id in enumerate(pattern.findall(text)))
 
 
 def replaced(value: Any, ids: dict[str, str], key: str = "", depth: int = 0) -> Any:
@@ -71,6 +74,6 @@ def replaced(value: Any, ids: dict[str, str], key: str = "", depth: int = 0) -> 
     bare = value.strip("[] ") if key == "ref" else value
     if bare in ids and (is_key(key) or len(bare) >= LONG):
         return ids[bare]
-    for pattern in (UUID, LINK):
+    for pattern in _IN_TEXT.values():
         value = pattern.sub(lambda found: ids.get(found[0], found[0]), value)
     return value

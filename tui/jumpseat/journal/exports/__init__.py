@@ -16,14 +16,23 @@ from jumpseat.journal.exports.redact import Redactor
 from jumpseat.journal.exports.rewrite import Rewrite, TimeSpan
 from jumpseat.journal.index import Index
 from jumpseat.journal.recording import Recording
+from jumpseat.journal.sessions import title_of
 from jumpseat.text import human_duration, one_line
 
-Format = Literal["zip", "cast", "cast-v2", "gif", "jsonl"]
-BY_SUFFIX: dict[str, Format] = {".zip": "zip", ".cast": "cast", ".gif": "gif", ".jsonl": "jsonl"}
+Format = Literal["zip", "cast", "cast-v2", "gif", "jsonl", "html", "atif"]
+BY_SUFFIX: dict[str, Format] = {
+    ".zip": "zip",
+    ".cast": "cast",
+    ".gif": "gif",
+    ".jsonl": "jsonl",
+    ".html": "html",
+    ".htm": "html",
+}
+_OF_ANY_SHELLS = ("zip", "jsonl", "html", "atif")  # The others show one.
 # Endings that promise a format which no export has. Any other, as in `run.v2` or `run.bak`, is just a name.
 _OTHER_FORMATS = """
     mp4 m4v mov webm mkv avi mpg mpeg ogv wmv flv png apng jpg jpeg webp avif bmp tif tiff svg
-    html htm pdf md txt text log csv tsv json ndjson xml yaml yml har doc docx xls xlsx
+    pdf md txt text log csv tsv json ndjson xml yaml yml har doc docx xls xlsx
     asciicast ttyrec tar tgz gz bz2 xz zst 7z rar
 """
 
@@ -60,8 +69,11 @@ def format_for(path: Path) -> Format:
     return BY_SUFFIX.get(suffix, "zip")
 
 
-def export(folder: Path, out: IO[bytes], options: Options) -> Report:
-    """Raises JumpseatError for options that do not fit the session, and OSError if writing fails."""
+def export(folder: Path, out: IO[bytes], options: Options, path: Path | None = None) -> Report:
+    """Raises JumpseatError for options that do not fit the session, and OSError if writing fails.
+
+    `path` is where `out` will be, if it is a file.
+    """
     recording = _surveyed(folder)
     notices = recording.notices
     computer, shell = _subject(recording, options)
@@ -81,6 +93,17 @@ def export(folder: Path, out: IO[bytes], options: Options) -> Report:
             pictures = files.write_zip(recording, out, notices)
         elif options.format == "jsonl":
             pictures = files.write_calls(recording, out, notices)
+        elif options.format == "html":
+            from jumpseat.journal.exports.page import write_page
+
+            title = title_of(folder, recording.name)
+            pictures = write_page(
+                recording, redactor.mask(title, count=False) if redactor else title, out, notices
+            )
+        elif options.format == "atif":
+            from jumpseat.journal.exports.atif import write_atif
+
+            pictures = write_atif(recording, out, path, notices)
         elif options.format == "gif":
             from jumpseat.journal.exports.gif import write_gif
 
@@ -113,7 +136,7 @@ def _passes(
     redactor: Redactor | None,
 ) -> list[Rewrite]:
     """The copies to make, each of the one before."""
-    shells = set[str]() if options.format in ("jsonl", "gif") else None
+    shells = set[str]() if options.format in ("jsonl", "gif", "atif") else None
     narrowing = Rewrite(computer=computer, shells={shell} if shell else shells)
     if redactor or not (options.pictures and options.diffs and options.conversation):
         # Redaction comes first and sees everything, since a text may straddle the edge of the range.
@@ -125,7 +148,7 @@ def _passes(
             redactor=redactor,
         )
         return [masking, Rewrite(span=span)] if span else [masking]
-    if span or ((computer or shell) and options.format in ("zip", "jsonl")):
+    if span or ((computer or shell) and options.format in _OF_ANY_SHELLS):
         return [dataclasses.replace(narrowing, span=span)]
     return []
 
@@ -147,7 +170,7 @@ def _subject(recording: Recording, options: Options) -> tuple[str | None, str | 
         if shell not in shells:
             raise unknown("shell", shell, shells, otherwise="There are no shells to choose from.")
         return shells[shell].computer, shell
-    if options.format in ("zip", "jsonl"):
+    if options.format in _OF_ANY_SHELLS:
         return computer, None
     if len(shells) > 1:
         listed = ", ".join(f"{id} ({info.title} on {info.computer})" for id, info in shells.items())
@@ -165,7 +188,7 @@ def _subject(recording: Recording, options: Options) -> tuple[str | None, str | 
         message = f"A gif shows one desktop, and there are {len(desktops)}: {one_line(', '.join(desktops))}."
         raise JumpseatError("invalid_argument", message, hint="Pick one with --computer.")
     message = f"There is no shell to make a {options.format} of."
-    raise JumpseatError("invalid_argument", message, hint="The formats zip and jsonl need none.")
+    raise JumpseatError("invalid_argument", message, hint="The formats zip, html, atif and jsonl need none.")
 
 
 def _span(recording: Recording, options: Options) -> TimeSpan | None:

@@ -22,6 +22,7 @@ _BASIC = (
     0x1C1F24, 0xE5606B, 0x8CC776, 0xE3BE6E, 0x5FA8EC, 0xC27BDB, 0x55B8C4, 0xC5C9D1,
     0x666D7A, 0xFF7B85, 0xA8E090, 0xFFD98A, 0x82C0FF, 0xDC9CF2, 0x76D6E2, 0xFFFFFF,
 )  # fmt: skip
+COLOURS = (*_BASIC, *PALETTE[len(_BASIC) :])
 # Pillow looks for these names in the system's font folders.
 _REGULAR = ("DejaVuSansMono.ttf", "Menlo.ttc", "LiberationMono-Regular.ttf", "NotoSansMono-Regular.ttf")
 _BOLD = ("DejaVuSansMono-Bold.ttf", "LiberationMono-Bold.ttf", "NotoSansMono-Bold.ttf", *_REGULAR)
@@ -69,7 +70,7 @@ def _colours(span: Span) -> tuple[Colour, Colour]:
 def _rgb(number: int, default: Colour) -> Colour:
     if number == style.DEFAULT:
         return default
-    value = _BASIC[number] if number < 16 else PALETTE[number] if number < 256 else number
+    value = COLOURS[number] if number < len(COLOURS) else number
     return value >> 16 & 255, value >> 8 & 255, value & 255
 
 

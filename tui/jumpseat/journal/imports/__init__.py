@@ -16,13 +16,13 @@ from typing import IO, Any, NamedTuple
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout, reader
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.imports import archive, asciicast, trajectory, transcript
+from jumpseat.journal.imports import archive, asciicast, atif, trajectory, transcript
 from jumpseat.journal.imports.values import JsonValues, refusal
 from jumpseat.paths import private_folder
 
 _LOOK_AHEAD = 20
 _KINDS = (
-    "It can be a session's folder or zip, an asciicast (v1, v2 or v3), an AgentEnv trajectory, "
+    "It can be a session's folder or zip, an asciicast (v1, v2 or v3), an ATIF or AgentEnv trajectory, "
     "or a transcript of Claude Code or Codex."
 )
 
@@ -99,6 +99,9 @@ def _convert_text(file: IO[bytes], path: Path, folder: Path) -> list[str]:
     if isinstance(head, list) and head and isinstance(head[0], dict):  # all lines in one array
         head, values = head[0], chain(head[1:], values)
     with Builder(folder) as builder:
+        if atif.is_trajectory(head):
+            atif.convert(head, source, builder, path)
+            return source.notices
         if isinstance(head, dict) and "version" in head and not head.keys() & {"event_type", "sessionId"}:
             asciicast.convert(head, values, source, builder, path)
             return source.notices

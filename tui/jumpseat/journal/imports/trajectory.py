@@ -62,7 +62,7 @@ class _Importer:
         self._frame: ev.FrameRecorded | None = None
 
     def add(self, event: Json) -> None:
-        time = _time(event.get("timestamp_utc"))
+        time = time_in(event.get("timestamp_utc"))
         if time is None:
             line = self._source.line
             self._source.note(f"Line {line} has no ISO 8601 time, so it is given the one before.")
@@ -78,7 +78,7 @@ class _Importer:
                 self._finish(event)
             case other:
                 rest = {key: value for key, value in event.items() if key not in _ENVELOPE}
-                self._emit(ev.Noticed(one_line(f"{other} {_sentence(rest)}"), computer=COMPUTER))
+                self._emit(ev.Noticed(one_line(f"{other} {sentence(rest)}"), computer=COMPUTER))
 
     def _emit(self, event: ev.AnyEvent) -> None:
         self._builder.event(event, self._time)
@@ -104,7 +104,7 @@ class _Importer:
             own_name=tool,
             actor=actor,
             role="agent",
-            summary=_sentence(arguments),
+            summary=sentence(arguments),
             arguments=arguments,
         )
         self._emit(started)
@@ -201,12 +201,12 @@ def _text(value: object) -> Json:
     return {"type": "text", "text": text}
 
 
-def _sentence(arguments: Json) -> str:
+def sentence(arguments: Json) -> str:
     given = (f"{k}={json.dumps(v, ensure_ascii=False)[:200]}" for k, v in arguments.items() if v is not None)
     return one_line(" ".join(given))
 
 
-def _time(value: object) -> float | None:
+def time_in(value: object) -> float | None:
     try:
         if isinstance(value, int | float):
             seconds = value / 1000 if value > 1e11 else float(value)
