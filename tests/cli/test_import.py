@@ -109,7 +109,7 @@ def test_other_places_and_spellings(read, tmp_path, monkeypatch):
     ("text", "cause"),
     [
         ('{"mcpServers": {\n"a": ', "line 2"),
-        ("", "cannot be read"),
+        ("", "is empty"),
         ("[]", "names no MCP server"),
         ("[" * 9999, "nested"),
     ],

@@ -141,6 +141,15 @@ def test_another_programs_trajectory_opens_and_reads_no_picture_outside_its_fold
         ]
 
 
+def test_a_spoilt_extra_costs_no_call_and_the_order_of_keys_is_no_difference(cli, tmp_path):
+    for name, extra, options in [("a", {}, {"x": 1, "y": 2}), ("b", {"why": 5}, {"y": 2, "x": 1})]:
+        call = {"function_name": "set", "arguments": {"options": options}, "extra": {"jumpseat": extra}}
+        step = {"source": "agent", "message": "", "tool_calls": [call]}
+        (tmp_path / f"{name}.json").write_text(json.dumps(foreign(step)))
+    assert "extra.jumpseat is skipped" in cli.run("sessions", "import", tmp_path / "b.json").stderr
+    cli.run("diff", tmp_path / "a.json", tmp_path / "b.json", status=0)
+
+
 @pytest.mark.parametrize(
     ("document", "cause"),
     [(foreign(), "no step that can be read"), (foreign(schema_version="ATIF-v2.0"), "reads ATIF-v1")],

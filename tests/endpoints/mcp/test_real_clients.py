@@ -6,8 +6,8 @@ import re
 import pytest
 
 from jumpseat.protocol.relay import WAKE_TEXT
-from support import upstream
-from support.parts import need
+from support import talkative, upstream
+from support.parts import need, peer
 from support.real_clients import ClaudeCode, Codex
 from support.waiting import until
 
@@ -115,6 +115,20 @@ def test_notices_come_with_pictures_and_with_forwarded_results(client, daemon, p
         assert "restarted" in agent.call("compute_target", op="list").text
         history = agent.history()
         assert [history.count(f"Note {number}.") for number in range(len(calls))] == [1] * len(calls)
+
+
+def test_an_errors_data_and_a_resource_reach_the_model(client, daemon, tmp_path):
+    everything = peer("node/node_modules/.bin/mcp-server-everything")
+    daemon.run("computer", "add", "all", "--mcp-command", everything)
+    daemon.run("computer", "add", "up", "--mcp-command", talkative.COMMAND, "--prefix", "up_")
+    error = {"code": -32000, "message": "Something went wrong", "data": {"cause": "no ledger"}}
+    resource = {"server": "jumpseat", "uri": "demo://resource/static/document/architecture.md"}
+    with client(daemon, tmp_path) as agent:
+        assert "no ledger" in agent.call("toolbox", run="up_say", arguments={"error": error}).text
+        if client is ClaudeCode:
+            agent.use("ToolSearch", {"query": "select:ReadMcpResourceTool"})
+        agent.use("ReadMcpResourceTool" if client is ClaudeCode else "read_mcp_resource", resource)
+        assert "Architecture" in agent.result().text
 
 
 def test_a_click_on_a_large_desktop_lands_where_the_model_saw_it(client, daemon, tmp_path):

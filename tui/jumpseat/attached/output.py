@@ -20,6 +20,7 @@ BYTES_A_SECOND = 32 * 1024  # and at once. Of more, the newest are kept.
 AFTERWARDS_SECONDS = 0.25  # in which a line still belongs to the call that has ended
 _GATHERING_SECONDS = 0.02
 _LINE_OVERHEAD = 40
+_MAX_AT_ONCE = BYTES_A_SECOND // _LINE_OVERHEAD  # lines
 _MAX_UNFINISHED = 8 * MAX_LINE  # longer than what is kept, so that a secret is masked before it is cut
 
 
@@ -68,8 +69,8 @@ class Output:
             piece, self._unfinished = kept, b""
         *lines, rest = (self._unfinished + piece).split(b"\n")
         self._unfinished = rest[:_MAX_UNFINISHED]
-        for line in lines:
-            self.add("stderr", line.decode(errors="replace"))
+        if lines:
+            self.add("stderr", b"\n".join(lines).decode(errors="replace"))
 
     def end_line(self) -> None:
         line, self._unfinished = self._unfinished, b""
@@ -80,7 +81,9 @@ class Output:
         if self.is_private or (call and call.is_secret):
             return
         calls = tuple(each.id for each in ([call] if call else self._current()))
-        for raw in text[:BYTES_A_SECOND].split("\n"):
+        lines = text[: 2 * BYTES_A_SECOND].split("\n")
+        self._left_out += len(lines[:-_MAX_AT_ONCE])
+        for raw in lines[-_MAX_AT_ONCE:]:
             shown = self._hide(without_colours(raw.rstrip("\r").rpartition("\r")[2][:_MAX_UNFINISHED]))
             if shown.strip():
                 cut = shown if len(shown) <= MAX_LINE else shown[:MAX_LINE] + "…"

@@ -201,6 +201,8 @@ class ForwardedServer(Part):
         computer = self.computer
         while self._calls:
             await asyncio.sleep(SLOW_SECONDS)
+            if not self._calls:
+                return
             ping = asyncio.create_task(upstream.ping())
             try:
                 if not await self._is_answered(ping):

@@ -8,7 +8,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
-from itertools import islice
+from itertools import count, islice
 
 from mcp.shared.message import SessionMessage
 from mcp_types import INTERNAL_ERROR, jsonrpc_message_adapter
@@ -18,6 +18,7 @@ from jumpseat.protocol.mcp_lines import Incoming, Reject
 
 _MAX_TRIES = 32  # places in a line where a message might start
 _QUIET_SECONDS = 0.5  # after which a whole message is taken without its line end
+_LINES_A_TURN, _TURN_SECONDS = 100, 0.001
 _HEAD = 64 * 1024
 _START = re.compile(r'\{\s*"')
 _ID = re.compile(r'"id"\s*:\s*(\d{1,18})\b')
@@ -39,6 +40,7 @@ class Stdout(Incoming):
     ) -> None:
         super().__init__(self._read_on, limit, reject)
         self._read_program, self._stray = read, stray
+        self._lines = count(1)
         self._found: deque[SessionMessage] = deque()
 
     async def __anext__(self) -> SessionMessage | Exception:
@@ -56,6 +58,8 @@ class Stdout(Incoming):
         return piece
 
     async def _decode(self, line: bytearray) -> SessionMessage | None:
+        if next(self._lines) % _LINES_A_TURN == 0:
+            await asyncio.sleep(_TURN_SECONDS)  # One read can hold 100,000 lines.
         if len(line) > bulk.STEP and (start := line.find(b'{"', 0, _HEAD)) > 0:
             self._stray(self._text(line[:start]))
             del line[:start]

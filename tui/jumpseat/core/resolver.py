@@ -74,13 +74,11 @@ class Resolver:
             return None, tool
         usable = {served.name: served.tool for served in self._catalog.usable(request.actor)}
         # A prefix that is left out, wrong or doubled is likelier than a slip in the tool's own name.
-        meant = [served for served, tool in usable.items() if name.endswith(tool.name)]
-        if (
-            not meant
-            and (guess := nearest(name, {*usable, *(tool.name for tool in usable.values())})) not in usable
-        ):
-            meant = [served for served, tool in usable.items() if tool.name == guess]
-        raise unknown("tool", name, usable, meant=meant)
+        likely = [served for served, tool in usable.items() if name.endswith(tool.name)]
+        own_names = {tool.name for tool in usable.values()}
+        guess = name if likely else nearest(name, {*usable, *own_names})
+        unprefixed = [served for served, tool in usable.items() if tool.name == guess and guess not in usable]
+        raise unknown("tool", name, likely or usable, meant=unprefixed)
 
     def _owner(self, actor: Actor, params: Params) -> Computer | None:
         subject = params.acts_on()

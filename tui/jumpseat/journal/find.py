@@ -50,8 +50,8 @@ class Found(NamedTuple):
         """Where it is, in a word or two."""
         where = recording.log[self.entry].tool if self.entry in recording.log else self.shell or "output"
         if self.frame is not None:
-            where = "desktop"
-        elif self.path is not None:
+            return f"{self.computer} desktop"
+        if self.path is not None:
             where = self.path.rpartition("/")[2]
         return f"{self.computer} {where}" if self.computer and not where.startswith(self.computer) else where
 

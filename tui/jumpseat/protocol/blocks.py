@@ -71,16 +71,18 @@ def is_plain_text(value: object) -> bool:
     return isinstance(value, str) and not _LOOKS_LIKE_JSON.fullmatch(value[:4000])
 
 
-def as_lines(value: object, depth: int = 0) -> str:
+def as_lines(value: object, depth: int = 0, *, sort_keys: bool = False) -> str:
     """JSON for a reader: a field or an item a line, and text with its own line ends."""
     if is_plain_text(value):
         return re.sub(r"\n\Z", "⏎", str(value))
     if not isinstance(value, dict | list) or not value or depth > _MAX_DEPTH:
         return json.dumps(value, ensure_ascii=False, default=repr) if depth <= _MAX_DEPTH else "…"
+    if sort_keys and isinstance(value, dict):
+        value = dict(sorted(value.items()))
     lines = []
     labels = [f"{key}:" for key in value] if isinstance(value, dict) else ["-"] * len(value)
     for label, item in zip(labels, value.values() if isinstance(value, dict) else value, strict=True):
-        text = as_lines(item, depth + 1)
+        text = as_lines(item, depth + 1, sort_keys=sort_keys)
         is_nested = "\n" in text or (isinstance(item, dict | list) and item)
         lines.append(
             f"{label}\n{textwrap.indent(text, '  ', lambda _: True)}" if is_nested else f"{label} {text}"

@@ -64,12 +64,14 @@ def _load(path: Path) -> Json:
             raise invalid(f"{path} is larger than {human_size(MAX_BYTES)}.", _KINDS)
         with path.open("rb") as file:
             text = decoded(file).read(MAX_BYTES)
+        if not text.strip():
+            raise invalid(f"{path} is empty.", _KINDS)
         if path.suffix == ".toml" or _TOML.match(text):
             return tomllib.loads(text)
         try:
             return _table(json.loads(text))
         except ValueError:
-            if size > MAX_LENIENT_BYTES or not text.strip():
+            if size > MAX_LENIENT_BYTES:
                 raise
         return _table(json5.loads(text))
     except UnicodeDecodeError:
@@ -144,7 +146,7 @@ def _spec(name: str, fields: Json, values: _Values) -> McpSpec:
         flags["mcp"] = values.spelt(url, env, str, "${{{}}}")
         flags["header"] = [f"{key}: {value}" for key, value in _headers(fields, values).items()]
     elif isinstance(command := fields.get("command"), str) and command.strip():
-        words = [os.path.expanduser(command), *_words(fields)]
+        words = [os.path.expanduser(command.strip()), *_words(fields)]
         if len(words) == 1 and not os.path.exists(words[0]):  # Cursor takes a whole command line here.
             words = _split(words[0])
         flags["mcp_command"] = " ".join(values.spelt(word, env, shlex.quote, '"${{{}}}"') for word in words)

@@ -112,10 +112,8 @@ class Forms:
         # A bare tool's `target` says what a prefix would, and a reason is only for the person.
         unsaid = {"why"} if entry.why or is_built_in else set()
         unsaid |= {"target"} if is_built_in and entry.computer and entry.tool == entry.own_name else set()
-        given = {key: detail.arguments[key] for key in sorted(detail.arguments.keys() - unsaid)}
-        arguments = self._plain(
-            as_lines(ids.replaced({k: v for k, v in given.items() if v is not None}, self._ids))
-        )
+        given = {k: v for k, v in detail.arguments.items() if k not in unsaid and v is not None}
+        arguments = self._plain(as_lines(ids.replaced(given, self._ids), sort_keys=True))
         if detail.result is not None:
             self._learn(detail.result, str(detail.arguments))
         info = self._recording.infos.get(entry.computer or "")
@@ -172,7 +170,8 @@ class Forms:
         elif texts and ((result.structured is None and data is not None) or spells_out(texts[0], data)):
             del texts[0]
         is_quoting = entry.own_name in _QUOTING
-        fields = [] if data is None else [as_lines(_without_times(ids.replaced(data, self._ids), entry))]
+        kept = _without_times(ids.replaced(data, self._ids), entry)
+        fields = [] if kept is None else [as_lines(kept, sort_keys=True)]
         pictures = ["[a picture]" for block in result.content if block.get("type") == "image"]
         text = "\n".join([*[entry.outcome] * (entry.outcome != "ok"), *fields, *texts, *pictures])
         text = _FRAME.sub(r"\1 <id>", ids.REF.sub(r"[<id>]\2", text))

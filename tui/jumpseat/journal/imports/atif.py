@@ -58,7 +58,7 @@ class _Own(msgspec.Struct):
 
 
 class _Extra(msgspec.Struct):
-    jumpseat: _Own | None = None
+    jumpseat: Any = None
     is_error: Any = False
     actor: Any = None
 
@@ -192,7 +192,7 @@ class _Importer:
             self._finish(event, own, begun)
 
     def _start(self, call: _Call, actor: str, reason: tuple[str, str]) -> ev.CallStarted:
-        own = (call.extra and call.extra.jumpseat) or _Own()
+        own = self._own(call.extra)
         arguments = call.arguments if isinstance(call.arguments, dict) else {"arguments": call.arguments}
         computer, tool = one_line(own.computer or self._agent, 40), one_line(call.function_name, 128)
         if computer not in self._computers:
@@ -219,7 +219,7 @@ class _Importer:
 
     def _finish(self, call: ev.CallStarted, results: list[_Result], begun: float) -> None:
         extra = (results[0].extra if results else None) or _Extra()
-        own, computer = extra.jumpseat or _Own(), call.computer or ""
+        own, computer = self._own(extra), call.computer or ""
         outcome = own.outcome or ("error" if extra.is_error is True else "ok")
         took = min(max(own.duration_ms, 0), 1e10)
         self._time = max(self._time, begun + took / 1000)
@@ -244,6 +244,13 @@ class _Importer:
         if outcome not in ("running", "held"):
             error = gist_of_error(own.error or first or "The call failed.") if result.is_error else None
             self._emit(ev.CallFinished(call.id, outcome, took, error, result, exit_code=own.exit_code))
+
+    def _own(self, extra: _Extra | None) -> _Own:
+        try:
+            return msgspec.convert((extra and extra.jumpseat) or {}, _Own, strict=False)
+        except (ValueError, RecursionError) as error:
+            self._source.note(f"A call's extra.jumpseat is skipped: {one_line(str(error))}.")
+            return _Own()
 
     def _define(self, info: ComputerInfo) -> None:
         if self._computers.get(info.name) != info:

@@ -63,7 +63,10 @@ def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Descripti
     if not has_own_diff and (shown := diffs.diffs(changes)):
         sections.append(("Diffs", shown))
     if detail.lines:
-        sections.append(("From the server", server_lines(detail.lines)))
+        place = (
+            0 if detail.entry.error and not _is_long_error(detail) else len(sections)
+        )  # It may be the cause.
+        sections.insert(place, ("From the server", server_lines(detail.lines)))
     body = Content("\n\n").join(titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
     head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])

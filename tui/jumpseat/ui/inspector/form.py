@@ -100,7 +100,7 @@ class Form(Vertical):
         self._say({})
         first = self._editor if raw else next(iter(self._fields.values()), self)
         first.focus(scroll_visible=False)
-        self._sheet.scroll_home(animate=False)
+        self.call_after_refresh(self._sheet.scroll_home, animate=False)
         self.refresh_bindings()
 
     def _say(self, found: dict[str, str]) -> None:

@@ -53,7 +53,7 @@ class FormDialog(Dialog[str]):
 
     AUTO_FOCUS = None
     DEFAULT_CSS = """
-    FormDialog #dialog Form { height: auto; padding: 0; margin-bottom: 1; }
+    FormDialog #dialog Form { height: auto; padding: 0; margin-top: 1; }
     FormDialog #dialog Form > VerticalScroll { height: auto; max-height: 45vh; }
     """
     BINDINGS = [

@@ -62,14 +62,14 @@ def _sections(detail: CallDetail) -> Iterator[_Section]:
         is_tools = message.kind in ("tool_use", "tool_result", "error")
         title = {"tool_use": "Arguments", "tool_result": "Result", "error": "Error"}.get(message.kind, "")
         yield _Section(title, "text" if is_tools else "words", message.text)
-    arguments = {key: value for key, value in detail.arguments.items() if key != "why" or not entry.why}
-    yield from _fields("Arguments", arguments, _ARGUMENTS if is_built_in else {})
-    yield _Section("Output", "text", detail.output)
-    if result is not None:
-        yield from _result(result, is_built_in=is_built_in, has_diffs=bool(detail.changes))
-    yield _Section(
+    said = _Section(
         "From the server", "text", "\n".join(f"{line.label}: {line.text}" for line in detail.lines)
     )
+    answer = [*_result(result, is_built_in=is_built_in, has_diffs=bool(detail.changes))] if result else []
+    arguments = {key: value for key, value in detail.arguments.items() if key != "why" or not entry.why}
+    asked = [*_fields("Arguments", arguments, _ARGUMENTS if is_built_in else {})]
+    yield from [*answer, said, *asked] if result and result.is_error else [*asked, *answer, said]
+    yield _Section("Output", "text", detail.output)
     effects = (f"{effect.kind.replace('_', ' ')}: {effect.text} {effect.detail}" for effect in detail.effects)
     yield _Section("In the browser", "text", "\n".join(effects))
 

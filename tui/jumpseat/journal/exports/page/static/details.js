@@ -48,7 +48,7 @@ let detailDrawings = 0;
 async function drawDetails() {
   const row = rows[view.row], drawing = ++detailDrawings;
   const { sections, pictures } = await item("details", view.row);
-  const isSaidBelow = isMessage(row) ? sections.length : sections[0]?.[0] === "Command";
+  const isSaidBelow = isMessage(row) ? sections.length : sections.some(([title]) => title === "Command");
   const hasError = sections.some(([title]) => title === "The agent read");
   const made = [
     ...headElements(row),
