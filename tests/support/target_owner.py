@@ -43,14 +43,14 @@ async def main():
     import concurrent.futures.thread
     import hashlib
 
-    from jumpseat.targets import bubblewrap, container, hosted, proxy
+    from jumpseat.targets import bubblewrap, container, proxy, shipping
     from support.targets import Person, sh, started
 
     shape = tuple[AnySpec, str, Settings, int | None]
     spec, folder, settings, uid = msgspec.json.decode(sys.argv[1], type=shape)
     if uid is not None:
         # Loaded first, since that user may not be able to read this Python or this project.
-        _ = concurrent.futures.thread, hashlib, bubblewrap, container, proxy, hosted.guest_program()
+        _ = concurrent.futures.thread, hashlib, bubblewrap, container, proxy, shipping.guest_program()
         os.setgroups([])
         os.setgid(uid)
         os.setuid(uid)

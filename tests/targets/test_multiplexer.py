@@ -13,6 +13,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.targets import hosted, multiplexer
 from jumpseat.targets.base import Exit, Spawn
 from jumpseat.targets.guest import wire
+from jumpseat.targets.guest_process import OUTPUT_WINDOW
 from support.targets import Person, finish, sh, started
 
 EXAMPLES = int(os.environ.get("JUMPSEAT_FUZZ_EXAMPLES", 200))
@@ -74,7 +75,7 @@ async def test_a_bad_guest_is_ended_and_its_neighbour_goes_on(
         with pytest.raises(JumpseatError, match="outcome is unknown"):
             await target.stat("/")
         ran = await finish(process)
-        assert ran.exit == Exit() and len(ran.out) <= hosted.OUTPUT_WINDOW
+        assert ran.exit == Exit() and len(ran.out) <= OUTPUT_WINDOW
         await target.close()
         assert len(person.losses) == 1 and fault in person.losses[0]
         assert launchers[-1].returncode is not None

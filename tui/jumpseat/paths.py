@@ -74,6 +74,11 @@ class Paths(NamedTuple):
         """The tracked files of all computers and sessions."""
         return self.state / "files.sqlite"
 
+    @property
+    def work(self) -> Path:
+        """What the next daemon needs in order to take up running work."""
+        return self.state / "work"
+
     def computer(self, name: str) -> Path:
         """The folder for what one computer keeps, such as a sandbox's home."""
         return self.state / "computers" / name

@@ -81,6 +81,7 @@ class Settings(Table, frozen=True):
     approval_wait_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30
     wake_after_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10  # 0 is never
     takeover_grace_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+    detach_hours: Annotated[float, Meta(ge=0, le=8760)] = 24
     scrollback_lines: Annotated[int, Meta(ge=0, le=1_000_000)] = 10_000
     memory_folder_mb: Annotated[int, Meta(ge=16, le=1_000_000)] = 2000  # each, such as a sandbox's /tmp
     pass_env: dict[str, tuple[str, ...]] = {}  # by computer: variables that its coding-agent runs get

@@ -55,16 +55,24 @@ class Changes:
         """A store that cannot be read is reported by the first computer that needs it."""
         self._bus.subscribe(self._heard)
         self._settings.on_change.append(self._settings_changed)
-        if not self._paths.file_store.exists():
-            return
-        with contextlib.suppress(JumpseatError):
-            self._privacy.spells = await asyncio.to_thread(self._privacy.stored_spells)
-            for spell in self._privacy.spells:
+        private = self._bus.state.private_computers()
+        if self._paths.file_store.exists():
+            with contextlib.suppress(JumpseatError):
+                self._privacy.spells = await asyncio.to_thread(self._privacy.stored_spells)
+        for spell in self._privacy.spells:
+            if spell.holder not in private:
                 self._end(spell)
-            interrupted = await asyncio.to_thread(self.store.computers_with_intentions)
-            for computer in self._computers:
-                if computer.name in interrupted:
-                    self._background.spawn(computer.ready())
+        for name in private:
+            self._begin_spell(self._computers.get(name))
+
+    async def finish_interrupted(self) -> None:
+        """Starts each computer on which an earlier daemon left an undo half done."""
+        if self._paths.file_store.exists():
+            with contextlib.suppress(JumpseatError):
+                interrupted = await asyncio.to_thread(self.store.computers_with_intentions)
+                for computer in self._computers:
+                    if computer.name in interrupted:
+                        self._background.spawn(computer.ready())
 
     async def start(self, computer: Computer, target: Target | None) -> None:
         """The first scan goes on beside the rest of the start. Calls that change something wait for it."""

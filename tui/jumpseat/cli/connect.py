@@ -11,7 +11,9 @@ from jumpseat.cli import questions
 from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
+from jumpseat.protocol import wire
 from jumpseat.protocol.requests import GetState
+from jumpseat.text import printable
 
 
 def connect(*, may_ask: bool = False, shows_links: bool = False) -> Connection:
@@ -20,6 +22,8 @@ def connect(*, may_ask: bool = False, shows_links: bool = False) -> Connection:
     With `shows_links`, the page where a server wants a sign-in is opened, terminal or not.
     """
     connection = Connection.open(Paths.find())
+    if advice := wire.outdated(connection.welcome):
+        click.echo(printable(advice), err=True)
     can_ask = may_ask and sys.stdin.isatty()
     if can_ask or shows_links:
         connection.answer_questions(

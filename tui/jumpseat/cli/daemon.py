@@ -1,4 +1,4 @@
-"""`jumpseat daemon`: start, look at and stop the session manager."""
+"""`jumpseat daemon`: start, look at, restart and stop the session manager."""
 
 from __future__ import annotations
 
@@ -6,28 +6,35 @@ import contextlib
 import fcntl
 import os
 import signal
+import sys
 import time
-from collections.abc import Sequence
-from typing import TextIO
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.connect import connect
-from jumpseat.cli.output import json_option, print_json, say, whole
+from jumpseat.cli.output import confirm, json_option, print_json, say, whole
 from jumpseat.client.connection import Connection
+from jumpseat.client.launch import RESTART
 from jumpseat.client.silence import SilentDaemonError
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
+from jumpseat.protocol import wire
 from jumpseat.protocol.requests import GetStatus
 from jumpseat.text import human_duration
 
+if TYPE_CHECKING:
+    from jumpseat.core.footholds import Work
+
 STOP_SECONDS = 60
+RESTART_SECONDS = 15  # after which it is killed, which loses no work either
 
 
 @click.group()
 def daemon() -> None:
-    """Start, look at or stop the daemon. Any command starts it."""
+    """Start, look at, restart or stop the daemon. Any command starts it."""
 
 
 @daemon.command()
@@ -44,27 +51,34 @@ def status(as_json: bool) -> None:
     """Say whether the daemon is running. The exit status is 1 when it is not, or does not answer."""
     paths = Paths.find()
     problems = _file_problems(paths)
+    facts: dict[str, object]
     try:
         if connection := Connection.existing(paths, quick=True):
             with connection:
-                _report(connection, as_json, problems)
+                _report(connection, as_json, [*problems, *filter(None, [wire.outdated(connection.welcome)])])
             return
     except SilentDaemonError as error:
         facts, lines = {"running": True, "pid": error.pid}, [str(error), *problems]
         problems = lines
     else:
         facts, lines = {"running": False, "pid": None}, ["The daemon is not running.", *problems]
+        if work := _work(paths):
+            facts["waiting"] = {each.computer: str(each) for each in work}
+            lines += ["Work waits for it. Any command takes it up, and `jumpseat daemon stop` ends it."]
+            lines += [f"  {each}" for each in work]
     print_json({**facts, **_listed(problems)}) if as_json else say("\n".join(lines))
     raise SystemExit(1)
 
 
 def _file_problems(paths: Paths) -> list[str]:
     from jumpseat import settings_file
+    from jumpseat.core import ledger
     from jumpseat.core.computers_file import DefinitionsFile
 
     faults = [DefinitionsFile(paths).fault()]
     try:
         settings_file.load(paths)
+        ledger.read(paths.work)
     except JumpseatError as error:
         faults.append(error)
     return [f"The next daemon will not start. {fault}" for fault in faults if fault]
@@ -74,31 +88,92 @@ def _listed(problems: Sequence[str]) -> dict[str, Sequence[str]]:
     return {"problems": problems} if problems else {}
 
 
+def _work(paths: Paths) -> list[Work]:
+    from jumpseat.core import footholds
+
+    with contextlib.suppress(JumpseatError):
+        return footholds.work(paths)
+    return []
+
+
 @daemon.command()
-def stop() -> None:
-    """End the daemon with every shell and program on its computers. Definitions and files stay."""
-    say("The daemon has stopped." if stop_daemon(Paths.find()) else "The daemon is not running.")
+@click.option("--yes", is_flag=True, help="Do not ask, even if the running daemon cannot hand its work on.")
+@json_option
+def restart(yes: bool, as_json: bool) -> None:
+    """Replace the daemon, as after an upgrade. Shells, commands, runs, desktops and takeovers go on."""
+    from jumpseat.core.ledger import FILE
+
+    paths = Paths.find()
+    if problems := _file_problems(paths):
+        raise JumpseatError("invalid_argument", problems[0], hint="The daemon was not restarted.")
+    if (paths.work / FILE).exists():
+        _end_process(paths, RESTART, RESTART_SECONDS)
+    else:
+        if connection := Connection.existing(paths):
+            connection.close()
+            confirm(
+                "This daemon cannot hand its work on, so its shells and programs will end. Restart it?", yes
+            )
+        _end_process(paths, signal.SIGTERM, STOP_SECONDS)
+    with connect() as connection:
+        _report(connection, as_json)
 
 
-def stop_daemon(paths: Paths) -> bool:
-    """Returns once the daemon has gone. It uses no request, so it also stops a hung or newer one."""
-    with (
-        contextlib.suppress(FileNotFoundError, NotADirectoryError),
-        open(paths.sockets / "daemon.lock") as lock,
-    ):
-        is_own = os.fstat(lock.fileno()).st_uid == os.getuid()
-        if not is_own or _is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
+@daemon.command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def stop(yes: bool) -> None:
+    """End the daemon, and all that runs or waits on its computers. Definitions and files stay."""
+    paths = Paths.find()
+    if not yes and sys.stdin.isatty() and (work := _work(paths)):
+        confirm("\n".join(["This ends all that runs on:", *(f"  {each}" for each in work), "Stop?"]), yes)
+    say("\n".join(stop_daemon(paths)))
+
+
+def stop_daemon(paths: Paths) -> list[str]:
+    """Returns what to say, once the daemon and all its work have gone."""
+    from jumpseat.core import footholds
+
+    was_running = _end_process(paths, signal.SIGTERM, STOP_SECONDS)
+    # Only a daemon can log in to a host. It also records what was printed meanwhile.
+    if was_waiting := bool(_work(paths)):
+        with contextlib.suppress(JumpseatError):
+            Connection.open(paths).close()
+            _end_process(paths, signal.SIGTERM, STOP_SECONDS)
+    ended, unreached = 0, list[str]()
+    with _own_lock(paths) as lock:
+        if lock is not None and _is_free(lock):  # which keeps the next daemon waiting
+            ended, unreached = footholds.clear(paths)
+    if was_running:
+        return ["The daemon has stopped.", *unreached]
+    return [
+        "The work that waited has ended." if was_waiting or ended else "The daemon is not running.",
+        *unreached,
+    ]
+
+
+def _end_process(paths: Paths, number: int, seconds: float) -> bool:
+    """Returns once the daemon has gone. It uses no request, so it also ends a hung or newer one."""
+    with _own_lock(paths) as lock:
+        if lock is None or _is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
             return False
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.monotonic() + seconds
         with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, number)
             os.kill(pid, signal.SIGCONT)  # a suspended one could not act on that
             # The next daemon may take the lock at once, and then writes another pid.
             while not _is_free(lock) and os.pread(lock.fileno(), 32, 0) in (b"", b"%d" % pid):
                 os.kill(pid, 0 if time.monotonic() < deadline else signal.SIGKILL)
                 time.sleep(0.01)
         return True
-    return False
+
+
+@contextlib.contextmanager
+def _own_lock(paths: Paths) -> Iterator[TextIO | None]:
+    with contextlib.ExitStack() as stack:
+        lock = None
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            lock = stack.enter_context(open(paths.sockets / "daemon.lock"))
+        yield lock if lock and os.fstat(lock.fileno()).st_uid == os.getuid() else None
 
 
 def _is_free(lock: TextIO) -> bool:
@@ -123,11 +198,14 @@ def _report(connection: Connection, as_json: bool, problems: Sequence[str] = ())
         return
     say(f"The daemon is running: pid {found.pid}, version {found.version}.")
     up = human_duration((found.time or time.time()) - found.started)
-    say(f"Up {up}, recording session {found.session}.")
+    continues = f", which continues {found.continues}" if found.continues else ""
+    say(f"Up {up}, recording session {found.session}{continues}.")
     agents = ", ".join(found.agents) or "none"
     say(
         f"Computers: {found.computers}. Live shells: {found.shells}. TUIs: {found.viewers}. Agents: {agents}."
     )
+    for name, cause in found.waiting.items():
+        say(f"{name} waits: {cause}")
     for problem in problems:
         say(problem)
     print_asks(found.asks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths, private_folder, unwritable
 
 READY = b"ready"
+RESTART = signal.SIGUSR1  # It makes a daemon end, and leave its work to the next.
 # Claude Code gives these to what it starts. Whoever has them can speak to it as its person.
 CLAUDE_INBOX, CLAUDE_INBOX_TOKEN = "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"
 # Its parent ends at once, so the daemon is no client's child. It must not fork away by itself: on macOS a

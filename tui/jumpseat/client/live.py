@@ -10,6 +10,8 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import msgspec
+
 from jumpseat import clock
 from jumpseat.client import launch, silence
 from jumpseat.errors import JumpseatError
@@ -28,6 +30,7 @@ R = TypeVar("R")
 _RETRY_SECONDS = 0.5
 _PULSE_SECONDS = 0.5
 SILENT = "silent"  # the topic of the problem that a daemon which does not answer is
+_NEWER = "The daemon is newer than this window, which cannot show all that it says. Quit, and start it again."
 _STOPPED = "The daemon has stopped. Any action, or any jumpseat command, starts it again."
 
 
@@ -141,11 +144,18 @@ class LiveSource:
             if isinstance(error, ConnectionError):  # it was killed before it came to this connection
                 raise wire.cut_off() from None
             raise
+        driven = [each for each in self.state.takeovers.values() if each.driver == self.client]
         self.client, self._writer = welcome.client, writer
         self._start(self._read(reader, writer))
         await self._take_pulse()
         self._start(self._keep_taking_pulse(writer))
         await self._exchange(rq.Subscribe())
+        for before in driven:
+            now = self.state.takeovers.get(before.computer)
+            if now is not None and (now.since, now.driver) == (before.since, None):
+                self.send(rq.Take(before.computer, drive=True, ask=""))
+        if advice := wire.outdated(welcome):
+            self._problem("version", advice)
 
     async def _keep_taking_pulse(self, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(JumpseatError):
@@ -190,7 +200,10 @@ class LiveSource:
             with contextlib.suppress(ConnectionError):
                 while (line := await reader.readline()).endswith(b"\n"):
                     self._lines_read += 1
-                    self._receive(wire.decoder(wire.Message).decode(line))
+                    try:
+                        self._receive(wire.decoder(wire.Message).decode(line))
+                    except msgspec.ValidationError:
+                        self._problem("version", _NEWER)
         finally:
             self._writer = None
             writer.close()
@@ -205,8 +218,11 @@ class LiveSource:
             await asyncio.sleep(_RETRY_SECONDS)
             async with self._connecting:
                 if self._writer is None and (connection := launch.try_dial(self.paths.control_socket)):
-                    with contextlib.suppress(JumpseatError, ConnectionError):
+                    try:
                         await self._attach(connection)
+                    except (JumpseatError, ConnectionError) as error:
+                        if isinstance(error, JumpseatError) and error.code == "unsupported":
+                            self._problem("daemon", str(error))
 
     def _receive(self, message: wire.Message) -> None:
         if message.id is not None:

@@ -32,7 +32,8 @@ _INVALID_REQUEST, _INTERNAL_ERROR = -32600, -32603
 _UNKNOWN = JumpseatError(
     "target_unavailable",
     "Jumpseat's daemon stopped during this call, so its outcome is unknown. It was not run again.",
-    hint="Check what it did before you repeat it. Your next call starts the daemon.",
+    hint='Do not repeat it yet: a command may still be running. Call compute_target {"op": "list"}, which '
+    "starts the daemon, and read its notices.",
     retryable=False,
 )
 
@@ -227,6 +228,7 @@ class Relay:
             "scope": self._scope,
             "resumed": resumed,
             "wakes": True,
+            "pid": os.getpid(),
             "conversation": self._records_conversation,
             **parent.limits(),
         }

@@ -20,5 +20,5 @@ class SilentDaemonError(JumpseatError):
         super().__init__(
             "target_unavailable",
             "The daemon does not answer: it is suspended or stuck, and records nothing meanwhile.",
-            hint=f"`kill -CONT {self.pid or 'PID'}` resumes it; `jumpseat daemon stop` ends it.",
+            hint=f"`kill -CONT {self.pid or 'PID'}` resumes it; `jumpseat daemon restart` replaces it.",
         )

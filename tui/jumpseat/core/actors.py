@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from jumpseat.core.bus import Bus
 from jumpseat.core.clients import SCRIPT, Client
@@ -39,6 +42,7 @@ class Notice:
     media: Sequence[Json] = ()  # the pictures of a late result, as content blocks
     computer: str | None = None  # One about a computer waits until the agent has used that computer.
     is_awaited: bool = False  # The agent's work may stand still until it hears this.
+    is_kept_elsewhere: bool = False  # for the next daemon
     on_taken: Callable[[], None] = lambda: None
 
     @property
@@ -60,7 +64,10 @@ class Actor:
     awaits: set[str] = field(default_factory=set)  # computers where it met a person
     notices: deque[Notice] = field(default_factory=deque)
     on_change: Callable[[], None] = lambda: None  # of its notices or its open requests
+    on_news: Callable[[Actor], None] = lambda actor: None  # What the next daemon must know may have changed.
     connected: bool = False
+    pid: int | None = None  # of its relay
+    is_expected: bool = False  # It was an earlier daemon's, and has not connected to this one.
     in_flight: int = 0
     open_requests: int = 0  # the calls in flight that have had no answer, not even `running`
 
@@ -87,6 +94,7 @@ class Actor:
             self.notices.popleft()
             self.notices[0] = Notice(_DROPPED)
         self.on_change()
+        self.on_news(self)
         return notice
 
     def _has_too_many_notices(self) -> bool:
@@ -101,12 +109,14 @@ class Actor:
             return False
         self.notices.remove(notice)
         notice.on_taken()
+        self.on_news(self)
         return True
 
     def put_back(self, notices: list[Notice]) -> None:
         """Those that went with a result that the agent will not see."""
         self.notices.extendleft(reversed(notices))
         self.on_change()
+        self.on_news(self)
 
 
 class Actors:
@@ -114,30 +124,41 @@ class Actors:
         self._bus = bus
         self._agents: dict[Identity, Actor] = {}
         self.person = Actor("person", role="person")
+        self.on_news: Callable[[Actor], None] = lambda actor: None
+        self.on_forgotten: Callable[[Actor], None] = lambda actor: None
 
     @property
     def agents(self) -> list[Actor]:
         """Every agent that is remembered, connected or not."""
         return list(self._agents.values())
 
-    def connect(self, name: str, *, computers: tuple[str, ...] | None = None, origin: str = "") -> Actor:
+    def connect(
+        self, name: str, *, computers: tuple[str, ...] | None = None, origin: str = "", pid: int | None = None
+    ) -> Actor:
         """The actor for a new connection. `origin` tells apart agents of one name, such as by their folder.
 
         Agents that are alike and connected at once are numbered: `codex`, `codex-2`.
         """
         name = "-".join(one_line(name, 40).split()) or "agent"
-        keys = (
-            Identity(name=name, origin=origin, computers=computers, slot=slot) for slot in itertools.count()
+        first = Identity(name=name, origin=origin, computers=computers)
+        absent = {key: each for key, each in self._agents.items() if not each.connected}
+        own = (
+            key for key, each in absent.items() if pid and each.pid == pid and replace(key, slot=0) == first
         )
-        key = next(key for key in keys if key not in self._agents or not self._agents[key].connected)
-        actor = self._agents.pop(key, None) or Actor(name, computers=computers, identity=key)
+        slots = (replace(first, slot=slot) for slot in itertools.count())
+        free = (
+            key for key in slots if key not in self._agents or (key in absent and not _is_coming(absent[key]))
+        )
+        key = next(itertools.chain(own, free))
+        actor = self.recall(key)
+        del self._agents[key]
         taken = {*_RESERVED, *(agent.name for agent in self._agents.values() if agent.connected)}
         names = itertools.chain([actor.name, name], (f"{name}-{n}" for n in itertools.count(2)))
         actor.name = next(candidate for candidate in names if candidate not in taken)
-        actor.connected = True
+        actor.connected, actor.is_expected, actor.pid = True, False, pid
         self._agents[key] = actor
         for old in [key for key, agent in self._agents.items() if not agent.connected][:-MAX_REMEMBERED]:
-            del self._agents[old]
+            self.on_forgotten(self._agents.pop(old))
         self._publish()
         return actor
 
@@ -146,7 +167,9 @@ class Actors:
         if identity == _PERSON:
             return self.person
         if identity not in self._agents:
-            self._agents[identity] = Actor(identity.name, computers=identity.computers, identity=identity)
+            self._agents[identity] = Actor(
+                identity.name, computers=identity.computers, identity=identity, on_news=self.on_news
+            )
         return self._agents[identity]
 
     def disconnect(self, actor: Actor) -> None:
@@ -167,3 +190,12 @@ class Actors:
     def _publish(self) -> None:
         names = [agent.name for agent in self.agents if agent.connected]
         self._bus.publish(AgentsChanged(tuple(names[:MAX_REMEMBERED])))
+
+
+def _is_coming(actor: Actor) -> bool:
+    """Its place, with its results, must not go to another agent that happens to connect first."""
+    if actor.is_expected and actor.pid:
+        with contextlib.suppress(OSError, OverflowError):
+            os.kill(actor.pid, 0)
+            return True
+    return False

@@ -99,6 +99,7 @@ class Approvals:
         call.is_held = True
         try:
             call.answer_within(settings.approval_wait_seconds)
+            await call.keep()
             preview = await _preview(call, resolved)
             held.approval = Approval(
                 id=call.id,

@@ -150,6 +150,9 @@ class Asks:
         elif there and id is None:
             self._taken_for.setdefault(computer, there[0])
 
+    def taken_for(self, computer: str) -> str:
+        return self._taken_for.get(computer, "")
+
     def handed_back(self, computer: str, note: str | None, *, has_lapsed: bool) -> bool:
         """Answers the ask that the takeover was for, and says whether there was one.
 
@@ -196,7 +199,7 @@ class Asks:
         self._unheard[entry.ask.id] = entry
         if len(self._unheard) > MAX_UNHEARD:
             self._forget(next(iter(self._unheard.values())))
-        notice = Notice(entry.outcome or "", is_awaited=True)
+        notice = Notice(entry.outcome or "", is_awaited=True, is_kept_elsewhere=True)
         if not entry.is_dropped:  # One that was dropped is kept for the next wait to report.
             notice.on_taken = lambda: self._forget(entry)
         self._actors.recall(entry.asker).queue(notice)

@@ -46,6 +46,8 @@ class Call:
     effect: Effect | None  # on that computer, which decides whether a takeover keeps it out
     takes_notices: bool  # Its structured result may have them, and still meet any schema that is checked.
     progress: Progress | None
+    # Has the next daemon go on with it: hold it again, or run its handler with `is_taken_up`.
+    keep: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
 
     started: float = field(default_factory=time.monotonic)
     ended: asyncio.Future[Ended] = field(default_factory=_future)
@@ -55,6 +57,9 @@ class Call:
     first_answer: ToolResult | None = None  # the `running` that its actor got
     is_secret: bool = False  # a person's call that is kept out of the journal
     is_held: bool = False
+    is_kept: bool = False
+    was_held: bool = False  # by an earlier daemon
+    is_taken_up: bool = False  # An earlier daemon has started its process.
     is_abandoned: bool = False  # No one will read its result, so that must take no notices along.
     approved_with: bytes | None = None  # once approved: the person's environment, if the tool asked for that
     is_giving_input: bool = False

@@ -18,6 +18,8 @@ from jumpseat.core.bus import Bus
 from jumpseat.core.control import Control, Observation
 from jumpseat.core.effects import Effects
 from jumpseat.core.environment import Environment
+from jumpseat.core.footholds import UNREACHED, KeptComputer, unreached
+from jumpseat.core.ledger import Ledger
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.questions import Questions
 from jumpseat.errors import JumpseatError
@@ -26,9 +28,10 @@ from jumpseat.protocol.blocks import gist_of_error
 from jumpseat.protocol.events import ComputerChanged, Noticed
 from jumpseat.protocol.records import Capability, ComputerInfo, Status, Takeover
 from jumpseat.providers.base import ComputerSpec, Surroundings
+from jumpseat.providers.kinds import AnySpec
 from jumpseat.settings import Settings
 from jumpseat.targets import mounts
-from jumpseat.targets.base import Gate, Target
+from jumpseat.targets.base import Foothold, Gate, Lasting, Process, Target
 
 _log = logging.getLogger(__name__)
 _prefix = functools.lru_cache(maxsize=256)(Prefix)  # Every call asks for one, and making one checks it.
@@ -85,6 +88,7 @@ class Commons:
     settings: LiveSettings
     actors: Actors
     questions: Questions
+    ledger: Ledger
     gate: Callable[[Computer], Gate]
     # Each runs in turn as a computer starts, once any target is up. If one raises, the start has failed.
     starters: Sequence[Callable[[Computer, Target | None], Awaitable[None]]]
@@ -100,6 +104,7 @@ class Computer:
     ) -> None:
         self.name, self.spec, self.folder = spec.name, spec, folder
         self.bus, self.actors, self.questions = commons.bus, commons.actors, commons.questions
+        self.ledger = commons.ledger
         self._commons, self._on_started = commons, on_started
         self.removed = False
         self.is_stored = False  # It is, once it has started or a person has changed it.
@@ -116,6 +121,9 @@ class Computer:
             capabilities=spec.capabilities,
         )
         self._target: Target | None = None
+        self._is_away = False  # Its target's link is down, and its work goes on.
+        self._is_unmet = False  # Its target is an earlier daemon's, and has not been reached yet.
+        self._caveat = ""
         self._mounted = mounts.identities(())  # as they were when this life began
         self._parts: dict[object, Part] = {}
         self._starting: asyncio.Task[None] | None = None
@@ -133,7 +141,7 @@ class Computer:
         return capability in self.spec.capabilities
 
     def briefing(self) -> str:
-        return self.spec.briefing(self.settings)
+        return f"{self.spec.briefing(self.settings)} {self._caveat}".strip()
 
     def observe(self) -> Observation:
         return Observation(self.control, self.bus)
@@ -168,14 +176,43 @@ class Computer:
 
     async def ready(self) -> None:
         """Starts the computer unless it runs. Callers at the same time share one attempt."""
+        await self.reach()
         if self.info.status != "ready":
             if self._starting is None or self._starting.done():
-                self._starting = self.spawn(self._start())
+                self._starting = self.spawn(self._start(self._bring_up))
             starting = self._starting
             await asyncio.wait([starting])
             if starting.cancelled():
                 raise self.unavailable("was stopped while it started")
             starting.result()
+
+    @property
+    def is_away(self) -> bool:
+        return self._is_away
+
+    async def reach(self) -> None:
+        """Raises if its link is down and stays so. It starts nothing."""
+        while self._is_away and self._target is not None:
+            await self._target.reach()
+
+    async def rejoin(self, kept: KeptComputer) -> None:
+        """Begins to take up the life that it had under an earlier daemon."""
+        self._is_away = self._is_unmet = True
+        self._mounted = kept.mounted
+        self.update(status="provisioning")
+        await self._start_target(self.spec, kept.foothold)
+
+    async def taken_up(self) -> None:
+        """Returns when that is done, or has come to nothing."""
+        await self.bus.until(lambda: not self._is_unmet and self.info.status != "provisioning")
+
+    def take_up(self, key: str, *, pty: bool = False, offset: int = 0, repeat: bool = True) -> Process | None:
+        return self._target.take_up(key, pty=pty, offset=offset, repeat=repeat) if self._target else None
+
+    def linger(self) -> None:
+        """Passes the setting `detach_hours` on to its target."""
+        if self._target is not None:
+            self._target.linger(self.settings.detach_hours * 3600)
 
     async def target(self) -> Target:
         if not self.has("shell"):
@@ -221,9 +258,31 @@ class Computer:
 
     def lose(self, cause: str, status: Status = "disconnected") -> None:
         """Ends this life because it broke. The next call starts another."""
-        if self.info.status == "ready":
-            self.update(status=status, cause=cause)
-            self.spawn(self._close_in_turn(self._detach()))
+        if self.info.status != "ready" and not self._is_away:
+            return
+        was_unmet, was_away = self._is_unmet, self._is_away
+        self.spawn(self._close_in_turn(self._detach()))
+        self.update(status="stopped" if was_unmet else status, cause=None if was_unmet else cause)
+        if was_away:
+            text = f"The shells and programs of {self.name!r} have ended. {cause}"
+            self.notify(text)
+            self.actors.tell_users_of(self.name, text)
+
+    def link_broke(self, cause: str) -> None:
+        if self._is_away or self.info.status in ("ready", "provisioning"):
+            self._is_away = True
+            self.update(status="disconnected", cause=cause)
+
+    def link_came_back(self) -> None:
+        if not self._is_away:
+            return
+        was_unmet, self._is_away, self._is_unmet = self._is_unmet, False, False
+        if was_unmet:
+            self._starting = self.spawn(self._start(self._start_parts_again))
+        else:
+            self.notify(f"{self.name} is connected again.", "info")
+        is_starting = self._starting is not None and not self._starting.done()
+        self.update(status="provisioning" if is_starting else "ready", cause=None)
 
     def unavailable(self, what: str) -> JumpseatError:
         hint = f"A person can look with `jumpseat computer describe {self.name}`."
@@ -254,15 +313,18 @@ class Computer:
     def _begin_stopping(self) -> None:
         if self._starting is not None:
             self._starting.cancel()
+        if self._is_away and self._target is not None:
+            self.spawn(self._target.close())  # or its parts would wait for the link
+        self._is_away = self._is_unmet = False
         self.update(status="stopped", cause=None)
 
-    async def _start(self) -> None:
+    async def _start(self, bring_up: Callable[[], Awaitable[None]]) -> None:
         async with self._changing:
             if self.removed:
                 raise self.unavailable("was removed")
             self.update(status="provisioning", cause=None)
             try:
-                await self._bring_up()
+                await bring_up()
             except BaseException as error:
                 await self._close(self._detach())
                 if isinstance(error, asyncio.CancelledError):
@@ -272,7 +334,8 @@ class Computer:
                     raise
                 _log.exception("%s did not start", self.name)
                 raise self.unavailable(f"did not start ({error})") from error
-            self.update(status="ready")
+            if not self._is_away:
+                self.update(status="ready")
         await self._on_started(self)
 
     async def _bring_up(self) -> None:
@@ -291,15 +354,38 @@ class Computer:
         for start in self._commons.starters:
             await start(self, self._target)
 
-    async def _start_target(self, spec: ComputerSpec) -> None:
-        host = _Host(self, self._commons)
-        self._mounted = await asyncio.to_thread(mounts.identities, spec.shared_folders)
-        self._target = host.target = await spec.make_target(host, self._surroundings())
-        await self._target.start()
+    async def _start_parts_again(self) -> None:
+        """A part that fails is no reason to end the work that goes on."""
+        for start in self._commons.starters:
+            try:
+                await start(self, self._target)
+            except JumpseatError as error:
+                self.notify(str(error), "error")
 
-    def _surroundings(self) -> Surroundings:
+    async def _start_target(self, spec: ComputerSpec, earlier: Foothold | None = None) -> None:
+        host = _Host(self, self._commons)
+        if earlier is None:
+            self._mounted = await asyncio.to_thread(mounts.identities, spec.shared_folders)
+        sockets, seconds = self._commons.settings.paths.sockets, self.settings.detach_hours * 3600
+        around = self._surroundings(Lasting(sockets=sockets, seconds=seconds, earlier=earlier))
+        self._target = host.target = target = await spec.make_target(host, around)
+        await target.start()
+        if target.foothold is not None:
+            self.ledger.put(
+                f"computer/{self.name}", KeptComputer(cast(AnySpec, spec), target.foothold, self._mounted)
+            )
+            self.linger()
+        if target.caveat and target.caveat != self._caveat:
+            self.actors.tell_users_of(self.name, f"On {self.name}: {target.caveat}")
+        self._caveat = target.caveat
+
+    def _surroundings(self, lasting: Lasting | None = None) -> Surroundings:
         return Surroundings(
-            folder=self.folder, settings=self.settings, environment=self.environment, is_removed=self.removed
+            folder=self.folder,
+            settings=self.settings,
+            environment=self.environment,
+            is_removed=self.removed,
+            lasting=lasting,
         )
 
     def _detach(self) -> list[Part | Target]:
@@ -308,7 +394,8 @@ class Computer:
         if self._target is not None:
             ending.append(self._target)
         self._parts = {kind: part for kind, part in self._parts.items() if part.lasts}
-        self._target = None
+        self._target, self._is_away, self._is_unmet = None, False, False
+        self.ledger.drop(f"computer/{self.name}")
         if self.info.desktop == "live" and self.has("desktop"):
             self.update(desktop="off")
         return ending
@@ -323,6 +410,9 @@ class Computer:
                 await each.close()
             except Exception:
                 _log.exception("%s did not close cleanly", self.name)
+            if isinstance(each, Target) and each.is_out_of_reach:
+                self.ledger.put(f"{UNREACHED}/{self.name}", True)
+                self.notify(unreached(self.name))
 
 
 class _Host:
@@ -338,6 +428,16 @@ class _Host:
     def lost(self, cause: str) -> None:
         if self.target is self._computer._target:
             self._computer.lose(cause)
+
+    def away(self, cause: str) -> None:
+        if self.target is self._computer._target:
+            self._computer.link_broke(cause)
+        elif self.target is not None:  # It is next to be closed, after parts that would wait for the link.
+            self._computer.spawn(self.target.close())
+
+    def back(self) -> None:
+        if self.target is self._computer._target:
+            self._computer.link_came_back()
 
     def gate(self) -> Gate:
         return self._commons.gate(self._computer)

@@ -12,14 +12,18 @@ from jumpseat.core.asks import Asks
 from jumpseat.core.catalog import DEFAULT_COMPUTER, Catalog
 from jumpseat.core.computer import Commons, Computer
 from jumpseat.core.computers_file import Definitions, DefinitionsFile
+from jumpseat.core.footholds import UNREACHED, KeptComputer
 from jumpseat.core.takeovers import Takeovers
 from jumpseat.core.toolset import Forwarded
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.paths import Paths
 from jumpseat.protocol.events import ComputerChanged, ComputerRemoved, Noticed
-from jumpseat.providers.base import ComputerSpec
+from jumpseat.providers.base import ComputerSpec, Surroundings
 from jumpseat.providers.kinds import KINDS, AnySpec
 from jumpseat.providers.sandbox import SandboxSpec
+from jumpseat.settings import Settings
+from jumpseat.targets import waiting
+from jumpseat.targets.base import Lasting, Nobody
 
 MAX_COMPUTERS = 200
 _CHECK_SECONDS = 1
@@ -48,8 +52,6 @@ class Computers:
         return await self._store.read()
 
     async def load(self, stored: Definitions) -> None:
-        for kind in KINDS:
-            await kind.sweep(self._paths, self._commons.settings.current)
         self._default_removed = stored.default_removed
         names = {spec.name.casefold() for spec in stored.computers}
         if DEFAULT_COMPUTER not in names and not self._default_removed:
@@ -60,6 +62,43 @@ class Computers:
             if path := stored.search_paths.get(spec.name):
                 computer.environment.restore(path)
         self._commons.background.spawn(self._watch_file())
+
+    async def take_up(self) -> None:
+        """Goes on with the computers that an earlier daemon left running, and ends whatever else it left."""
+        ledger, going_on = self._commons.ledger, {}
+        for name in ledger.all(UNREACHED, bool):
+            ledger.drop(f"{UNREACHED}/{name}")
+        for name, kept in ledger.all("computer", KeptComputer).items():
+            spec = self._all[name].spec if name in self._all else None
+            if spec is not None and spec.kind == kept.spec.kind and not spec.needs_restart_after(kept.spec):
+                going_on[name] = kept
+            else:
+                ledger.drop(f"computer/{name}")
+                text = f"What ran on {name!r} is ended, since its definition has changed or is gone."
+                self._bus.publish(Noticed(text, level="warning"))
+                if kept.foothold.is_remote:
+                    self._commons.background.spawn(self._end_far_away(kept))
+        spared = {kept.foothold.address for kept in going_on.values()}
+        await asyncio.to_thread(waiting.end_all, self._paths.sockets, spared)
+        for kind in KINDS:
+            await kind.sweep(self._paths, self._commons.settings.current, going_on)
+        for name, kept in going_on.items():
+            await self._all[name].rejoin(kept)
+        self._commons.settings.on_change.append(self._settings_changed)
+
+    async def _end_far_away(self, kept: KeptComputer) -> None:
+        around = Surroundings(
+            folder=self._paths.computer(kept.spec.name),
+            settings=self._commons.settings.current,
+            environment=os.environ,
+            lasting=Lasting(sockets=self._paths.sockets, seconds=0, earlier=kept.foothold),
+        )
+        await (await kept.spec.make_target(Nobody(), around)).close()
+
+    def _settings_changed(self, before: Settings) -> None:
+        if before.detach_hours != self._commons.settings.current.detach_hours:
+            for computer in self:
+                computer.linger()
 
     async def add(self, spec: ComputerSpec, environment: Mapping[str, str] | None = None) -> Computer:
         """Defines and starts a computer. One that does not start is not kept, but an earlier home is."""
@@ -134,7 +173,7 @@ class Computers:
             await self._store_changed(computer)
             if restarts:
                 _tell_of_end(computer, "changed and restarted", computer.briefing())
-            elif computer.briefing() != old.briefing(computer.settings):
+            elif spec.briefing(computer.settings) != old.briefing(computer.settings):
                 computer.actors.tell_users_of(
                     spec.name, f"A person changed {spec.name!r}. {computer.briefing()}"
                 )
@@ -199,8 +238,8 @@ class Computers:
         computer.is_stored = True
         await self._save()
 
-    async def close(self) -> None:
-        await asyncio.gather(*(computer.stop() for computer in self))
+    async def close(self, *, only_those_away: bool = False) -> None:
+        await asyncio.gather(*(each.stop() for each in self if each.is_away or not only_those_away))
 
     def _insert(self, spec: ComputerSpec) -> Computer:
         computer = self._all[spec.name] = Computer(

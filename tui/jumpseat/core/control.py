@@ -23,6 +23,7 @@ class Hold:
     began: float = field(default_factory=clock.steady)
     takes: int = 0
     abandoned: bool = False
+    is_restored: bool = False  # It began under an earlier daemon, so `touched` may lack something.
     draining: asyncio.Task[None] | None = None
     touched: dict[str, None] = field(default_factory=dict)  # where the person gave input, in order
     grace: asyncio.TimerHandle | None = None

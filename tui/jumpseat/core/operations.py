@@ -17,7 +17,10 @@ from jumpseat.protocol.records import Json
 MAX_FINISHED = 256
 MAX_FINISHED_BYTES = 64 * 1024 * 1024  # of their results
 MAX_OUTPUT_SO_FAR = 2000  # characters, from the end
-_UNKNOWN = "If the daemon has restarted since, the outcome is unknown: check before you run it again."
+_UNKNOWN = (
+    "If the daemon has restarted since, its result comes as a notice, or else is unknown: check before you "
+    "run it again."
+)
 
 
 @dataclass(eq=False)

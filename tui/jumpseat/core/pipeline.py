@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -24,6 +26,7 @@ from jumpseat.core.call import Call, Ended, Progress
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.delivery import NOTICES, Delivered, deliver, weigh, whole
 from jumpseat.core.faults import explain
+from jumpseat.core.kept_calls import KeptCalls
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.memory import Memory
 from jumpseat.core.operations import Operations, how_to_follow, running
@@ -43,6 +46,7 @@ from jumpseat.text import one_line
 
 MAX_IN_FLIGHT = 128
 MAX_IN_FLIGHT_IN_ALL = 4096  # It does not hold for the person.
+HAND_OVER_SECONDS = 3.0  # that a restart waits for the calls which it would cut short
 # An endpoint's own check, which can only narrow access: it raises `JumpseatError` to refuse.
 Guard = Callable[[Resolved], None]
 
@@ -73,12 +77,13 @@ class Pipeline:
     approvals: Approvals
     operations: Operations
     witness: Witness
+    kept: KeptCalls
 
     calls: dict[str, Call] = field(default_factory=dict)  # in flight
     _asked: dict[str, Resolved | Refused] = field(default_factory=dict)  # what each of them is
     _ids: Iterator[str] = field(default_factory=_call_ids)
     _memory: Memory = field(default_factory=Memory)
-    _is_closing: bool = False
+    _closing: str | None = None  # what the daemon is doing
 
     def start(
         self,
@@ -111,12 +116,28 @@ class Pipeline:
             takes_notices=asked.tool is None or asked.request.is_wrapped or asked.tool.result_takes(NOTICES),
             progress=progress,
         )
+        actor.on_news(actor)
+        self._begin(call, asked, guard, size)
+        return call
+
+    def take_up(self) -> None:
+        """Goes on with an earlier daemon's calls, as operations."""
+        for call, resolved in self.kept.earlier():
+            call.expire()
+            self._begin(call, resolved, None, 0)
+            self.operations.adopt(call)
+
+    def _begin(self, call: Call, asked: Resolved | Refused, guard: Guard | None, size: int) -> None:
         self._announce(call, asked)
         self.calls[call.id], self._asked[call.id] = call, asked
-        actor.in_flight += 1
+        call.actor.in_flight += 1
+        call.keep = partial(self._keep, call.id)
         task = self.background.spawn(self._complete(call, guard))
         task.add_done_callback(lambda _: self._forget(call, size))
-        return call
+
+    async def _keep(self, id: str) -> None:
+        if isinstance(asked := self._asked[id], Resolved):
+            await self.kept.keep(self.calls[id], asked)
 
     async def call(
         self,
@@ -157,17 +178,36 @@ class Pipeline:
             self._announce(call, self._asked[id])
 
     async def close(self) -> None:
-        self._is_closing = True
-        calls = list(self.calls.values())
-        for call in calls:
-            call.interrupt(JumpseatError("cancelled", "The daemon stopped, so the outcome is unknown."))
-        if calls:
-            await asyncio.wait([call.ended for call in calls], timeout=10)
+        self._closing = "stopping"
+        await self._interrupt(list(self.calls.values()), "The daemon stopped, so the outcome is unknown.")
         self._memory.close()
 
+    async def hand_over(self) -> None:
+        """Answers every request. The calls that the next daemon goes on with are left in flight."""
+        deadline = time.monotonic() + HAND_OVER_SECONDS
+        while time.monotonic() < deadline and not all(call.is_kept for call in self.calls.values()):
+            await asyncio.sleep(0.01)
+        self._closing = "restarting"
+        for call in self.calls.values():
+            if call.is_kept and call.actor.role == "agent":
+                call.expire()
+        await self._interrupt(
+            [call for call in self.calls.values() if not call.is_kept],
+            "The daemon restarted during this call, which may be part done. Shells, commands and runs go on: "
+            "look, or wait for them again.",
+        )
+
+    async def _interrupt(self, calls: list[Call], why: str) -> None:
+        for call in calls:
+            call.interrupt(JumpseatError("cancelled", why))
+        if calls:
+            await asyncio.wait([call.ended for call in calls], timeout=10)
+
     def _no_room(self, actor: Actor) -> JumpseatError | None:
-        if self._is_closing:
-            return JumpseatError("target_unavailable", "The daemon is stopping, so this call did not run.")
+        if self._closing:
+            return JumpseatError(
+                "target_unavailable", f"The daemon is {self._closing}, so this call did not run."
+            )
         if actor.in_flight >= MAX_IN_FLIGHT:
             hint = "Wait for some of them to end."
             return JumpseatError("limit_exceeded", f"You have {MAX_IN_FLIGHT} calls in flight.", hint=hint)
@@ -240,14 +280,17 @@ class Pipeline:
         weighed = None
         try:
             with call.interruptible():
-                resolved = await self._admit(call, guard)
-                if resolved.effect is not None and resolved.params.starts_computer():
-                    outcome = "error"
-                    await call.computer.ready()
-                    outcome = "refused"
-                resolved = await self._approve(call, resolved)
-                await self.witness.before(call, resolved)
-                call.check_control()
+                if call.is_taken_up:
+                    resolved = await self._rejoin(call)
+                else:
+                    resolved = await self._admit(call, guard)
+                    if resolved.effect is not None and resolved.params.starts_computer():
+                        outcome = "error"
+                        await call.computer.ready()
+                        outcome = "refused"
+                    resolved = await self._approve(call, resolved)
+                    await self.witness.before(call, resolved)
+                    call.check_control()
                 outcome = "error"
                 returned = await resolved.tool.handler(call, resolved.params)
                 weight = await weigh(self.operations.outputs, call, returned)
@@ -281,13 +324,25 @@ class Pipeline:
         policy.check_served(self.settings.current, asked)
         if guard is not None:
             guard(asked)
-        call.check_control()
+        if not call.was_held:
+            call.check_control()
         return asked
+
+    async def _rejoin(self, call: Call) -> Resolved:
+        """Nothing can refuse a call that is running already."""
+        resolved = self._asked[call.id]
+        assert isinstance(resolved, Resolved)
+        await call.computer.taken_up()
+        with contextlib.suppress(JumpseatError):
+            await self.witness.before(call, resolved)
+        return resolved
 
     async def _approve(self, call: Call, resolved: Resolved) -> Resolved:
         """The call as it is to run, with any edits that a person made."""
         resolved = self._asked[call.id] = await self.approvals.obtain(call, resolved)
         call.effect = resolved.effect
+        if call.is_kept:
+            await self.kept.forget(call)
         # Starting the computer or waiting for a decision may have taken a while.
         call.check_control()
         if call.actor.role == "person" and call.effect == "changes" and call.computer.control.hold:

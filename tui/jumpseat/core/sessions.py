@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jumpseat.core.bus import Bus
+from jumpseat.core.ledger import Ledger
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.journal.sessions import apply_retention
 from jumpseat.journal.writer import Journal
@@ -17,14 +18,22 @@ _RETENTION_SECONDS = 3600
 
 class Sessions:
     def __init__(
-        self, folder: Path, settings: LiveSettings, bus: Bus, announcers: Sequence[Callable[[], None]]
+        self,
+        folder: Path,
+        settings: LiveSettings,
+        bus: Bus,
+        ledger: Ledger,
+        announcers: Sequence[Callable[[], None]],
     ) -> None:
         """Each of `announcers` journals its calls in flight once more."""
         self._folder, self._settings, self._bus, self._announcers = folder, settings, bus, announcers
+        self._ledger = ledger
 
     async def begin_first(self) -> None:
         self._bus.journal = await self._open_journal()
-        self._bus.publish(SessionStarted(self._bus.journal.session))
+        earlier = self._ledger.all("session", str).get("latest", "")
+        self._bus.publish(SessionStarted(self._bus.journal.session, continues=earlier))
+        self._ledger.put("session/latest", self._bus.journal.session)
 
     async def begin_next(self) -> str:
         """Goes on in a new recording, which starts with everything that exists now."""
@@ -33,6 +42,7 @@ class Sessions:
         restated, held = list(bus.state.restated()), list(bus.state.approvals.values())
         for event in (SessionStarted(fresh.session), *restated):
             bus.publish(event)
+        self._ledger.put("session/latest", fresh.session)
         for announce in self._announcers:
             announce()
         for approval in held:

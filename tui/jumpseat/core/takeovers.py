@@ -13,25 +13,48 @@ from jumpseat.core.asks import Asks
 from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer
 from jumpseat.core.control import Hold
+from jumpseat.core.ledger import Ledger
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import TakeoverChanged, TakeoverEnded
-from jumpseat.protocol.records import Takeover
+from jumpseat.protocol.records import Record, Takeover
 from jumpseat.text import human_duration
 
 MAX_NOTE = 4000
 PATIENCE_SECONDS = 30  # for what is in transit, at a takeover and at the end of a private one
 
 
+class _Kept(Record, frozen=True):
+    takeover: Takeover
+    has_window: bool = False  # or had one, whose loss makes it lapse
+    ask: str = ""
+    touched: tuple[str, ...] = ()
+
+
 @dataclass(eq=False, kw_only=True)
 class Takeovers:
     calls: Mapping[str, Call]  # in flight
     asks: Asks
+    ledger: Ledger
     _holds: dict[Computer, Hold] = field(default_factory=dict)
     _pauses: int = 0  # that have been asked for
 
     @property
     def is_paused(self) -> bool:
         return any(hold.takeover.paused or hold.takeover.then_paused for hold in self._holds.values())
+
+    def restore(self, computers: Iterable[Computer]) -> None:
+        """An earlier daemon's. A window that drove one has the usual grace to come back in."""
+        by_name = {computer.name: computer for computer in computers}
+        for name, kept in self.ledger.all("takeover", _Kept).items():
+            if (computer := by_name.get(name)) is None:
+                self.ledger.drop(f"takeover/{name}")
+                continue
+            began = clock.steady() - max(clock.now() - kept.takeover.since, 0)
+            hold = Hold(kept.takeover, began=began, is_restored=True, touched=dict.fromkeys(kept.touched))
+            computer.control.hold = self._holds[computer] = hold
+            computer.control.private_spells += kept.takeover.private
+            self.asks.taken_over(name, kept.ask)
+            self._abandon(computer, hold) if kept.has_window else self._change(computer, hold)
 
     def take(
         self, computer: Computer, *, private: bool = False, driver: int | None = None, paused: bool = False
@@ -51,7 +74,7 @@ class Takeovers:
         before = hold.takeover
         if private and not before.private:
             control.private_spells += 1
-        _change(
+        self._change(
             computer,
             hold,
             private=private or before.private,
@@ -69,6 +92,9 @@ class Takeovers:
 
     async def settle(self, computer: Computer) -> None:
         """Returns when no agent's effect is still on its way, other than programs that were running."""
+        if hold := computer.control.hold:
+            self._save(computer, hold)
+            await self.ledger.flush(to_disk=hold.takeover.private)
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._interrupted_calls_end(computer)
@@ -103,6 +129,7 @@ class Takeovers:
         """Ends a takeover at once, which is right only if it is not private or its computer is gone."""
         hold = self._holds.pop(computer)
         computer.control.hold = None
+        self.ledger.drop(f"takeover/{computer.name}")
         if hold.grace is not None:
             hold.grace.cancel()
         summary, news = _summary(hold), [part.hand_back_news() for part in computer.parts()]
@@ -130,7 +157,7 @@ class Takeovers:
                 if not paused:
                     self.release(computer)
             elif hold.takeover.then_paused != paused:
-                _change(computer, hold, then_paused=paused)
+                self._change(computer, hold, then_paused=paused)
 
     async def resume(self, computers: Iterable[Computer]) -> None:
         """Ends the pause once agents can be told what happened in it, unless another is asked for first."""
@@ -145,11 +172,24 @@ class Takeovers:
         """Control returns after a grace period. A private takeover stays: a secret may be on the screen."""
         for computer, hold in self._holds.items():
             if hold.takeover.driver == client:
-                hold.abandoned = True
-                _change(computer, hold, driver=None)
-                if not hold.takeover.private:
-                    seconds = computer.settings.takeover_grace_seconds
-                    hold.grace = asyncio.get_running_loop().call_later(seconds, self.release, computer)
+                self._abandon(computer, hold)
+
+    def _abandon(self, computer: Computer, hold: Hold) -> None:
+        hold.abandoned = True
+        self._change(computer, hold, driver=None)
+        if not hold.takeover.private:
+            seconds = computer.settings.takeover_grace_seconds
+            hold.grace = asyncio.get_running_loop().call_later(seconds, self.release, computer)
+
+    def _change(self, computer: Computer, hold: Hold, **changes: object) -> None:
+        hold.takeover = replace(hold.takeover, **changes)
+        self._save(computer, hold)
+        computer.bus.publish(TakeoverChanged(hold.takeover))
+
+    def _save(self, computer: Computer, hold: Hold) -> None:
+        has_window = hold.abandoned or hold.takeover.driver is not None
+        kept = _Kept(hold.takeover, has_window, self.asks.taken_for(computer.name), tuple(hold.touched))
+        self.ledger.put(f"takeover/{computer.name}", kept)
 
     async def _catch_up(self, computer: Computer, hold: Hold, note: str | None) -> None:
         """Ends a takeover that is not private, unless it is taken again meanwhile."""
@@ -195,16 +235,12 @@ def check_note(note: str | None) -> None:
         raise JumpseatError("limit_exceeded", message, hint="Shorten it.")
 
 
-def _change(computer: Computer, hold: Hold, **changes: object) -> None:
-    hold.takeover = replace(hold.takeover, **changes)
-    computer.bus.publish(TakeoverChanged(hold.takeover))
-
-
 def _summary(hold: Hold) -> str:
     length = human_duration(clock.steady() - hold.began)
     if hold.takeover.paused:
         return f"paused it for {length}"
     control = "private control" if hold.takeover.private else "control"
-    acted = f"gave input to {', '.join(hold.touched)}" if hold.touched else "gave no input"
+    none = "may have given input" if hold.is_restored else "gave no input"
+    acted = f"gave input to {', '.join(hold.touched)}" if hold.touched else none
     left = ", until their window closed" if hold.abandoned and not hold.takeover.private else ""
     return f"had {control} for {length} and {acted}{left}"

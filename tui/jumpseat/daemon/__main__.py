@@ -14,7 +14,7 @@ import signal
 import sys
 from pathlib import Path
 
-from jumpseat.client.launch import READY
+from jumpseat.client.launch import READY, RESTART
 from jumpseat.core.faults import explain
 from jumpseat.paths import Paths, private_folder
 
@@ -26,6 +26,7 @@ _LOG_BYTES = 4 * 1024 * 1024
 def main() -> None:
     paths = Paths(*map(Path, sys.argv[1:]))
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(RESTART, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
@@ -43,7 +44,8 @@ def main() -> None:
         os.ftruncate(lock, 0)
         with contextlib.suppress(OSError):  # on a full disk, the handshake still gives the pid
             os.write(lock, str(os.getpid()).encode())
-        asyncio.run(_run(paths))
+        # Not `asyncio.run`, which would cancel all calls after a failure, and so end their commands.
+        asyncio.new_event_loop().run_until_complete(_run(paths))
     except Exception as error:
         _report(json.dumps(explain(error).as_dict()).encode())
         os._exit(1)
@@ -54,10 +56,16 @@ def main() -> None:
 async def _run(paths: Paths) -> None:
     from jumpseat.daemon.wiring import serving
 
-    stop = asyncio.Event()
+    loop, stop, restart = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(paths):
+        loop.add_signal_handler(number, stop.set)
+
+    def hand_over() -> None:
+        restart.set()
+        stop.set()
+
+    loop.add_signal_handler(RESTART, hand_over)
+    async with serving(paths) as daemon:
         gc.freeze()
         _report(READY)
         # With its home deleted, no command could reach this daemon again, not even to stop it.
@@ -65,6 +73,11 @@ async def _run(paths: Paths) -> None:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_HOME_POLL_SECONDS):
                     await stop.wait()
+        if restart.is_set():
+            try:
+                await daemon.hand_over()
+            finally:
+                os._exit(0)
 
 
 def _report(message: bytes) -> None:

@@ -22,7 +22,11 @@ from jumpseat.core.bus import Bus
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.computer import Commons
 from jumpseat.core.computers import Computers
+from jumpseat.core.footholds import UNREACHED
 from jumpseat.core.hosts import Hosts
+from jumpseat.core.kept_agents import KeptAgents
+from jumpseat.core.kept_calls import KeptCalls
+from jumpseat.core.ledger import Ledger
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.meter import Meter
 from jumpseat.core.operations import Operations
@@ -52,6 +56,7 @@ from jumpseat.endpoints.mcp.relay_listener import RelayListener
 from jumpseat.endpoints.toolbox.box import toolbox
 from jumpseat.endpoints.toolbox.install import install_skill
 from jumpseat.endpoints.viewer import Viewer
+from jumpseat.errors import JumpseatError
 from jumpseat.links.bridge import remove_stale
 from jumpseat.links.download import Downloads
 from jumpseat.links.server import Links
@@ -75,6 +80,7 @@ from jumpseat.tools.shell import compute_shell
 from jumpseat.tools.target import compute_target
 from jumpseat.tools.view import compute_view
 
+_FAREWELL_SECONDS = 0.05  # for the last answers to be sent
 _log = logging.getLogger(__name__)
 
 
@@ -90,10 +96,17 @@ async def serving(paths: Paths) -> AsyncIterator[Daemon]:
         stale.unlink(missing_ok=True)
     daemon = Daemon(paths, await asyncio.to_thread(settings_file.load, paths))
     definitions = await daemon.computers.read()  # first, so that a start that fails leaves no empty session
+    await daemon.ledger.read()
     await daemon.sessions.begin_first()
     try:
+        daemon.ledger.open()
         await daemon.computers.load(definitions)
         await daemon.start()
+    except BaseException:
+        if not daemon.state.continues:  # A start that fails must not end an earlier daemon's work.
+            await daemon.close()
+        raise
+    try:
         yield daemon
     finally:
         await daemon.close()
@@ -113,6 +126,7 @@ class Daemon:
         self.state = bus.state
         self.background = background = Background()
         self.settings = LiveSettings(paths, settings, bus)
+        self.ledger = ledger = Ledger(paths.work)
         self.actors = Actors(bus)
         self.questions = Questions(bus)
         self.asks = Asks(paths.state / "asks.json", bus, background, self.actors)
@@ -120,8 +134,8 @@ class Daemon:
         self.outputs = Outputs(paths.state)
         self.operations = Operations(self.outputs)
 
-        self.shells = Shells(paths.state / "shells.json", bus)
-        self.runs = Runs(self.outputs)
+        self.shells = Shells(paths.state / "shells.json", paths.recordings, bus, ledger)
+        self.runs = Runs(self.outputs, ledger)
         self.links = Links(bus, background, self.settings)
         self.downloads = Downloads(paths.state / "downloads", self.links)
         self.skills = Skills(self.settings, background)
@@ -146,17 +160,19 @@ class Daemon:
             approvals=self.approvals,
             operations=self.operations,
             witness=witness,
+            kept=KeptCalls(ledger, self.actors, resolver),
         )
         self.hosts: Hosts = Hosts(self.pipeline.new_id, lambda *changed: self.computers.redefine(*changed))
         announcers = [self.pipeline.announce_all, self.hosts.announce_all]
-        self.sessions = Sessions(paths.recordings, self.settings, bus, announcers)
-        self.takeovers = Takeovers(calls=self.pipeline.calls, asks=self.asks)
+        self.sessions = Sessions(paths.recordings, self.settings, bus, ledger, announcers)
+        self.takeovers = Takeovers(calls=self.pipeline.calls, asks=self.asks, ledger=ledger)
         commons = Commons(
             bus=bus,
             background=background,
             settings=self.settings,
             actors=self.actors,
             questions=self.questions,
+            ledger=ledger,
             gate=self.hosts.gate,
             starters=[
                 lambda *started: self.changes.start(*started),
@@ -242,6 +258,7 @@ class Daemon:
             TakeoverRequests(computers=computers, takeovers=self.takeovers, asks=self.asks),
             SessionRequests(
                 bus=bus,
+                computers=computers,
                 sessions=self.sessions,
                 settings=self.settings,
                 questions=self.questions,
@@ -251,10 +268,17 @@ class Daemon:
         ]
 
     async def start(self) -> None:
-        await self.shells.load(self.computers)
+        # Who may see and do what is settled before anything is heard from a computer.
+        KeptAgents(self.ledger, self.actors).restore()
         await self.asks.load()
+        self.takeovers.restore(self.computers)
         await self.changes.load()
         await self.attached.restore(self.computers)
+        await self.computers.take_up()
+        await self.shells.load(self.computers)
+        self.runs.take_up(self.computers)
+        self.pipeline.take_up()
+        await self.changes.finish_interrupted()
         await self.downloads.clear()
         self.agents.start()
         await self.relays.start()
@@ -264,8 +288,17 @@ class Daemon:
             self.background.spawn(work)
         await self.control.start(self._requests())
 
+    async def hand_over(self) -> None:
+        """Readies it to end as if it were killed, with every request answered and all written down."""
+        await self.pipeline.hand_over()
+        await asyncio.sleep(_FAREWELL_SECONDS)
+        await self.asks.saved()
+        with contextlib.suppress(JumpseatError):
+            await self.bus.journal.flush()
+        await self.ledger.flush()
+
     async def close(self) -> None:
-        await self.pipeline.close()
+        await asyncio.gather(self.computers.close(only_those_away=True), self.pipeline.close())
         features = [self.drivers.close, self.runs.close, self.links.close, self.downloads.clear]
         for close in (*features, self.control.close, self.http.close, self.relays.close):
             try:
@@ -279,3 +312,4 @@ class Daemon:
         await self.asks.saved()
         await self.background.close()
         await self.bus.journal.close()
+        await self.ledger.close(kept=UNREACHED)

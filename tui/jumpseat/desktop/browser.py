@@ -53,6 +53,10 @@ class Browser:
             raise JumpseatError("target_unavailable", "The desktop stopped while its browser started.")
         return starting.result()
 
+    async def take_up(self) -> None:
+        if running := await chromium.take_up(self._target):
+            await self._adopt(*running)
+
     async def open(self, url: str) -> navigation.Page:
         try:
             devtools = await self.start()
@@ -119,6 +123,9 @@ class Browser:
             where = "container" if setup.image else "sandbox"
             text = f"Chromium cannot use its own sandbox in this {where}, which alone confines its pages."
             self._computer.notify(text if setup.image else f"{text} `jumpseat doctor` says how to mend that.")
+        return await self._adopt(program, devtools)
+
+    async def _adopt(self, program: Program, devtools: DevTools) -> DevTools:
         self._running = (program, devtools)
         self._watching = self._computer.spawn(self._watch(program, devtools))
         self._tabs = Tabs(devtools, self._computer.spawn, self.effects.heard)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import re
+import secrets
 from typing import NamedTuple
 
 from jumpseat.desktop.devtools import DevTools
@@ -15,6 +17,7 @@ from jumpseat.targets.base import Target
 
 PROFILE = ".config/jumpseat-browser"  # in the sandbox's home
 START_SECONDS = 60.0
+_KEY = "browser"
 # Prints the browser's path. On Ubuntu the first names lead to a snap, which cannot run in a sandbox.
 FIND = """
 for name in chromium chromium-browser google-chrome-stable google-chrome; do
@@ -93,7 +96,7 @@ async def start(target: Target, setup: DesktopSetup, *words: str, with_own_sandb
     """AppArmor, an engine's system call filter or a root user can rule out a sandbox within Jumpseat's."""
     preparing = (_PREPARE, json.dumps(_PREFERENCES), json.dumps(_ENFORCED))
     waiver = () if with_own_sandbox else _WITHOUT_SANDBOX
-    program = await Program.start(target, _SCRIPT, *preparing, *_flags(setup), *waiver, *words)
+    program = await Program.start(target, _KEY, _SCRIPT, *preparing, *_flags(setup), *waiver, *words)
     devtools = DevTools(program.process)
     try:
         try:
@@ -109,6 +112,20 @@ async def start(target: Target, setup: DesktopSetup, *words: str, with_own_sandb
     if with_own_sandbox and _NO_OWN_SANDBOX.search(failure.message):
         return await start(target, setup, *words, with_own_sandbox=False)
     raise failure
+
+
+async def take_up(target: Target) -> tuple[Program, DevTools] | None:
+    """The browser of an earlier daemon, with nothing left of that one's talk with it."""
+    if (program := await Program.take_up(target, _KEY)) is None:
+        return None
+    await program.process.write(b"\0")  # which ends any half of a message
+    devtools = DevTools(program.process, first_id=secrets.randbelow(2**29) + 2**29)
+    with contextlib.suppress(JumpseatError, TimeoutError):
+        async with asyncio.timeout(START_SECONDS):
+            await devtools.ask(
+                dict, "Target.setAutoAttach", autoAttach=False, waitForDebuggerOnStart=False, flatten=True
+            )
+    return program, devtools
 
 
 def _flags(setup: DesktopSetup) -> list[str]:

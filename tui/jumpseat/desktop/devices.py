@@ -23,7 +23,7 @@ Direction = Literal["up", "down", "left", "right"]
 _BUTTONS = {"left": 1, "middle": 2, "right": 3, "back": 8, "forward": 9}
 _WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
 _KEY_PRESS, _KEY_RELEASE, _BUTTON_PRESS, _BUTTON_RELEASE, _MOTION = range(2, 7)
-_QUERY_POINTER, _FAKE_INPUT, _GRAB_CONTROL = 38, 2, 3
+_QUERY_POINTER, _QUERY_KEYMAP, _FAKE_INPUT, _GRAB_CONTROL = 38, 44, 2, 3
 _CAPS_LOCKED = 2
 _DOWN_BITS = {button: 0x80 << button for button in range(1, 6)}
 _KEYS_AHEAD = 32  # of what the program has read, which is all that a takeover cannot stop
@@ -57,6 +57,14 @@ class Devices:
         for button in list(self._buttons):
             self._button(button, False)
         self.release_keys()
+
+    async def start_afresh(self) -> None:
+        """Lets go of what an earlier daemon held down, and frees the keys that it lent."""
+        down = int.from_bytes((await self._x.ask(_QUERY_KEYMAP, 0, b""))[8:40], "little")
+        self._keys = dict.fromkeys(code for code in self._x.keycodes if down >> code & 1)
+        self._buttons = {_BUTTONS[name] for name in ("left", "middle", "right")}
+        self.release_all()
+        await self._keymap.claim_lent()
 
     def release_keys(self) -> None:
         for code in reversed(list(self._keys)):

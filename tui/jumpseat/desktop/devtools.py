@@ -38,10 +38,10 @@ def _decoded(text: bytes) -> Message:
 
 
 class DevTools:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, first_id: int = 1) -> None:
         self.listeners: dict[str, Callable[[Message], None]] = {}  # by session
         self._process = process
-        self._numbers = itertools.count(1)
+        self._numbers = itertools.count(first_id)
         self._waiting: dict[int, asyncio.Future[Message]] = {}
         self._writing = asyncio.Lock()
         self.reading = asyncio.create_task(self._read())  # it ends when the browser does

@@ -47,8 +47,13 @@ class Display:
         self.screen = await Screen.open(self.x, changed)
         self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
         self.clipboard = await Clipboard.open(self.x)
-        await self._start_manager()
-        await windows.paint_backdrop(self.x)
+        if manager := await Program.take_up(self._target, windows.MANAGER_KEY):
+            self._manager = manager
+            await self.devices.start_afresh()
+            await self.browser.take_up()
+        else:
+            await self._start_manager()
+            await windows.paint_backdrop(self.x)
         self.mend()
 
     def mend(self) -> None:

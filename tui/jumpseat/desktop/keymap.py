@@ -92,6 +92,13 @@ class Keymap:
             if await self._ping():
                 await self._ping()
 
+    async def claim_lent(self) -> None:
+        """Those of an earlier client. Only a key that was lent has one character on both of its levels."""
+        await self.refresh()
+        for code, row in self._rows.items():
+            if row[0] == row[1] and (0x20 < row[0] < 0xFD00 or 0x1000000 <= row[0] <= 0x110FFFF):
+                self._lent[code] = row[0]
+
     async def take_back(self) -> None:
         """Frees every keycode that was lent. Programs must have caught up."""
         await self.refresh()

@@ -54,7 +54,8 @@ class Desktop(Surface):
         if target is not None and computer.has("desktop"):
             desktop = computer.part(cls)
             with contextlib.suppress(JumpseatError):
-                waiting = await server.start(target, computer.spec.desktop, on_demand=True)
+                waiting = await Program.take_up(target, server.KEY, from_the_start=True)
+                waiting = waiting or await server.start(target, computer.spec.desktop, on_demand=True)
                 desktop._living = computer.spawn(desktop._live(target, waiting))
 
     async def start(self) -> Display:

@@ -28,11 +28,23 @@ class Program:
         self._listening = asyncio.create_task(self._said.follow(process.stderr))
 
     @classmethod
-    async def start(cls, target: Target, script: str, *arguments: str) -> Program:
+    async def take_up(cls, target: Target, key: str, *, from_the_start: bool = False) -> Program | None:
+        """The one that an earlier daemon started, if it still runs."""
+        if (process := target.take_up(key, pty=False, offset=0 if from_the_start else None)) is None:
+            return None
+        if (found := await process.found()) is None or not found.is_running:
+            process.close()
+            return None
+        return cls(process)
+
+    @classmethod
+    async def start(cls, target: Target, key: str, script: str, *arguments: str) -> Program:
         """Runs a shell script, whose `$0` is Python. It ends with `NOT_FOUND` if its program is missing."""
         try:
             return cls(
-                await target.spawn(Spawn(["/bin/sh", "-c", script, target.python, *arguments], cwd="~"))
+                await target.spawn(
+                    Spawn(["/bin/sh", "-c", script, target.python, *arguments], cwd="~", key=key)
+                )
             )
         except OSError as error:
             message = f"The desktop could not start a program: {error.strerror}."

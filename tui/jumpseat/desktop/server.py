@@ -8,6 +8,7 @@ from jumpseat.desktop.programs import Program
 from jumpseat.providers.base import DesktopSetup
 from jumpseat.targets.base import Target
 
+KEY = "x-server"
 # It holds the socket, says so, and becomes Xvfb at the first connection. An Xvfb that knows socket activation
 # inherits the socket and answers that connection; any other makes its own, and the first program must retry.
 _DOORBELL = """
@@ -45,7 +46,9 @@ async def start(target: Target, setup: DesktopSetup, *, on_demand: bool) -> Prog
     words = [setup.display, "-screen", "0", f"{width}x{height}x24", "-dpi", "96"]
     # "local" is the abstract socket, which a sandbox on the host's network would share with the host.
     words += ["-nolisten", "tcp", "-nolisten", "local", "-noreset", "-nocursor", "-s", "0", "-displayfd", "1"]
-    program = await Program.start(target, _SCRIPT, socket_path(setup), _DOORBELL if on_demand else "", *words)
+    program = await Program.start(
+        target, KEY, _SCRIPT, socket_path(setup), _DOORBELL if on_demand else "", *words
+    )
     if on_demand:
         try:
             async with asyncio.timeout(_GREETING_SECONDS):

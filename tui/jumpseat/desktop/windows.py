@@ -10,6 +10,7 @@ from jumpseat.desktop.programs import Program
 from jumpseat.targets.base import Target
 
 BROWSER_WANTED = b"jumpseat-browser"  # what the menu writes to the window manager's stdout
+MANAGER_KEY = "window-manager"
 MANAGER_MODIFIER = "Alt"  # of each of its key bindings
 _FOLDER = "/tmp/.jumpseat-desktop"
 _EDGES = "Top Bottom Left Right TLCorner TRCorner BLCorner BRCorner"
@@ -82,7 +83,7 @@ class Echo:
 
 async def start_manager(target: Target) -> Program:
     """It writes a line once it manages windows."""
-    return await Program.start(target, _SCRIPT, _SETTINGS, _MENU)
+    return await Program.start(target, MANAGER_KEY, _SCRIPT, _SETTINGS, _MENU)
 
 
 async def wake_manager(x: x11.XClient) -> None:

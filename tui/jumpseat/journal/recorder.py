@@ -47,6 +47,11 @@ class ShellRecorder:
         self._losing = False
         self._begin_cast(screen="")
 
+    @property
+    def place(self) -> casts.Place:
+        first = int(self._path.name.partition(".")[0])
+        return casts.Place(offset=self._offset, cast=first, position=self._cast_bytes, clock=self._clock)
+
     def output(self, text: str) -> None:
         if text:
             self._record("o", text)

@@ -49,11 +49,11 @@ class Spool:
         self._pump: asyncio.Task[None] | None = None
         self._waiters: list[asyncio.Future[None]] = []
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: Piece, *, at_once: bool = False) -> None:
         self._queue.append(piece)
         self.waiting_bytes += piece.size
         self._slow_pieces += callable(piece.data)
-        if self.waiting_bytes >= EAGER_BYTES and not self.failure:
+        if (at_once or self.waiting_bytes >= EAGER_BYTES) and not self.failure:
             self._start()
         elif self._timer is None:
             self._timer = self._loop.call_later(WRITE_DELAY, self._on_timer)

@@ -47,6 +47,7 @@ class SessionStarted(Event, frozen=True, tag="session_started"):
     """Opens a session. Events that restate what exists already follow it."""
 
     session: str
+    continues: str = ""  # the session of the daemon whose work this one has taken up
 
 
 class ComputerChanged(Event, frozen=True, tag="computer"):

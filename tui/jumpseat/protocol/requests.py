@@ -43,6 +43,8 @@ class DaemonStatus(Record, frozen=True):
     viewers: int
     time: float = 0.0  # by the daemon's clock, which is that of every event
     asks: tuple[Ask, ...] = ()
+    continues: str = ""  # a session
+    waiting: dict[str, str] = {}  # why each computer whose work goes on cannot be reached
 
 
 class Description(Record, frozen=True):

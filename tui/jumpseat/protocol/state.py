@@ -41,6 +41,7 @@ class State(msgspec.Struct):
     """What exists at one moment. Every value in it is immutable, so copying the containers copies it."""
 
     session: str = ""
+    continues: str = ""
     started: float = 0.0
     seq: int = 0
     time: float = 0.0
@@ -149,7 +150,7 @@ class State(msgspec.Struct):
     def _change(self, event: ev.AnyEvent) -> None:
         match event:
             case ev.SessionStarted():
-                self.session, self.started = event.session, event.time
+                self.session, self.continues, self.started = event.session, event.continues, event.time
                 self.log, self.frames, self.running, self.tokens = {}, {}, {}, Tokens()
             case ev.ComputerChanged():
                 self.computers[event.computer.name] = older.with_capabilities(event.computer)
@@ -207,6 +208,9 @@ class State(msgspec.Struct):
 
     def _entry_for(self, event: ev.AnyEvent) -> LogEntry | None:
         match event:
+            case ev.SessionStarted() if event.continues:
+                text = f"The daemon restarted. This continues session {event.continues}."
+                return replace(aside(event, None, "notice", "notice", text), actor="jumpseat")
             case ev.CallStarted():
                 return LogEntry(
                     id=event.id,

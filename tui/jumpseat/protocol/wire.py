@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Record
 from jumpseat.protocol.requests import Request
+from jumpseat.version import VERSION
 
 PROTOCOL = 1
 MAX_LINE = 64 * 1024 * 1024
@@ -101,11 +103,19 @@ def check_version(welcome: Welcome) -> None:
         )
 
 
+def age_of(version: str) -> int:
+    """1 if that release is older than this one, and -1 if it is newer."""
+    theirs, ours = ([int(part) for part in re.findall(r"\d+", each)[:3]] for each in (version, VERSION))
+    return (theirs < ours) - (theirs > ours)
+
+
 def mismatch(what: str, version: str) -> JumpseatError:
     return JumpseatError(
         "unsupported",
         f"The running daemon (Jumpseat {version}) {what}.",
-        hint="Run `jumpseat daemon stop`, which ends its shells, and try again.",
+        hint="Start this program again."
+        if age_of(version) < 0
+        else "Run `jumpseat daemon restart`, and try again.",
     )
 
 
@@ -116,3 +126,10 @@ def cut_off() -> JumpseatError:
         hint="Look at `jumpseat log` before you try again.",
         retryable=False,
     )
+
+
+def outdated(welcome: Welcome) -> str | None:
+    """What to tell a person who has upgraded Jumpseat, and not yet its daemon."""
+    if age_of(welcome.version) <= 0:
+        return None
+    return f"The daemon is still Jumpseat {welcome.version}. Run `jumpseat daemon restart` to have {VERSION}."

@@ -18,7 +18,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.records import Access, Capability, Json, Mount, Record
 from jumpseat.settings import Settings
-from jumpseat.targets.base import Host, Target
+from jumpseat.targets.base import Host, Lasting, Target
 
 HIDDEN = "(hidden)"
 MAX_TRACKED = 64
@@ -61,6 +61,7 @@ class Surroundings:
     settings: Settings
     environment: Mapping[str, str]
     is_removed: bool = False
+    lasting: Lasting | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +169,7 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         raise NotImplementedError
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
-        """One that is not yet started. Only with the capability "shell".
+        """One to `start` next. Only with the capability "shell".
 
         Import it here, through `preload`: commands load this module, and must not wait for more.
         """
@@ -263,8 +264,8 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
             raise JumpseatError("permission_denied", message, hint=hint) from error
 
     @classmethod
-    async def sweep(cls, paths: Paths, settings: Settings) -> None:
-        """Removes what a crashed daemon left running, if that does not end by itself."""
+    async def sweep(cls, paths: Paths, settings: Settings, spared: Collection[str]) -> None:
+        """Removes what a crash left running, if that does not end by itself. `spared` names computers."""
 
 
 def check_name(name: str) -> None:

@@ -54,4 +54,4 @@ class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
         await preload("jumpseat.targets.local")
         from jumpseat.targets.local import LocalTarget
 
-        return LocalTarget(host, around.environment, self.env)
+        return LocalTarget(host, around.environment, self.env, around.lasting)

@@ -194,13 +194,13 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             await preload("jumpseat.targets.bubblewrap")
             from jumpseat.targets.bubblewrap import BubblewrapTarget
 
-            return BubblewrapTarget(layout, around.folder, host, environment)
+            return BubblewrapTarget(layout, around.folder, host, environment, around.lasting)
         await preload("jumpseat.targets.container")
         from jumpseat.targets.container import ContainerOptions, ContainerTarget
 
         options = ContainerOptions(self.image, self.memory, self.cpus, self.pids, as_root=self.root)
         settings = around.settings.container
-        return ContainerTarget(layout, options, around.folder, host, settings, environment)
+        return ContainerTarget(layout, options, around.folder, host, settings, environment, around.lasting)
 
     async def _host_environment(self, around: Surroundings) -> dict[str, str]:
         """For whatever runs on the host on this sandbox's behalf."""
@@ -304,8 +304,9 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         await super().erase(around)
 
     @classmethod
-    async def sweep(cls, paths: Paths, settings: Settings) -> None:
+    async def sweep(cls, paths: Paths, settings: Settings, spared: Collection[str]) -> None:
         from jumpseat.targets import container_store
 
         folders = await asyncio.to_thread(container_store.marked, paths.computer("any").parent)
-        await asyncio.gather(*(container_store.remove_left(folder, settings.container) for folder in folders))
+        left = [folder for folder in folders if folder.name not in spared]
+        await asyncio.gather(*(container_store.remove_left(folder, settings.container) for folder in left))

@@ -47,11 +47,12 @@ class SshSpec(ComputerSpec, frozen=True, kw_only=True, tag="ssh"):
         return self.label
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
-        await preload("jumpseat.targets.ssh.target")
-        from jumpseat.targets.ssh.target import SshTarget
+        await preload("jumpseat.targets.ssh.lasting")
+        from jumpseat.targets.ssh.lasting import choose_target
+        from jumpseat.targets.ssh.login import Route
 
         destination = Destination(address=self.ssh or "", config_file=self.ssh_config, agent=self.ssh_agent)
-        return SshTarget(destination, host, around.environment, self.env)
+        return await choose_target(Route(destination, host, around.environment), self.env, around.lasting)
 
     def completed(self, given: Collection[str]) -> Self:
         return replace(self, ssh_agent=os.environ.get("SSH_AUTH_SOCK")) if "ssh" in given else self

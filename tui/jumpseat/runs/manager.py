@@ -4,24 +4,36 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from collections.abc import Iterable
 
 from jumpseat.core.actors import Actor
 from jumpseat.core.call import Call
+from jumpseat.core.computer import Computer
+from jumpseat.core.ledger import Ledger
 from jumpseat.core.outputs import Outputs
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.records import RunInfo
 from jumpseat.protocol.state import MAX_RUNS
 from jumpseat.runs import harnesses
-from jumpseat.runs.run import Run, Setup
+from jumpseat.runs.run import KeptRun, Run, Setup
 from jumpseat.shells.search_path import SearchPath
 
 MAX_RUNNING = 16  # on one computer
 
 
 class Runs:
-    def __init__(self, outputs: Outputs) -> None:
-        self._outputs = outputs
+    def __init__(self, outputs: Outputs, ledger: Ledger) -> None:
+        self._outputs, self._ledger = outputs, ledger
         self._runs: dict[str, Run] = {}
+
+    def take_up(self, computers: Iterable[Computer]) -> None:
+        by_name = {computer.name: computer for computer in computers}
+        for id, kept in self._ledger.all("run", KeptRun).items():
+            if computer := by_name.get(kept.info.computer):
+                self._runs[id] = Run(kept.info, computer, kept.setup, self._outputs)
+                self._runs[id].go_on_from(kept)
+            else:
+                self._ledger.drop(f"run/{id}")
 
     async def start(self, call: Call, name: str, prompt: str, model: str | None, workdir: str | None) -> Run:
         computer = call.computer
@@ -50,7 +62,7 @@ class Runs:
         runs = self._runs.items()
         seen = {id: run for id, run in runs if actor.sees(run.computer.name) and not run.computer.removed}
         if id not in seen:
-            raise unknown("run", id, seen, otherwise="Runs do not outlive the daemon or their computer.")
+            raise unknown("run", id, seen, otherwise="Runs do not outlive `daemon stop` or their computer.")
         return seen[id]
 
     def computer_of(self, actor: Actor, id: str) -> str:
@@ -73,3 +85,4 @@ class Runs:
             raise JumpseatError("limit_exceeded", message, hint="Wait for one to finish.")
         for old in [id for id, run in self._runs.items() if run.info.status != "running"][:-MAX_RUNS]:
             del self._runs[old]
+            self._ledger.drop(f"run/{old}")

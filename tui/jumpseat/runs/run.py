@@ -16,11 +16,12 @@ from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer
 from jumpseat.core.delivery import late_notice
 from jumpseat.core.faults import explain
+from jumpseat.core.kept_agents import Caller
 from jumpseat.core.outputs import Outputs
 from jumpseat.core.results import Cuttable
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.events import RunChanged
-from jumpseat.protocol.records import Json, RunInfo
+from jumpseat.protocol.records import Json, Record, RunInfo
 from jumpseat.runs import harnesses
 from jumpseat.runs.reports import Results, fitted
 from jumpseat.runs.turn import Turn
@@ -43,6 +44,25 @@ class Setup:
     workdir: str | None
 
 
+class _Outcome(Record, frozen=True):
+    output: str = ""
+    exit_code: int | None = None
+    denied: tuple[str, ...] = ()
+
+
+class KeptRun(Record, frozen=True):
+    """What the next daemon needs in order to go on with it."""
+
+    info: RunInfo
+    setup: Setup
+    queue: tuple[tuple[Caller, str], ...] = ()
+    has_begun: bool = False  # the first of those
+    session: str | None = None
+    outcome: _Outcome = _Outcome()
+    dropped: int = 0
+    stopped_by: str | None = None
+
+
 class Run:
     """`info.turns` counts the turns that have ended."""
 
@@ -53,10 +73,20 @@ class Run:
         self._results = Results()
         self._dropped = 0
         self._session: str | None = None
-        self._latest: Turn | None = None
+        self._outcome = _Outcome()  # of the last turn that ended
+        self._has_begun = False  # The harness of the first turn in the queue may be running.
+        self._new_session = ""
         self._under_way: Turn | None = None
         self._worker: asyncio.Task[None] | None = None
         self._stopped_by: str | None = None
+
+    def go_on_from(self, kept: KeptRun) -> None:
+        self._queue.extend((caller.stand_in(self.computer), prompt) for caller, prompt in kept.queue)
+        self._has_begun, self._session, self._outcome = kept.has_begun, kept.session, kept.outcome
+        self._dropped, self._stopped_by = kept.dropped, kept.stopped_by
+        self._update()
+        if self._queue:
+            self._worker = self.computer.spawn(self._work())
 
     def send(self, call: Call, prompt: str) -> int:
         """Queues a turn, and returns its number."""
@@ -72,6 +102,7 @@ class Run:
         if len(self._queue) == 1:
             self._update(status="running")
             self._worker = self.computer.spawn(self._work())
+        self._save()
         return self.info.turns + len(self._queue)
 
     async def status(self, call: Call, wait: float) -> Cuttable:
@@ -87,18 +118,19 @@ class Run:
         return answer
 
     def _status(self) -> Json:
+        latest = _outcome_of(self._under_way) if self._under_way else self._outcome
         status: Json = {
             "run_id": self.info.id,
             "status": self.info.status,
             "turns": self.info.turns,
             "queued": max(0, len(self._queue) - 1),
-            "exit_code": self._latest.exit_code if self._latest else None,
-            "output": self._latest.output if self._latest else "",
+            "exit_code": latest.exit_code,
+            "output": latest.output,
         }
         if self._dropped:
             status["dropped_prompts"] = self._dropped
-        if self._latest and self._latest.denied:
-            status |= {"denied": list(self._latest.denied), "note": _DENIED}
+        if latest.denied:
+            status |= {"denied": list(latest.denied), "note": _DENIED}
         if status["exit_code"] and _NO_KEY.search(status["output"]):
             name = self.computer.name
             variable = harnesses.KEY_VARIABLES.get(self._setup.harness.output, "its key's variable")
@@ -123,7 +155,8 @@ class Run:
 
     async def _work(self) -> None:
         while self._queue:
-            await self.computer.control.until_free()
+            if not self._has_begun:
+                await self.computer.control.until_free()
             turn = self._begin()
             try:
                 await self._take(turn, *self._queue[0])
@@ -133,25 +166,34 @@ class Run:
             self._finish("idle" if turn.failure is None else "failed", drop=turn.was_lost)
 
     def _begin(self) -> Turn:
-        turn = self._latest = self._under_way = Turn(self.info, self.computer, self._setup.harness.output)
+        turn = self._under_way = Turn(self.info, self.computer, self._setup.harness.output, self._keep_turn)
         return turn
 
     async def _take(self, turn: Turn, call: Call, prompt: str) -> None:
+        if self._has_begun:
+            return await turn.take_up(Prompt(prompt), call.actor.name)
         setup, resuming = self._setup, self._session is not None
-        session = self._session or str(uuid.uuid4())
+        self._new_session = session = self._session or str(uuid.uuid4())
         turn.say(Prompt(prompt), call.actor.name)
         command = harnesses.invocation(
             setup.harness, setup.program.file, prompt, session, setup.model, resuming=resuming
         )
-        await turn.take(command, setup.workdir, setup.program.search_path)
+        return await turn.take(command, setup.workdir, setup.program.search_path)
+
+    def _keep_turn(self) -> None:
+        assert self._under_way is not None
         # A harness that speaks a dialect names its conversation once there is one to go on with.
-        self._session = turn.session or (session if setup.harness.output == "text" else self._session)
+        is_named = self._setup.harness.output != "text"
+        self._session = (self._under_way.session if is_named else self._new_session) or self._session
+        self._has_begun = True
+        self._save()
 
     def _finish(self, status: str, *, drop: bool) -> None:
         calls = [self._queue.popleft()[0]]
         if self._under_way is not None:
             self._under_way.end()
-        self._under_way = None
+            self._outcome = _outcome_of(self._under_way)
+        self._under_way, self._has_begun = None, False
         if drop:
             self._dropped = len(self._queue)
             calls += [call for call, _ in self._queue]
@@ -169,4 +211,22 @@ class Run:
 
     def _update(self, **changes: Any) -> None:
         self.info = replace(self.info, **changes)
+        self._save()
         self.computer.bus.publish(RunChanged(self.info))
+
+    def _save(self) -> None:
+        kept = KeptRun(
+            info=self.info,
+            setup=self._setup,
+            queue=tuple((Caller.of(call), prompt) for call, prompt in self._queue),
+            has_begun=self._has_begun,
+            session=self._session,
+            outcome=self._outcome,
+            dropped=self._dropped,
+            stopped_by=self._stopped_by,
+        )
+        self.computer.ledger.put(f"run/{self.info.id}", kept)
+
+
+def _outcome_of(turn: Turn) -> _Outcome:
+    return _Outcome(turn.output, turn.exit_code, tuple(turn.denied))

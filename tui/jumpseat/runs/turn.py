@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from jumpseat.runs.dialects import Dialect, Verdict
 from jumpseat.runs.harnesses import Invocation
 from jumpseat.runs.keys import Keys
 from jumpseat.targets.base import Process, Reader, Spawn
-from jumpseat.targets.running import PIECE, UNATTENDED, spawned
+from jumpseat.targets.running import PIECE, UNATTENDED, owned, spawned
 from jumpseat.text import one_line
 from jumpseat.transcripts.items import Fault, Item, Prompt, Result, Script, Use, Words
 from jumpseat.transcripts.messages import Messages
@@ -34,8 +34,10 @@ _GATHER_SECONDS = 0.05
 
 
 class Turn:
-    def __init__(self, run: RunInfo, computer: Computer, dialect: str) -> None:
-        self._run, self._computer, self._dialect = run, computer, dialect
+    def __init__(self, run: RunInfo, computer: Computer, dialect: str, keep: Callable[[], None]) -> None:
+        """`keep` notes that its harness may be running, and in which `session`."""
+        self._run, self._computer, self._dialect, self._keep = run, computer, dialect, keep
+        self._key = f"{run.id}-{run.turns}"
         self._keys = Keys(computer)
         self._messages = Messages(secrets.token_hex(8), MAX_MESSAGE)
         self._count = 0
@@ -62,12 +64,33 @@ class Turn:
             env["IS_SANDBOX"] = "1"  # Without it Claude Code will not work unasked as a container's root.
         target = guarded(await self._computer.target(), self._computer.effects)
         await self._computer.control.until_free()
-        async with spawned(target, Spawn(invocation.argv, cwd=workdir, env=env)) as process:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._feed(process, invocation.stdin))
-                group.create_task(self._hear_complaints(process.stderr))
-                group.create_task(self._hear(process.stdout))
-            self.exit_code = (await process.wait()).status
+        self._keep()
+        await self._computer.ledger.flush()
+        async with spawned(target, Spawn(invocation.argv, cwd=workdir, env=env, key=self._key)) as process:
+            await self._follow(process, invocation.stdin)
+        self._judge()
+
+    async def take_up(self, prompt: Prompt, actor: str) -> None:
+        """Reads an earlier daemon's harness from the start, so that this session has the whole turn."""
+        if (process := self._computer.take_up(self._key)) is not None:
+            async with owned(asyncio.sleep(0, process)):
+                found = await process.found()
+                if found is not None and found.has_all_input:
+                    self._keys = Keys(self._computer, found.env)
+                    self.say(prompt, actor)
+                    await self._follow(process, b"")
+                else:
+                    await process.kill()
+        self._judge()
+
+    async def _follow(self, process: Process, stdin: bytes) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._feed(process, stdin))
+            group.create_task(self._hear_complaints(process.stderr))
+            group.create_task(self._hear(process.stdout))
+        self.exit_code = (await process.wait()).status
+
+    def _judge(self) -> None:
         if self.exit_code is None:
             self.was_lost = True
             self.fail("The computer was lost, so the outcome of this turn is unknown.")
@@ -142,6 +165,7 @@ class Turn:
         match said:
             case Verdict("session", text):
                 self.session = text
+                self._keep()
             case Verdict("answer", text):
                 self._answer = self._clean(text)[-MAX_OUTPUT:]
             case Verdict("denied", text):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import secrets
-import time
 from typing import NamedTuple
 from weakref import WeakSet
 
+from jumpseat import clock
 from jumpseat.core.actors import Actor
 from jumpseat.core.bus import Bus
 from jumpseat.protocol.events import CommandFinished, CommandStarted
-from jumpseat.protocol.records import Subject
+from jumpseat.protocol.records import Record, Subject
 from jumpseat.shells.marks import MAX_COMMAND, Ended, Started
 from jumpseat.shells.output import ShellOutput
 from jumpseat.terminal.plain import plain_text
@@ -29,6 +29,17 @@ class _Running(NamedTuple):
     pid: int
     offset: int  # in the transcript
     began: float
+    actor: str
+    text: str
+
+
+class CommandsSoFar(Record, frozen=True):
+    """What the next daemon must know of them."""
+
+    running: tuple[_Running, ...] = ()
+    last: tuple[int, int] | None = None  # its status and offset
+    prompt_offset: int = 0
+    history: str | None = None
 
 
 class _Last(NamedTuple):
@@ -48,6 +59,20 @@ class Commands:
         self._prompt_offset = 0
         self._history: str | None = None
         self._typist = shell.info.actor
+
+    def so_far(self) -> CommandsSoFar:
+        last = self._last and (self._last.status, self._last.offset)
+        return CommandsSoFar(tuple(self._running), last, self._prompt_offset, self._history)
+
+    def restore(self, so_far: CommandsSoFar) -> None:
+        self._running, self._prompt_offset, self._history = (
+            list(so_far.running),
+            so_far.prompt_offset,
+            so_far.history,
+        )
+        self._last = so_far.last and _Last(*so_far.last, told=WeakSet())
+        for command in self._running:
+            self._announce(command)
 
     def typed_by(self, actor: str) -> None:
         self._typist = actor
@@ -101,15 +126,19 @@ class Commands:
     def _start(self, mark: Started) -> None:
         info, text = self._shell.info, self._typed(mark)
         id, offset = f"{info.id}-{secrets.token_hex(4)}", self._shell.transcript.end
-        self._running.append(_Running(id=id, pid=mark.pid, offset=offset, began=time.monotonic()))
+        self._running.append(_Running(id, mark.pid, offset, clock.now(), self._typist, text))
         self._last = None
+        self._announce(self._running[-1])
+
+    def _announce(self, command: _Running) -> None:
+        info = self._shell.info
         started = CommandStarted(
-            id=id,
+            id=command.id,
             computer=info.computer,
             acts_on=Subject(kind="shell", id=info.id),
-            actor=self._typist,
-            role="person" if self._typist == "person" else "agent",
-            text=text,
+            actor=command.actor,
+            role="person" if command.actor == "person" else "agent",
+            text=command.text,
         )
         self._bus.publish(started)
 
@@ -141,7 +170,7 @@ class Commands:
             finished = CommandFinished(
                 id=command.id,
                 computer=self._shell.info.computer,
-                duration_ms=round((time.monotonic() - command.began) * 1000, 2),
+                duration_ms=round(max(clock.now() - command.began, 0) * 1000, 2),
                 status=status,
                 output="…" * is_cut + text[-MAX_OUTPUT:],
             )

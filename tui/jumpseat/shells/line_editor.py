@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Awaitable, Callable, Container, Iterable
 from typing import NamedTuple
 
 from jumpseat.shells import waiting
@@ -70,7 +70,7 @@ class LineEditor:
     def __init__(self, shell: ShellOutput, process: Process, catch_up: Callable[[], Awaitable[None]]) -> None:
         self._shell, self._process, self._catch_up = shell, process, catch_up
         self._send = process.write
-        self._forgetting: set[int] = set()  # the shells, one inside another, whose history is off
+        self.forgetting: set[int] = set()  # the shells, one inside another, whose history is off
         self._is_private = self._must_look = self._awaits_status = False
         self.was_typed_in = False  # since it went private
         self._prompts = 0  # since it went private
@@ -85,6 +85,11 @@ class LineEditor:
         self._is_private = self._must_look = self._ended_a_line = True
         self.was_typed_in, self._prompts, self.status = False, 0, None
         self._awaits_status = not self._shell.info.personal and not self._is_editing()
+
+    def restore(self, forgetting: Iterable[int]) -> None:
+        """After any `go_private`. What was typed under an earlier daemon is not known."""
+        self.forgetting, self._must_look = set(forgetting), True
+        self.was_typed_in, self._awaits_status = self._is_private, False
 
     def hand_back(self) -> None:
         self._is_private, self._must_look = False, True
@@ -104,20 +109,20 @@ class LineEditor:
 
     def see(self, text: str) -> None:
         """Takes the output that is not hidden."""
-        if (self._is_private or self._forgetting or self._answer) and (prompts := text.count(_EDITING)):
+        if (self._is_private or self.forgetting or self._answer) and (prompts := text.count(_EDITING)):
             self._prompts += prompts
             self._must_look = True
 
     async def before_keys(self, keys: bytes) -> None:
         if self._is_private:
             self.was_typed_in = True
-            if self._must_look and (prompt := await self._prompt(skip=self._forgetting)):
+            if self._must_look and (prompt := await self._prompt(skip=self.forgetting)):
                 await self._forget(prompt)
             self._ended_a_line = _LINE_END.match(keys[-1:]) is not None
-        elif self._forgetting and self._must_look:
+        elif self.forgetting and self._must_look:
             # A program had the terminal at hand-back, and may have left it to the shell by now.
             prompt = await self._prompt()
-            if prompt is not None and prompt.pid in self._forgetting:
+            if prompt is not None and prompt.pid in self.forgetting:
                 await self._remember(prompt, status="$?", then_show="\r\x1b[K")
         self._must_look |= _LINE_END.search(keys) is not None
 
@@ -126,9 +131,9 @@ class LineEditor:
         has_news = self._awaits_status and self._is_editing()
         if not (self.was_typed_in or has_news) or not (prompt := await self._prompt(interrupting=True)):
             return
-        if prompt.pid not in self._forgetting:
+        if prompt.pid not in self.forgetting:
             await self._forget(prompt)
-        if prompt.pid in self._forgetting:
+        if prompt.pid in self.forgetting:
             try:
                 # ctrl+c leaves a search, a menu or a heredoc too. After ctrl+v it takes two.
                 if await self._interrupt() or await self._interrupt():
@@ -152,7 +157,7 @@ class LineEditor:
             await self._catch_up()
             line = self._shell.emulator.cursor_line()
             if self._reads_keys(terminal):
-                is_ours = interrupting and terminal.foreground in self._forgetting
+                is_ours = interrupting and terminal.foreground in self.forgetting
                 if _NOT_FOR_A_COMMAND.search(line) and not is_ours:
                     return None
                 return _Prompt(pid=terminal.foreground, commands=_COMMANDS[found[1]])
@@ -168,7 +173,7 @@ class LineEditor:
         # After a later prompt, or in a shell inside, `$?` is that of another command.
         is_status = self._awaits_status and self._prompts == 1
         self._awaits_status = False
-        self._forgetting.add(prompt.pid)
+        self.forgetting.add(prompt.pid)
         status = await self._run(prompt, _CUT_LINE, prompt.commands.forget, "$?", "\r\x1b[K")
         if status is not None:
             await self._send(_PUT_BACK.encode())
@@ -176,7 +181,7 @@ class LineEditor:
             self.status = status
 
     async def _remember(self, prompt: _Prompt, *, status: str, then_show: str) -> None:
-        self._forgetting.discard(prompt.pid)
+        self.forgetting.discard(prompt.pid)
         await self._run(prompt, _CUT_LINE * (_KILL_RING + 1), prompt.commands.remember, status, then_show)
 
     async def _interrupt(self) -> bool:

@@ -14,10 +14,13 @@ from msgspec.structs import replace
 from jumpseat.core.actors import Actor
 from jumpseat.core.bus import Bus
 from jumpseat.core.computer import Computer, Part
+from jumpseat.core.ledger import Ledger
 from jumpseat.core.store import Store, Stored
 from jumpseat.errors import JumpseatError, unknown
 from jumpseat.protocol.events import AnyEvent, CallStarted, SessionStarted, ShellRemoved
 from jumpseat.protocol.records import ShellInfo, Takeover
+from jumpseat.shells.keeper import checkpoint_path
+from jumpseat.shells.kept import KeptShell, Rebuilt, rebuild
 from jumpseat.shells.marks import Marks
 from jumpseat.shells.shell import Priority, Shell, check_size
 from jumpseat.targets.base import Process, Spawn, Target
@@ -32,7 +35,7 @@ _ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
 
 
 class _Saved(Stored, frozen=True):
-    """After a crash, this shows which shells were lost and keeps their ids from naming new ones."""
+    """It keeps an id from ever naming a second shell, and shows those as lost that the ledger lacks."""
 
     last_number: int = 0
     alive: tuple[ShellInfo, ...] = ()
@@ -68,7 +71,8 @@ class ComputerShells(Part):
 class Shells:
     """Those of all computers, since a shell's id is enough to name it."""
 
-    def __init__(self, file: Path, bus: Bus) -> None:
+    def __init__(self, file: Path, recordings: Path, bus: Bus, ledger: Ledger) -> None:
+        self._recordings, self._ledger = recordings, ledger
         self._all: dict[str, Shell] = {}
         self._store = Store(file, _Saved)
         self._last_number = 0
@@ -93,13 +97,28 @@ class Shells:
 
     async def load(self, computers: Iterable[Computer]) -> None:
         by_name = {computer.name: computer for computer in computers}
+        earlier = self._ledger.all("shell", KeptShell)
         with contextlib.suppress(JumpseatError):
             saved = await self._store.read()
             self._last_number = saved.last_number
             for info in saved.alive:
-                if info.computer in by_name:
+                if info.computer in by_name and info.id not in earlier:
                     lost = replace(info, status="lost", needs_input=None)
                     self._add(by_name[info.computer], lost, None, Marks())
+        for id, kept in earlier.items():
+            self._last_number = max(self._last_number, int(id.removeprefix("sh-")))
+            if computer := by_name.get(kept.info.computer):
+                await self._take_up(computer, kept)
+            else:
+                self._ledger.drop(f"shell/{id}")
+
+    async def _take_up(self, computer: Computer, kept: KeptShell) -> None:
+        path, scrollback = checkpoint_path(computer, kept.info.id), computer.settings.scrollback_lines
+        rebuilt = await asyncio.to_thread(rebuild, kept, path, self._recordings, scrollback)
+        process, repeat = None, rebuilt.shown is not None
+        if kept.info.status == "alive":
+            process = computer.take_up(kept.token, pty=True, offset=kept.stamp.position, repeat=repeat)
+        self._add(computer, kept.info, process, Marks(kept.token), rebuilt)
 
     async def open(
         self,
@@ -123,7 +142,7 @@ class Shells:
             target = await get_target()
             interactive = [target.shell, "-l"] if computer.has("login") else [target.shell]
             argv = [target.command_shell, "-c", command] if command else interactive
-            spawn = Spawn(argv, cwd=workdir, env=_ENVIRONMENT, pty=size)
+            spawn = Spawn(argv, cwd=workdir, env=_ENVIRONMENT, pty=size, key=marks.token)
             process = await target.spawn(marks.added_to(spawn, command))
         finally:
             self._opening[computer.name] -= 1
@@ -162,9 +181,16 @@ class Shells:
             for shell in self._all.values():
                 shell.record_afresh()
 
-    def _add(self, computer: Computer, info: ShellInfo, process: Process | None, marks: Marks) -> Shell:
+    def _add(
+        self,
+        computer: Computer,
+        info: ShellInfo,
+        process: Process | None,
+        marks: Marks,
+        earlier: Rebuilt | None = None,
+    ) -> Shell:
         computer.part(ComputerShells, self)
-        shell = self._all[info.id] = Shell(computer, info, process, self._priority, marks)
+        shell = self._all[info.id] = Shell(computer, info, process, self._priority, marks, earlier)
         shell.life.add_done_callback(lambda _: self._ended(shell))
         return shell
 
@@ -176,6 +202,7 @@ class Shells:
 
     def _drop(self, shell: Shell) -> None:
         if self._all.pop(shell.info.id, None):
+            shell.keeper.drop()
             shell.computer.bus.publish(ShellRemoved(shell.info.id))
 
     async def _save(self) -> None:

@@ -79,8 +79,8 @@ class Ended(NamedTuple):
 
 
 class Marks:
-    def __init__(self) -> None:
-        self._token = token = secrets.token_hex(4)
+    def __init__(self, token: str | None = None) -> None:
+        self.token = token = token or secrets.token_hex(4)
         ended = rf"D;(?P<status>\d{{1,3}});jumpseat={token};(?P<ender>\d{{1,10}})"
         rest = r"(?P<shell>bash|zsh)[^\n\a\x1b]*+\n?(?P<text>[^\a\x1b]*+)"
         started = rf"C;jumpseat={token};(?P<pid>\d{{1,10}});(?P<before>\d{{1,3}});{rest}"
@@ -101,7 +101,7 @@ class Marks:
         return None if at < 0 else self._pattern.search(text, at)
 
     def _filled(self, code: str) -> str:
-        return code.replace("TOKEN", self._token).replace("MAX", str(MAX_COMMAND))
+        return code.replace("TOKEN", self.token).replace("MAX", str(MAX_COMMAND))
 
 
 def meaning(mark: re.Match[str]) -> Started | Ended:

@@ -13,9 +13,8 @@ from jumpseat.terminal.emulator import Emulator
 
 
 class ShellOutput:
-    def __init__(self, info: ShellInfo, emulator: Emulator) -> None:
-        self.info, self.emulator = info, emulator
-        self.transcript = Transcript()
+    def __init__(self, info: ShellInfo, emulator: Emulator, transcript: Transcript) -> None:
+        self.info, self.emulator, self.transcript = info, emulator, transcript
         self.searches = Searches()
         self.last_output = 0.0
         self._watchers: set[asyncio.Event] = set()

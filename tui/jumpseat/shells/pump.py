@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from jumpseat.shells import marks
-from jumpseat.targets.base import Reader
+from jumpseat.targets.base import Process, Reader
 from jumpseat.terminal.emulator import Emulator
 
 # The emulator skips all but the last screenful of each batch, so large batches are far cheaper. But all that
@@ -43,16 +43,20 @@ _rests = _Rests()
 class Tally:
     """A reader that knows how much of it `pump` has shown: all that it gave, when it is asked for more."""
 
-    def __init__(self, reader: Reader, on_progress: Callable[[], None]) -> None:
-        self._reader, self._on_progress = reader, on_progress
-        self._given = self.shown = 0
+    def __init__(self, process: Process, on_progress: Callable[[], None]) -> None:
+        self._process, self._on_progress = process, on_progress
+        self.shown = 0
+        self.seen_before = 0  # how far an earlier daemon may have got
+
+    @property
+    def is_repeating(self) -> bool:
+        return self._process.position <= self.seen_before
 
     async def read(self, n: int, /) -> bytes:
-        self.shown = self._given
+        self.shown = self._process.position
         self._on_progress()
-        data = await self._reader.read(n)
-        self._given += len(data)
-        return data
+        old = self.seen_before - self.shown
+        return await self._process.stdout.read(min(n, old) if old > 0 else n)
 
 
 def feed_for_a_turn(emulator: Emulator, text: str) -> tuple[int, str]:
@@ -71,8 +75,12 @@ async def pump(
     show: Callable[[str], int],
     drained: Callable[[], Awaitable[None]],
     others_are_waiting: Callable[[], bool],
+    rested: Callable[[], None] = lambda: None,
 ) -> None:
-    """Returns at the end of the output. `show` says how many characters it took, and gets whole marks."""
+    """Returns at the end of the output. `show` says how many characters it took, and gets whole marks.
+
+    `rested` is called whenever every byte that was read has been shown.
+    """
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     ended, size, careful_until, held = False, _SMALLEST_BATCH, 0.0, ""
     while not ended:
@@ -92,6 +100,8 @@ async def pump(
             elif await _someone_comes(others_are_waiting):
                 careful_until = time.monotonic() + _CAREFUL_SECONDS
                 await asyncio.sleep(_rests.after(spent))
+        if not held and not decoder.getstate()[0]:
+            rested()
         if cost:
             size = min(max(int(len(data) * _BATCH_SECONDS / cost), _SMALLEST_BATCH), _LARGEST_BATCH)
 

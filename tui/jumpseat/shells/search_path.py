@@ -9,7 +9,7 @@ import posixpath
 import re
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jumpseat.core.computer import Computer, Part
 from jumpseat.errors import JumpseatError
@@ -48,9 +48,11 @@ class SearchPath(Part):
         self._probe: asyncio.Task[_Learnt] | None = None
         self._last = _Learnt(variables={}, files={}, hangs=False)
 
-    def spawned(self, target: Target, spawn: Spawn) -> AbstractAsyncContextManager[Process]:
+    def spawned(
+        self, target: Target, spawn: Spawn, until: asyncio.Future[Any] | None = None
+    ) -> AbstractAsyncContextManager[Process]:
         """Like `running.spawned`, for a process on pipes that has those folders on its PATH."""
-        return owned(self._spawn(target, spawn))
+        return owned(self._spawn(target, spawn), until)
 
     async def _spawn(self, target: Target, spawn: Spawn) -> Process:
         probe = self._probing()

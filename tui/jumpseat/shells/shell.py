@@ -11,16 +11,20 @@ from msgspec.structs import replace
 from jumpseat.core.actors import Actor
 from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
+from jumpseat.journal.casts import Place
 from jumpseat.protocol.events import ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts, waiting
 from jumpseat.shells.commands import Commands
 from jumpseat.shells.input import MAX_UNREAD, Input
+from jumpseat.shells.keeper import Keeper
+from jumpseat.shells.kept import KeptShell, Rebuilt, Stamp
 from jumpseat.shells.keyboard import Keyboard
 from jumpseat.shells.line_editor import LineEditor
 from jumpseat.shells.marks import Marks, meaning
 from jumpseat.shells.output import ShellOutput
 from jumpseat.shells.pump import Tally, feed_for_a_turn, pump
+from jumpseat.shells.transcript import Transcript
 from jumpseat.targets.base import Process
 from jumpseat.terminal.emulator import Emulator
 
@@ -67,17 +71,24 @@ class Shell(ShellOutput):
     """
 
     def __init__(
-        self, computer: Computer, info: ShellInfo, process: Process | None, priority: Priority, marks: Marks
+        self,
+        computer: Computer,
+        info: ShellInfo,
+        process: Process | None,
+        priority: Priority,
+        marks: Marks,
+        earlier: Rebuilt | None = None,
     ) -> None:
-        self._public = Emulator(info.cols, info.rows, scrollback=computer.settings.scrollback_lines)
-        super().__init__(info, self._public)
+        scrollback = computer.settings.scrollback_lines
+        self._public = earlier.emulator if earlier else Emulator(info.cols, info.rows, scrollback=scrollback)
+        super().__init__(info, self._public, earlier.transcript if earlier else Transcript())
         self.computer, self._priority, self._marks = computer, priority, marks
         self.commands = Commands(self, computer.bus)
         self.keyboard = Keyboard(self, self.write)
         self._running: _Running | None = None
         if process is not None:
             editor = LineEditor(self, process, self.catch_up)
-            output = Tally(process.stdout, self._note_progress)
+            output = Tally(process, self._note_progress)
             keys = Input(computer, self, process, editor.before_keys)
             self._running = _Running(process=process, output=output, input=keys, editor=editor)
         self._progress = asyncio.Event()
@@ -85,8 +96,17 @@ class Shell(ShellOutput):
         self._own_size = (info.cols, info.rows)
         self._last_typed = 0.0
         self._prompt_check: asyncio.Task[None] | None = None
+        self._first_session = earlier.kept.session if earlier else computer.bus.journal.session
+        self._shown_before = 0  # characters that come again, since an earlier daemon was given them
+        stamp = earlier.kept.stamp if earlier else Stamp()
+        self._rested_at = stamp.position
+        self.keeper = Keeper(computer, info.id, process, stamp, self._describe, self._capture)
+        self.transcript.on_read = self.keeper.save
         self._start_recording()
         computer.bus.publish(ShellChanged(info))
+        if earlier is not None:
+            self._go_on_from(earlier)
+        self.keeper.save()
         self.life = computer.spawn(self._live())
 
     @property
@@ -157,6 +177,7 @@ class Shell(ShellOutput):
         async with running.input.turn:
             await running.editor.clean()
         await self.catch_up()
+        await running.process.forget(running.output.shown)  # or the next daemon could be given it in public
 
     async def catch_up(self) -> None:
         """Returns when all that the program has printed so far is on the screen."""
@@ -170,6 +191,8 @@ class Shell(ShellOutput):
         if self.emulator is not self._public:
             self._end_private(keep_screen)
             self.commands.tell()
+            self._stamp()
+            self.keeper.start_afresh()
         self.resize(*self._own_size)
 
     async def kill(self) -> None:
@@ -183,10 +206,54 @@ class Shell(ShellOutput):
             self._recorder.close(None)
         self._start_recording()
         self._recorder.output(self._public.repaint())
+        self.keeper.start_afresh()
         if self.emulator is not self._public:
             self._recorder.gap("private takeover")
         if self.life.done():
             self._recorder.close(self.info.exit_code)
+
+    def _go_on_from(self, earlier: Rebuilt) -> None:
+        kept, takeover = earlier.kept, self.computer.control.takeover
+        self._own_size, self._shown_before = kept.own_size, earlier.shown or 0
+        for identity, offset in kept.readers:
+            self.transcript.place(self.computer.actors.recall(identity), offset)
+        self._recorder.output(self._public.repaint())
+        self.keeper.start_afresh()
+        if self.is_alive:
+            self.commands.restore(kept.stamp.commands)
+        if running := self._if_alive:
+            if takeover is not None:
+                self.taken_over(private=takeover.private)
+            running.editor.restore(kept.forgetting)
+            running.process.resize(self.emulator.cols, self.emulator.rows)
+            self.resize(self.info.cols, self.info.rows)
+
+    def _describe(self, stamp: Stamp) -> KeptShell:
+        readers = self.transcript.positions().items()
+        return KeptShell(
+            info=self.info,
+            token=self._marks.token,
+            session=self._first_session,
+            own_size=self._own_size,
+            stamp=stamp,
+            readers=tuple(
+                (reader.identity, offset) for reader, offset in readers if isinstance(reader, Actor)
+            ),
+            forgetting=tuple(self._running.editor.forgetting) if self._running else (),
+        )
+
+    def _capture(self) -> tuple[Place, Emulator, Transcript]:
+        return self._recorder.place, self._public.copy(), self.transcript.copy()
+
+    def _rested(self) -> None:
+        assert self._running is not None
+        self._rested_at = self._running.process.position
+        if self.emulator is self._public and not self._running.editor.is_hiding:
+            self._stamp()
+
+    def _stamp(self) -> None:
+        offset = self.transcript.end - self._shown_before
+        self.keeper.rested(Stamp(self._rested_at, offset, self.commands.so_far()))
 
     @property
     def _if_alive(self) -> _Running | None:
@@ -221,11 +288,17 @@ class Shell(ShellOutput):
         self._recorder.output(repaint)
 
     async def _live(self) -> None:
-        running, status = self._running, None
+        running, status = self._running, self.info.exit_code
         try:
             if running is not None:
-                await pump(running.output, self._show, self._drained, self._others_are_waiting)
+                await self.keeper.ready()
+                if found := await running.process.found():
+                    running.output.seen_before = found.seen
+                    self._shown_before *= found.start == self._rested_at
+                    self._note_output()
+                await pump(running.output, self._show, self._drained, self._others_are_waiting, self._rested)
                 status = (await running.process.wait()).status
+                await self.keeper.settle()
         finally:
             if running is not None:
                 running.process.close()
@@ -242,6 +315,7 @@ class Shell(ShellOutput):
         self._progress.set()
 
     async def _drained(self) -> None:
+        await self.keeper.ready()
         await self._recorder.drained()
         await self.searches.near(self.transcript.end)
 
@@ -259,6 +333,9 @@ class Shell(ShellOutput):
                 self._note_output()
                 return mark.end()
             text = text[: mark.start()]
+        if taken := min(self._shown_before, len(text)):
+            self._shown_before -= taken
+            return taken
         if editor.is_hiding:
             taken, text = editor.hide(text)
             replies = self.emulator.feed(text)
@@ -271,7 +348,7 @@ class Shell(ShellOutput):
         elif text:
             self.transcript.append(text)
             self._recorder.output(text)
-        if replies:
+        if replies and not self._running.output.is_repeating:
             self._running.input.reply(replies.encode())
         self._note_output()
         return taken
@@ -301,6 +378,7 @@ class Shell(ShellOutput):
     def _update(self, **changes: Any) -> None:
         before, self.info = self.info, replace(self.info, **changes)
         if self.info != before:
+            self.keeper.save()
             self.computer.bus.publish(ShellChanged(self.info))
         self._notify()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 KEPT = 2_000_000  # characters
@@ -21,12 +21,27 @@ class _Place:
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, start: int = 0) -> None:
         self._chunks: deque[str] = deque()
-        self.start = 0
-        self.end = 0
+        self.start = self.end = start
         self._beginning = _Place(0)
         self._places: dict[Hashable, _Place] = {}
+        self.on_read: Callable[[], None] = lambda: None
+
+    def copy(self) -> Transcript:
+        """Of its text alone."""
+        other = Transcript(self.start)
+        other._chunks, other.end = self._chunks.copy(), self.end
+        return other
+
+    def renumber(self, missing: int) -> None:
+        self.start, self.end = self.start + missing, self.end + missing
+
+    def positions(self) -> dict[Hashable, int]:
+        return {reader: place.offset for reader, place in self._places.items()}
+
+    def place(self, reader: Hashable, offset: int) -> None:
+        self._places[reader] = _Place(min(offset, self.end))
 
     def append(self, text: str) -> None:
         if self._chunks and len(self._chunks[-1]) < _MERGE_BELOW:
@@ -65,6 +80,7 @@ class Transcript:
         self._places[reader] = _Place(self.end)
         if len(self._places) > _MAX_READERS:
             del self._places[next(iter(self._places))]
+        self.on_read()
         return excerpt
 
     def _since(self, place: _Place) -> Excerpt:

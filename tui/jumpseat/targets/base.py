@@ -6,10 +6,11 @@ import stat
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Access
+from jumpseat.protocol.records import Access, Record
 
 FileKind = Literal["file", "folder", "fifo", "socket", "device"]
 Stamp = tuple[int, float] | None  # a file's size and time of change; None where it cannot be seen
@@ -38,6 +39,36 @@ class Spawn:
     has_input: bool = True  # False puts /dev/null in the place of the first pipe, which rg would search
     # Without a PTY: files whose change refuses the start with ESTALE, to save a `stat`'s round trip.
     unchanged: Mapping[str, Stamp] = field(default_factory=dict)
+    key: str | None = None  # With one it outlives the daemon where it can, for `take_up` to find.
+
+
+class Foothold(Record, frozen=True):
+    """Where a guest waits, and what a later daemon must know before it has reached it. It is stored."""
+
+    address: str  # its socket's name
+    facts: tuple[str, str, str, str, str]  # home, workdir, shell, command_shell and python
+    is_remote: bool = False
+    pid: int = 0  # of its launcher, if that is on this machine
+    proxy_port: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lasting:
+    """Asks for a target whose work outlives the daemon and the link."""
+
+    sockets: Path  # a private folder
+    seconds: float
+    earlier: Foothold | None = None  # to go on with, in place of a new one
+
+
+class Found(Record, frozen=True):
+    """A process that was taken up, as it was then."""
+
+    start: int  # where `stdout` goes on. Anything between that and the offset that was asked for is lost.
+    seen: int  # how far an earlier daemon may have read
+    env: dict[str, str]
+    is_running: bool
+    has_all_input: bool
 
 
 @dataclass(frozen=True)
@@ -141,9 +172,21 @@ class Process(ABC):
     async def terminal(self) -> Terminal | None:
         """Its PTY, once what was written has got there. None if it has ended or the target cannot tell."""
 
+    @property
+    @abstractmethod
+    def position(self) -> int:
+        """How many of the bytes that it has printed `stdout` has got past."""
+
+    async def found(self) -> Found | None:
+        """None unless it was taken up, and was still there."""
+        return None
+
+    async def forget(self, offset: int) -> None:  # noqa: B027
+        """What it printed before this `position` is never to be given to a later daemon."""
+
     @abstractmethod
     async def printed(self) -> int:
-        """How many bytes `stdout` will have given in all when it has given what is in its PTY or on its way.
+        """The `position` when `stdout` has given what is in its PTY or on its way.
 
         `stdout` must be read meanwhile. It ends short of that count if the target is lost.
         """
@@ -183,6 +226,12 @@ class Host(Protocol):
     def lost(self, cause: str) -> None:
         """The target is gone for a reason other than `close`. The daemon makes a new one at the next call."""
 
+    def away(self, cause: str) -> None:
+        """Its link is down, and its work goes on. `back` or `lost` follows."""
+
+    def back(self) -> None:
+        """It has reached its guest again, or an earlier daemon's for the first time."""
+
     def gate(self) -> Gate: ...
 
 
@@ -193,6 +242,12 @@ class Nobody:
         return None
 
     def lost(self, cause: str) -> None:
+        pass
+
+    def away(self, cause: str) -> None:
+        pass
+
+    def back(self) -> None:
         pass
 
     def gate(self) -> Gate:
@@ -213,10 +268,26 @@ class Target(ABC):
     command_shell: str  # bash where there is one, else sh
     python = "python3"  # for Jumpseat's own scripts, which must not depend on a project's choice of one
     measuring_seconds = 3.0  # how often `measure` is cheap enough
+    foothold: Foothold | None = None  # once it has started, if it outlives the daemon
+    caveat = ""  # for agents, if it was asked to and cannot
+    is_out_of_reach = False  # after `close`, if that could not tell it to end
 
     @abstractmethod
     async def start(self) -> None:
-        """Raises `JumpseatError` with the cause and the next step."""
+        """Raises `JumpseatError` with the cause and the next step. It does not wait for an earlier guest."""
+
+    def linger(self, seconds: float) -> None:  # noqa: B027
+        """How long its work waits for a daemon or a link. Until this is called, it does not."""
+
+    async def reach(self) -> None:  # noqa: B027
+        """Tries for a link that is down, and raises why there is none."""
+
+    def take_up(self, key: str, *, pty: bool, offset: int | None = 0, repeat: bool = True) -> Process | None:
+        """What an earlier daemon spawned with `key`, with its output from `offset`, or else from now on.
+
+        Without `repeat`, all that may have been read before is left out.
+        """
+        return None
 
     @abstractmethod
     async def close(self) -> None:

@@ -10,14 +10,15 @@ import stat
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from jumpseat.errors import JumpseatError
 from jumpseat.targets import etc, host_system, layout, packages, toolchains, user_namespaces
-from jumpseat.targets.base import Host
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, to_the_end
+from jumpseat.targets.base import Host, Lasting
+from jumpseat.targets.hosted import HostedTarget, Launch, to_the_end
 from jumpseat.targets.mounts import check_mounts, own_places
-from jumpseat.targets.shipping import python_command
+from jumpseat.targets.shipping import guest_program, python_command
 
 UID = 1000  # Not root, under which Chromium refuses to use its own sandbox.
 OTHERWISE = (
@@ -39,14 +40,23 @@ class BubblewrapTarget(HostedTarget):
     noun = "The sandbox"
 
     def __init__(
-        self, inside: layout.Layout, folder: Path, host: Host, environment: Mapping[str, str] = os.environ
+        self,
+        inside: layout.Layout,
+        folder: Path,
+        host: Host,
+        environment: Mapping[str, str] = os.environ,
+        lasting: Lasting | None = None,
     ) -> None:
-        super().__init__(host)
+        super().__init__(host, lasting)
         self._inside, self._folder = inside, folder
         self._environment = environment  # the person's, which says where things are; nothing inside sees it
 
     async def _prepare(self) -> Launch:
         return await to_the_end(self._plan)
+
+    def _outliving(self, launch: Launch, listener: int) -> Launch:
+        """It dies with its parent, so that it can be forced to. A shell stands in for the daemon as that."""
+        return replace(launch, argv=["/bin/sh", "-c", '"$@"; exit', "sh", *launch.argv, str(listener)])
 
     def _plan(self) -> Launch:
         inside, bwrap = self._inside, find(self._environment)

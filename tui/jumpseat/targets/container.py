@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import os
+import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +16,12 @@ from jumpseat.errors import JumpseatError
 from jumpseat.paths import write_private
 from jumpseat.settings import Container
 from jumpseat.targets import container_store, etc, layout
-from jumpseat.targets.base import Host
+from jumpseat.targets.base import Host, Lasting
 from jumpseat.targets.container_store import MARK, OWNER_LABEL
 from jumpseat.targets.engine import ADVICE, Engine, Traits
-from jumpseat.targets.hosted import HostedTarget, Launch, guest_program, to_the_end
+from jumpseat.targets.hosted import HostedTarget, Launch, to_the_end
 from jumpseat.targets.mounts import check_mounts
-from jumpseat.targets.shipping import python_command
+from jumpseat.targets.shipping import guest_program, python_command
 
 # What a package manager needs. Both engines give these and more by default.
 _ROOTS_RIGHTS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID SYS_CHROOT"
@@ -45,11 +48,17 @@ class ContainerTarget(HostedTarget):
         host: Host,
         settings: Container,
         environment: Mapping[str, str],
+        lasting: Lasting | None = None,
     ) -> None:
-        super().__init__(host)
+        super().__init__(host, lasting)
         self._inside, self._options, self._folder, self._settings = inside, options, folder, settings
-        self._engine = Engine(settings, environment)
+        self._environment = environment
         self._name = f"jumpseat-{inside.name}-{os.urandom(4).hex()}"
+
+    @functools.cached_property
+    def _engine(self) -> Engine:
+        """A daemon that cannot find it can still take up a container that runs."""
+        return Engine(self._settings, self._environment)
 
     async def _prepare(self) -> Launch:
         inside, engine = self._inside, self._engine
@@ -83,6 +92,10 @@ class ContainerTarget(HostedTarget):
             # What the machine's real root makes in a mount, the person can then change through its group.
             umask=0o002 if as_root and os.getuid() and not traits.is_rootless else None,
         )
+
+    def _outliving(self, launch: Launch, listener: int) -> Launch:
+        holder = [sys.executable, "-P", "-m", "jumpseat.targets.holder", str(listener)]
+        return replace(launch, argv=[*holder, *launch.argv], program=b"")
 
     def _confinement(self, traits: Traits) -> list[str]:
         inside, limits = self._inside, self._options
@@ -171,7 +184,7 @@ class ContainerTarget(HostedTarget):
             with contextlib.suppress(OSError):  # It has ended, and `--rm` has removed any that is not kept.
                 (self._folder / MARK).unlink()
         else:
-            await container_store.remove_left(self._folder, self._settings, self._engine.environment)
+            await container_store.remove_left(self._folder, self._settings, self._environment)
 
 
 def _including(file: str) -> bytes:

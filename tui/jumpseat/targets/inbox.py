@@ -30,10 +30,14 @@ class Inbox:
     def clear(self) -> None:
         self._buffer.clear()
 
-    async def read(self, n: int, /) -> bytes:
+    async def ready(self) -> None:
+        """Returns when `read` would at once."""
         while not self._buffer and not self.ended:
             self._ready.clear()
             await self._ready.wait()
+
+    async def read(self, n: int, /) -> bytes:
+        await self.ready()
         data = bytes(memoryview(self._buffer)[:n])
         del self._buffer[:n]
         self._consumed(len(data))

@@ -33,22 +33,6 @@ def open_terminal(argv: list[str], cwd: str, env: dict[str, str], cols: int, row
     return child.pid, master
 
 
-def main() -> None:
-    """Whichever of the two processes is killed, the other ends what was started."""
-    processes.reset_signals()
-    processes.adopt_orphans()
-    guest = os.fork()
-    if guest == 0:
-        server.main(open_terminal)
-    os.close(0)
-    os.close(1)
-    signal.signal(signal.SIGTERM, lambda *_: os.kill(guest, signal.SIGKILL))
-    status = os.waitpid(guest, 0)[1]
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if status:
-        processes.end_all(())
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    main()
+    processes.keep(lambda: server.main(open_terminal))
+    os._exit(0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable
+from typing import Any
 
 from jumpseat.targets.base import Process, Reader, Spawn, Target
 
@@ -21,6 +22,7 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
 }
 
+_CLOSE_SECONDS = 0.01  # so that the result goes first
 _FLOOD_BYTES = 4096
 _FLOOD_PAUSE = 0.05
 
@@ -31,15 +33,21 @@ def spawned(target: Target, spawn: Spawn) -> contextlib.AbstractAsyncContextMana
 
 
 @contextlib.asynccontextmanager
-async def owned(starting: Awaitable[Process]) -> AsyncIterator[Process]:
+async def owned(
+    starting: Awaitable[Process], until: asyncio.Future[Any] | None = None
+) -> AsyncIterator[Process]:
+    """If all goes well, it is kept `until` that is done, for the next daemon if this one dies first."""
     process = await starting
     try:
         yield process
     except BaseException:
-        await asyncio.shield(process.kill())
+        with contextlib.closing(process):
+            await asyncio.shield(process.kill())
         raise
-    finally:
+    if until is None:
         process.close()
+    else:
+        until.add_done_callback(lambda _: until.get_loop().call_later(_CLOSE_SECONDS, process.close))
 
 
 async def pieces(reader: Reader) -> AsyncIterator[bytes]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import socket
 from pathlib import Path
 
 # An image then needs nothing installed, and `pgrep -f` has no words to match here.
@@ -23,13 +25,14 @@ for name, source in %a:
     module.__package__ = top
     exec(compile(source, top + "/" + name + ".py", "exec"), module.__dict__)
     setattr(package, name, module)
-package.server.main()
+module.main()
 """
+_GUEST = "wire loop streams link pumps kept files processes terminals usage world server"
 
 
 @functools.cache
 def program(package: Path, modules: tuple[str, ...]) -> bytes:
-    """What `BOOTSTRAP` expects on its stdin. Each module may import those before it, and one is `server`."""
+    """What `BOOTSTRAP` reads. Each module may import those before it. The last has `main`."""
     sources = [(name, (package / f"{name}.py").read_text("utf-8")) for name in modules]
     return (_LOADER % (package.name, sources)).encode() + b"\0"
 
@@ -37,3 +40,24 @@ def program(package: Path, modules: tuple[str, ...]) -> bytes:
 def python_command(python: str) -> list[str]:
     """The words that start a Python which is then sent a `program`, and answers with one zero byte."""
     return [python, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP]
+
+
+def guest_program(*more: str) -> bytes:
+    return program(Path(__file__).with_name("guest"), (*_GUEST.split(), *more))
+
+
+def stream_pairs() -> list[tuple[socket.socket, socket.socket]]:
+    """This side and the guest's, of its stdin and of its stdout.
+
+    A socket that is closed with data unread gives its peer an error instead of an end, and podman does not
+    pass that on. With one socket for both, a killed daemon's container would go on running.
+    """
+    pairs = [socket.socketpair(), socket.socketpair()]
+    for end in (pairs[0][0], pairs[1][1]):
+        widen(end)
+    return pairs
+
+
+def widen(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024 * 1024)

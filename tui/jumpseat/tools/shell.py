@@ -107,6 +107,8 @@ async def compute_shell(call: Call, params: ShellParams, shells: Shells) -> Json
         shell = shells.get(call.actor, params.session_id or "")
     if params.op == "peek":
         return _peek(shell, params)
+    if params.op in ("write", "kill"):
+        await call.computer.reach()
     if params.op == "kill":
         call.check_control()
         await call.computer.effects.carry_out(shell.kill())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from jumpseat import clock
 from jumpseat.away.presence import Presence
 from jumpseat.core.bus import Bus
+from jumpseat.core.computers import Computers
 from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.questions import Questions
 from jumpseat.core.sessions import Sessions
@@ -25,6 +26,7 @@ MAX_PAGE = 5000
 @dataclass(kw_only=True)
 class SessionRequests:
     bus: Bus
+    computers: Computers
     sessions: Sessions
     settings: LiveSettings
     questions: Questions
@@ -45,6 +47,10 @@ class SessionRequests:
             asks=tuple(state.asks.values()),
             viewers=self.presence.viewers,
             time=clock.now(),
+            continues=state.continues,
+            waiting={
+                each.name: each.info.cause for each in self.computers if each.is_away and each.info.cause
+            },
         )
 
     @handles(rq.GetState)

@@ -86,7 +86,14 @@ class Agents:
             return Workspace(warning=str(error))
 
     async def connect(
-        self, name: str, scope: Scope, workspace: Workspace, *, origin: str, client: Client
+        self,
+        name: str,
+        scope: Scope,
+        workspace: Workspace,
+        *,
+        origin: str,
+        client: Client,
+        pid: int | None = None,
     ) -> ToolboxConnection:
         while True:
             approval, toolsets = self.settings.current.approval, self.toolsets(scope)
@@ -94,7 +101,7 @@ class Agents:
             listing = await asyncio.to_thread(self.listing, toolsets, scope, workspace, client)
             if approval == self.settings.current.approval:
                 break
-        connection = ToolboxConnection(self, name, scope, listing, origin=origin, client=client)
+        connection = ToolboxConnection(self, name, scope, listing, origin=origin, client=client, pid=pid)
         self.open.add(connection)
         budget = self.settings.current.skill_catalog_bytes
         if menu.is_worth_telling(listing.menu, budget):
@@ -150,11 +157,19 @@ class ToolboxConnection(AgentConnection):
     """A few tools are listed, and the rest wait in the toolbox. `Agents.connect` makes it."""
 
     def __init__(
-        self, agents: Agents, name: str, scope: Scope, listing: Listing, *, origin: str, client: Client
+        self,
+        agents: Agents,
+        name: str,
+        scope: Scope,
+        listing: Listing,
+        *,
+        origin: str,
+        client: Client,
+        pid: int | None = None,
     ) -> None:
         name, computers = scope.name or name, scope.computers or None
         super().__init__(
-            agents.pipeline, agents.actors, name, computers=computers, origin=origin, client=client
+            agents.pipeline, agents.actors, name, computers=computers, origin=origin, client=client, pid=pid
         )
         self._agents, self._scope, self._listing = agents, scope, listing
         self.instructions = listing.instructions

@@ -34,11 +34,12 @@ class AgentConnection:
         computers: tuple[str, ...] | None = None,
         origin: str = "",
         client: Client = SCRIPT,
+        pid: int | None = None,
     ) -> None:
         self.pipeline, self.client, self._actors = pipeline, client, actors
         self.on_list_changed: Callable[[], None] = lambda: None
         self.on_offers_changed: Callable[[], None] = lambda: None
-        self._connect = partial(actors.connect, name, computers=computers, origin=origin)
+        self._connect = partial(actors.connect, name, computers=computers, origin=origin, pid=pid)
         self._actor: Actor | None = None
 
     @property

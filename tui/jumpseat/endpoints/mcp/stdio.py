@@ -32,6 +32,11 @@ _RESTARTED = (
     "Jumpseat's daemon was restarted. Computers and their files are as they were, but open shells and "
     "running commands have ended, and earlier operation ids are no longer known."
 )
+_TAKEN_UP = (
+    "Jumpseat's daemon was restarted. Shells, commands, runs and desktops went on. Attached servers start "
+    "afresh, a sandbox's network connections were cut, and earlier links, output ids, frames and refs "
+    "are void."
+)
 
 
 class _Hello(Record, frozen=True):
@@ -40,6 +45,7 @@ class _Hello(Record, frozen=True):
     resumed: bool = False
     wakes: bool = False  # The relay takes `relay.WAKE` for itself.
     conversation: bool = False  # The relay sends `relay.HEARD`.
+    pid: int | None = None
     timeout_ms: int | None = None
     tokens: int | None = None
 
@@ -112,11 +118,13 @@ async def serve_relay(
 
     async def connect(name: str) -> AgentConnection:
         client, origin = hello.client(name), hello.scope.folder or ""
-        connection = await agents.connect(name, hello.scope, workspace, origin=origin, client=client)
+        connection = await agents.connect(
+            name, hello.scope, workspace, origin=origin, client=client, pid=hello.pid
+        )
         if hello.wakes and client.is_known:
             connection.actor.on_change = Waker(agents.settings, connection.actor, wake).review
         if hello.resumed:
-            connection.actor.tell(_RESTARTED)
+            connection.actor.tell(_TAKEN_UP if agents.bus.state.continues else _RESTARTED)
         if hello.conversation and incoming.conversation is None:
             incoming.conversation = connection.record_conversation()
         return connection

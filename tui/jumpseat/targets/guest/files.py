@@ -91,3 +91,11 @@ def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise OSError(error.errno, error.strerror, path) from None
+
+
+def stamp(path: str) -> list[float] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return [found.st_size, found.st_mtime]

@@ -13,6 +13,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+_DAY = 86400.0  # The system takes no timeout of more than some weeks.
+
 
 class Loop:
     def __init__(self) -> None:
@@ -60,7 +62,7 @@ class Loop:
 
     def turn(self) -> None:
         """Waits for something to happen, and handles it."""
-        timeout = max(0.0, self._timers[0][0] - time.monotonic()) if self._timers else None
+        timeout = min(max(0.0, self._timers[0][0] - time.monotonic()), _DAY) if self._timers else None
         for key, events in self._selector.select(timeout):
             for side, event in enumerate((selectors.EVENT_READ, selectors.EVENT_WRITE)):
                 # Looked up afresh, because an earlier action may have closed this descriptor.

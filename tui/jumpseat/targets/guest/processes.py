@@ -147,6 +147,14 @@ def reads_password(master: int) -> bool:
     return bool(flags & termios.ICANON) and not flags & termios.ECHO
 
 
+def exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return error.errno != errno.ESRCH
+    return True
+
+
 def table() -> dict[int, Entry]:
     """Every process that can be seen, by pid."""
     found = {}
@@ -227,3 +235,19 @@ def end_all(sessions: Collection[int]) -> None:
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
+
+
+def keep(serve: Callable[[], None]) -> None:
+    """Serves in a child. Whichever of the two processes is killed, the other ends what was started."""
+    reset_signals()
+    adopt_orphans()
+    guest = os.fork()
+    if guest == 0:
+        serve()
+    os.close(0)
+    os.close(1)
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(guest, signal.SIGKILL))
+    status = os.waitpid(guest, 0)[1]
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if status:
+        end_all(())

@@ -13,7 +13,7 @@ from .loop import Loop
 
 Send = Callable[[int, int, bytes], None]
 
-_CHUNK = 256 * 1024
+CHUNK = 256 * 1024
 # A PTY yields 4 KiB a read at most. During a flood those are gathered, so that the daemon wakes less often.
 _FLOOD_BYTES = 1024
 _GATHER_SECONDS = 0.004
@@ -38,11 +38,12 @@ class Pump:
         self._owes_eof = self._reading
         self._writing = kind != "pipe" or credit is None
         self._discarding = False
-        self._input_ends = False
+        self.input_ends = False
         self._released = False
         self._sent = 0
         self._output = bytearray()
         self._input = bytearray()
+        self._unpaid = 0  # bytes at its start that another daemon sent, and this one gets no credit for
         self._gather_until = 0.0
         self._gathering = False
         self._update()
@@ -61,8 +62,7 @@ class Pump:
         return bool(self._input)
 
     def drop_input(self) -> None:
-        if self._input and not self._released:
-            self._send(wire.CREDIT, self._channel, wire.COUNT.pack(len(self._input)))
+        self._pay(len(self._input))
         self._input.clear()
         self._update()
 
@@ -74,7 +74,7 @@ class Pump:
         return self._sent + len(self._output)
 
     def end_input(self) -> None:
-        self._input_ends = True
+        self.input_ends = True
         if self._writing:
             self._writable()
 
@@ -99,6 +99,18 @@ class Pump:
         else:
             self._abandon()
 
+    def _pay(self, count: int) -> None:
+        if count > self._unpaid and not self._released:
+            self._send(wire.CREDIT, self._channel, wire.COUNT.pack(count - self._unpaid))
+        self._unpaid = max(self._unpaid - count, 0)
+
+    def _room(self) -> int:
+        """How much output to hold."""
+        return min(self._credit, CHUNK)
+
+    def _emit(self, data: bytes) -> None:
+        self._send(wire.DATA, self._channel, data)
+
     def _abandon(self) -> None:
         self._break_input()
         self._update()
@@ -112,7 +124,7 @@ class Pump:
     def _read(self, until: int) -> None:
         while self._reading and len(self._output) < until:
             try:
-                data = os.read(self.fd, min(_CHUNK, until - len(self._output)))
+                data = os.read(self.fd, min(CHUNK, until - len(self._output)))
             except BlockingIOError:
                 return
             except OSError:  # a PTY ends with EIO, a socket may with ECONNRESET
@@ -123,11 +135,11 @@ class Pump:
     def _readable(self) -> None:
         if self._discarding:
             kept = len(self._output)
-            self._read(kept + _CHUNK)
+            self._read(kept + CHUNK)
             del self._output[kept:]
             self._update()
             return
-        room = min(self._credit, _CHUNK)
+        room = self._room()
         self._read(room)
         wait = self._gather_until - time.monotonic()
         if wait <= 0 or not self._reading or len(self._output) >= room:
@@ -142,7 +154,7 @@ class Pump:
 
     def _flush(self) -> None:
         if count := min(len(self._output), self._credit):
-            self._send(wire.DATA, self._channel, bytes(memoryview(self._output)[:count]))
+            self._emit(bytes(memoryview(self._output)[:count]))
             del self._output[:count]
             self._credit -= count
             self._sent += count
@@ -158,9 +170,8 @@ class Pump:
             if self._input:
                 count = os.write(self.fd, self._input)
                 del self._input[:count]
-                if count and not self._released:
-                    self._send(wire.CREDIT, self._channel, wire.COUNT.pack(count))
-            if self._input_ends and not self._input:
+                self._pay(count)
+            if self.input_ends and not self._input:
                 self._shut_input()
         except BlockingIOError:
             # A PTY whose far end is closed and full stays "ready" for ever.
@@ -181,7 +192,7 @@ class Pump:
     def _update(self) -> None:
         if self.fd < 0:
             return
-        wants = self._reading and (self._discarding or self._credit > len(self._output))
+        wants = self._reading and (self._discarding or self._room() > len(self._output))
         self._loop.watch(self.fd, self._readable if wants else None, self._writable if self._input else None)
         if not self._reading and not self._writing:
             os.close(self.fd)

@@ -1,4 +1,4 @@
-"""Answers the daemon's requests until its stream ends, and then ends every process."""
+"""Answers a daemon's requests for as long as one may come, and then ends every process."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import contextlib
 import errno
 import json
 import os
-import pwd
 import signal
 import socket
 import sys
@@ -14,97 +13,116 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from . import files, processes, terminals, usage, wire
+from . import files, processes, terminals, usage, wire, world
+from .kept import KeptPump
+from .link import Link
 from .loop import Loop
 from .pumps import Pump
+from .streams import Direct, take_standard_streams, to_nowhere
 
 # How long a background child may add to the output of a process that has ended, as `> >(tee log)` does.
 LATE_OUTPUT_SECONDS = 0.1
-CONNECT_SECONDS = 10
 _REMEMBERED_SESSIONS = 1000
 
 
 class Child:
-    def __init__(self, pid: int, channel: int) -> None:
-        self.pid = pid
-        self.channel = channel
+    def __init__(self, pid: int, channel: int, key: str | None, env: dict[str, str]) -> None:
+        self.pid, self.channel, self.key, self.env = pid, channel, key, env
         self.pumps: list[Pump] = []
-        self.running = True
+        self.status: int | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.status is None
+
+    @property
+    def kept_pumps(self) -> list[KeptPump]:
+        return [pump for pump in self.pumps if isinstance(pump, KeptPump)]
 
 
 class Server:
     """Each `op_` method serves the request of that name. A process on pipes takes three channels in a row."""
 
-    def __init__(self, open_terminal: processes.OpenTerminal) -> None:
+    def __init__(self, open_terminal: processes.OpenTerminal, listener: int | None) -> None:
         self._open_terminal = open_terminal
         self._loop = Loop()
-        self._parser = wire.Parser(2**32)
-        self._outgoing = bytearray()
-        self._serving = True
         self._pumps: dict[int, Pump] = {}
         self._children: dict[int, Child] = {}  # by channel, until that is closed
         self._running: dict[int, Child] = {}  # by pid
+        self._unclaimed: dict[str, Child] = {}  # by key: what an earlier daemon had kept
         self._ended: deque[int] = deque(maxlen=_REMEMBERED_SESSIONS)
+        self._resets = 0
         self._env: dict[str, str] = {}
         self._home = self._workdir = "/"
         self._listener: socket.socket | None = None
-        # Moved aside, so that nothing printed by accident can land among the packets.
-        self._in, self._out = os.dup(0), os.dup(1)
-        null = os.open(os.devnull, os.O_RDWR)
-        os.dup2(null, 0)
-        os.dup2(null, 1)
-        os.close(null)
-        os.set_blocking(self._out, False)
+        self._daemon: Direct | Link
+        if listener is None:
+            self._daemon = Direct(self._loop, take_standard_streams(), self._receive)
+        else:
+            to_nowhere(0, 1)
+            self._daemon = Link(self._loop, listener, self._receive)
+        self._send = self._daemon.send
 
     def run(self) -> None:
         self._loop.on_signal(signal.SIGCHLD, self._reap)
-        self._loop.watch(self._in, self._receive, None)
         try:
-            while self._serving:
+            while not self._daemon.is_over:
                 self._loop.turn()
-                self._transmit()
+                self._daemon.flush()
         finally:
             # A number that is in use again no longer names one of our sessions.
-            processes.end_all({*self._running, *(pid for pid in self._ended if not _exists(pid))})
+            processes.end_all({*self._running, *(pid for pid in self._ended if not processes.exists(pid))})
 
-    def _send(self, kind: int, channel: int, payload: bytes = b"") -> None:
-        self._outgoing += wire.HEADER.pack(kind, channel, len(payload))
-        self._outgoing += payload
+    def _receive(self, kind: int, channel: int, payload: bytes) -> None:
+        if kind == wire.REQUEST:
+            self._request(channel, payload)
+        elif kind == wire.CLOSE:
+            self._close(channel)
+        elif kind == wire.RESET:
+            self._reset()
+        elif kind in (wire.AWAY, wire.BACK):
+            for child in self._children.values():
+                for kept in child.kept_pumps:
+                    kept.set_away(kind == wire.AWAY)
+        elif pump := self._pumps.get(channel):
+            if kind == wire.DATA:
+                pump.write(payload)
+            elif kind == wire.CREDIT:
+                pump.add_credit(*wire.COUNT.unpack(payload))
+            elif kind == wire.EOF:
+                pump.end_input()
+            elif kind == wire.RESIZE and pump.fd >= 0:
+                with contextlib.suppress(OSError):
+                    processes.resize(pump.fd, *wire.SIZE.unpack(payload))
 
-    def _transmit(self) -> None:
-        try:
-            if self._outgoing:
-                del self._outgoing[: os.write(self._out, self._outgoing)]
-        except BlockingIOError:
-            pass
-        except OSError:
-            self._serving = False
-        self._loop.watch(self._out, None, self._transmit if self._outgoing else None)
+    def _reset(self) -> None:
+        """Sets the kept processes aside, and ends all else that the daemon had open."""
+        self._resets += 1
+        for child in set(self._children.values()):
+            if child.key is None:
+                self._discard(child)
+                continue
+            if earlier := self._unclaimed.get(child.key):
+                self._discard(earlier)
+            self._unclaimed[child.key], child.channel = child, 0
+            for kept in child.kept_pumps:
+                kept.detach()
+        for pump in self._pumps.values():
+            if pump.kind == "socket":
+                pump.release(keep_draining=False)
+        self._pumps.clear()
+        self._children.clear()
+        if self._listener is not None:
+            self._loop.watch(self._listener.fileno(), None, None)
+        self._send(wire.RESET, 0)
 
-    def _receive(self) -> None:
-        try:
-            data = os.read(self._in, 256 * 1024)
-        except BlockingIOError:
-            return
-        except OSError:
-            data = b""
-        if not data:
-            self._serving = False
-        for kind, channel, payload in self._parser.feed(data):
-            if kind == wire.REQUEST:
-                self._request(channel, payload)
-            elif kind == wire.CLOSE:
-                self._close(channel)
-            elif pump := self._pumps.get(channel):
-                if kind == wire.DATA:
-                    pump.write(payload)
-                elif kind == wire.CREDIT:
-                    pump.add_credit(*wire.COUNT.unpack(payload))
-                elif kind == wire.EOF:
-                    pump.end_input()
-                elif kind == wire.RESIZE and pump.fd >= 0:
-                    with contextlib.suppress(OSError):
-                        processes.resize(pump.fd, *wire.SIZE.unpack(payload))
+    def _discard(self, child: Child) -> None:
+        """It is killed first, or it would take the end of half its input for the end of it all."""
+        child.channel = 0
+        if child.running:
+            processes.kill({child.pid})
+        for pump in child.pumps:
+            pump.release(keep_draining=not child.running)
 
     def _request(self, channel: int, payload: bytes) -> None:
         head, _, data = payload.partition(b"\n")
@@ -139,11 +157,17 @@ class Server:
     ) -> None:
         """A slow disk or a full listen queue must not hold up the shells."""
 
+        resets = self._resets
+
+        def answer(how: Callable[..., None], outcome: object) -> None:
+            if resets == self._resets:  # The next daemon has channels of the same numbers.
+                how(channel, outcome)
+
         def attempt() -> Callable[[], None]:
             try:
-                return partial(then or self._reply, channel, work())
+                return partial(answer, then or self._reply, work())
             except Exception as error:
-                return partial(self._fail, channel, error)
+                return partial(answer, self._fail, error)
 
         self._loop.in_thread(attempt)
 
@@ -163,7 +187,7 @@ class Server:
                     self._exited(child, os.waitstatus_to_exitcode(found[1]))
 
     def _exited(self, child: Child, status: int) -> None:
-        child.running = False
+        child.status = status
         self._ended.append(child.pid)
         if child.channel in self._children:
             self._send(wire.EXIT, child.channel, wire.STATUS.pack(status))
@@ -187,14 +211,10 @@ class Server:
         if listen:
             self._listener = socket.create_server(("127.0.0.1", listen), backlog=1024)
             self._listener.setblocking(False)
-        folders = [*os.get_exec_path(self._env), "/bin"]
-        bash = _first_program([os.path.join(folder, "bash") for folder in folders if folder.startswith("/")])
-        shell = _first_program([self._env.get("SHELL") or _login_shell()]) or bash or "/bin/sh"
+        shell, command_shell = world.shells(self._env)
         self._env.setdefault("SHELL", shell)
-        facts = {"home": self._home, "workdir": self._workdir, "shell": shell}
-        self._reply(
-            channel, {**facts, "command_shell": bash or "/bin/sh", "python": sys.executable or "python3"}
-        )
+        facts = {"home": self._home, "workdir": self._workdir, "shell": shell, "command_shell": command_shell}
+        self._reply(channel, {**facts, "python": sys.executable or "python3"})
 
     def op_ping(self, channel: int) -> None:
         self._reply(channel)
@@ -212,9 +232,10 @@ class Server:
         has_input: bool,
         unchanged: dict[str, list[float] | None],
         window: int,
+        key: str | None,
     ) -> None:
         for path, stamp in unchanged.items():
-            if _stamp(self._path(path)) != stamp:
+            if files.stamp(self._path(path)) != stamp:
                 raise files.refusal(errno.ESTALE, path)
         cwd = self._path(cwd)
         processes.require_folder(cwd)
@@ -227,17 +248,46 @@ class Server:
             fds = [master]
         else:
             pid, fds = processes.open_pipes(argv, cwd, env, has_input)
-        child = self._running[pid] = Child(pid, channel)
+        child = self._running[pid] = Child(pid, channel, key, env)
+        make = Pump if key is None else KeptPump
         for number, fd in enumerate(fds, channel):
             credit = window if pty or number > channel else None
-            pump = Pump(self._loop, self._send, number, fd, credit, "pty" if pty else "pipe")
+            pump = make(self._loop, self._send, number, fd, credit, "pty" if pty else "pipe")
             child.pumps.append(pump)
             self._pumps[number], self._children[number] = pump, child
+        child.pumps[0].input_ends = not has_input and not pty
+        self._reply(channel)
+
+    def op_take_up(self, channel: int, key: str, offset: int | None, repeat: bool, window: int) -> None:
+        """`offset` is in a terminal's output, or in both streams of a process on pipes."""
+        if (child := self._unclaimed.pop(key, None)) is None:
+            raise files.refusal(errno.ESRCH, key)
+        child.channel, places = channel, []
+        for number, pump in enumerate(child.kept_pumps, channel):
+            self._pumps[number], self._children[number] = pump, child
+            pump.set_away(False)
+            places.append(pump.attach(self._send, number, window, offset, repeat))
+        start, seen = places[0 if len(places) == 1 else 1]
+        found = {"start": start, "seen": seen, "env": child.env, "is_running": child.running}
+        self._reply(channel, {**found, "has_all_input": child.pumps[0].input_ends})
+        if child.status is not None:
+            self._send(wire.EXIT, channel, wire.STATUS.pack(child.status))
+        for pump in child.kept_pumps:
+            pump.resume()
+
+    def op_forget(self, channel: int, process: int, offset: int) -> None:
+        for pump in self._children[process].kept_pumps:
+            pump.forget(offset)
+        self._reply(channel)
+
+    def op_discard_unclaimed(self, channel: int) -> None:
+        while self._unclaimed:
+            self._discard(self._unclaimed.popitem()[1])
         self._reply(channel)
 
     def op_kill(self, channel: int, process: int) -> None:
         child = self._children.get(process)
-        if child is None or (not child.running and _exists(child.pid)):
+        if child is None or (not child.running and processes.exists(child.pid)):
             self._reply(channel)
         else:
             self._off_loop(channel, partial(processes.kill, {child.pid}), self._killed)
@@ -266,7 +316,7 @@ class Server:
 
     def op_connect(self, channel: int, address: int | str, window: int) -> None:
         where = address if isinstance(address, int) else self._path(address)
-        self._off_loop(channel, partial(_connect, where), partial(self._connected, window))
+        self._off_loop(channel, partial(world.connect, where), partial(self._connected, window))
 
     def op_accept(self, channel: int, window: int) -> None:
         """Answers when a program next connects to the proxy's port."""
@@ -313,66 +363,19 @@ class Server:
         self._off_loop(channel, partial(files.write, self._path(path), data))
 
 
-def _exists(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return error.errno != errno.ESRCH
-    return True
-
-
-def _stamp(path: str) -> list[float] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return [found.st_size, found.st_mtime]
-
-
-def _login_shell() -> str:
-    try:
-        shell = pwd.getpwuid(os.getuid()).pw_shell
-    except KeyError:
-        return ""
-    # An engine that invents the user gives it /bin/sh, whatever else the image has.
-    return "" if shell.endswith(("/sh", "/nologin", "/false")) else shell
-
-
-def _first_program(paths: list[str]) -> str | None:
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
-
-
-def _connect(address: int | str) -> socket.socket:
-    if isinstance(address, str):
-        return _dial(socket.AF_UNIX, address)
-    try:
-        return _dial(socket.AF_INET, ("127.0.0.1", address))
-    except ConnectionRefusedError as refused:
-        # Servers that bind "localhost" often get only ::1.
-        try:
-            return _dial(socket.AF_INET6, ("::1", address))
-        except OSError:
-            raise refused from None
-
-
-def _dial(family: int, address: str | tuple[str, int]) -> socket.socket:
-    connection = socket.socket(family)
-    try:
-        connection.settimeout(CONNECT_SECONDS)
-        connection.connect(address)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def main(open_terminal: processes.OpenTerminal = processes.open_terminal) -> None:
+def main(
+    open_terminal: processes.OpenTerminal = processes.open_terminal, listener: int | None = None
+) -> None:
+    """A `listener`, which may also be named on the command line, makes it outlive its link."""
     processes.reset_signals()
     if os.getpid() == 1:
         processes.hide_descriptors()
         processes.leave_keyring()
     else:
         processes.adopt_orphans()
-    Server(open_terminal).run()
-    sys.stderr.flush()
+    if listener is None and sys.argv[1:]:
+        listener = int(sys.argv[1])
+    Server(open_terminal, listener).run()
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
     os._exit(0)  # without waiting for a thread that is stuck on a disk

@@ -1,4 +1,4 @@
-"""A computer reached over ssh, which needs only a POSIX shell and SFTP."""
+"""A computer reached over ssh, which needs Python, or else a POSIX shell and SFTP."""
 
 import warnings
 

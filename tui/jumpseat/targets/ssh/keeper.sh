@@ -217,5 +217,5 @@ measure() { (echo "$mark $(usage)") >&3 & }
 
 facts() { printf '%s\t%s\t%s' "$HOME" "${SHELL:-/bin/sh}" "$(command -v bash || command -v sh)"; }
 
-# The connection dropped. What has left its session on purpose, as tmux does, is spared.
-trap 'end "$(sessions)" ""' EXIT
+# The connection dropped. As with ssh itself, what ignores a hang-up or has left its session is spared.
+trap 'members "$(sessions)" ""; kill -s HUP $found; kill -s CONT $found' EXIT

@@ -37,10 +37,10 @@ class Route:
         destination: Destination,
         host: Host,
         environment: Mapping[str, str],
-        lost: Callable[[str], None],
     ) -> None:
-        self.host, self.lost = host, lost
-        self._destination, self._environment = destination, environment
+        self.host = host
+        self.lost: Callable[[str], None] = lambda cause: None  # called as any of its connections ends
+        self.destination, self._environment = destination, environment
         self._hops: list[tuple[config.HostConfig, HostKeys]] = []
         self._tunnel: SSHClientConnection | None = None
         self._open: list[SSHClientConnection] = []
@@ -51,7 +51,7 @@ class Route:
     async def _plan(self, address: Address) -> list[config.HostConfig]:
         """Works back from the host. As in OpenSSH, `ProxyJump a,b` means `ssh -J a b`."""
         hops: list[config.HostConfig] = []
-        file, agent, via = self._destination.config_file, self._destination.agent, ""
+        file, agent, via = self.destination.config_file, self.destination.agent, ""
         while len(hops) <= MAX_HOPS:
             hop = await config.load(address, file, via, agent, self._environment)
             hops.insert(0, hop)
@@ -65,13 +65,21 @@ class Route:
         message = f"ProxyJump leads through more than {MAX_HOPS} hosts."
         raise JumpseatError("limit_exceeded", message, hint="Look for a loop in the ssh config.")
 
-    async def open(self, address: Address) -> None:
-        """Reads the config, and logs in to the jump hosts."""
+    def again(self) -> Route:
+        """Another, which has the same answers."""
+        other = Route(self.destination, self.host, self._environment)
+        other.answers, other.unlocked = dict(self.answers), dict(self.unlocked)
+        return other
+
+    async def open(self) -> SSHClientConnection:
+        """Reads the config, and logs in to the jump hosts and the host."""
+        address = Address.parse(self.destination.address)
         self._hops = [(hop, HostKeys(hop, self.host)) for hop in await self._plan(address)]
         for _, keys in self._hops:
             await keys.load()
         for hop, keys in self._hops[:-1]:
             self._tunnel = await self._login(hop, keys)
+        return await self.connect()
 
     async def connect(self) -> SSHClientConnection:
         """One more connection to the host itself."""

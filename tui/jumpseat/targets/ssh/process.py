@@ -23,6 +23,7 @@ from jumpseat.text import one_line
 WINDOW = 512 * 1024
 TERMINAL_WINDOW = 96 * 1024  # smaller, so that ctrl+c ends a flood at once
 _CHATTER_KEPT = 2048
+_IUTF8 = 42
 # When a program ends, the server may still hold this much of its output: a window's worth and a full pipe.
 _MAX_BACKLOG = WINDOW + 2 * 1024 * 1024
 # A server with a backlog sends at least this much at a time.
@@ -69,6 +70,19 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
     def running(self) -> bool:
         return not self._exited.is_set()
 
+    async def open(
+        self, connection: asyncssh.SSHClientConnection, command: str, size: tuple[int, int] | None
+    ) -> None:
+        await connection.create_session(
+            lambda: self,
+            command,
+            request_pty="force" if size else False,
+            term_type="xterm-256color",
+            term_size=size,
+            term_modes={_IUTF8: 1},
+            window=self.window,
+        )
+
     async def started(self, cwd: str, program: str) -> None:
         """Waits for the report of `launch.script`, and raises what it says went wrong."""
         await self._reported.wait()
@@ -90,6 +104,11 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
                     await self._writable.wait()
                     self._may_be_sending = True
                     self._channel.write(data[start : start + 32768])
+
+    def send(self, data: bytes) -> None:
+        """For a caller that bounds what is on its way by itself."""
+        with contextlib.suppress(OSError):
+            self._channel.write(data)
 
     def close_stdin(self) -> None:
         if not self._pty:
@@ -138,6 +157,10 @@ class SshProcess(Process, asyncssh.SSHClientSession[bytes]):
             has_flow_control="ixon" in modes,
             has_input={"yes": True, "no": False}.get(found["input"]),
         )
+
+    @property
+    def position(self) -> int:
+        return self._received - len(self.stdout)
 
     async def printed(self) -> int:
         # The server sends what it read in one turn after that turn's answer, hence one more round trip.

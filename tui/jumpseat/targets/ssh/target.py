@@ -1,4 +1,4 @@
-"""The ssh target: sessions for processes, SFTP for files, and a keeper that ends what was started."""
+"""An ssh host without Python: sessions for processes, SFTP for files, and a keeper that ends them."""
 
 from __future__ import annotations
 
@@ -16,14 +16,13 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import FileInfo, Host, Process, Reading, Spawn, Stream, Target, gone
+from jumpseat.targets.base import FileInfo, Process, Reading, Spawn, Stream, Target, gone
 from jumpseat.targets.guest import usage
 from jumpseat.targets.guest.files import expand, refusal
 from jumpseat.targets.ssh import launch
-from jumpseat.targets.ssh.address import Address, Destination
 from jumpseat.targets.ssh.files import Files
 from jumpseat.targets.ssh.login import Route
-from jumpseat.targets.ssh.pool import Pool
+from jumpseat.targets.ssh.pool import Lane, Pool
 from jumpseat.targets.ssh.process import SshProcess
 from jumpseat.text import one_line
 
@@ -33,7 +32,6 @@ LOGIN_SCRIPT_SECONDS = 60  # for a login shell to get as far as running a comman
 KEEPER_SECONDS = 60
 CLOSE_SECONDS = 10
 _MAX_ANSWER = 64 * 1024
-_IUTF8 = 42
 
 
 class SshStream:
@@ -63,18 +61,17 @@ class SshStream:
 
 class SshTarget(Target):
     measuring_seconds = 10.0
+    caveat = (
+        "If the connection to it drops or Jumpseat restarts, its shells and running commands end. Only what "
+        "runs under nohup, setsid or tmux goes on, so start a long job that way, with its output in a file."
+    )
 
-    def __init__(
-        self,
-        destination: Destination,
-        host: Host,
-        environment: Mapping[str, str] = os.environ,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        """`environment` is the person's on this machine, and `variables` are for the host's programs."""
-        self._destination, self._host, self._variables = destination, host, variables or {}
-        self._route = Route(destination, host, environment, self._lost)
+    def __init__(self, route: Route, first: SSHClientConnection, variables: Mapping[str, str]) -> None:
+        """`first` is a connection that `route` has made, and `variables` are for the host's programs."""
+        self._destination, self._host, self._variables = route.destination, route.host, variables
+        self._route, route.lost = route, self._lost
         self._pool = Pool(self._route.connect)
+        self._pool.lanes.append(Lane(first))
         self._mark = os.urandom(12).hex()
         self._keeper: SshProcess | None = None
         self._keeper_lock = asyncio.Lock()
@@ -87,7 +84,6 @@ class SshTarget(Target):
 
     async def start(self) -> None:
         try:
-            await self._route.open(Address.parse(self._destination.address))
             await self._start_sftp()
             await self._start_keeper()
             if self._pool.over:
@@ -191,15 +187,7 @@ class SshTarget(Target):
 
         async def start(connection: SSHClientConnection) -> SshProcess:
             process = SshProcess(token, spawn.pty is not None, self._call)
-            await connection.create_session(
-                lambda: process,
-                command,
-                request_pty="force" if spawn.pty else False,
-                term_type="xterm-256color",
-                term_size=spawn.pty,
-                term_modes={_IUTF8: 1},
-                window=process.window,
-            )
+            await process.open(connection, command, spawn.pty)
             return process
 
         checking = self._task(self._require_unchanged(spawn))  # while the session opens

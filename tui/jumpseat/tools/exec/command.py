@@ -7,6 +7,7 @@ import codecs
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 
 from jumpseat.core.call import Call
@@ -16,7 +17,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Exit, Process, Reader, Target
-from jumpseat.targets.running import PIECE, UNATTENDED
+from jumpseat.targets.running import PIECE, UNATTENDED, owned
 from jumpseat.tools.exec.spawning import command_spawn
 
 DEFAULT_WAIT_SECONDS = 30
@@ -39,16 +40,21 @@ class Command:
 
     async def run(self, *, wait: float = DEFAULT_WAIT_SECONDS, timeout: float | None = None) -> Cuttable:
         call = self._call
-        target = await call.target()
+        target = None if call.is_taken_up else await call.target()
         if self._tap is None:
             call.answer_within(wait)
         is_isolated = call.computer.has("isolation")
         call.outlives_request = is_isolated
         search_path = call.computer.part(SearchPath)
         output = self._outputs.begin(call.actor, call.computer.name)
-        started = time.monotonic()
+        started, timeout = (
+            call.started if call.is_taken_up else time.monotonic(),
+            None if is_isolated else timeout,
+        )
         try:
-            exit = await self._run(target, search_path, output, None if is_isolated else timeout)
+            exit = await (
+                self._run(target, search_path, output, timeout) if target else self._take_up(output, timeout)
+            )
         except BaseException:
             output.close()
             raise
@@ -62,8 +68,11 @@ class Command:
         self, target: Target, search_path: SearchPath, output: Output, timeout: float | None
     ) -> Exit:
         spawn, script = command_spawn(target.command_shell, self._text, self._workdir, UNATTENDED)
+        await self._call.keep()
         try:
-            async with search_path.spawned(target, spawn) as process:
+            async with search_path.spawned(
+                target, replace(spawn, key=self._call.id), self._call.ended
+            ) as process:
                 if spawn.has_input:
                     await process.write(script)
                     process.close_stdin()
@@ -79,13 +88,27 @@ class Command:
                 raise
             return Exit()
 
-    async def _follow(self, process: Process, output: Output, timeout: float | None) -> Exit:
+    async def _take_up(self, output: Output, timeout: float | None) -> Exit:
+        call = self._call
+        if (process := call.computer.take_up(call.id)) is None:
+            return Exit()
+        async with owned(asyncio.sleep(0, process), call.ended):
+            found = await process.found()
+            if found is None or not found.has_all_input:
+                await process.kill()
+                return Exit()
+            spent = time.monotonic() - call.started
+            return await self._follow(process, output, timeout if found.is_running else None, spent)
+
+    async def _follow(
+        self, process: Process, output: Output, timeout: float | None, spent: float = 0
+    ) -> Exit:
         self._process = process
         self._call.on_stop = lambda who: self._end("signal", f"{who} stopped this command.")
         timer = None
         if timeout is not None:
             note = f"It was killed after {timeout:g} s, with every process that it started."
-            timer = asyncio.get_running_loop().call_later(timeout, self._end, "timeout", note)
+            timer = asyncio.get_running_loop().call_later(timeout - spent, self._end, "timeout", note)
         errors = asyncio.create_task(self._pump("stderr", process.stderr, output.streams["stderr"]))
         try:
             await self._pump("stdout", process.stdout, output.streams["stdout"])

@@ -1,0 +1,167 @@
+"""An ssh host with Python, on which a guest runs and outlives each connection."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Mapping
+
+import asyncssh
+
+from jumpseat.errors import JumpseatError
+from jumpseat.targets import waiting
+from jumpseat.targets.base import Lasting, Spawn, Target, gone
+from jumpseat.targets.guest import wire
+from jumpseat.targets.guest_target import GuestTarget, World
+from jumpseat.targets.running import Tail
+from jumpseat.targets.shipping import guest_program, python_command
+from jumpseat.targets.ssh import launch
+from jumpseat.targets.ssh.login import Route
+from jumpseat.targets.ssh.process import SshProcess
+from jumpseat.targets.ssh.target import CLOSE_SECONDS, LOGIN_SCRIPT_SECONDS, SshTarget
+from jumpseat.targets.tether import NoGuest
+from jumpseat.text import one_line
+
+_PIECE = 256 * 1024
+
+
+class _NoPython(Exception):
+    """Its argument says why the guest's program did not run."""
+
+
+async def choose_target(route: Route, variables: Mapping[str, str], lasting: Lasting | None) -> Target:
+    """Its kind depends on the host, so this logs in, unless there is an earlier guest to go on with."""
+    if lasting is not None and lasting.earlier is not None:
+        return LastingSshTarget(route, variables, lasting, lasting.earlier.address, None)
+    try:
+        connection, name = await route.open(), waiting.new_name()
+        if lasting is None:
+            return SshTarget(route, connection, variables)
+        try:
+            session = await _open_session(connection, name, "start")
+        except (_NoPython, NoGuest) as why:
+            target = SshTarget(route, connection, variables)
+            target.caveat = f"Jumpseat's helper cannot run there ({why}). {target.caveat}"
+            return target
+        return LastingSshTarget(route, variables, lasting, name, session)
+    except BaseException:
+        await route.close()
+        raise
+
+
+async def _open_session(connection: asyncssh.SSHClientConnection, name: str, job: str) -> SshProcess:
+    """One whose stdin and stdout lead to the guest."""
+
+    async def no_keeper(command: str) -> str:
+        raise gone()
+
+    token, spawn = os.urandom(8).hex(), Spawn([*python_command("python3"), name, job])
+    session = SshProcess(token, False, no_keeper)
+    program = await asyncio.to_thread(guest_program, "remote")
+    try:
+        async with asyncio.timeout(LOGIN_SCRIPT_SECONDS):
+            await session.open(connection, launch.FROM_STDIN, None)
+            await session.write(launch.as_line(launch.script(spawn, "/", token, None)))
+            await session.started("/", "python3")
+            await session.write(program)
+            said = await session.stdout.read(1) + await session.stdout.read(1)
+            if said[1:] == wire.GUEST_FOUND:
+                return session
+            why = (await Tail(1024).follow(session.stderr)).strip().rpartition("\n")[2]
+    except FileNotFoundError:
+        said, why = b"", "it has no python3"
+    except (OSError, asyncssh.Error) as error:
+        said, why = b"", str(error)
+    if connection.is_closed():
+        raise gone()
+    raise NoGuest("it ended") if said[1:] == wire.NO_GUEST else _NoPython(one_line(why, 200) or "no answer")
+
+
+class _Carrier(asyncio.Transport):
+    """A session as a transport. Its connection ends with it."""
+
+    def __init__(self, route: Route, session: SshProcess, protocol: asyncio.Protocol) -> None:
+        super().__init__()
+        self._session = session
+        protocol.connection_made(self)
+        self.carrying = asyncio.create_task(self._carry(route, protocol))
+
+    def write(self, data: bytes | bytearray | memoryview) -> None:
+        self._session.send(bytes(data))
+
+    def is_closing(self) -> bool:
+        return self._session.stdout.ended
+
+    def abort(self) -> None:
+        self._session.close()
+
+    async def _carry(self, route: Route, protocol: asyncio.Protocol) -> None:
+        try:
+            while data := await self._session.stdout.read(_PIECE):
+                protocol.data_received(data)
+        finally:
+            protocol.connection_lost(None)
+            route.lost = lambda cause: None
+            await route.close()
+
+
+class LastingSshTarget(GuestTarget):
+    noun = "Jumpseat's helper on the host"
+    is_remote = True
+    measuring_seconds = 10.0
+
+    def __init__(
+        self,
+        route: Route,
+        variables: Mapping[str, str],
+        lasting: Lasting,
+        name: str,
+        first: SshProcess | None,
+    ) -> None:
+        super().__init__(route.host, lasting)
+        self._variables, self._name = variables, name
+        self._first = (route, first) if first else None
+        self._next_route = route.again()
+        self._carriers: set[asyncio.Task[None]] = set()
+
+    async def _start_guest(self) -> None:
+        try:
+            await self._tie().link()
+            await self._describe(World(env=self._variables, inherit=True))
+            self._serve(self._name, 0, None)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def _dial(self, protocol: asyncio.Protocol) -> object:
+        (route, session), self._first = self._first or await self._find_guest(), None
+        self._next_route = route.again()
+        self._why_broken = f"{route.destination.address} stopped answering."
+        route.lost = lambda cause: setattr(self, "_why_broken", cause)
+        carrying = _Carrier(route, session, protocol).carrying
+        self._carriers.add(carrying)
+        carrying.add_done_callback(self._carriers.discard)
+        return None
+
+    async def _find_guest(self) -> tuple[Route, SshProcess]:
+        route = self._next_route.again()
+        try:
+            return route, await _open_session(await route.open(), self._name, "find")
+        except BaseException as error:
+            await route.close()
+            if isinstance(error, _NoPython):
+                raise JumpseatError(
+                    "target_unavailable", f"{self.noun} cannot be reached: {error}."
+                ) from None
+            raise
+
+    async def _end_guest(self, at_once: bool) -> None:
+        if not self._is_gone:
+            self.is_out_of_reach = True
+            with contextlib.suppress(JumpseatError, TimeoutError):
+                async with asyncio.timeout(CLOSE_SECONDS):
+                    with contextlib.suppress(NoGuest):
+                        await (self._tether or self._tie()).end_guest()
+                self.is_out_of_reach = False
+        await asyncio.gather(*self._carriers, self._next_route.close())
