@@ -22,6 +22,7 @@ pytest_plugins = [
     "support.browsing",
     "support.projects",
     "support.person",
+    "support.restarts",
 ]
 
 hypothesis.settings.register_profile(

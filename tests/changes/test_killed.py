@@ -50,7 +50,7 @@ def test_the_next_daemon_finishes_it_spares_what_was_edited_meanwhile_and_says_s
     (tmp_path / "d2/f29").write_text("mine\n")
 
     cli.run("daemon", "start")
-    finished, notice = until(lambda: len(log := cli.log()) == 2 and log)
+    _, finished, notice = until(lambda: len(log := cli.log()) == 3 and log)
     assert snapshot(tmp_path) == {**before, "d2/f29": ("-rw-r--r--", b"mine\n")}
     assert (finished["tool"], finished["error"]) == ("restore", "1 path could not be put back.")
     assert "Finished what was cut short" in notice["summary"]

@@ -237,13 +237,14 @@ async def test_mounts_are_tracked_under_the_paths_that_the_sandbox_shows(untrack
     await project.sh("test $(cat ~/.rc) = a")
 
 
-async def test_what_changed_while_the_link_was_down_is_from_outside(untracked, ssh_spec, sshd):
+async def test_what_changed_while_the_computer_was_lost_is_from_outside(untracked, ssh_spec, sshd):
     project = await untracked.add(ssh_spec)
     running = asyncio.ensure_future(project.sh("touch begun; sleep 600", may_fail=True))
     await eventually((project / "begun").exists)
-    sshd.cut()
+    for process in sshd.guests():
+        process.terminate()
     await running
-    await eventually(lambda: project.computer.info.status == "disconnected")
+    await eventually(lambda: project.computer.info.status == "disconnected" and not project.computer.is_away)
     project.write(meanwhile="")
     assert await project.changes(await project.sh("touch after")) == {"after": "added"}
     assert set(await project.changes(None)) == {"begun", "meanwhile"}

@@ -12,6 +12,7 @@ from jumpseat.protocol.requests import ChangeComputer, FlushJournal, Release, Ta
 from jumpseat.providers.flags import make_spec
 from jumpseat.targets.base import Target
 from jumpseat.targets.guest import usage
+from jumpseat.targets.ssh.lasting import LastingSshTarget
 from jumpseat.targets.ssh.target import SshTarget
 from support import upstream
 from support.waiting import eventually
@@ -21,7 +22,7 @@ RUNAWAY = "python3 -c 'held = b\"x\" * 80_000_000\nwhile True: pass' >/dev/null 
 
 @pytest.fixture(autouse=True)
 def often(monkeypatch):
-    for kind in (Target, SshTarget):
+    for kind in (Target, SshTarget, LastingSshTarget):
         monkeypatch.setattr(kind, "measuring_seconds", 0.2)
     monkeypatch.setattr(meter, "SECONDS_EACH", 0)
     monkeypatch.setattr("jumpseat.protocol.state.BUSY_PERCENT", 5)  # It shares the cores with other tests.

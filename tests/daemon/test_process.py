@@ -9,13 +9,16 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
+from jumpseat.doctor import health
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol import wire
 from support.fixtures import JUMPSEAT, Cli
 from support.parts import need
-from support.processes import family, until_gone
+from support.processes import alive, family, until_gone
+from support.tmux import Tmux
 from support.waiting import until
 
 BUSY = "nohup sleep 600 >/dev/null 2>&1 & setsid sleep 601 & echo started; sleep 602"
@@ -53,22 +56,32 @@ def test_stopping_leaves_no_process(specs, cli):
     assert "Traceback" not in cli.paths.daemon_log.read_text()
 
 
-def test_after_a_kill_computers_return_shells_are_lost_and_nothing_is_orphaned(specs, cli):
+def test_after_a_kill_what_waits_is_shown_and_a_stop_ends_it(specs, ssh_spec, sshd, cli):
     processes = busy_daemon(cli, specs)
     with cli.connect() as person, ThreadPoolExecutor(1) as pool:
-        call = pool.submit(person.request, rq.CallTool("box_compute_exec", {"command": "sleep 603"}))
-        until(lambda: cli.log()[-1]["outcome"] == "running")
+        person.request(rq.AddComputer(replace(ssh_spec, name="far", prefix="far_")))
+        call = pool.submit(
+            person.request, rq.CallTool("far_compute_exec", {"command": "touch on; sleep 603"})
+        )
+        until((sshd.home / "on").exists)
+        processes += [each for guest in sshd.guests() for each in family(guest.pid)]
         processes[0].send_signal(signal.SIGKILL)
         with pytest.raises(JumpseatError, match="outcome is unknown"):
             call.result()
-    until_gone(processes)
+    until_gone(processes[:1])
     assert [line["outcome"] for line in cli.log()] == ["ok", "ok", "interrupted"]
+    until(lambda: "box (this machine): 1 shell; it waits 2" in cli.run("daemon", "status", status=1).stdout)
+    assert "far (ssh box): 1 command" in health.daemon(cli.paths).detail
 
-    with cli.connect() as person:
-        state = person.request(rq.GetState())
-        assert [c.prefix for c in state.computers.values()] == ["sandbox_", "box_", "jail_"]
-        assert [shell.status for shell in state.shells.values()] == ["lost", "lost"]
-        assert person.request(rq.OpenShell("jail")).id not in state.shells
+    with Tmux(["sh", "-c", f"{JUMPSEAT} daemon stop; {JUMPSEAT} daemon stop; cat"], env=cli.env) as terminal:
+        terminal.see("jail (sandbox): 1 shell")
+        terminal.press("n", "Enter")
+        terminal.see("Aborted")
+        assert sum(each.name() == "sleep" for each in alive(set(processes))) == 7
+        terminal.press("y", "Enter")
+        terminal.see("The work that waited has ended.")
+    until_gone(processes)
+    assert not cli.paths.work.exists() and not list(cli.paths.sockets.glob("g*"))
 
 
 def test_a_daemon_whose_home_is_deleted_ends(daemon):
@@ -140,10 +153,10 @@ def test_a_client_newer_than_the_daemon_is_told_what_to_do(daemon, monkeypatch):
         pass
 
     with daemon.connect() as person:
-        with pytest.raises(JumpseatError, match=r"older than this client.*daemon stop"):
+        with pytest.raises(JumpseatError, match=r"older than this client.*daemon restart"):
             person.request(FromTheFuture())
         monkeypatch.setattr(wire, "PROTOCOL", wire.PROTOCOL + 1)
-        with pytest.raises(JumpseatError, match=r"protocol 1.*daemon stop"):
+        with pytest.raises(JumpseatError, match=r"protocol 1.*daemon restart"):
             person.request(rq.GetStatus())
 
     with socket.socket(socket.AF_UNIX) as raw:

@@ -54,8 +54,8 @@ async def test_a_timeout_is_not_ok_even_in_private(hub, local, agent, live, slee
 
 
 @BOTH_TOOLS
-async def test_a_cut_link_is_shown_in_the_call_and_as_a_row(hub, sshd, ssh_spec, agent, sleepers, tool):
-    await hub.computers.add(ssh_spec)
+async def test_a_cut_link_is_shown_in_the_call_and_as_a_row(hub, sshd, posix_spec, agent, sleepers, tool):
+    await hub.computers.add(posix_spec)
     running = asyncio.create_task(agent.ok(tool, command=sleepers.command))
     await eventually(sleepers.alive)
     sshd.cut()

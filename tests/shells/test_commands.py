@@ -226,7 +226,7 @@ async def test_an_export_masks_commands_and_leaves_out_those_of_other_shells(
 @given(st.lists(st.integers(0, 80), max_size=8))
 def test_a_mark_is_found_wherever_reads_cut_it(cuts):
     own = marks.Marks()
-    data = f"a\x1b[1m\x1b]133;D;7;jumpseat={own._token};12\ab\x1b]0;title\a\x1b".encode()
+    data = f"a\x1b[1m\x1b]133;D;7;jumpseat={own.token};12\ab\x1b]0;title\a\x1b".encode()
     edges = sorted({0, len(data), *(min(cut, len(data)) for cut in cuts)})
     pieces, shown = [data[a:b] for a, b in itertools.pairwise(edges)], []
 

@@ -116,7 +116,7 @@ class Sshd:
             "PermitRootLogin": "prohibit-password",
             "PermitUserRC": "no",
             "MaxStartups": "100",
-            "SetEnv": f"HOME={self.home}",
+            "SetEnv": f"HOME={self.home} PATH={self.folder}:/usr/local/bin:/usr/bin:/bin",
             "Subsystem": f"sftp internal-sftp -d {shlex.quote(str(self.home))}",
             **options,
         }
@@ -191,6 +191,21 @@ class Sshd:
                     found.append(child)
         return found
 
+    def guests(self):
+        """Jumpseat's guests that were started through this server, each with its keeper."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                is_guest = process.name().startswith("python") and process.cmdline()[-1:] == ["start"]
+                if is_guest and process.environ().get("SSH_CONNECTION", "").endswith(f" {self.port}"):
+                    found.append(process)
+        return found
+
+    def hide_python(self):
+        """From now on, as far as Jumpseat's guest can tell."""
+        (self.folder / "python3").write_text("#!/bin/sh\necho 'python3: not found' >&2; exit 127\n")
+        (self.folder / "python3").chmod(0o755)
+
     def freeze(self):
         """Open connections stay open and say nothing, as with a hung host."""
         self._frozen = self.connections()
@@ -208,12 +223,19 @@ class Sshd:
             self.cut()
             self.process.terminate()
             self.process.wait()
+        _each(self.guests(), psutil.Process.terminate)
 
     def __enter__(self):
         return self.start()
 
     def __exit__(self, *_):
         self.stop()
+
+
+async def cut(hub, sshd):
+    """Returns once the daemon has noticed, however soon it connects again."""
+    sshd.cut()
+    await hub.bus.until(lambda: hub.state.computers["box"].status == "disconnected")
 
 
 def _each(processes, action):

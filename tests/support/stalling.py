@@ -60,9 +60,11 @@ def link(sshd):
         link.shutdown()
 
 
-@pytest.fixture
-async def far_box(hub, sshd, link, configure):
+@pytest.fixture(params=["with Python", "without Python"])
+async def far_box(hub, sshd, link, configure, request):
     """An ssh computer named "box" behind `link`, which is the default target."""
+    if request.param == "without Python":
+        sshd.hide_python()
     config = sshd.client_config(sshd.folder, Port=link.port)
     (sshd.folder / "known_hosts").write_text(f"[127.0.0.1]:{link.port} {sshd.host_key}\n")
     await configure("default_computer", "box")

@@ -15,7 +15,7 @@ from jumpseat.providers.local import LocalSpec
 from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.providers.ssh import SshSpec
 from jumpseat.settings import Settings
-from jumpseat.targets.base import Exit, Spawn
+from jumpseat.targets.base import Exit, Lasting, Spawn
 from support.parts import need
 from support.sshd import Sshd
 
@@ -43,6 +43,13 @@ def local_spec(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def ssh_spec(sshd):
     return SshSpec(name="box", prefix="box_", ssh="box", ssh_config=str(sshd.client_config(sshd.folder)))
+
+
+@pytest.fixture
+def posix_spec(sshd, ssh_spec):
+    """An ssh host that has no Python."""
+    sshd.hide_python()
+    return ssh_spec
 
 
 @pytest.fixture
@@ -76,6 +83,12 @@ class Person:
     def lost(self, cause):
         self.losses.append(cause)
 
+    def away(self, cause):
+        self.losses.append(cause)
+
+    def back(self):
+        pass
+
     def gate(self):
         return self
 
@@ -89,14 +102,22 @@ class Person:
         self.requests.append((host, port, False, why))
 
 
-def around(folder, settings=None):
-    return Surroundings(folder=folder, settings=settings or Settings(), environment=os.environ)
+def around(folder, settings=None, lasting=None):
+    return Surroundings(
+        folder=folder, settings=settings or Settings(), environment=os.environ, lasting=lasting
+    )
 
 
 @contextlib.asynccontextmanager
-async def started(spec, folder, person=None, settings=None):
-    """A running target. A sandbox keeps its home under `folder`."""
-    target = await spec.make_target(person or Person(), around(folder / "computers" / spec.name, settings))
+async def started(spec, folder, person=None, settings=None, lasts=False):
+    """A running target. A sandbox keeps its home under `folder`.
+
+    Unless it `lasts`, as a daemon's does, it ends with its stream, and an ssh host runs no guest.
+    """
+    lasting = Lasting(sockets=folder, seconds=0) if lasts else None
+    target = await spec.make_target(
+        person or Person(), around(folder / "computers" / spec.name, settings, lasting)
+    )
     await target.start()
     try:
         yield target

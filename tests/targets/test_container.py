@@ -80,7 +80,7 @@ async def test_the_sweep_removes_this_homes_containers_and_no_other(
         options = [f"--label={container_store.OWNER_LABEL}={container_store.owner(folder)}", "--network=none"]
         options += podman_settings.container.run_args
         podman(podman_settings, "run", "--detach", *options, container_spec.image, "/bin/sleep", "600")
-    await SandboxSpec.sweep(ours, podman_settings)
+    await SandboxSpec.sweep(ours, podman_settings, ())
     assert labelled(podman_settings, ours.computer("box")) == []
     assert len(labelled(podman_settings, theirs.computer("box"))) == 1
     await container_spec.erase(around(theirs.computer("box"), podman_settings))
@@ -91,7 +91,7 @@ async def test_the_sweep_asks_no_engine_when_no_container_was_left(tmp_path, mon
     paths = Paths.find(tmp_path)
     (paths.computer("box") / "home").mkdir(parents=True)
     monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("an engine was started"))
-    await SandboxSpec.sweep(paths, Settings())
+    await SandboxSpec.sweep(paths, Settings(), ())
 
 
 async def test_what_stops_a_container_from_starting_is_explained(container_spec, podman_settings, tmp_path):

@@ -36,12 +36,12 @@ client.sendall(b"bye")
 """
 
 
-@pytest.fixture(scope="module", params=[*KINDS, "container"])
+@pytest.fixture(scope="module", params=[*KINDS, "container", "ssh without Python"])
 def make(request):
     """Starts targets of one kind."""
     with tempfile.TemporaryDirectory(prefix="js-") as name, pytest.MonkeyPatch.context() as patch:
         folder, settings = Path(name), None
-        if request.param == "ssh":
+        if request.param.startswith("ssh"):
             server = Sshd(folder / "sshd").start()
             request.addfinalizer(server.stop)
             spec = SshSpec(name="box", prefix="", ssh="box", ssh_config=str(server.client_config(folder)))
@@ -54,7 +54,8 @@ def make(request):
             assert request.param == "sandbox", "Define a computer of this kind here."
             need("bwrap")
             spec = SandboxSpec(name="box", prefix="")
-        yield lambda: started(spec, Path(tempfile.mkdtemp(dir=folder)), settings=settings)
+        lasts = request.param != "ssh without Python"
+        yield lambda: started(spec, Path(tempfile.mkdtemp(dir=folder)), settings=settings, lasts=lasts)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -48,11 +48,14 @@ async def assert_lost(target, person, process, words):
 
 
 @pytest.mark.parametrize("kind", ["local", "ssh", "sandbox", "container"])
-def test_killing_the_daemon_leaves_no_orphan(kind, request, tmp_path, sleepers):
+def test_a_target_that_does_not_last_leaves_no_orphan_when_its_owner_is_killed(
+    kind, request, tmp_path, sleepers
+):
     spec = request.getfixturevalue(f"{kind}_spec")
     settings = request.getfixturevalue("podman_settings") if kind == "container" else None
     with Owner(spec, tmp_path, settings) as owner:
-        owner.run(f"trap '' TERM; nohup {sleepers.command} >/dev/null 2>&1 & {sleepers.command} &")
+        nohup = "" if kind == "ssh" else "nohup"
+        owner.run(f"trap '' TERM; {nohup} {sleepers.command} >/dev/null 2>&1 & {sleepers.command} &")
         until(lambda: len(sleepers.alive()) == 2)
         helpers = psutil.Process(owner.process.pid).children(recursive=True)
         owner.process.kill()
@@ -152,24 +155,31 @@ async def test_a_frozen_sshd_is_noticed_and_other_computers_go_on(sshd, ssh_spec
         await assert_lost(target, person, process, "stopped answering")
 
 
-async def test_a_cut_connection_ends_its_sessions_but_spares_what_detached(
+async def test_a_cut_connection_ends_its_sessions_but_spares_nohup_and_what_detached(
     sshd, ssh_spec, tmp_path, sleepers
 ):
     person, sleep = Person(), sleepers.command
     async with started(ssh_spec, tmp_path, person) as target:
         await sh(target, f"DETACHED=yes setsid {sleep} >/dev/null 2>&1 &")
-        process = await target.spawn(Spawn(["sh", "-c", f"nohup {sleep} & {sleep}"]))
+        process = await target.spawn(
+            Spawn(["sh", "-c", f"DETACHED=nohup nohup {sleep} >/dev/null 2>&1 & {sleep}"])
+        )
         await eventually(lambda: len(sleepers.alive()) == 3)
         on_host = psutil.Process(sshd.process.pid).children(recursive=True)
         [keeper] = [each for each in on_host if is_keeper(each)]
         sshd.cut()
         await assert_lost(target, person, process, "")
     await eventually(lambda: not keeper.is_running() or keeper.status() == "zombie")
-    assert [left.environ().get("DETACHED") for left in sleepers.alive()] == ["yes"]
+    await eventually(lambda: len(sleepers.alive()) == 2)
+    assert {left.environ().get("DETACHED") for left in sleepers.alive()} == {"yes", "nohup"}
 
 
-async def test_the_next_call_after_a_cut_connects_again(hub, agent, sshd, ssh_spec):
-    computer = await hub.computers.add(replace(ssh_spec, name="far"))
+async def test_the_next_call_after_a_cut_connects_again(hub, agent, sshd, posix_spec):
+    computer = await hub.computers.add(replace(posix_spec, name="far"))
+    assert "python3: not found" in computer.briefing()
+    assert "If the connection to it drops" in str(
+        await agent.call("compute_exec", target="far", command="true")
+    )
     first = await computer.target()
     sshd.cut()
     await eventually(lambda: computer.info.status == "disconnected")

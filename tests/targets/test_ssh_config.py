@@ -13,7 +13,8 @@ import pytest
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.ssh import options, programs, without_openssh
 from jumpseat.targets.ssh.address import Destination
-from jumpseat.targets.ssh.target import SshTarget
+from jumpseat.targets.ssh.lasting import choose_target
+from jumpseat.targets.ssh.login import Route
 from support.parts import need
 from support.ssh_configs import CASES, KNOWN, USUAL, Case
 from support.sshd import Sshd, agent_holding, keygen, make_key, private_ssh
@@ -119,7 +120,7 @@ class Account:
     @contextlib.asynccontextmanager
     async def target(self, person=None):
         destination = Destination(address=self.address, config_file=None, agent=None)
-        target = SshTarget(destination, person or Person(), self.environment)
+        target = await choose_target(Route(destination, person or Person(), self.environment), {}, None)
         await target.start()
         try:
             yield target

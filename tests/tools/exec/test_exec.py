@@ -138,10 +138,10 @@ async def test_cancelling_a_call_ends_its_command(agent, local, sleepers):
 
 
 async def test_a_frozen_server_leaves_the_outcome_unknown_and_runs_nothing_twice(
-    hub, agent, ssh_spec, sshd, sleepers, configure
+    hub, agent, posix_spec, sshd, sleepers, configure
 ):
     sshd.client_config(sshd.folder, ServerAliveInterval=1, ServerAliveCountMax=3)
-    await hub.computers.add(ssh_spec)
+    await hub.computers.add(posix_spec)
     await configure("default_computer", "box")
     command = f"echo once >> count; {sleepers.command}"
     call = asyncio.create_task(agent.ok("compute_exec", command=command, wait_seconds=200))

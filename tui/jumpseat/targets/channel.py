@@ -11,6 +11,7 @@ from jumpseat.targets.base import Exit
 from jumpseat.targets.guest import wire
 from jumpseat.targets.guest.wire import Violation
 from jumpseat.targets.inbox import Inbox
+from jumpseat.text import human_size
 
 
 class Carrier(Protocol):
@@ -47,7 +48,7 @@ class Channel:
         if self._gaps and self._gaps[0][0] == self.position:
             size = self._gaps.popleft()[1]
             self.position += size
-            note = f"[Jumpseat: {size:,} bytes of output were lost here, while Jumpseat was away.]"
+            note = f"[Jumpseat: up to {human_size(size)} of output was lost here, while Jumpseat was away.]"
             # The escape ends any sequence that the gap has cut short.
             return (f"\x1b[m\r\n{note}\r\n" if self.paced else f"\n{note}\n").encode()
         data = await self._inbox.read(min(n, self._gaps[0][0] - self.position) if self._gaps else n)

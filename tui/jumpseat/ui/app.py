@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
+import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
 
 MAX_TOAST_CHARACTERS = 600
 MAX_TOASTS = 4
+_AGAIN = "again"  # a result, after which the program starts anew
+_PACKAGE, _LOADED = Path(__file__).parents[1], time.time()
 
 
 class JumpseatApp(BaseApp, inherit_bindings=False):
@@ -124,6 +129,8 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
         """Textual has no public hook for a failed worker, and would end the application."""
         if isinstance(error, WorkerFailed) and isinstance(error.error, JumpseatError):
             self.show_error(error.error)
+        elif _was_replaced():
+            self.exit(_AGAIN)
         else:
             super()._handle_exception(error)
 
@@ -160,6 +167,14 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
             self.push_screen(ThemePicker(self.paths, self.show_error))
 
 
+def _was_replaced() -> bool:
+    """After an upgrade, a module that is loaded late may not fit those that were loaded before."""
+    try:
+        return max(file.stat().st_ctime for file in _PACKAGE.rglob("*.py")) > _LOADED
+    except (OSError, ValueError):
+        return True
+
+
 def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:
     """Runs a screen until the person quits, and returns what it asked to have run next."""
     if not (os.isatty(0) and os.isatty(2)):
@@ -170,6 +185,13 @@ def run_screen(factory: Callable[[], Screen[Any]], paths: Paths) -> str | None:
         os.environ.pop(name, None)
     app = JumpseatApp(factory, paths)
     result = app.run()
+    if result == _AGAIN:
+        try:
+            os.execv(sys.executable, sys.orig_argv)
+        except OSError:
+            raise SystemExit(
+                "Jumpseat was replaced while it ran. Start it again: its computers go on."
+            ) from None
     if app.return_code:
         raise SystemExit(app.return_code)
     return result
