@@ -9,6 +9,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from support.parts import need
 from support.shells import open_shell, run, screen, stored_bytes, write
+from support.targets import ALSO_WITHOUT_PYTHON
 from support.waiting import eventually, is_waiting
 
 SHELLS = {
@@ -79,6 +80,7 @@ async def test_a_link_that_stays_stalled_keeps_the_takeover(hub, far_box, link, 
     assert "token-" not in await public(hub, agent, id)
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_output_that_is_backed_up_at_hand_back_stays_private(hub, box, agent, live, monkeypatch):
     monkeypatch.setattr("jumpseat.shells.shell.FLOOD_SECONDS", 0)
     id, twin = await open_shell(agent), await open_shell(agent)
@@ -103,6 +105,7 @@ async def test_output_that_is_backed_up_at_hand_back_stays_private(hub, box, age
     assert "token1" not in await public(hub, agent, id)
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_heavy_output_right_before_hand_back_stays_private(hub, box, agent, live):
     id = await open_shell(agent)
     await live.request(rq.Take("box", private=True))
@@ -114,6 +117,7 @@ async def test_heavy_output_right_before_hand_back_stays_private(hub, box, agent
     assert "token" not in await public(hub, agent, id)
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_an_endless_flood_does_not_keep_a_takeover_from_ending(hub, box, agent, live, monkeypatch):
     monkeypatch.setattr("jumpseat.shells.shell.FLOOD_SECONDS", 0.1)
     id = await open_shell(agent)
@@ -124,6 +128,7 @@ async def test_an_endless_flood_does_not_keep_a_takeover_from_ending(hub, box, a
     assert "token-42" not in await public(hub, agent, id)
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_output_that_ctrl_s_holds_back_stays_private(hub, box, agent, live):
     id = await open_shell(agent)
     await write(agent, id, "echo ready-$((1+1)); cat\n", "ready-2")
@@ -134,6 +139,7 @@ async def test_output_that_ctrl_s_holds_back_stays_private(hub, box, agent, live
     assert "token" not in await public(hub, agent, id)
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_a_private_command_and_half_a_line_cannot_be_brought_back(hub, shell, agent, live):
     await run(agent, shell, "echo the-agents-own")
     await live.request(rq.Take("box", private=True))
@@ -267,6 +273,7 @@ async def test_a_shell_that_printed_nothing_gets_no_marker_and_no_input(hub, box
     assert "withheld" not in (await write(agent, id, "\n", "left-2"))["output"]
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_a_password_right_before_hand_back_arrives_and_half_of_one_does_not(hub, box, agent, live):
     id = await open_shell(agent)
     await write(agent, id, "read -sp Pass''word: x; read -s y; echo got ${#x} ${#y}\n", "Password:")
@@ -276,6 +283,7 @@ async def test_a_password_right_before_hand_back_arrives_and_half_of_one_does_no
     await write(agent, id, "\n", "got 7 0")
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_a_long_paste_stops_at_hand_back(hub, box, agent, live):
     id = await open_shell(agent)
     await live.request(rq.Take("box", private=True))

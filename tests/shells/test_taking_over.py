@@ -9,6 +9,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
 from jumpseat.shells import manager
 from support.shells import open_shell, run, screen, write
+from support.targets import ALSO_WITHOUT_PYTHON
 from support.waiting import eventually, is_waiting
 
 WAITS = "echo waits-$((1+1)); sh -c 'until [ -e ~/go ]; do sleep 0.02; done'\n"
@@ -27,6 +28,7 @@ async def go_on(hub, box, live, id):
     ["echo >>~/ran\n", "echo >>~/ran; ", "echo a-line-of-some-length >>~/ran\n" * 4000],
     ids=["a line", "half a line", "4000 lines"],
 )
+@ALSO_WITHOUT_PYTHON
 async def test_what_the_program_has_not_read_is_dropped_and_the_agent_is_told(hub, box, agent, live, chars):
     id = await open_shell(agent)
     await write(agent, id, WAITS, "waits-2")
@@ -41,6 +43,7 @@ async def test_what_the_program_has_not_read_is_dropped_and_the_agent_is_told(hu
     assert f"{id} had read all" in str([(await writing).content, await agent.notices()])
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_lines_that_are_being_run_stop_with_none_garbled(hub, box, agent, live):
     id = await open_shell(agent)
     lines = "".join(f"echo {number} >>~/ran; sleep 0.01\n" for number in range(4000))
@@ -78,6 +81,7 @@ async def test_input_that_a_stalled_link_holds_is_dropped_too(hub, far_box, link
     assert "mine-2" in shown
 
 
+@ALSO_WITHOUT_PYTHON
 async def test_an_agent_whose_input_was_read_is_told_of_no_drop(box, agent, live):
     id = await open_shell(agent)
     await run(agent, id, f": {'x' * 2000}")

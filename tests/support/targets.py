@@ -64,6 +64,10 @@ def spec(request):
     return request.getfixturevalue(f"{request.param}_spec")
 
 
+# For a test of what an ssh host without Python does in a way of its own.
+ALSO_WITHOUT_PYTHON = pytest.mark.parametrize("spec", [*KINDS, "posix"], indirect=True)
+
+
 class Person:
     """The daemon as a target sees it, with a person who gives `answers` in order."""
 
