@@ -8,7 +8,6 @@ import sys
 
 import psutil
 
-from jumpseat.client.launch import try_dial
 from support import upstream
 from support.mcp import Mcp
 from support.waiting import until
@@ -28,8 +27,7 @@ def test_the_relay_outlives_a_killed_daemon_and_runs_nothing_twice(cli, home):
         assert lost["isError"] and "outcome is unknown" in lost["content"][0]["text"]
         assert lost["structuredContent"]["retryable"] is False
         until(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
-        # A killed process can go on listening for a moment after its connections have ended.
-        until(lambda: try_dial(cli.paths.agent_socket) is None)
+        until(lambda: len(list(cli.paths.recordings.glob("*/"))) == 2)  # The relay starts the next.
         assert agent.request("ping") == {}
         assert agent.tools() == before
         result = agent.call("box_compute_exec", command=f"cat {runs}")

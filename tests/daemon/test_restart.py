@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from jumpseat import settings_file
-from jumpseat.core import ledger
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol import requests as rq
 from jumpseat.targets import waiting
@@ -64,7 +63,7 @@ def test_shells_commands_and_each_agents_place_go_on(any_mortal, home):
             "compute_exec", command=f"echo once >> ran; echo early; {UNTIL_GO}; echo end >&2; exit 3"
         )
         until(lambda: mortal.sh("cat ran"))
-        before = mortal.state.session
+        before = mortal.request(rq.NewSession())
 
         assert f"which continues {before}" in mortal.cli.run("daemon", "restart").stdout
         id = agent.answer(slow)["structuredContent"]["operation_id"]
@@ -277,7 +276,7 @@ def test_a_ledger_of_version_1_is_read_and_a_newer_one_is_left_alone(cli):
         assert person.request(rq.SearchShell("sh-1", "forty-two"))
     cli.stop()
     cli.paths.work.mkdir()
-    (cli.paths.work / ledger.FILE).write_text('{"version": 2}\n')
+    cli.paths.ledger.write_text('{"version": 2}\n')
     assert "A newer Jumpseat has left work running" in cli.run("computer", "list", status=1).stderr
     cli.run("daemon", "stop")
     cli.run("computer", "list")
@@ -303,6 +302,11 @@ def test_a_tui_keeps_its_takeover_and_outlives_its_package(mortal, tmp_path):
         until(lambda: mortal.state.takeovers)
         mortal.cli.run("daemon", "restart")
         until(lambda: mortal.state.takeovers["box"].driver)
+        session = mortal.state.session
+        mortal.kill()
+        until(lambda: len(list(mortal.paths.recordings.glob("*/"))) == 3)  # The TUI starts the next.
+        until(lambda: mortal.state.takeovers["box"].driver)
+        assert mortal.state.continues == session
         terminal.see("continues session")
         terminal.see("before")
 

@@ -79,6 +79,11 @@ class Paths(NamedTuple):
         """What the next daemon needs in order to take up running work."""
         return self.state / "work"
 
+    @property
+    def ledger(self) -> Path:
+        """It is there while a daemon runs, and after one has left work to the next."""
+        return self.work / "ledger.jsonl"
+
     def computer(self, name: str) -> Path:
         """The folder for what one computer keeps, such as a sandbox's home."""
         return self.state / "computers" / name

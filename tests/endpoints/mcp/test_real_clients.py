@@ -9,6 +9,7 @@ from jumpseat.protocol.relay import WAKE_TEXT
 from support import talkative, upstream
 from support.parts import need, peer
 from support.real_clients import ClaudeCode, Codex
+from support.restarts import Mortal
 from support.waiting import until
 
 pytestmark = pytest.mark.parametrize("client", [ClaudeCode, Codex], ids=lambda client: client.name)
@@ -166,6 +167,21 @@ def test_a_sandboxs_command_outlasts_a_client_with_little_patience(client, daemo
         (id,) = [entry["id"] for entry in daemon.log() if entry["tool"] == "compute_exec"]
         finish(daemon, project, id)
         assert "LATE42" in agent.call("compute_target", op="list").text
+
+
+def test_a_commands_result_reaches_the_model_once_though_the_daemon_is_killed(
+    client, daemon, project, tmp_path
+):
+    with client(daemon, tmp_path) as agent:
+        agent.start("compute_exec", command=f"touch begun; {SLOW}")
+        until((project / "begun").exists)
+        Mortal(daemon).kill()
+        assert "Do not repeat it yet" in agent.result().text
+        id = re.search(r"went on, as operation ([\w-]+)", agent.call("compute_target", op="list").text)[1]
+        (project / "go").touch()
+        agent.call("compute_exec", operation_id=id)
+        agent.call("compute_target", op="list")
+        assert agent.history().count("LATE42") == 1
 
 
 def test_an_agent_that_ended_its_turn_is_woken_for_its_result(client, daemon, project, tmp_path):

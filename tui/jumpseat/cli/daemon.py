@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import signal
 import sys
@@ -16,8 +15,8 @@ import click
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.connect import connect
 from jumpseat.cli.output import confirm, json_option, print_json, say, whole
+from jumpseat.client import launch
 from jumpseat.client.connection import Connection
-from jumpseat.client.launch import RESTART
 from jumpseat.client.silence import SilentDaemonError
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
@@ -78,7 +77,7 @@ def _file_problems(paths: Paths) -> list[str]:
     faults = [DefinitionsFile(paths).fault()]
     try:
         settings_file.load(paths)
-        ledger.read(paths.work)
+        ledger.read(paths.ledger)
     except JumpseatError as error:
         faults.append(error)
     return [f"The next daemon will not start. {fault}" for fault in faults if fault]
@@ -101,20 +100,18 @@ def _work(paths: Paths) -> list[Work]:
 @json_option
 def restart(yes: bool, as_json: bool) -> None:
     """Replace the daemon, as after an upgrade. Shells, commands, runs, desktops and takeovers go on."""
-    from jumpseat.core.ledger import FILE
-
     paths = Paths.find()
     if problems := _file_problems(paths):
         raise JumpseatError("invalid_argument", problems[0], hint="The daemon was not restarted.")
-    if (paths.work / FILE).exists():
-        _end_process(paths, RESTART, RESTART_SECONDS)
-    else:
-        if connection := Connection.existing(paths):
-            connection.close()
-            confirm(
-                "This daemon cannot hand its work on, so its shells and programs will end. Restart it?", yes
-            )
-        _end_process(paths, signal.SIGTERM, STOP_SECONDS)
+    how: tuple[int, float] = (launch.RESTART, RESTART_SECONDS)
+    if not paths.ledger.exists() and (connection := Connection.existing(paths)):
+        connection.close()
+        confirm("This daemon cannot hand its work on, so its shells and programs will end. Restart it?", yes)
+        how = (signal.SIGTERM, STOP_SECONDS)
+    # The next one is to be this release's, with this terminal's environment.
+    with launch.sole_starter(paths):
+        _end_process(paths, *how)
+        launch.spawn(paths)
     with connect() as connection:
         _report(connection, as_json)
 
@@ -141,7 +138,7 @@ def stop_daemon(paths: Paths) -> list[str]:
             _end_process(paths, signal.SIGTERM, STOP_SECONDS)
     ended, unreached = 0, list[str]()
     with _own_lock(paths) as lock:
-        if lock is not None and _is_free(lock):  # which keeps the next daemon waiting
+        if lock is not None and launch.is_free(lock):  # which keeps the next daemon waiting
             ended, unreached = footholds.clear(paths)
     if was_running:
         return ["The daemon has stopped.", *unreached]
@@ -154,14 +151,14 @@ def stop_daemon(paths: Paths) -> list[str]:
 def _end_process(paths: Paths, number: int, seconds: float) -> bool:
     """Returns once the daemon has gone. It uses no request, so it also ends a hung or newer one."""
     with _own_lock(paths) as lock:
-        if lock is None or _is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
+        if lock is None or launch.is_free(lock) or not (pid := int(lock.read() or _ask_pid(paths))):
             return False
         deadline = time.monotonic() + seconds
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
             os.kill(pid, signal.SIGCONT)  # a suspended one could not act on that
             # The next daemon may take the lock at once, and then writes another pid.
-            while not _is_free(lock) and os.pread(lock.fileno(), 32, 0) in (b"", b"%d" % pid):
+            while not launch.is_free(lock) and os.pread(lock.fileno(), 32, 0) in (b"", b"%d" % pid):
                 os.kill(pid, 0 if time.monotonic() < deadline else signal.SIGKILL)
                 time.sleep(0.01)
         return True
@@ -174,14 +171,6 @@ def _own_lock(paths: Paths) -> Iterator[TextIO | None]:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             lock = stack.enter_context(open(paths.sockets / "daemon.lock"))
         yield lock if lock and os.fstat(lock.fileno()).st_uid == os.getuid() else None
-
-
-def _is_free(lock: TextIO) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _ask_pid(paths: Paths) -> int:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 import signal
 import socket
 import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths, private_folder, unwritable
@@ -20,6 +24,7 @@ CLAUDE_INBOX, CLAUDE_INBOX_TOKEN = "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_
 # process that has forked without exec crashes in system libraries.
 _DETACH = "import posix, sys; posix.posix_spawn(sys.argv[1], sys.argv[1:], posix.environ)"
 _START_SECONDS = 120
+_REVIVING_SECONDS = 60
 _MAX_LOG_BYTES = 4 * 1024 * 1024
 
 
@@ -27,18 +32,47 @@ def dial(paths: Paths, address: Path) -> socket.socket:
     """A connection to one of the daemon's sockets. Many callers at once start one daemon between them."""
     if connection := try_dial(address):
         return connection
+    with sole_starter(paths):
+        if connection := try_dial(address):
+            return connection
+        spawn(paths)
+    if connection := try_dial(address):
+        return connection
+    raise _failed(paths, "it stopped at once")
+
+
+@contextlib.contextmanager
+def sole_starter(paths: Paths) -> Iterator[None]:
     private_folder(paths.state)
     try:
         with open(private_folder(paths.sockets) / "start.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if connection := try_dial(address):
-                return connection
-            _spawn(paths)
+            yield
     except OSError as error:
         raise unwritable(Path(error.filename or paths.state), error) from error
-    if connection := try_dial(address):
-        return connection
-    raise _failed(paths, "it stopped at once")
+
+
+class Reviver:
+    """Says when a client is to start the next daemon unasked: after a crash, unless those keep coming."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths, self._not_before = paths, 0.0
+
+    def is_due(self) -> bool:
+        with contextlib.suppress(OSError), open(self._paths.sockets / "daemon.lock") as lock:
+            if time.monotonic() > self._not_before and is_free(lock) and self._paths.ledger.exists():
+                self._not_before = time.monotonic() + _REVIVING_SECONDS
+                return True
+        return False
+
+
+def is_free(lock: TextIO) -> bool:
+    """Whether no daemon holds it. Then none can until it is closed."""
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def try_dial(address: Path, patience: float | None = None) -> socket.socket | None:
@@ -61,7 +95,8 @@ def try_dial(address: Path, patience: float | None = None) -> socket.socket | No
     return None
 
 
-def _spawn(paths: Paths) -> None:
+def spawn(paths: Paths) -> None:
+    """Only as the `sole_starter`."""
     import json
     import subprocess
 

@@ -42,7 +42,7 @@ class _Watch:
 
 
 class LiveSource:
-    """Only a person's action starts a daemon that has stopped, so `daemon stop` holds while a TUI is open."""
+    """Only a person's action starts a daemon that was stopped, so `daemon stop` holds while a TUI is open."""
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -57,6 +57,7 @@ class LiveSource:
         self._tasks: set[asyncio.Task[None]] = set()
         self._clock_offset = clock.now() - clock.steady()
         self._lines_read = 0
+        self._reviver = launch.Reviver(paths)
 
     async def open(self) -> None:
         """Connects, starting the daemon if needed, and returns once `state` is filled in."""
@@ -216,6 +217,9 @@ class LiveSource:
     async def _reconnect(self) -> None:
         while self._writer is None:
             await asyncio.sleep(_RETRY_SECONDS)
+            if self._reviver.is_due():
+                with contextlib.suppress(JumpseatError):
+                    await self.open()
             async with self._connecting:
                 if self._writer is None and (connection := launch.try_dial(self.paths.control_socket)):
                     try:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from jumpseat.client import parent
 from jumpseat.client.conversation import CLIENTS, Conversation, client_in
-from jumpseat.client.launch import dial, try_dial
+from jumpseat.client.launch import Reviver, dial, try_dial
 from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol.relay import MAX_MESSAGE_BYTES, VERSION, WAKE, error_line, message_line
@@ -32,8 +32,8 @@ _INVALID_REQUEST, _INTERNAL_ERROR = -32600, -32603
 _UNKNOWN = JumpseatError(
     "target_unavailable",
     "Jumpseat's daemon stopped during this call, so its outcome is unknown. It was not run again.",
-    hint='Do not repeat it yet: a command may still be running. Call compute_target {"op": "list"}, which '
-    "starts the daemon, and read its notices.",
+    hint='Do not repeat it yet: a command may still be running. Call compute_target {"op": "list"}, and '
+    "read its notices.",
     retryable=False,
 )
 
@@ -65,6 +65,7 @@ class Relay:
         self._from_conversation = bytearray()
         self._is_skipping = False
         self._parent = parent.Parent()
+        self._reviver = Reviver(paths)
 
     def run(self) -> None:
         """Returns when the agent is gone."""
@@ -99,7 +100,7 @@ class Relay:
         elif not daemon:
             # A person who stopped the daemon does not want it back until there is work for it.
             with contextlib.suppress(JumpseatError):
-                self._resume(start=False)
+                self._resume(start=self._reviver.is_due())
         return True
 
     def _linger(self) -> None:

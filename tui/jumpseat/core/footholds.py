@@ -57,7 +57,7 @@ class Work(NamedTuple):
 
 def work(paths: Paths) -> list[Work]:
     """With or without a daemon. That of another machine is as it was last known. This blocks."""
-    lines = ledger.read(paths.work)
+    lines = ledger.read(paths.ledger)
     shells = [each.info for each in ledger.values(lines, "shell", _Shell).values()]
     alive = Counter(info.computer for info in shells if info.status == "alive")
     commands = Counter(
@@ -83,7 +83,7 @@ def clear(paths: Paths) -> tuple[int, list[str]]:
     """
     ended = waiting.end_all(paths.sockets)
     try:
-        lines = ledger.read(paths.work)
+        lines = ledger.read(paths.ledger) | ledger.read(paths.work / ledger.REMAINS)
     except JumpseatError:
         lines = {}
     shutil.rmtree(paths.work, ignore_errors=True)

@@ -11,6 +11,7 @@ import contextlib
 import logging
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,19 +23,19 @@ from jumpseat.journal.spool import Piece, Spool
 from jumpseat.paths import replacing
 from jumpseat.protocol.wire import encode
 
-FILE = "ledger.jsonl"
+REMAINS = "remains.jsonl"  # beside it: the keys that outlast a stop
 _SLACK_BYTES = 4 << 20  # of outdated lines, past which the file is written afresh
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def read(folder: Path) -> dict[str, bytes]:
+def read(path: Path) -> dict[str, bytes]:
     """Each key's line. This blocks."""
     lines: dict[str, bytes] = {}
-    with contextlib.suppress(OSError, ValueError), (folder / FILE).open("rb") as file:
+    with contextlib.suppress(OSError, ValueError), path.open("rb") as file:
         if (version := msgspec.json.decode(file.readline(), type=Stored).version) > VERSION:
-            message = f"A newer Jumpseat has left work running ({folder / FILE} is in format {version})."
+            message = f"A newer Jumpseat has left work running ({path} is in format {version})."
             hint = "Upgrade Jumpseat to take it up, or end it with `jumpseat daemon stop`."
             raise JumpseatError("unsupported", message, hint=hint)
         for line in file:
@@ -61,9 +62,9 @@ def values(lines: dict[str, bytes], kind: str, shape: type[T]) -> dict[str, T]:
 class Ledger:
     """While it cannot be written, its file is deleted: an outdated one could have something run twice."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder  # which also has room for files that go when the ledger does
-        self._path = folder / FILE
+    def __init__(self, path: Path) -> None:
+        self.folder = path.parent  # which also has room for files that go when the ledger does
+        self._path = path
         self._lines: dict[str, bytes] = {}
         self._unwritten: list[bytes] = []
         self._size = self._file_size = 0
@@ -71,7 +72,7 @@ class Ledger:
         self._retry: asyncio.TimerHandle | None = None
 
     async def read(self) -> None:
-        self._lines = await asyncio.to_thread(read, self.folder)
+        self._lines = await asyncio.to_thread(read, self._path)
         self._size = sum(map(len, self._lines.values()))
 
     def open(self) -> None:
@@ -112,7 +113,7 @@ class Ledger:
         await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
         if lines := [line for key, line in self._lines.items() if key.startswith(f"{kept}/")]:
             with contextlib.suppress(OSError):
-                await asyncio.to_thread(self._replace, lines)
+                await asyncio.to_thread(_replace, self.folder / REMAINS, lines)
 
     def _add(self, line: bytes) -> None:
         if self._spool is not None:
@@ -132,14 +133,10 @@ class Ledger:
 
     def _write_afresh(self, spool: Spool) -> None:
         lines, self._file_size = list(self._lines.values()), self._size
-        self._path = self.folder / FILE  # A spool opens the file anew for another `Path`.
-        spool.add(Piece(path=self._path, data=lambda: self._replace(lines), size=self._size), at_once=True)
-
-    def _replace(self, lines: list[bytes]) -> bytes:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        with replacing(self.folder / FILE) as file:
-            file.writelines([encode(Stored()) + b"\n", *lines])
-        return b""
+        self._path = self.folder / self._path.name  # A spool opens the file anew for another `Path`.
+        spool.add(
+            Piece(path=self._path, data=partial(_replace, self._path, lines), size=self._size), at_once=True
+        )
 
     def _sync(self) -> None:
         with contextlib.suppress(OSError), self._path.open("rb") as file:
@@ -152,3 +149,11 @@ class Ledger:
             with contextlib.suppress(OSError):
                 self._path.unlink()
             self._retry = asyncio.get_running_loop().call_later(_RETRY_SECONDS, self.open)
+
+
+def _replace(path: Path, lines: list[bytes]) -> bytes:
+    """Returns what is left for a spool to append."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with replacing(path) as file:
+        file.writelines([encode(Stored()) + b"\n", *lines])
+    return b""

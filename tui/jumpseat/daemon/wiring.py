@@ -126,7 +126,7 @@ class Daemon:
         self.state = bus.state
         self.background = background = Background()
         self.settings = LiveSettings(paths, settings, bus)
-        self.ledger = ledger = Ledger(paths.work)
+        self.ledger = ledger = Ledger(paths.ledger)
         self.actors = Actors(bus)
         self.questions = Questions(bus)
         self.asks = Asks(paths.state / "asks.json", bus, background, self.actors)
