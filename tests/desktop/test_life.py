@@ -139,7 +139,7 @@ bell.accept()[0].sendall(bytes(range(256)) * 100000)
 
     async def start_nonsense(target, setup, *, on_demand):
         command = "exit 1" if on_demand else f"rm -f {server.socket_path(setup)} && exec python3 {script}"
-        return await programs.Program.start(target, command)
+        return await programs.Program.start(target, "x-server", command)
 
     with monkeypatch.context() as patch:
         patch.setattr(server, "start", start_nonsense)

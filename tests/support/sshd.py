@@ -116,7 +116,8 @@ class Sshd:
             "PermitRootLogin": "prohibit-password",
             "PermitUserRC": "no",
             "MaxStartups": "100",
-            "SetEnv": f"HOME={self.home} PATH={self.folder}:/usr/local/bin:/usr/bin:/bin",
+            "SetEnv": f"HOME={self.home}",
+            "PermitUserEnvironment": "PATH",
             "Subsystem": f"sftp internal-sftp -d {shlex.quote(str(self.home))}",
             **options,
         }
@@ -202,9 +203,11 @@ class Sshd:
         return found
 
     def hide_python(self):
-        """From now on, as far as Jumpseat's guest can tell."""
+        """From the next login on, as far as Jumpseat's guest can tell."""
         (self.folder / "python3").write_text("#!/bin/sh\necho 'python3: not found' >&2; exit 127\n")
         (self.folder / "python3").chmod(0o755)
+        path = f'environment="PATH={self.folder}:/usr/bin:/bin"'
+        self.authorized_keys.write_text(f"{path} {self.authorized_keys.read_text()}")
 
     def freeze(self):
         """Open connections stay open and say nothing, as with a hung host."""
