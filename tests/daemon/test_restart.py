@@ -15,7 +15,7 @@ from jumpseat.targets import waiting
 from support.fixtures import JUMPSEAT
 from support.mcp import Mcp
 from support.parts import ROOT, need
-from support.restarts import with_box
+from support.restarts import Mortal, with_box
 from support.tmux import Tmux
 from support.waiting import until
 
@@ -171,6 +171,44 @@ def test_a_private_takeover_and_a_pause_hold_and_nothing_private_is_stored(any_m
     assert not [file for file in stored if file.is_file() and secret[:4].encode() in file.read_bytes()]
 
 
+def test_files_stay_tracked_and_those_of_a_private_takeover_stay_out(mortal):
+    mortal.cli.run("take", "box", "--private")
+    mortal.sh("echo x > before")
+    mortal.kill()
+    (home_of(mortal) / "meanwhile").write_text("hunter22")
+    mortal.until_ready()
+    mortal.cli.run("release", "box")
+    mortal.sh("echo public > after")
+    changes = mortal.cli.run("changes", "--diff").stdout
+    assert "+public" in changes and "hunter22" not in changes
+
+
+def test_a_full_screen_program_is_as_it_was(mortal):
+    need("vim")
+    mortal.sh("seq -f 'row %g' 100 > rows")
+    shell = mortal.call("compute_shell", op="open", chars="vim -u NONE -c 'set nu' rows\n", wait_for="row 39")
+    shell = shell["session_id"]
+    before = until(lambda: '"rows"' in (screen := mortal.screen(shell)) and screen)
+    mortal.kill()
+    mortal.until_ready()
+    assert mortal.screen(shell) == before
+    mortal.call("compute_shell", op="write", session_id=shell, chars=":q\n")
+    until(lambda: "$ vim -u NONE" in mortal.screen(shell))
+
+
+def test_the_next_daemon_serves_a_sandboxs_proxy(cli, sandbox_spec):
+    cli.run("computer", "add", "box", "--sandbox", "--other-hosts", "deny")
+    Mortal(cli).kill()
+    fetch = """python3 -c 'import urllib.request as r; r.urlopen("http://unlisted.invalid/")' 2>&1"""
+    assert "HTTP Error 403" in cli.run("exec", "box", "--", fetch, status=1).stdout
+
+
+def test_a_stop_names_the_shells_of_a_host_without_python(cli, request):
+    with_box(cli, request, "posix").call("compute_shell", op="open")
+    with Tmux([JUMPSEAT, "daemon", "stop"], env=cli.env) as terminal:
+        terminal.see("box (ssh): 1 shell")
+
+
 def test_past_the_bound_the_gap_is_marked_and_the_program_is_not_held_back(mortal):
     command = f"echo first; {UNTIL_GO}; seq -f 'row %.0f' 1000000; touch done; cat"
     shell = mortal.call("compute_shell", op="open", command=command, wait_for="first")["session_id"]
@@ -299,7 +337,7 @@ def test_a_tui_keeps_its_takeover_and_outlives_its_package(mortal, tmp_path):
     with Tmux([JUMPSEAT, "watch", "box"], env={**mortal.cli.env, "PYTHONPATH": str(tmp_path)}) as terminal:
         terminal.see("before")
         terminal.press("t")
-        until(lambda: mortal.state.takeovers)
+        terminal.see("YOU HAVE CONTROL")
         mortal.cli.run("daemon", "restart")
         until(lambda: mortal.state.takeovers["box"].driver)
         session = mortal.state.session

@@ -87,11 +87,11 @@ def _listed(problems: Sequence[str]) -> dict[str, Sequence[str]]:
     return {"problems": problems} if problems else {}
 
 
-def _work(paths: Paths) -> list[Work]:
+def _work(paths: Paths, *, has_daemon: bool = False) -> list[Work]:
     from jumpseat.core import footholds
 
     with contextlib.suppress(JumpseatError):
-        return footholds.work(paths)
+        return footholds.work(paths, has_daemon=has_daemon)
     return []
 
 
@@ -121,7 +121,9 @@ def restart(yes: bool, as_json: bool) -> None:
 def stop(yes: bool) -> None:
     """End the daemon, and all that runs or waits on its computers. Definitions and files stay."""
     paths = Paths.find()
-    if not yes and sys.stdin.isatty() and (work := _work(paths)):
+    with _own_lock(paths) as lock:
+        has_daemon = lock is not None and not launch.is_free(lock)
+    if not yes and sys.stdin.isatty() and (work := _work(paths, has_daemon=has_daemon)):
         confirm("\n".join(["This ends all that runs on:", *(f"  {each}" for each in work), "Stop?"]), yes)
     say("\n".join(stop_daemon(paths)))
 

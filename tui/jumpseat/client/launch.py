@@ -59,15 +59,21 @@ class Reviver:
         self._paths, self._not_before = paths, 0.0
 
     def is_due(self) -> bool:
-        with contextlib.suppress(OSError), open(self._paths.sockets / "daemon.lock") as lock:
-            if time.monotonic() > self._not_before and is_free(lock) and self._paths.ledger.exists():
+        sockets = self._paths.sockets
+        with (
+            contextlib.suppress(OSError),
+            open(sockets / "start.lock") as start,
+            open(sockets / "daemon.lock") as daemon,
+        ):
+            has_crashed = is_free(start) and is_free(daemon) and self._paths.ledger.exists()
+            if has_crashed and time.monotonic() > self._not_before:
                 self._not_before = time.monotonic() + _REVIVING_SECONDS
                 return True
         return False
 
 
 def is_free(lock: TextIO) -> bool:
-    """Whether no daemon holds it. Then none can until it is closed."""
+    """Whether no one holds it. Then no one can until it is closed."""
     try:
         fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -20,7 +20,7 @@ from jumpseat.protocol import requests as rq
 from jumpseat.protocol import wire
 from jumpseat.protocol.changes import GetChanges, GetFile, Side
 from jumpseat.protocol.desktop import Frame
-from jumpseat.protocol.events import AnyEvent, FilesChanged, ProblemChanged
+from jumpseat.protocol.events import AnyEvent, FilesChanged, ProblemChanged, TakeoverChanged
 from jumpseat.protocol.records import CallDetail, LogEntry
 from jumpseat.protocol.screen import Hit, Lines, ScreenUpdate
 from jumpseat.protocol.source import Cancel, Listener
@@ -57,6 +57,7 @@ class LiveSource:
         self._tasks: set[asyncio.Task[None]] = set()
         self._clock_offset = clock.now() - clock.steady()
         self._lines_read = 0
+        self._driven: dict[str, float] = {}  # since when: the takeovers to ask the next daemon for
         self._reviver = launch.Reviver(paths)
 
     async def open(self) -> None:
@@ -145,16 +146,11 @@ class LiveSource:
             if isinstance(error, ConnectionError):  # it was killed before it came to this connection
                 raise wire.cut_off() from None
             raise
-        driven = [each for each in self.state.takeovers.values() if each.driver == self.client]
         self.client, self._writer = welcome.client, writer
         self._start(self._read(reader, writer))
         await self._take_pulse()
         self._start(self._keep_taking_pulse(writer))
         await self._exchange(rq.Subscribe())
-        for before in driven:
-            now = self.state.takeovers.get(before.computer)
-            if now is not None and (now.since, now.driver) == (before.since, None):
-                self.send(rq.Take(before.computer, drive=True, ask=""))
         if advice := wire.outdated(welcome):
             self._problem("version", advice)
 
@@ -211,6 +207,8 @@ class LiveSource:
             for future in self._pending.values():
                 if not future.done():
                     future.set_exception(wire.cut_off())
+        takeovers = self.state.takeovers.values()
+        self._driven |= {each.computer: each.since for each in takeovers if each.driver == self.client}
         self._problem("daemon", _STOPPED)
         self._start(self._reconnect())
 
@@ -234,9 +232,14 @@ class LiveSource:
                 future.set_result(message)
         elif message.stream == wire.EVENTS:
             event = wire.decoder(AnyEvent).decode(message.data)
+            if isinstance(event, TakeoverChanged):
+                self._driven.pop(event.takeover.computer, None)
             self._tell(event, self.state.apply(event))
         elif message.stream == wire.STATE:
             self.state = wire.decoder(State).decode(message.data)
+            for name, takeover in self.state.takeovers.items():
+                if takeover.driver is None and self._driven.get(name) == takeover.since:
+                    self.send(rq.Take(name, drive=True, ask=""))
             self._tell(None, None)
             self._start(self._fetch_older(self.state))
         elif message.stream is not None and (watch := self._watches.get(message.stream)):

@@ -29,7 +29,7 @@ class _Shell(Record, frozen=True):
 
 
 class _Call(Record, frozen=True):
-    computer: str | None = None
+    computer: str = ""
     is_held: bool = False
 
 
@@ -55,8 +55,8 @@ class Work(NamedTuple):
         return f"{self.computer} ({self.label}): {what or 'no shell or command'}{left}"
 
 
-def work(paths: Paths) -> list[Work]:
-    """With or without a daemon. That of another machine is as it was last known. This blocks."""
+def work(paths: Paths, *, has_daemon: bool = False) -> list[Work]:
+    """That of another machine is as it was last known. This blocks."""
     lines = ledger.read(paths.ledger)
     shells = [each.info for each in ledger.values(lines, "shell", _Shell).values()]
     alive = Counter(info.computer for info in shells if info.status == "alive")
@@ -73,6 +73,9 @@ def work(paths: Paths) -> list[Work]:
             found.append(
                 Work(name, kept.spec.label, is_remote, alive[name], commands[name], running[name], left)
             )
+    if has_daemon:  # A host without Python has no guest, and has work only for as long as that lives.
+        for name in sorted((alive + commands + running).keys() - {each.computer for each in found}):
+            found.append(Work(name, "ssh", True, alive[name], commands[name], running[name], None))
     return found
 
 
