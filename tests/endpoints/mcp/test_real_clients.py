@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from jumpseat.client import launch
 from jumpseat.protocol.relay import WAKE_TEXT
 from support import talkative, upstream
 from support.parts import need, peer
@@ -175,7 +176,9 @@ def test_a_commands_result_reaches_the_model_once_though_the_daemon_is_killed(
     with client(daemon, tmp_path) as agent:
         agent.start("compute_exec", command=f"touch begun; {SLOW}")
         until((project / "begun").exists)
-        Mortal(daemon).kill()
+        with launch.sole_starter(daemon.paths):  # or the next would run in the client's namespaces
+            Mortal(daemon).kill()
+            launch.spawn(daemon.paths)
         assert "Do not repeat it yet" in agent.result().text
         id = re.search(r"went on, as operation ([\w-]+)", agent.call("compute_target", op="list").text)[1]
         (project / "go").touch()
