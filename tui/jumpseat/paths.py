@@ -66,6 +66,11 @@ class Paths(NamedTuple):
         return self.sockets / "agent.sock"
 
     @property
+    def daemon_lock(self) -> Path:
+        """The running daemon holds it, and writes its pid there."""
+        return self.sockets / "daemon.lock"
+
+    @property
     def daemon_log(self) -> Path:
         return self.state / "daemon.log"
 

@@ -171,7 +171,7 @@ def _own_lock(paths: Paths) -> Iterator[TextIO | None]:
     with contextlib.ExitStack() as stack:
         lock = None
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            lock = stack.enter_context(open(paths.sockets / "daemon.lock"))
+            lock = stack.enter_context(open(paths.daemon_lock))
         yield lock if lock and os.fstat(lock.fileno()).st_uid == os.getuid() else None
 
 

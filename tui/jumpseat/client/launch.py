@@ -59,11 +59,10 @@ class Reviver:
         self._paths, self._not_before = paths, 0.0
 
     def is_due(self) -> bool:
-        sockets = self._paths.sockets
         with (
             contextlib.suppress(OSError),
-            open(sockets / "start.lock") as start,
-            open(sockets / "daemon.lock") as daemon,
+            open(self._paths.sockets / "start.lock") as start,
+            open(self._paths.daemon_lock) as daemon,
         ):
             has_crashed = is_free(start) and is_free(daemon) and self._paths.ledger.exists()
             if has_crashed and time.monotonic() > self._not_before:

@@ -16,7 +16,7 @@ class SilentDaemonError(JumpseatError):
     def __init__(self, paths: Paths) -> None:
         self.pid: int | None = None
         with contextlib.suppress(OSError, ValueError):
-            self.pid = int((paths.sockets / "daemon.lock").read_bytes())
+            self.pid = int(paths.daemon_lock.read_bytes())
         super().__init__(
             "target_unavailable",
             "The daemon does not answer: it is suspended or stuck, and records nothing meanwhile.",

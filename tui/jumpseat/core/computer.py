@@ -121,7 +121,7 @@ class Computer:
             capabilities=spec.capabilities,
         )
         self._target: Target | None = None
-        self._is_away = False  # Its target's link is down, and its work goes on.
+        self.is_away = False  # Its target's link is down, and its work goes on.
         self._is_unmet = False  # Its target is an earlier daemon's, and has not been reached yet.
         self._caveat = ""
         self._mounted = mounts.identities(())  # as they were when this life began
@@ -186,18 +186,14 @@ class Computer:
                 raise self.unavailable("was stopped while it started")
             starting.result()
 
-    @property
-    def is_away(self) -> bool:
-        return self._is_away
-
     async def reach(self) -> None:
         """Raises if its link is down and stays so. It starts nothing."""
-        while self._is_away and self._target is not None:
+        while self.is_away and self._target is not None:
             await self._target.reach()
 
     async def rejoin(self, kept: KeptComputer) -> None:
         """Begins to take up the life that it had under an earlier daemon."""
-        self._is_away = self._is_unmet = True
+        self.is_away = self._is_unmet = True
         self._mounted = kept.mounted
         self.update(status="provisioning")
         await self._start_target(self.spec, kept.foothold)
@@ -258,9 +254,9 @@ class Computer:
 
     def lose(self, cause: str, status: Status = "disconnected") -> None:
         """Ends this life because it broke. The next call starts another."""
-        if self.info.status != "ready" and not self._is_away:
+        if self.info.status != "ready" and not self.is_away:
             return
-        was_unmet, was_away = self._is_unmet, self._is_away
+        was_unmet, was_away = self._is_unmet, self.is_away
         self.spawn(self._close_in_turn(self._detach()))
         self.update(status="stopped" if was_unmet else status, cause=None if was_unmet else cause)
         if was_away:
@@ -269,14 +265,14 @@ class Computer:
             self.actors.tell_users_of(self.name, text)
 
     def link_broke(self, cause: str) -> None:
-        if self._is_away or self.info.status in ("ready", "provisioning"):
-            self._is_away = True
+        if self.is_away or self.info.status in ("ready", "provisioning"):
+            self.is_away = True
             self.update(status="disconnected", cause=cause)
 
     def link_came_back(self) -> None:
-        if not self._is_away:
+        if not self.is_away:
             return
-        was_unmet, self._is_away, self._is_unmet = self._is_unmet, False, False
+        was_unmet, self.is_away, self._is_unmet = self._is_unmet, False, False
         if was_unmet:
             self._starting = self.spawn(self._start(self._start_parts_again))
         else:
@@ -313,9 +309,9 @@ class Computer:
     def _begin_stopping(self) -> None:
         if self._starting is not None:
             self._starting.cancel()
-        if self._is_away and self._target is not None:
+        if self.is_away and self._target is not None:
             self.spawn(self._target.close())  # or its parts would wait for the link
-        self._is_away = self._is_unmet = False
+        self.is_away = self._is_unmet = False
         self.update(status="stopped", cause=None)
 
     async def _start(self, bring_up: Callable[[], Awaitable[None]]) -> None:
@@ -334,7 +330,7 @@ class Computer:
                     raise
                 _log.exception("%s did not start", self.name)
                 raise self.unavailable(f"did not start ({error})") from error
-            if not self._is_away:
+            if not self.is_away:
                 self.update(status="ready")
         await self._on_started(self)
 
@@ -394,7 +390,7 @@ class Computer:
         if self._target is not None:
             ending.append(self._target)
         self._parts = {kind: part for kind, part in self._parts.items() if part.lasts}
-        self._target, self._is_away, self._is_unmet = None, False, False
+        self._target, self.is_away, self._is_unmet = None, False, False
         self.ledger.drop(f"computer/{self.name}")
         if self.info.desktop == "live" and self.has("desktop"):
             self.update(desktop="off")

@@ -42,7 +42,6 @@ class Work(NamedTuple):
 
     computer: str
     label: str
-    is_remote: bool
     shells: int
     commands: int
     runs: int
@@ -65,18 +64,20 @@ def work(paths: Paths, *, has_daemon: bool = False) -> list[Work]:
     )
     runs = [each.info for each in ledger.values(lines, "run", _Run).values()]
     running = Counter(info.computer for info in runs if info.status == "running")
-    found = []
+    found: dict[str, tuple[str, float | None]] = {}  # each one's label, and its time left
     for name, kept in ledger.values(lines, "computer", KeptComputer).items():
-        is_remote, path = kept.foothold.is_remote, paths.sockets / kept.foothold.address
-        if is_remote or waiting.is_there(path):
-            left = answer.seconds_left if (answer := None if is_remote else waiting.ask(path)) else None
-            found.append(
-                Work(name, kept.spec.label, is_remote, alive[name], commands[name], running[name], left)
-            )
+        if kept.foothold.is_remote:
+            found[name] = (kept.spec.label, None)
+        elif waiting.is_there(path := paths.sockets / kept.foothold.address):
+            answer = waiting.ask(path)
+            found[name] = (kept.spec.label, answer.seconds_left if answer else None)
     if has_daemon:  # A host without Python has no guest, and has work only for as long as that lives.
-        for name in sorted((alive + commands + running).keys() - {each.computer for each in found}):
-            found.append(Work(name, "ssh", True, alive[name], commands[name], running[name], None))
-    return found
+        for name in sorted(alive + commands + running):
+            found.setdefault(name, ("ssh", None))
+    return [
+        Work(name, label, alive[name], commands[name], running[name], left)
+        for name, (label, left) in found.items()
+    ]
 
 
 def clear(paths: Paths) -> tuple[int, list[str]]:

@@ -42,7 +42,10 @@ def read(path: Path) -> dict[str, bytes]:
             with contextlib.suppress(ValueError, RecursionError):
                 key, *value = msgspec.json.decode(line, type=list[msgspec.Raw])
                 name = msgspec.json.decode(key, type=str)
-                lines.update({name: line.rstrip() + b"\n"}) if value else lines.pop(name, None)
+                if value:
+                    lines[name] = line.rstrip() + b"\n"
+                else:
+                    lines.pop(name, None)
     return lines
 
 

@@ -54,7 +54,10 @@ class Takeovers:
             computer.control.hold = self._holds[computer] = hold
             computer.control.private_spells += kept.takeover.private
             self.asks.taken_over(name, kept.ask)
-            self._abandon(computer, hold) if kept.has_window else self._change(computer, hold)
+            if kept.has_window:
+                self._abandon(computer, hold)
+            else:
+                self._change(computer, hold)
 
     def take(
         self, computer: Computer, *, private: bool = False, driver: int | None = None, paused: bool = False

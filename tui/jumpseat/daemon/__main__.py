@@ -39,7 +39,8 @@ def main() -> None:
         logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         logging.raiseExceptions = False
         # Held until the process ends: a daemon that is still stopping is waited for, not raced.
-        lock = os.open(private_folder(paths.sockets) / "daemon.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        private_folder(paths.sockets)
+        lock = os.open(paths.daemon_lock, os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(lock, fcntl.LOCK_EX)
         os.ftruncate(lock, 0)
         with contextlib.suppress(OSError):  # on a full disk, the handshake still gives the pid

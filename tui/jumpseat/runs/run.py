@@ -102,7 +102,8 @@ class Run:
         if len(self._queue) == 1:
             self._update(status="running")
             self._worker = self.computer.spawn(self._work())
-        self._save()
+        else:
+            self._save()
         return self.info.turns + len(self._queue)
 
     async def status(self, call: Call, wait: float) -> Cuttable:

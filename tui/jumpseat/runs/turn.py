@@ -18,7 +18,7 @@ from jumpseat.runs.dialects import Dialect, Verdict
 from jumpseat.runs.harnesses import Invocation
 from jumpseat.runs.keys import Keys
 from jumpseat.targets.base import Process, Reader, Spawn
-from jumpseat.targets.running import PIECE, UNATTENDED, owned, spawned
+from jumpseat.targets.running import PIECE, UNATTENDED, spawned, taken_up
 from jumpseat.text import one_line
 from jumpseat.transcripts.items import Fault, Item, Prompt, Result, Script, Use, Words
 from jumpseat.transcripts.messages import Messages
@@ -73,14 +73,11 @@ class Turn:
     async def take_up(self, prompt: Prompt, actor: str) -> None:
         """Reads an earlier daemon's harness from the start, so that this session has the whole turn."""
         if (process := self._computer.take_up(self._key)) is not None:
-            async with owned(asyncio.sleep(0, process)):
-                found = await process.found()
-                if found is not None and found.has_all_input:
+            async with taken_up(process) as found:
+                if found is not None:
                     self._keys = Keys(self._computer, found.env)
                     self.say(prompt, actor)
                     await self._follow(process, b"")
-                else:
-                    await process.kill()
         self._judge()
 
     async def _follow(self, process: Process, stdin: bytes) -> None:

@@ -10,11 +10,8 @@ from pathlib import Path
 
 from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
-from jumpseat.journal.casts import Place
-from jumpseat.shells.kept import KeptShell, Stamp, write_checkpoint
-from jumpseat.shells.transcript import Transcript
+from jumpseat.shells.kept import Capture, KeptShell, Stamp, write_checkpoint
 from jumpseat.targets.base import Process
-from jumpseat.terminal.emulator import Emulator
 
 _STAMP_SECONDS = 0.1
 _STAMP_BYTES = 1 << 20  # In a flood it cannot wait, since a guest keeps only so much.
@@ -37,7 +34,7 @@ class Keeper:
         process: Process | None,
         stamp: Stamp,
         describe: Callable[[Stamp], KeptShell],
-        capture: Callable[[], tuple[Place, Emulator, Transcript]],
+        capture: Callable[[], Capture],
     ) -> None:
         self._computer, self._id, self._process = computer, id, process
         self._describe, self._capture = describe, capture
@@ -78,9 +75,9 @@ class Keeper:
     async def settle(self) -> None:
         await self._store(self._latest, None)
 
-    def _state(self) -> tuple[str, Place, Emulator, Transcript]:
-        state = self._computer.bus.journal.session, *self._capture()
-        self._checkpointed = (time.monotonic(), state[3].end)
+    def _state(self) -> Capture:
+        state = self._capture()
+        self._checkpointed = (time.monotonic(), state.transcript.end)
         return state
 
     def _store_soon(self) -> None:
@@ -93,9 +90,7 @@ class Keeper:
         is_due |= added > self._computer.settings.recording.shell_cap_mb * 1_000_000 / 4
         self._computer.spawn(self._store_and_forget(stamp, self._state() if is_due else None))
 
-    async def _store_and_forget(
-        self, stamp: Stamp, state: tuple[str, Place, Emulator, Transcript] | None
-    ) -> None:
+    async def _store_and_forget(self, stamp: Stamp, state: Capture | None) -> None:
         await self._store(stamp, state)
         if (
             self._process is not None
@@ -104,14 +99,14 @@ class Keeper:
             self._forgotten = position
             await self._process.forget(position)
 
-    async def _store(self, stamp: Stamp, state: tuple[str, Place, Emulator, Transcript] | None) -> None:
+    async def _store(self, stamp: Stamp, state: Capture | None) -> None:
         async with self._turn:
             with contextlib.suppress(JumpseatError):
                 await self._computer.bus.journal.flush()  # Nothing here may be ahead of the recording.
                 if state is not None and not self._is_dropped:
                     await self._computer.ledger.flush()  # which makes the folder
                     await asyncio.to_thread(
-                        write_checkpoint, checkpoint_path(self._computer, self._id), *state
+                        write_checkpoint, checkpoint_path(self._computer, self._id), state
                     )
                 self._stored = stamp
                 self.save()

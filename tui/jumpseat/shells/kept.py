@@ -61,10 +61,18 @@ class Rebuilt(NamedTuple):
     shown: int | None
 
 
-def write_checkpoint(
-    path: Path, session: str, place: casts.Place, emulator: Emulator, transcript: Transcript
-) -> None:
+class Capture(NamedTuple):
+    """A copy of a shell's public state, and where its recording had got to."""
+
+    session: str
+    place: casts.Place
+    emulator: Emulator
+    transcript: Transcript
+
+
+def write_checkpoint(path: Path, capture: Capture) -> None:
     """This blocks."""
+    session, place, emulator, transcript = capture
     checkpoint = _Checkpoint(
         version=1,
         session=session,

@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from jumpseat.core.actors import Actor
 from jumpseat.core.computer import Computer
 from jumpseat.errors import JumpseatError
-from jumpseat.journal.casts import Place
 from jumpseat.protocol.events import ShellChanged
 from jumpseat.protocol.records import ShellInfo
 from jumpseat.shells import prompts, waiting
 from jumpseat.shells.commands import Commands
 from jumpseat.shells.input import MAX_UNREAD, Input
 from jumpseat.shells.keeper import Keeper
-from jumpseat.shells.kept import KeptShell, Rebuilt, Stamp
+from jumpseat.shells.kept import Capture, KeptShell, Rebuilt, Stamp
 from jumpseat.shells.keyboard import Keyboard
 from jumpseat.shells.line_editor import LineEditor
 from jumpseat.shells.marks import Marks, meaning
@@ -242,8 +241,9 @@ class Shell(ShellOutput):
             forgetting=tuple(self._running.editor.forgetting) if self._running else (),
         )
 
-    def _capture(self) -> tuple[Place, Emulator, Transcript]:
-        return self._recorder.place, self._public.copy(), self.transcript.copy()
+    def _capture(self) -> Capture:
+        session = self.computer.bus.journal.session
+        return Capture(session, self._recorder.place, self._public.copy(), self.transcript.copy())
 
     def _rested(self) -> None:
         assert self._running is not None
@@ -294,7 +294,8 @@ class Shell(ShellOutput):
                 await self.keeper.ready()
                 if found := await running.process.found():
                     running.output.seen_before = found.seen
-                    self._shown_before *= found.start == self._rested_at
+                    if found.start != self._rested_at:  # Nothing comes again before a gap.
+                        self._shown_before = 0
                     self._note_output()
                 await pump(running.output, self._show, self._drained, self._others_are_waiting, self._rested)
                 status = (await running.process.wait()).status

@@ -179,7 +179,8 @@ class HostedTarget(GuestTarget):
             try:
                 async with asyncio.timeout(1 if at_once else STOP_SECONDS):
                     with contextlib.suppress(NoGuest, JumpseatError):
-                        await (self._tether or self._tie()).end_guest() if self._socket else None
+                        if self._socket is not None:
+                            await (self._tether or self._tie()).end_guest()
                     await self._launcher_ends()
             except TimeoutError:
                 await self._force(pid)

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
-from jumpseat.targets.base import Process, Reader, Spawn, Target
+from jumpseat.targets.base import Found, Process, Reader, Spawn, Target
 
 PIECE = 256 * 1024
 # No one is there to page, edit or answer. With `true` git keeps a message it has, and refuses an empty one.
@@ -48,6 +48,16 @@ async def owned(
         process.close()
     else:
         until.add_done_callback(lambda _: until.get_loop().call_later(_CLOSE_SECONDS, process.close))
+
+
+@contextlib.asynccontextmanager
+async def taken_up(process: Process, until: asyncio.Future[Any] | None = None) -> AsyncIterator[Found | None]:
+    """Owns an earlier daemon's process on pipes. None if it is gone, or had only part of its input."""
+    async with owned(asyncio.sleep(0, process), until):
+        if (found := await process.found()) is None or not found.has_all_input:
+            await process.kill()
+            found = None
+        yield found
 
 
 async def pieces(reader: Reader) -> AsyncIterator[bytes]:

@@ -17,7 +17,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json
 from jumpseat.shells.search_path import SearchPath
 from jumpseat.targets.base import Exit, Process, Reader, Target
-from jumpseat.targets.running import PIECE, UNATTENDED, owned
+from jumpseat.targets.running import PIECE, UNATTENDED, taken_up
 from jumpseat.tools.exec.spawning import command_spawn
 
 DEFAULT_WAIT_SECONDS = 30
@@ -92,10 +92,8 @@ class Command:
         call = self._call
         if (process := call.computer.take_up(call.id)) is None:
             return Exit()
-        async with owned(asyncio.sleep(0, process), call.ended):
-            found = await process.found()
-            if found is None or not found.has_all_input:
-                await process.kill()
+        async with taken_up(process, call.ended) as found:
+            if found is None:
                 return Exit()
             spent = time.monotonic() - call.started
             return await self._follow(process, output, timeout if found.is_running else None, spent)
