@@ -241,8 +241,7 @@ async def test_what_changed_while_the_computer_was_lost_is_from_outside(untracke
     project = await untracked.add(ssh_spec)
     running = asyncio.ensure_future(project.sh("touch begun; sleep 600", may_fail=True))
     await eventually((project / "begun").exists)
-    for process in sshd.guests():
-        process.terminate()
+    sshd.end_guests()
     await running
     await eventually(lambda: project.computer.info.status == "disconnected" and not project.computer.is_away)
     project.write(meanwhile="")

@@ -221,11 +221,21 @@ class Sshd:
         """Drops the open connections, and goes on listening."""
         _each(self.connections(), psutil.Process.kill)
 
+    def go_down(self):
+        """Until `start`. Its guests go on."""
+        connections = self.connections()
+        self.process.terminate()
+        self.process.wait()
+        _each(connections, psutil.Process.kill)
+
     def stop(self):
         if self.process.poll() is None:
             self.cut()
             self.process.terminate()
             self.process.wait()
+        self.end_guests()
+
+    def end_guests(self):
         _each(self.guests(), psutil.Process.terminate)
 
     def __enter__(self):

@@ -49,11 +49,7 @@ async def test_while_the_host_is_down_calls_are_refused_and_the_person_is_told(
     monkeypatch.setattr(guest_target, "REACH_SECONDS", 0)
     box = await hub.computers.add(ssh_spec)
     shell = (await agent.ok("box_compute_shell", op="open", chars="x=4$((1 + 1))\n"))["session_id"]
-    sessions = sshd.connections()
-    sshd.process.terminate()
-    await asyncio.to_thread(sshd.process.wait)
-    for process in sessions:
-        process.kill()
+    await asyncio.to_thread(sshd.go_down)
     await eventually(lambda: box.is_away)
     typing = {"op": "write", "session_id": shell, "chars": "touch no\n"}
     for tool, arguments in [("box_compute_exec", {"command": "touch no"}), ("box_compute_shell", typing)]:
@@ -81,8 +77,7 @@ async def test_a_stop_that_cannot_reach_the_host_says_what_is_left(hub, sshd, ss
 async def test_a_host_that_has_restarted_loses_its_work_and_starts_afresh(hub, agent, sshd, ssh_spec):
     await hub.computers.add(ssh_spec)
     shell = (await agent.ok("box_compute_shell", op="open"))["session_id"]
-    for process in sshd.guests():
-        process.kill()
+    sshd.end_guests()
     await eventually(lambda: hub.state.shells[shell].status == "lost")
     result = await agent.ok("box_compute_exec", command="echo back")
     assert result["stdout"] == "back\n" and "have ended" in result["notices"][0]
