@@ -23,6 +23,7 @@ pytest_plugins = [
     "support.projects",
     "support.person",
     "support.restarts",
+    "support.cluster.fixtures",
 ]
 
 hypothesis.settings.register_profile(

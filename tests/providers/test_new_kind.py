@@ -9,7 +9,7 @@ from jumpseat.targets.local import LocalTarget
 
 
 class ScratchSpec(ComputerSpec, frozen=True, kw_only=True, tag="scratch"):
-    capabilities = ("shell", "home")
+    always_has = ("shell", "home")
     kept = ("scratch",)
     label = "a scratch folder"
 

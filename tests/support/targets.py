@@ -21,8 +21,10 @@ from support.sshd import Sshd
 
 pytest_plugins = ["support.containers"]
 
-# Every kind that has a target. Each needs a fixture `KIND_spec` here, and a definition in the contract suite.
-KINDS = [kind(name="", prefix="").kind for kind in kinds.KINDS if "shell" in kind.capabilities]
+# Every kind that has a target needs a definition in the contract suite.
+ALL_KINDS = [kind(name="", prefix="").kind for kind in kinds.KINDS if "shell" in kind.always_has]
+# Those that every tool's tests run on, each by its fixture `KIND_spec`. A pod for each test takes too long.
+KINDS = os.environ.get("JUMPSEAT_KINDS", "local sandbox ssh").split()
 
 
 @pytest.fixture
@@ -76,6 +78,8 @@ class Person:
         self.questions = []
         self.losses = []
         self.requests = []
+        self.progresses = []
+        self.warnings = []
 
     async def ask(self, kind, text):
         self.questions.append((kind, text))
@@ -92,6 +96,12 @@ class Person:
 
     def back(self):
         pass
+
+    def progress(self, text):
+        self.progresses.append(text)
+
+    def warn(self, text):
+        self.warnings.append(text)
 
     def gate(self):
         return self

@@ -11,13 +11,15 @@ import pytest
 import pytest_asyncio
 
 from jumpseat.errors import JumpseatError
+from jumpseat.providers.kubernetes import PodSpec
 from jumpseat.providers.local import LocalSpec
 from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.providers.ssh import SshSpec
 from jumpseat.targets.base import Exit, Spawn
+from support.cluster.fixtures import pod_spec
 from support.parts import need
 from support.sshd import Sshd
-from support.targets import KINDS, finish, read_all, read_until, sh, started
+from support.targets import ALL_KINDS, finish, read_all, read_until, sh, started
 from support.waiting import eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -36,7 +38,7 @@ client.sendall(b"bye")
 """
 
 
-@pytest.fixture(scope="module", params=[*KINDS, "container", "ssh without Python"])
+@pytest.fixture(scope="module", params=[*ALL_KINDS, "container", "ssh without Python"])
 def make(request):
     """Starts targets of one kind."""
     with tempfile.TemporaryDirectory(prefix="js-") as name, pytest.MonkeyPatch.context() as patch:
@@ -47,6 +49,14 @@ def make(request):
             spec = SshSpec(name="box", prefix="", ssh="box", ssh_config=str(server.client_config(folder)))
         elif request.param == "container":
             spec, settings = map(request.getfixturevalue, ("container_spec", "podman_settings"))
+        elif request.param in ("kubernetes", "pod"):
+            team = request.getfixturevalue("cluster").namespace()
+            for variable, value in team.environment.items():
+                patch.setenv(variable, value)
+            spec = pod_spec()
+            if request.param == "pod":
+                team.run_pod("theirs")
+                spec = PodSpec(name="box", prefix="", pod="theirs")
         elif request.param == "local":
             patch.setenv("HOME", str(folder.resolve()))
             spec = LocalSpec(name="box", prefix="")

@@ -58,6 +58,20 @@ class Container(Table, frozen=True):
     run_args: tuple[str, ...] = ()
 
 
+class Kubernetes(Table, frozen=True):
+    start_seconds: Annotated[float, Meta(gt=0, le=86400)] = 600
+    # Above 0, a sandbox that an agent opens is a pod, defined by the keys that follow.
+    agent_pods: Annotated[int, Meta(ge=0)] = 0
+    image: str | None = None
+    context: str | None = None
+    namespace: str | None = None
+    network: Literal["proxy", "none", "host"] = "proxy"
+    memory: str | None = None
+    cpus: float | None = None
+    storage: str | None = None
+    pod_template: str | None = None
+
+
 class Harness(Table, frozen=True):
     """A coding agent. In each word, {prompt}, {session} and {model} are filled in."""
 
@@ -97,3 +111,4 @@ class Settings(Table, frozen=True):
     recording: Recording = Recording()
     changes: Changes = Changes()
     container: Container = Container()
+    kubernetes: Kubernetes = Kubernetes()

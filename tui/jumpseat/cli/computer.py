@@ -20,9 +20,10 @@ from jumpseat.client.connection import Connection
 from jumpseat.prefix import MAX_SERVED_NAME
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.changes import ForkComputer
+from jumpseat.protocol.events import AnyEvent, ComputerChanged
 from jumpseat.protocol.records import ComputerInfo, Usage
 from jumpseat.providers.editing import edited
-from jumpseat.providers.flags import CHOOSING, FLAGS, ONE_KIND, make_spec
+from jumpseat.providers.flags import FLAGS, ONE_KIND, chosen_kind, make_spec
 from jumpseat.providers.kinds import defaults, read_spec
 from jumpseat.text import human_size
 
@@ -59,15 +60,18 @@ def add(name: str, as_json: bool, **options: Any) -> None:
     Examples:
       jumpseat computer add dev --sandbox --mount .:/project
       jumpseat computer add prod --ssh deploy@prod.example.com
+      jumpseat computer add ci --sandbox --image python:3.12 --kubernetes
+      jumpseat computer add vm --ssh me@vm --vnc localhost:5901
       jumpseat computer add laptop --local --prefix my_
       jumpseat computer add web --mcp-command 'npx @playwright/mcp'
     """
-    if sum(bool(options[flag.key]) for flag in CHOOSING) != 1:
+    if chosen_kind(options) is None:
         raise click.UsageError(ONE_KIND)
     spec = make_spec(name, **options)
     with connect(may_ask=True, shows_links=True) as daemon:
         if sys.stderr.isatty():
             say(f"Starting {name}…", err=True)
+        _show_progress(daemon, name)
         _report(scanned(daemon, daemon.request(rq.AddComputer(spec.as_json()))), as_json)
         warn(daemon.request(rq.DescribeComputer(name)))
 
@@ -92,6 +96,7 @@ def edit(name: str, unset: tuple[str, ...], as_json: bool, **options: Any) -> No
         raise click.UsageError("Give a flag to change, or --unset one.")
     with connect(may_ask=True, shows_links=True) as daemon:
         spec = edited(read_spec(daemon.request(rq.DescribeComputer(name)).spec), options, unset)
+        _show_progress(daemon, name)
         done = daemon.request(rq.EditComputer(spec.as_json()))
         _report(scanned(daemon, done.info), as_json)
         if done.was_restarted:
@@ -260,11 +265,23 @@ def _confirm(name: str, verb: str, yes: bool) -> None:
 
 def _change(name: str, action: rq.ComputerAction) -> ComputerInfo:
     with connect(may_ask=True, shows_links=True) as daemon:
+        _show_progress(daemon, name)
         info = daemon.request(rq.ChangeComputer(name, action))
         if action in ("refresh", "restart"):
             for warning in daemon.request(rq.DescribeComputer(name)).warnings:
                 say(f"Warning: {warning}", err=True)
         return scanned(daemon, info) if action == "restart" else info
+
+
+def _show_progress(daemon: Connection, name: str) -> None:
+    """What a slow start waits for, such as room for a pod."""
+
+    def show(event: AnyEvent) -> None:
+        match event:
+            case ComputerChanged(info) if info.name == name and info.status == "provisioning" and info.cause:
+                say(info.cause, err=True)
+
+    daemon.watch(show)
 
 
 def _figures(usage: Usage | None) -> tuple[object, ...]:

@@ -245,6 +245,8 @@ class Computer:
 
     async def erase(self) -> None:
         """Stops it, and deletes all that it has kept."""
+        if self._target is not None:
+            self._target.is_to_be_erased = True
         self._begin_stopping()
         async with self._changing:
             await self._close(self._detach())
@@ -331,7 +333,7 @@ class Computer:
                 _log.exception("%s did not start", self.name)
                 raise self.unavailable(f"did not start ({error})") from error
             if not self.is_away:
-                self.update(status="ready")
+                self.update(status="ready", cause=None)
         await self._on_started(self)
 
     async def _bring_up(self) -> None:
@@ -362,9 +364,7 @@ class Computer:
         host = _Host(self, self._commons)
         if earlier is None:
             self._mounted = await asyncio.to_thread(mounts.identities, spec.shared_folders)
-        sockets, seconds = self._commons.settings.paths.sockets, self.settings.detach_hours * 3600
-        around = self._surroundings(Lasting(sockets=sockets, seconds=seconds, earlier=earlier))
-        self._target = host.target = target = await spec.make_target(host, around)
+        self._target = host.target = target = await spec.make_target(host, self._surroundings(earlier))
         await target.start()
         if target.foothold is not None:
             self.ledger.put(
@@ -375,13 +375,14 @@ class Computer:
             self.actors.tell_users_of(self.name, f"On {self.name}: {target.caveat}")
         self._caveat = target.caveat
 
-    def _surroundings(self, lasting: Lasting | None = None) -> Surroundings:
+    def _surroundings(self, earlier: Foothold | None = None) -> Surroundings:
+        sockets, seconds = self._commons.settings.paths.sockets, self.settings.detach_hours * 3600
         return Surroundings(
             folder=self.folder,
             settings=self.settings,
             environment=self.environment,
             is_removed=self.removed,
-            lasting=lasting,
+            lasting=Lasting(sockets=sockets, seconds=seconds, earlier=earlier),
         )
 
     def _detach(self) -> list[Part | Target]:
@@ -418,22 +419,33 @@ class _Host:
         self._computer, self._commons = computer, commons
         self.target: Target | None = None
 
+    @property
+    def _is_current(self) -> bool:
+        return self.target is self._computer._target
+
     async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
         return await self._commons.questions.ask(self._computer.name, kind, text)
 
     def lost(self, cause: str) -> None:
-        if self.target is self._computer._target:
+        if self._is_current:
             self._computer.lose(cause)
 
     def away(self, cause: str) -> None:
-        if self.target is self._computer._target:
+        if self._is_current:
             self._computer.link_broke(cause)
         elif self.target is not None:  # It is next to be closed, after parts that would wait for the link.
             self._computer.spawn(self.target.close())
 
     def back(self) -> None:
-        if self.target is self._computer._target:
+        if self._is_current:
             self._computer.link_came_back()
+
+    def progress(self, text: str) -> None:
+        if self._is_current and self._computer.info.status == "provisioning":
+            self._computer.update(cause=text)
+
+    def warn(self, text: str) -> None:
+        self._computer.notify(text)
 
     def gate(self) -> Gate:
         return self._commons.gate(self._computer)

@@ -82,6 +82,7 @@ class Computers:
         await asyncio.to_thread(waiting.end_all, self._paths.sockets, spared)
         for kind in KINDS:
             await kind.sweep(self._paths, self._commons.settings.current, going_on)
+            self._commons.background.spawn(kind.sweep_far_away(self._paths, going_on))
         for name, kept in going_on.items():
             await self._all[name].rejoin(kept)
         self._commons.settings.on_change.append(self._settings_changed)

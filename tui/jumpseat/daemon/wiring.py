@@ -211,7 +211,7 @@ class Daemon:
     def _tools(self) -> list[Tool]:
         """In the order that agents see."""
         return [
-            compute_target(self.catalog, self.computers, self.asks, self.bus, self.notifier),
+            compute_target(self.catalog, self.computers, self.asks, self.bus, self.notifier, self.settings),
             compute_exec(self.operations),
             compute_shell(self.shells),
             compute_read_file(),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import ipaddress
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ MAX_TRACKED = 64
 MAX_ENV_BYTES = 64 * 1024
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_HOST_AND_PORT = re.compile(r"(?:\[([0-9A-Fa-f:.]{2,45})\]|(\w[\w.-]{0,252}))::?([0-9]{1,5})", re.ASCII)
 _SCREEN_SIDE = range(200, 4097)
 
 
@@ -84,6 +86,27 @@ class DesktopSetup:
     image: str | None  # where its programs come from, unless they are the host's
 
 
+class VncAddress(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> VncAddress:
+        if not (found := _HOST_AND_PORT.fullmatch(text)) or int(found[3]) > 65535:
+            raise invalid(f"{text!r:.80} is not a VNC address.", "Write HOST:PORT, as in localhost:5901.")
+        host, port = found[1] or found[2], int(found[3])
+        if port < 100:
+            raise invalid(f"{text} names a display, not a port.", f"Give the port {5900 + port}.")
+        return cls(host, port)
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host.lower() == "localhost"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tracked:
     """The folders in which a computer's files are tracked."""
@@ -113,9 +136,10 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     norm_scale: int = 1000
     track: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    vnc: str | None = None  # HOST:PORT, for a kind that has the flag
 
-    flags: ClassVar[tuple[Flag, ...]]
-    capabilities: ClassVar[tuple[Capability, ...]]
+    flags: ClassVar[tuple[Flag, ...]]  # The first is the one that it cannot do without.
+    always_has: ClassVar[tuple[Capability, ...]]
     # What Jumpseat keeps in the computer's folder, and so may delete.
     kept: ClassVar[tuple[str, ...]] = ("forwarded.json", "oauth.sqlite3*", ".jumpseat-*")
     kept_at_reset: ClassVar[tuple[str, ...]] = ()  # These go only with the computer.
@@ -127,9 +151,16 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         return str(self.__struct_config__.tag)
 
     @property
+    def capabilities(self) -> tuple[Capability, ...]:
+        return (*self.always_has, "desktop") if self.vnc else self.always_has
+
+    @property
     def label(self) -> str:
         """A few words on what the computer is. They are recorded, so they hold no secret."""
         raise NotImplementedError
+
+    def _with_vnc(self, label: str) -> str:
+        return f"{label}, vnc {self.vnc}" if self.vnc else label
 
     @property
     def machine(self) -> str:
@@ -165,7 +196,7 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
 
     @property
     def desktop(self) -> DesktopSetup:
-        """Only with the capability "desktop"."""
+        """Only with the capability "desktop", and no `vnc`."""
         raise NotImplementedError
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
@@ -204,8 +235,10 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         if any(side not in _SCREEN_SIDE for side in self.screen):
             hint = f"Keep each side from {_SCREEN_SIDE[0]} to {_SCREEN_SIDE[-1]} pixels, as in 1280x800."
             raise invalid("A screen cannot be {}x{}.".format(*self.screen), hint)
+        if self.vnc is not None:
+            VncAddress.parse(self.vnc)
         if self.track and "shell" not in self.capabilities:
-            raise invalid("An attached MCP server has no files to track.", "Leave out --track.")
+            raise invalid(f"{self.name!r} has no files to track: it is {self.label}.", "Leave out --track.")
         if len(self.track) > MAX_TRACKED:
             raise invalid(f"A computer takes --track at most {MAX_TRACKED} times.", "Track a folder above.")
         for path in self.track:
@@ -266,6 +299,10 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
     @classmethod
     async def sweep(cls, paths: Paths, settings: Settings, spared: Collection[str]) -> None:
         """Removes what a crash left running, if that does not end by itself. `spared` names computers."""
+
+    @classmethod
+    async def sweep_far_away(cls, paths: Paths, spared: Collection[str]) -> None:
+        """As `sweep`, but no start waits for it, so it must keep clear of any that comes meanwhile."""
 
 
 def check_name(name: str) -> None:

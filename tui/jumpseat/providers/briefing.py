@@ -26,7 +26,7 @@ def files(mounts: Sequence[Mount]) -> str:
     return " ".join(said) or "None of the person's files are here."
 
 
-def programs(*, has_image: bool, is_root: bool, has_toolchains: bool, memory_folder_mb: int) -> str:
+def programs(*, has_image: bool, is_root: bool, has_toolchains: bool, memory_folder_mb: int = 0) -> str:
     if is_root:
         return "You are root: the package manager works, and what you install lasts."
     has = "the image's programs" if has_image else "the host's system programs"
@@ -37,9 +37,9 @@ def programs(*, has_image: bool, is_root: bool, has_toolchains: bool, memory_fol
     )
 
 
-def network(kind: str, allowed: Sequence[str], others: Access) -> str:
+def network(kind: str, allowed: Sequence[str], others: Access, whose: str) -> str:
     if kind != "proxy":
-        return "There is no network." if kind == "none" else "The network is the host's."
+        return "There is no network." if kind == "none" else f"The network is the {whose}'s."
     hosts = {
         "allow": "public hosts",
         "ask": f"{_listed(allowed)}; any other host waits for the person"

@@ -12,6 +12,7 @@ from jumpseat.prefix import Prefix
 from jumpseat.providers.base import ComputerSpec, Flag, invalid
 from jumpseat.providers.flags import OF_EVERY_KIND, parse_fields
 from jumpseat.providers.kinds import defaults, read_spec
+from jumpseat.providers.vnc import VNC
 
 
 def flags_of(spec: ComputerSpec) -> list[Flag]:
@@ -42,7 +43,7 @@ def edited(spec: ComputerSpec, given: Mapping[str, Any], unset: Sequence[str] = 
         assert flag.field is not None
         if has_item:
             dropped[flag].add(_checked_item(spec, flag, item))
-        elif flag.chooses_kind:
+        elif flag.chooses_kind and (flag is not VNC or flag is spec.flags[0]):
             raise invalid(f"{spec.name!r} cannot do without {flag.option}.", "Give it a new value instead.")
         else:
             fields[flag.field] = f"{spec.name}_" if flag.field == "prefix" else defaults()[flag.field]

@@ -62,19 +62,31 @@ OF_EVERY_KIND = (
         spell="=".join,
     ),
 )
-_OWNERS = {flag: kind for kind in KINDS for flag in kind.flags}
-CHOOSING = [flag for flag in _OWNERS if flag.chooses_kind]
-FLAGS = [*CHOOSING, *OF_EVERY_KIND, *(flag for flag in _OWNERS if not flag.chooses_kind)]
-ONE_KIND = f"Give exactly one of {', '.join(f.option for f in CHOOSING[:-1])} and {CHOOSING[-1].option}."
+_OF_SOME_KINDS = dict.fromkeys(flag for kind in KINDS for flag in kind.flags)
+CHOOSING = [flag for flag in _OF_SOME_KINDS if flag.chooses_kind]
+FLAGS = [*CHOOSING, *OF_EVERY_KIND, *(flag for flag in _OF_SOME_KINDS if not flag.chooses_kind)]
+ONE_KIND = (
+    "Give exactly one of --local, --sandbox, --ssh, --pod, --vnc, --mcp and --mcp-command. "
+    "--kubernetes goes with --sandbox, and --vnc also with --local, --ssh or --pod."
+)
+
+
+def _choosing(kind: type[ComputerSpec]) -> set[Flag]:
+    return {flag for flag in kind.flags if flag.chooses_kind}
+
+
+def chosen_kind(given: Mapping[str, Any]) -> type[ComputerSpec] | None:
+    """The plainest one that has all the choosing flags that are given."""
+    wanted = {flag for flag in CHOOSING if given.get(flag.key)}
+    fitting = [kind for kind in KINDS if wanted and wanted <= _choosing(kind)]
+    return min(fitting, key=lambda kind: len(_choosing(kind)), default=None)
 
 
 def make_spec(name: str, **given: Any) -> ComputerSpec:
     """`given` holds values by `Flag.key`, as a person typed them."""
     check_name(name)
-    chosen = [_OWNERS[flag] for flag in CHOOSING if given.get(flag.key)]
-    if len(chosen) != 1:
+    if (kind := chosen_kind(given)) is None:
         raise invalid("A computer has one kind.", ONE_KIND)
-    kind = chosen[0]
     fields = parse_fields(kind, given)
     if "prefix" not in fields and len(name) >= MAX_LENGTH:
         message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
@@ -91,18 +103,19 @@ def parse_fields(kind: type[ComputerSpec], given: Mapping[str, Any]) -> dict[str
         is_given = (
             bool(value) if flag.repeats or flag.chooses_kind or not flag.takes_value else value is not None
         )
-        if is_given and flag.chooses_kind and _OWNERS[flag] is not kind:
+        if is_given and flag.chooses_kind and flag not in kind.flags:
             message = f"{flag.option} would make it another kind of computer."
             raise invalid(message, "Add a new computer instead.")
         if flag.field is not None and is_given:
             fields[flag.field] = flag.parse(value)
-            if _OWNERS.get(flag, kind) is not kind and fields[flag.field] != defaults()[flag.field]:
-                _refuse_elsewhere(flag)
+            is_foreign = flag not in (*kind.flags, *OF_EVERY_KIND) and not flag.is_ignored_elsewhere
+            if is_foreign and fields[flag.field] != defaults()[flag.field]:
+                raise invalid(_why_foreign(flag, kind), "Leave it out, or change the kind of computer.")
     return fields
 
 
-def _refuse_elsewhere(flag: Flag) -> None:
-    if not flag.is_ignored_elsewhere:
-        needed = next(other for other in _OWNERS[flag].flags if other.chooses_kind)
-        message = f"{flag.option} goes only with {needed.option}."
-        raise invalid(message, "Leave it out, or change the kind of computer.")
+def _why_foreign(flag: Flag, kind: type[ComputerSpec]) -> str:
+    needed = next(other.flags[0] for other in KINDS if flag in other.flags)
+    if needed in kind.flags:
+        return f"{flag.option} does not go with {kind.flags[0].option}."
+    return f"{flag.option} goes only with {needed.option}."

@@ -8,12 +8,15 @@ import msgspec
 
 from jumpseat.protocol.records import Json
 from jumpseat.providers.base import ComputerSpec, invalid
+from jumpseat.providers.kubernetes import KubernetesSpec, PodSpec
 from jumpseat.providers.local import LocalSpec
 from jumpseat.providers.mcp import McpSpec
 from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.providers.ssh import SshSpec
+from jumpseat.providers.vnc import VncSpec
 
-AnySpec = LocalSpec | SandboxSpec | SshSpec | McpSpec  # This registers them.
+# This registers them.
+AnySpec = LocalSpec | SandboxSpec | SshSpec | McpSpec | KubernetesSpec | PodSpec | VncSpec
 KINDS: tuple[type[ComputerSpec], ...] = get_args(AnySpec)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -12,18 +12,19 @@ from msgspec.structs import replace
 
 from jumpseat.lazy import preload
 from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, Tracked, absolute, invalid
+from jumpseat.providers.vnc import VNC, unencrypted
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.mounts import own_places
 
 
 class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
-    flags = (Flag(option="--local", help="This machine, with your own rights.", chooses_kind=True),)
-    capabilities = ("shell", "environment")
+    flags = (Flag(option="--local", help="This machine, with your own rights.", chooses_kind=True), VNC)
+    always_has = ("shell", "environment")
 
     @property
     def label(self) -> str:
-        return "this machine"
+        return self._with_vnc("this machine")
 
     @property
     def machine(self) -> str:
@@ -40,6 +41,9 @@ class LocalSpec(ComputerSpec, frozen=True, kw_only=True, tag="local"):
 
     def briefing(self, settings: Settings) -> str:
         return "It is the person's own machine, with no isolation: all files there are their real ones."
+
+    def warnings(self, environment: Mapping[str, str]) -> list[str]:
+        return unencrypted(self, "this machine")
 
     def check(self) -> None:
         super().check()

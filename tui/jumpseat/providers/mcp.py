@@ -54,7 +54,7 @@ class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
             is_ignored_elsewhere=True,
         ),
     )
-    capabilities = ()
+    always_has = ()
     secret_fields = ("mcp_headers", *ComputerSpec.secret_fields)
 
     @property
@@ -74,6 +74,8 @@ class McpSpec(ComputerSpec, frozen=True, kw_only=True, tag="mcp"):
         return {"command": self.mcp_command, "folder": self.workdir, "headers": headers, **super().facts()}
 
     def completed(self, given: Collection[str]) -> Self:
+        if "mcp_command" in given and "mcp_url" in given:
+            raise invalid("A server has a URL or a command.", "Give one of --mcp and --mcp-command.")
         if "mcp_command" in given:
             return replace(self, mcp_url=None, workdir=os.getcwd())
         return replace(self, mcp_command=None, workdir=None) if "mcp_url" in given else self

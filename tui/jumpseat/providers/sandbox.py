@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-import math
 import os
 import posixpath
-import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -20,29 +17,23 @@ from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.paths import Paths
 from jumpseat.prefix import MAX_LENGTH
-from jumpseat.protocol.records import Access, Mount
+from jumpseat.protocol.records import Mount
 from jumpseat.providers import briefing
 from jumpseat.providers.base import (
     ComputerSpec,
-    DesktopSetup,
     Surroundings,
     Tracked,
     check_name,
     invalid,
 )
+from jumpseat.providers.isolated import IsolatedSpec, from_home, size_in_bytes
 from jumpseat.providers.sandbox_flags import FLAGS
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.layout import HOME, Layout
 from jumpseat.targets.mounts import COPIES, check_mounts, on_host, with_copies, with_trusted_path
-from jumpseat.text import one_line
 
-MIN_MEMORY = 32 * 1024 * 1024
 MIN_PIDS = 16
-MAX_ALLOWED_HOSTS = 1000
-_IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,511}")
-_MEMORY = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?)([kmg]?)b?", re.IGNORECASE | re.ASCII)
-_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
 
 def _is_kept(path: str, mounts: Sequence[Mount]) -> bool:
@@ -52,49 +43,27 @@ def _is_kept(path: str, mounts: Sequence[Mount]) -> bool:
 
 def _inside(path: str, mounts: Sequence[Mount]) -> str:
     """A path to track as the sandbox shows it. A person may also name a mounted folder as the host does."""
-    path = posixpath.normpath(HOME + path[1:] if f"{path}/".startswith("~/") else path)
+    path = from_home(path)
     if _is_kept(path, mounts):
         return path
     reversed_mounts = [Mount(host=mount.guest, guest=mount.host) for mount in mounts]
     return on_host(os.path.realpath(path), reversed_mounts) or path
 
 
-class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
+class SandboxSpec(IsolatedSpec, frozen=True, kw_only=True, tag="sandbox"):
     mounts: tuple[Mount, ...] = ()
-    network: Literal["proxy", "none", "host"] = "proxy"
-    image: str | None = None
-    memory: str | None = None
-    cpus: float | None = None
     pids: int | None = None
-    no_track: bool = False  # its home and writable mounts
-    root: bool = False
     toolchains: bool = False
     toolchain_folders: dict[str, str] = {}  # by variable, since a later daemon may start without those
-    allow_hosts: tuple[str, ...] = ()
-    other_hosts: Access | None = None
     hostname: str | None = None  # that of the sandbox which a rerun's stands for
 
     flags = FLAGS
-    capabilities = ("shell", "desktop", "home", "isolation")
     kept = ("home", "etc", "generation", *ComputerSpec.kept)  # A container sees to its own mark.
     kept_at_reset = (COPIES,)
-    live_fields = ("allow_hosts", "other_hosts", *ComputerSpec.live_fields)
 
     @property
     def label(self) -> str:
-        proxy = {"allow": "", "ask": ", asks for hosts", "deny": ", listed hosts"}[self._others]
-        network = {"proxy": proxy, "none": ", no network", "host": ", host's network"}[self.network]
-        return (f"container {self.image}" if self.image else "sandbox") + " as root" * self.root + network
-
-    @property
-    def _others(self) -> Access:
-        return self.other_hosts or ("deny" if self.allow_hosts else "allow")
-
-    def host_access(self, host: str) -> Access:
-        return "allow" if any(fnmatchcase(host, pattern) for pattern in self.allow_hosts) else self._others
-
-    def allowing(self, host: str) -> Self:
-        return replace(self, allow_hosts=(*self.allow_hosts, host), other_hosts=self._others)
+        return self._labelled(f"container {self.image}" if self.image else "sandbox", "host")
 
     def briefing(self, settings: Settings) -> str:
         programs = briefing.programs(
@@ -103,8 +72,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             has_toolchains=self.toolchains,
             memory_folder_mb=settings.memory_folder_mb,
         )
-        network = briefing.network(self.network, self.allow_hosts, self._others)
-        return f"{briefing.files(self.mounts)} {programs} {network}"
+        return f"{briefing.files(self.mounts)} {programs} {self._network_briefing('host')}"
 
     def warnings(self, environment: Mapping[str, str]) -> list[str]:
         from jumpseat.providers.loose_ends import Sandbox
@@ -157,9 +125,6 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         return [*[Mount(host=str(folder / "home"), guest=HOME)] * has_home, *with_copies(self.mounts, folder)]
 
     def completed(self, given: Collection[str]) -> Self:
-        # Rules that are there already do not stand in the way of cutting the network.
-        if self.network == "none" and ("allow_hosts" in given or "other_hosts" in given):
-            raise self._has_no_proxy()
         folders = self.toolchain_folders if self.toolchains else {}
         if "toolchains" in given:
             from jumpseat.targets.toolchains import LOCATING
@@ -168,23 +133,13 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
                 name: path for name, path in os.environ.items() if name in LOCATING and path.isprintable()
             }
         track = tuple(dict.fromkeys(_inside(path, self.mounts) for path in self.track))
-        return replace(self, track=track, toolchain_folders=folders)
+        return replace(super().completed(given), track=track, toolchain_folders=folders)
 
     @property
     def layout(self) -> Layout:
-        return Layout(
-            name=self.name,
-            known_as=self.hostname,
-            mounts=self.mounts,
-            network=self.network,
-            toolchains=self.toolchains,
-            variables=self.env,
+        return dataclasses.replace(
+            super().layout, known_as=self.hostname, mounts=self.mounts, toolchains=self.toolchains
         )
-
-    @property
-    def desktop(self) -> DesktopSetup:
-        display, port = self.layout.display, self.layout.proxy_port
-        return DesktopSetup(display=display, size=self.screen, proxy_port=port, image=self.image)
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
         mounts, cap = with_copies(self.mounts, around.folder), around.settings.memory_folder_mb
@@ -198,7 +153,8 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         await preload("jumpseat.targets.container")
         from jumpseat.targets.container import ContainerOptions, ContainerTarget
 
-        options = ContainerOptions(self.image, self.memory, self.cpus, self.pids, as_root=self.root)
+        memory = self.memory and str(size_in_bytes(self.memory))
+        options = ContainerOptions(self.image, memory, self.cpus, self.pids, as_root=self.root)
         settings = around.settings.container
         return ContainerTarget(layout, options, around.folder, host, settings, environment, around.lasting)
 
@@ -232,12 +188,8 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             if posixpath.normpath(path) != path or not _is_kept(path, self.mounts):
                 message = f"{path} cannot be tracked: a sandbox keeps only its home and its mounts."
                 raise invalid(message, f"Give a path in {HOME} or in a --mount.")
-        if self.network == "host" and (self.allow_hosts or self.other_hosts):
-            raise self._has_no_proxy()
-        if len(self.allow_hosts) > MAX_ALLOWED_HOSTS:
-            raise invalid(f"A sandbox allows at most {MAX_ALLOWED_HOSTS} hosts.", "Use a pattern with *.")
         if self.image is not None:
-            return self._check_container(self.image)
+            return
         of_containers = {
             "--root": self.root or None,
             "--memory": self.memory,
@@ -248,11 +200,6 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
             if value is not None:
                 message = f"{option} goes only with --sandbox --image IMAGE."
                 raise invalid(message, "Leave it out, or change the kind of computer.")
-        return None
-
-    def _has_no_proxy(self) -> JumpseatError:
-        message = f"--allow-host and --other-hosts govern the proxy, and --network {self.network} has none."
-        return invalid(message, "Leave them out or --unset them, or use --network proxy.")
 
     def check_follows(self, old: Self) -> None:
         # A copy's folder is named by its place in the list.
@@ -267,15 +214,7 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
         if self.toolchains:
             message = "--toolchains cannot go with --image: the host's programs need the host's libraries."
             raise invalid(message, "Leave it out, and install them in the image or with --root.")
-        if not _IMAGE.fullmatch(image):
-            raise invalid(f"'{one_line(image, 80)}' is not an image's name.", "Give one such as python:3.12.")
-        if self.memory is not None:
-            found = _MEMORY.fullmatch(self.memory)
-            if not found or float(found[1]) * _UNITS[found[2].lower()] < MIN_MEMORY:
-                message = f"'{one_line(self.memory, 40)}' is not a memory limit of 32m or more."
-                raise invalid(message, "Try 2g.")
-        if self.cpus is not None and not (math.isfinite(self.cpus) and self.cpus >= 0.01):
-            raise invalid(f"{self.cpus} is not a number of CPUs.", "Give 0.01 or more, such as 1.5.")
+        super()._check_container(image)
         if self.pids is not None and self.pids < MIN_PIDS:
             raise invalid(f"A limit of {self.pids} processes is too low.", f"Give {MIN_PIDS} or more.")
         for mount in self.mounts:
@@ -285,14 +224,8 @@ class SandboxSpec(ComputerSpec, frozen=True, kw_only=True, tag="sandbox"):
 
     def facts(self) -> dict[str, object]:
         mounts = (f"{'a copy of ' * m.is_copy}{m.host}:{m.guest}{':ro' * m.read_only}" for m in self.mounts)
-        own = {"network": self.network, "screen": "{}x{}".format(*self.screen), "mounts": ", ".join(mounts)}
-        hosts = f"{', '.join(self.allow_hosts) or 'none listed'}; others: {self._others}"
-        own |= {
-            "hosts": hosts * bool(self.allow_hosts or self.other_hosts),
-            "toolchains": "lent" * self.toolchains,
-        }
-        container = {"image": self.image, "memory": self.memory, "cpus": self.cpus, "pids": self.pids}
-        return {**own, **container, **super().facts()}
+        own = {"mounts": ", ".join(mounts), "toolchains": "lent" * self.toolchains, "pids": self.pids}
+        return {**own, **super().facts()}
 
     async def erase(self, around: Surroundings) -> None:
         from jumpseat.targets import container_store

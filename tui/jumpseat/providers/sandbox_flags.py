@@ -38,8 +38,8 @@ def _hosts(given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(patterns))
 
 
-FLAGS = (
-    Flag(option="--sandbox", help="An isolated computer with a desktop.", chooses_kind=True),
+SANDBOX = Flag(option="--sandbox", help="An isolated computer with a desktop.", chooses_kind=True)
+_OF_THIS_MACHINE = (
     Flag(
         option="--mount",
         field="mounts",
@@ -56,6 +56,8 @@ FLAGS = (
         type=bool,
         help="Lend it your pyenv, nvm, rustup and the like.",
     ),
+)
+OF_EVERY_SANDBOX = (
     Flag(option="--no-track", field="no_track", type=bool, help="Do not track its home and mounts."),
     Flag(
         option="--network",
@@ -83,5 +85,10 @@ FLAGS = (
     ),
     Flag(option="--memory", field="memory", metavar="SIZE", help="A container's memory, such as 2g."),
     Flag(option="--cpus", field="cpus", type=float, help="A container's share of processors."),
+)
+FLAGS = (
+    SANDBOX,
+    *_OF_THIS_MACHINE,
+    *OF_EVERY_SANDBOX,
     Flag(option="--pids", field="pids", type=int, help="A container's limit on processes."),
 )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Self
 
 from msgspec.structs import replace
 
 from jumpseat.lazy import preload
 from jumpseat.providers.base import ComputerSpec, Flag, Surroundings, absolute, invalid
+from jumpseat.providers.vnc import VNC, unencrypted
 from jumpseat.settings import Settings
 from jumpseat.targets.base import Host, Target
 from jumpseat.targets.ssh.address import Address, Destination
@@ -35,16 +36,17 @@ class SshSpec(ComputerSpec, frozen=True, kw_only=True, tag="ssh"):
             help="In place of ~/.ssh/config.",
             parse=absolute,
         ),
+        VNC,
     )
-    capabilities = ("shell", "login")
+    always_has = ("shell", "login")
 
     @property
     def label(self) -> str:
-        return f"ssh {self.ssh}"
+        return self._with_vnc(f"ssh {self.ssh}")
 
     @property
     def machine(self) -> str:
-        return self.label
+        return f"ssh {self.ssh}"
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
         await preload("jumpseat.targets.ssh.lasting")
@@ -61,6 +63,9 @@ class SshSpec(ComputerSpec, frozen=True, kw_only=True, tag="ssh"):
         return (
             "It is a real host, with no isolation: its files and services are real, and may be others' too."
         )
+
+    def warnings(self, environment: Mapping[str, str]) -> list[str]:
+        return unencrypted(self, "the ssh host")
 
     def check(self) -> None:
         super().check()

@@ -13,6 +13,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Access, Record
 
 FileKind = Literal["file", "folder", "fifo", "socket", "device"]
+Address = int | str | tuple[str, int]  # a port on loopback, a Unix socket's path, or a host and its port
 Stamp = tuple[int, float] | None  # a file's size and time of change; None where it cannot be seen
 _KINDS: dict[int, FileKind] = {
     stat.S_IFREG: "file",
@@ -232,6 +233,12 @@ class Host(Protocol):
     def back(self) -> None:
         """It has reached its guest again, or an earlier daemon's for the first time."""
 
+    def progress(self, text: str) -> None:
+        """What a start that takes a while is waiting for."""
+
+    def warn(self, text: str) -> None:
+        """For the person's log."""
+
     def gate(self) -> Gate: ...
 
 
@@ -248,6 +255,12 @@ class Nobody:
         pass
 
     def back(self) -> None:
+        pass
+
+    def progress(self, text: str) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
         pass
 
     def gate(self) -> Gate:
@@ -271,6 +284,7 @@ class Target(ABC):
     foothold: Foothold | None = None  # once it has started, if it outlives the daemon
     caveat = ""  # for agents, if it was asked to and cannot
     is_out_of_reach = False  # after `close`, if that could not tell it to end
+    is_to_be_erased = False  # before `close`, which then need not save what it holds
 
     @abstractmethod
     async def start(self) -> None:
@@ -304,8 +318,7 @@ class Target(ABC):
     async def spawn(self, spawn: Spawn) -> Process: ...
 
     @abstractmethod
-    async def connect(self, address: int | str) -> Stream:
-        """Connects to a port on the target's loopback, or to a Unix socket at a path."""
+    async def connect(self, address: Address) -> Stream: ...
 
     @abstractmethod
     async def realpath(self, path: str) -> str:

@@ -17,14 +17,12 @@ from jumpseat.paths import write_private
 from jumpseat.settings import Container
 from jumpseat.targets import container_store, etc, layout
 from jumpseat.targets.base import Host, Lasting
-from jumpseat.targets.container_store import MARK, OWNER_LABEL
+from jumpseat.targets.container_store import MARK
 from jumpseat.targets.engine import ADVICE, Engine, Traits
 from jumpseat.targets.hosted import HostedTarget, Launch, to_the_end
 from jumpseat.targets.mounts import check_mounts
 from jumpseat.targets.shipping import guest_program, python_command
 
-# What a package manager needs. Both engines give these and more by default.
-_ROOTS_RIGHTS = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID SYS_CHROOT"
 _GIT_CONFIG = "/etc/jumpseat/gitconfig"
 _MAX_GIT_CONFIG = 1024 * 1024
 
@@ -100,7 +98,7 @@ class ContainerTarget(HostedTarget):
     def _confinement(self, traits: Traits) -> list[str]:
         inside, limits = self._inside, self._options
         options = ["--interactive", "--pull", "never", "--workdir", "/", "--hostname", inside.hostname]
-        options += ["--label", f"{OWNER_LABEL}={container_store.owner(self._folder)}"]
+        options += ["--label", f"{layout.OWNER_LABEL}={container_store.owner(self._folder)}"]
         options += ["--label", f"jumpseat.computer={inside.name}"]
         # The stream carries keystrokes and files, and an engine would otherwise write it to its log.
         options += ["--log-driver", "none", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
@@ -119,19 +117,18 @@ class ContainerTarget(HostedTarget):
 
     def _user(self, traits: Traits) -> list[str]:
         if self._options.as_root:
-            rights = [f"--cap-add={right}" for right in _ROOTS_RIGHTS.split()]
+            rights = [f"--cap-add={right}" for right in layout.ROOTS_RIGHTS]
             return ["--user", f"0:{0 if traits.is_rootless else os.getgid()}", *rights]
         if traits.is_rootless and not traits.is_podman:
             return ["--user", "0:0"]  # Any other would be a stranger to the person's files.
         return ["--user", f"{os.getuid()}:{os.getgid()}", *["--userns", "keep-id"] * traits.is_rootless]
 
     def _etc(self, traits: Traits) -> list[str]:
-        # The mounts may belong to another user than the container's, and git would refuse them.
-        git = b"[safe]\n\tdirectory = *\n" + etc.git_author(self._inside, self._engine.environment)
+        git = etc.GIT_TRUSTS_ALL + etc.git_author(self._inside, self._engine.environment)
         if self._options.as_root:
             files = {_GIT_CONFIG.removeprefix("/etc/"): git}
         else:
-            files = {_GIT_CONFIG.removeprefix("/etc/"): _including("/etc/gitconfig") + git}
+            files = {_GIT_CONFIG.removeprefix("/etc/"): etc.git_including("/etc/gitconfig") + git}
             if os.getuid() and not (traits.is_podman or traits.is_rootless):  # podman adds the user itself
                 files |= etc.accounts(os.getuid(), os.getgid(), "/bin/sh")
                 files["passwd"] += b"root:x:0:0::/root:/bin/sh\n"
@@ -146,7 +143,7 @@ class ContainerTarget(HostedTarget):
 
     async def _include_git_author(self) -> None:
         """Root's system config must stay writable, since packages such as git-lfs add to it."""
-        config, line = b"", _including(_GIT_CONFIG)
+        config, line = b"", etc.git_including(_GIT_CONFIG)
         with contextlib.suppress(OSError):
             config = await self.read("/etc/gitconfig", 0, _MAX_GIT_CONFIG)
         if line not in config:
@@ -185,7 +182,3 @@ class ContainerTarget(HostedTarget):
                 (self._folder / MARK).unlink()
         else:
             await container_store.remove_left(self._folder, self._settings, self._environment)
-
-
-def _including(file: str) -> bytes:
-    return f"[include]\n\tpath = {file}\n".encode()

@@ -16,9 +16,8 @@ from jumpseat.paths import write_private
 from jumpseat.settings import Container
 from jumpseat.targets.engine import IMAGE_SECONDS, Engine
 from jumpseat.targets.hosted import to_the_end
-from jumpseat.targets.layout import HOME
+from jumpseat.targets.layout import HOME, OWNER_LABEL
 
-OWNER_LABEL = "jumpseat.owner"
 _KEPT_LABEL = "jumpseat.kept"  # a digest of the options that the container was made with
 # An empty file in a computer's folder while it may have a container, so that a clean start asks no engine.
 MARK = "container"

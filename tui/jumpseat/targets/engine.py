@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +12,7 @@ from typing import NamedTuple
 from jumpseat.errors import JumpseatError
 from jumpseat.settings import Container
 from jumpseat.targets import packages
-from jumpseat.text import one_line
+from jumpseat.targets.running import output_of
 
 DESKTOP_IMAGE = "jumpseat-desktop"
 CONTAINERFILE = Path(__file__).with_name("image") / "Containerfile"
@@ -43,11 +40,10 @@ class Engine:
         self.command = [_find(settings, environment), *settings.engine_args]
 
     async def ask(self, *words: str, seconds: float = ENGINE_SECONDS) -> str:
-        """The output of a subcommand. A failure raises `JumpseatError` with its last words."""
-        return await _run(self.environment, [*self.command, *words], seconds)
+        return await output_of([*self.command, *words], self.environment, seconds)
 
     async def version(self) -> str:
-        return (await _run(self.environment, [self.command[0], "--version"], ENGINE_SECONDS)).strip()
+        return (await output_of([self.command[0], "--version"], self.environment, ENGINE_SECONDS)).strip()
 
     async def check_running(self) -> None:
         try:
@@ -99,32 +95,3 @@ def _find(settings: Container, environment: Mapping[str, str]) -> str:
         message = "An image needs podman or docker, and neither is installed."
         hint = packages.advice("podman")
     raise JumpseatError("target_unavailable", message, hint=hint, retryable=False)
-
-
-async def _run(environment: Mapping[str, str], argv: list[str], seconds: float) -> str:
-    name = os.path.basename(argv[0])
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd="/",
-            env=environment,
-        )
-    except OSError as error:
-        raise JumpseatError("target_unavailable", f"{name} cannot run: {error.strerror}.") from None
-    try:
-        async with asyncio.timeout(seconds):
-            out, err = await process.communicate()
-    except TimeoutError:
-        raise JumpseatError("target_unavailable", f"{name} did not answer in {seconds:.0f} s.") from None
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-    if process.returncode:
-        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".?")
-        raise JumpseatError("target_unavailable", f"{name} says: {one_line(said, 500)}.")
-    return out.decode(errors="replace")

@@ -15,6 +15,8 @@ from jumpseat.paths import private_folder, unwritable
 from jumpseat.targets import layout
 
 FOLDER = "etc"  # in the computer's own
+# A mount or volume may belong to another user than the sandbox's, and git would refuse it.
+GIT_TRUSTS_ALL = b"[safe]\n\tdirectory = *\n"
 _PACKAGES = Path("/var/lib/dpkg/status")
 _SHIPPED = re.compile(rb"\n /etc/(\S+) ([0-9a-f]{32})(?=\n)")
 # Hundreds of files that only the host's services read.
@@ -69,6 +71,10 @@ def package_defaults(mounted: Sequence[str]) -> Iterator[tuple[str, bytes]]:
             content = file.read(_MAX_DEFAULT_BYTES)
             if hashlib.md5(content, usedforsecurity=False).hexdigest() == digest.decode():
                 yield name, content
+
+
+def git_including(file: str) -> bytes:
+    return f"[include]\n\tpath = {file}\n".encode()
 
 
 def git_author(inside: layout.Layout, environment: Mapping[str, str]) -> bytes:

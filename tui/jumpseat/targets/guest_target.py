@@ -14,6 +14,7 @@ import msgspec
 
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.base import (
+    Address,
     FileInfo,
     Foothold,
     Host,
@@ -212,8 +213,8 @@ class GuestTarget(Target):
         self._link_failure = None
         try:
             await self._tether.link()
-        except NoGuest:
-            self._give_up("had ended when Jumpseat came back to it.")
+        except NoGuest as none:
+            self._give_up(none.args[0] if none.args else "had ended when Jumpseat came back to it.")
         except OtherVersion as other:
             self._link_failure = _other_version(self.noun, other.args[0])
         except JumpseatError as error:
@@ -290,7 +291,7 @@ class GuestTarget(Target):
         await self._guest.request(op, [channel], window=window, **arguments)
         return channel
 
-    async def connect(self, address: int | str) -> Stream:
+    async def connect(self, address: Address) -> Stream:
         return await self._open("connect", SOCKET_WINDOW, address=address)
 
     async def _accept(self) -> Stream:

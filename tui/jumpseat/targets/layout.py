@@ -16,6 +16,11 @@ from jumpseat.settings import Settings
 USER = "agent"
 HOME = f"/home/{USER}"
 PROXY_PORT = 3128
+OWNER_LABEL = "jumpseat.owner"  # on a container or pod: which computer it is of
+# What a package manager needs. Engines and Pod Security's baseline allow these and more.
+ROOTS_RIGHTS = tuple(
+    "CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETUID SYS_CHROOT".split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,17 @@
-"""Runs a program on a target for no longer than it is wanted, and keeps its last words."""
+"""Runs a program for no longer than it is wanted, and keeps its last words."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable
+import os
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from typing import Any
 
+from jumpseat.errors import JumpseatError
 from jumpseat.targets.base import Found, Process, Reader, Spawn, Target
+from jumpseat.text import one_line
 
 PIECE = 256 * 1024
 # No one is there to page, edit or answer. With `true` git keeps a message it has, and refuses an empty one.
@@ -85,3 +89,33 @@ class Tail:
             if self._stop_at is None or self._stop_at not in self._data:
                 self._data = (self._data + piece[-self._kept :])[-self._kept :]
         return self.text
+
+
+async def output_of(argv: list[str], environment: Mapping[str, str], seconds: float) -> str:
+    """Of a command on this machine. A failure raises `JumpseatError` with its last words."""
+    name = os.path.basename(argv[0])
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *argv,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env=environment,
+        )
+    except OSError as error:
+        raise JumpseatError("target_unavailable", f"{name} cannot run: {error.strerror}.") from None
+    try:
+        async with asyncio.timeout(seconds):
+            out, err = await process.communicate()
+    except TimeoutError:
+        raise JumpseatError("target_unavailable", f"{name} did not answer in {seconds:.0f} s.") from None
+    finally:
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+    if process.returncode:
+        said = err.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".?")
+        raise JumpseatError("target_unavailable", f"{name} says: {one_line(said, 500)}.")
+    return out.decode(errors="replace")

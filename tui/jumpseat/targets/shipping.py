@@ -13,6 +13,11 @@ BOOTSTRAP = (
     "while b[-1:]!=b'\\0':b+=os.read(0,65536) or os._exit(1)\n"
     "os.write(1,b'\\0');exec(b[:-1])"
 )
+# A pod's first process, which nothing in the pod can kill. It becomes the guest, and gives up if none comes.
+SLEEPER = (
+    "import socket,sys;s=socket.socket(1);s.bind('\\0'+sys.argv[1]);s.listen(16);s.settimeout(86400)\n"
+    "b=s.accept()[0].makefile('rb').read();sys.argv[1:]=str(s.detach()),'serve';exec(b[:-1])"
+)
 _LOADER = """
 import sys
 if sys.version_info < (3, 9):
@@ -27,7 +32,8 @@ for name, source in %a:
     setattr(package, name, module)
 module.main()
 """
-_GUEST = "wire loop streams link pumps kept files processes terminals usage world server"
+GUEST = Path(__file__).with_name("guest")
+_MODULES = "wire loop streams link pumps kept files processes terminals usage world server"
 
 
 @functools.cache
@@ -37,13 +43,13 @@ def program(package: Path, modules: tuple[str, ...]) -> bytes:
     return (_LOADER % (package.name, sources)).encode() + b"\0"
 
 
-def python_command(python: str) -> list[str]:
+def python_command(python: str, script: str = BOOTSTRAP) -> list[str]:
     """The words that start a Python which is then sent a `program`, and answers with one zero byte."""
-    return [python, "-I", "-S", "-X", "utf8", "-c", BOOTSTRAP]
+    return [python, "-I", "-S", "-X", "utf8", "-c", script]
 
 
 def guest_program(*more: str) -> bytes:
-    return program(Path(__file__).with_name("guest"), (*_GUEST.split(), *more))
+    return program(GUEST, (*_MODULES.split(), *more))
 
 
 def stream_pairs() -> list[tuple[socket.socket, socket.socket]]:

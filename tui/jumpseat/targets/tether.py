@@ -21,7 +21,7 @@ _MAX_UNCONFIRMED = 8 * 1024 * 1024
 
 
 class NoGuest(Exception):
-    """Nothing waits at the socket."""
+    """Nothing waits at the socket. If it is known, its argument says what became of the guest."""
 
 
 class OtherVersion(Exception):

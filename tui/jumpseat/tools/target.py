@@ -18,14 +18,18 @@ from jumpseat.core.call import Call
 from jumpseat.core.catalog import Catalog
 from jumpseat.core.computer import Computer
 from jumpseat.core.computers import Computers
+from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.tool import Params, tool
 from jumpseat.errors import JumpseatError
 from jumpseat.prefix import MAX_LENGTH
 from jumpseat.protocol.environment import unpack
 from jumpseat.protocol.records import Ask, Json, Preview, Subject
 from jumpseat.providers.base import ComputerSpec
+from jumpseat.providers.kubernetes import KubernetesSpec
 from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.providers.ssh import SshSpec
+from jumpseat.settings import Kubernetes
+from jumpseat.text import counted
 
 
 class TargetParams(Params):
@@ -52,7 +56,7 @@ class TargetParams(Params):
     def address(self) -> str:
         return "@".join(filter(None, [self.username, self.host]))
 
-    def to_open(self) -> ComputerSpec:
+    def to_open(self, cluster: Kubernetes) -> ComputerSpec:
         """It has no prefix yet."""
         if self.kind == "local":
             message = "An agent cannot open the person's own machine."
@@ -61,6 +65,8 @@ class TargetParams(Params):
         if self.kind == "ssh":
             from_host = re.sub(r"[^\w-]", "-", self.host or "", flags=re.A)[:40]
             return SshSpec(name=self.name or from_host, prefix="", ssh=self.address)
+        if cluster.agent_pods:
+            return KubernetesSpec.for_an_agent(self.name or "sandbox", cluster)
         return SandboxSpec(name=self.name or "sandbox", prefix="")
 
     def summary(self) -> str:
@@ -95,6 +101,7 @@ async def compute_target(
     asks: Asks,
     bus: Bus,
     notifier: Notifier,
+    settings: LiveSettings,
 ) -> Json:
     """list: the computers you can use as target. open: add a sandbox, or an ssh host once a person approves.
     ask: call a person, with a reason (a password, a decision). wait: block until they answer or hand back.
@@ -102,7 +109,7 @@ async def compute_target(
     result: Json = {}
     shown = catalog.computers(call.actor)
     if params.op == "open":
-        shown = [await _open(call, params, computers)]
+        shown = [await _open(call, params, computers, settings.current.kubernetes)]
         call.actor.last_used = shown[0].name
         result = {"target": shown[0].name, "instructions": shown[0].briefing()}
     elif params.op == "ask":
@@ -150,11 +157,11 @@ async def _wait(call: Call, names: set[str], seconds: float, asks: Asks, bus: Bu
     return {"status": "ready"}
 
 
-async def _open(call: Call, params: TargetParams, computers: Computers) -> Computer:
-    wanted, environment = params.to_open(), unpack(call.approved_with or b"")
+async def _open(call: Call, params: TargetParams, computers: Computers, cluster: Kubernetes) -> Computer:
+    wanted, environment = params.to_open(cluster), unpack(call.approved_with or b"")
     name = wanted.name
     for computer in computers:
-        if call.actor.sees(name) and computer.name == name and computer.spec.machine == wanted.machine:
+        if call.actor.sees(name) and computer.name == name and _serves_as(computer, wanted):
             if environment:
                 await computers.give_environment(computer, environment)
             await computer.ready()
@@ -162,11 +169,32 @@ async def _open(call: Call, params: TargetParams, computers: Computers) -> Compu
     if call.actor.computers is not None:
         message = f"This connection is limited to {', '.join(call.actor.computers)}."
         raise JumpseatError("permission_denied", message, hint="Use one of those as the target.")
+    if isinstance(wanted, KubernetesSpec):
+        _check_room(computers, cluster)
     # Only a person chooses a prefix, so a name that is too long for one gives a numbered one.
     taken = {computer.prefix.text for computer in computers}
     numbered = (f"{name[: MAX_LENGTH - 5]}{n}_" for n in itertools.count(2))
     prefix = next(p for p in itertools.chain([f"{name[: MAX_LENGTH - 1]}_"], numbered) if p not in taken)
     return await computers.add(replace(wanted, prefix=prefix), environment)
+
+
+def _serves_as(computer: Computer, wanted: ComputerSpec) -> bool:
+    """Any sandbox does for a sandbox, but the default one that was never used gives way to a pod."""
+    both_are_sandboxes = computer.has("isolation") and "isolation" in wanted.capabilities
+    return computer.spec.machine == wanted.machine or (both_are_sandboxes and computer.is_stored)
+
+
+def _check_room(computers: Computers, cluster: Kubernetes) -> None:
+    """A stopped one counts, since any call starts it again."""
+    if cluster.image is None:
+        message = "Agents' sandboxes are set to be pods, but no image is set for them."
+        hint = "A person can run `jumpseat config set kubernetes.image IMAGE`."
+        raise JumpseatError("invalid_argument", message, hint=hint)
+    opened = [each for each in computers if isinstance(each.spec, KubernetesSpec) and each.spec.is_an_agents]
+    if len(opened) >= cluster.agent_pods:
+        message = f"Agents have opened {counted(len(opened), 'pod')}, which is the person's limit."
+        hint = "Use one that op list shows. A person can remove one, or raise kubernetes.agent_pods."
+        raise JumpseatError("limit_exceeded", message, hint=hint, retryable=False)
 
 
 def _listing(computer: Computer) -> Json:

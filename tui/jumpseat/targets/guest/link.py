@@ -16,6 +16,7 @@ import contextlib
 import json
 import os
 import socket
+import struct
 import time
 from functools import partial
 from typing import Any
@@ -26,6 +27,21 @@ from .streams import Receive, Stream
 
 FIRST_CALL_SECONDS = 120
 _MAX_GREETING = 4096
+_CREDENTIALS = struct.Struct("iII")  # pid, uid, gid
+
+
+def _may_call(caller: socket.socket) -> bool:
+    """For a socket that has no file to keep others out.
+
+    A sandbox's own programs have the guest's user, but only what enters it from outside has no parent there.
+    """
+    pid, uid, _ = _CREDENTIALS.unpack(
+        caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    )
+    if uid != os.getuid() or os.getpid() != 1:
+        return bool(uid == os.getuid())
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].split()[1] == b"0"
 
 
 class Link:
@@ -70,9 +86,12 @@ class Link:
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             caller = self._listener.accept()[0]
+            if isinstance(self._listener.getsockname(), bytes) and not _may_call(caller):
+                return caller.close()
             with contextlib.suppress(OSError):
                 caller.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024 * 1024)
             self._loop.watch(caller.fileno(), partial(self._meet, caller), None)
+        return None
 
     def _meet(self, caller: socket.socket) -> None:
         """A caller may hand over its own stdin and stdout, so that no byte has to pass through it."""

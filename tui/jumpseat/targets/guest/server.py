@@ -314,8 +314,8 @@ class Server:
         pump.drop_input()
         self._reply(channel, terminals.drop_input(pump.fd) or was_holding)
 
-    def op_connect(self, channel: int, address: int | str, window: int) -> None:
-        where = address if isinstance(address, int) else self._path(address)
+    def op_connect(self, channel: int, address: world.Address, window: int) -> None:
+        where = self._path(address) if isinstance(address, str) else address
         self._off_loop(channel, partial(world.connect, where), partial(self._connected, window))
 
     def op_accept(self, channel: int, window: int) -> None:

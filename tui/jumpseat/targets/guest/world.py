@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import pwd
 import socket
+from typing import Any, Union
 
 CONNECT_SECONDS = 10
+Address = Union[int, str, list[Any]]  # a port, a path, or a host and its port
 
 
 def shells(env: dict[str, str]) -> tuple[str, str]:
@@ -29,7 +31,9 @@ def _first_program(paths: list[str]) -> str | None:
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
-def connect(address: int | str) -> socket.socket:
+def connect(address: Address) -> socket.socket:
+    if isinstance(address, list):
+        return socket.create_connection((address[0], address[1]), CONNECT_SECONDS)
     if isinstance(address, str):
         return _dial(socket.AF_UNIX, address)
     try:

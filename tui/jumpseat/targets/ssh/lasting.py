@@ -42,7 +42,7 @@ async def choose_target(route: Route, variables: Mapping[str, str], lasting: Las
             session = await _open_session(connection, name, "start")
         except (_NoPython, NoGuest) as why:
             target = SshTarget(route, connection, variables)
-            target.caveat = f"Jumpseat's helper cannot run there ({why}). {target.caveat}"
+            target.caveat = f"Jumpseat's helper cannot run there ({str(why) or 'it ended'}). {target.caveat}"
             return target
         return LastingSshTarget(route, variables, lasting, name, session)
     except BaseException:
@@ -75,7 +75,7 @@ async def _open_session(connection: asyncssh.SSHClientConnection, name: str, job
         said, why = b"", str(error)
     if connection.is_closed():
         raise gone()
-    raise NoGuest("it ended") if said[1:] == wire.NO_GUEST else _NoPython(one_line(why, 200) or "no answer")
+    raise NoGuest() if said[1:] == wire.NO_GUEST else _NoPython(one_line(why, 200) or "no answer")
 
 
 class _Carrier(asyncio.Transport):

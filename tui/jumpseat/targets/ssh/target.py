@@ -16,7 +16,7 @@ import asyncssh
 from asyncssh import SSHClientConnection
 
 from jumpseat.errors import JumpseatError
-from jumpseat.targets.base import FileInfo, Process, Reading, Spawn, Stream, Target, gone
+from jumpseat.targets.base import Address, FileInfo, Process, Reading, Spawn, Stream, Target, gone
 from jumpseat.targets.guest import usage
 from jumpseat.targets.guest.files import expand, refusal
 from jumpseat.targets.ssh import launch
@@ -243,16 +243,17 @@ class SshTarget(Target):
         await process.kill()
         process.close()
 
-    async def connect(self, address: int | str) -> Stream:
+    async def connect(self, address: Address) -> Stream:
         if isinstance(address, int) and not 0 < address < 65536:
             raise OSError(errno.EINVAL, "Not a port")
         async with self._pool.guarded():
             connection = self._pool.lanes[0].connection
-            for loopback in ("127.0.0.1", "::1"):
+            places = [("127.0.0.1", address), ("::1", address)] if isinstance(address, int) else [address]
+            for place in places:
                 try:
-                    if isinstance(address, str):
-                        return SshStream(*await connection.open_unix_connection(self._path(address)))
-                    return SshStream(*await connection.open_connection(loopback, address))
+                    if isinstance(place, str):
+                        return SshStream(*await connection.open_unix_connection(self._path(place)))
+                    return SshStream(*await connection.open_connection(*place))
                 except asyncssh.ChannelOpenError as error:
                     if error.code == asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED:
                         raise OSError(errno.EACCES, "The ssh server does not allow forwarding") from None

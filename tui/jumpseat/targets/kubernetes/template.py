@@ -1,0 +1,85 @@
+"""Reads a `--pod-template`, and lays it over a pod."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from jumpseat.errors import JumpseatError
+from jumpseat.protocol.records import Json
+from jumpseat.text import decoded, human_size, one_line
+
+MAX_BYTES = 64 * 1024
+MAX_VALUES = 20_000  # with its aliases spelt out
+_SHAPE = "Write a Pod, or a part of one, as in `spec: {runtimeClassName: gvisor}`."
+# What tells the items of a list apart, where that is not "name".
+_KEYS = {"volumeMounts": "mountPath"}
+
+
+def read(path: str) -> Json:
+    """Its "metadata" and "spec". This blocks."""
+
+    def fault(what: str, hint: str = _SHAPE) -> JumpseatError:
+        return JumpseatError("invalid_argument", f"The pod template {path} {what}.", hint=hint)
+
+    try:
+        if not Path(path).is_file():
+            raise fault("is not a file", "Give the path of one, or --unset pod-template.")
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise fault(f"is larger than {human_size(MAX_BYTES)}")
+        with open(path, "rb") as file:
+            documents = [each for each in yaml.safe_load_all(decoded(file).read()) if each is not None]
+        if _is_too_large(documents):
+            raise fault(f"has more than {MAX_VALUES:,} values")
+        documents = json.loads(json.dumps(documents, default=str))  # A date is text to Kubernetes.
+    except OSError as error:
+        raise fault(f"cannot be read: {error.strerror}", "Make it readable.") from None
+    except UnicodeDecodeError:
+        raise fault("is not text in UTF-8 or UTF-16", "Save it as UTF-8.") from None
+    except RecursionError:
+        raise fault("is nested too deeply") from None
+    except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise fault(f"is not YAML: {one_line(cause, 300)}") from None
+    if len(documents) != 1 or not isinstance(template := documents[0], dict):
+        raise fault("is empty" if not documents else "does not hold one Pod")
+    if template.get("kind", "Pod") != "Pod":
+        raise fault(f"holds a {one_line(str(template['kind']), 40)}, not a Pod")
+    if strange := template.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+        raise fault(f"has {one_line(min(strange), 40)} at its top, where only metadata and spec belong")
+    parts = {key: template.get(key) or {} for key in ("metadata", "spec")}
+    if not all(isinstance(part, dict) for part in parts.values()):
+        raise fault("has a metadata or spec that is not a table")
+    return parts
+
+
+def _is_too_large(value: object) -> bool:
+    unseen, count = [value], 0
+    while unseen and count <= MAX_VALUES:
+        value, count = unseen.pop(), count + 1
+        unseen += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return count > MAX_VALUES
+
+
+def laid_over(under: Any, over: Any, key: str = "") -> Any:
+    """As `kubectl patch` does it: tables are merged, so are named items of lists, and null takes away."""
+    if isinstance(under, dict) and isinstance(over, dict):
+        merged = under | {name: laid_over(under.get(name), value, name) for name, value in over.items()}
+        return {name: value for name, value in merged.items() if value is not None}
+    identity = _KEYS.get(key, "name")
+    if _are_named(under, identity) and _are_named(over, identity):
+        items = {item[identity]: item for item in under}
+        for item in over:
+            # A volume has one source, so it is replaced whole.
+            items[item[identity]] = item if key == "volumes" else laid_over(items.get(item[identity]), item)
+        return list(items.values())
+    return over
+
+
+def _are_named(items: Any, identity: str) -> bool:
+    return isinstance(items, list) and all(
+        isinstance(item, dict) and isinstance(item.get(identity), str) for item in items
+    )
