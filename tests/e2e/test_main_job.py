@@ -4,29 +4,29 @@ import asyncio
 import json
 import subprocess
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from support.parts import need
 from support.processes import family, until_gone
+from support.targets import KINDS
 from support.tmux import Tmux
 
 
+def _flags(spec):
+    if spec.kind == "kubernetes":
+        return ["--sandbox", "--image", spec.image, "--kubernetes", "--network", "host"]
+    return ["--ssh", spec.ssh, "--ssh-config", spec.ssh_config] if spec.kind == "ssh" else [f"--{spec.kind}"]
+
+
+@pytest.mark.parametrize("spec", dict.fromkeys([*KINDS, "kubernetes"]), indirect=True)
 async def test_a_person_sees_the_agent_takes_over_types_and_hands_back(installed, spec, cli, tmp_path):
     def jumpseat(*words):
         return subprocess.check_output(
             [installed, *words], env=cli.env, cwd=tmp_path, stdin=subprocess.DEVNULL
         )
 
-    jumpseat(
-        "computer",
-        "add",
-        "box",
-        *(
-            [f"--{spec.kind}", spec.ssh, "--ssh-config", spec.ssh_config]
-            if spec.kind == "ssh"
-            else [f"--{spec.kind}"]
-        ),
-    )
+    jumpseat("computer", "add", "box", *_flags(spec))
     server = StdioServerParameters(
         command=installed, args=["mcp", "--name", "ada"], env=cli.env, cwd=tmp_path
     )

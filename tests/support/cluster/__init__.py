@@ -136,13 +136,9 @@ class Cluster:
 
     @contextlib.contextmanager
     def out_of_reach(self):
-        """Cuts every connection that kubectl has or makes to the API server, but for the administrator's."""
-        listed = subprocess.check_output([*self.inside, need("ss"), "-Htnp", "dport = :6443"], text=True)
-        spared = {line.split()[3].rpartition(":")[2] for line in listed.splitlines() if "kubectl" not in line}
-        self.filter(
-            "table inet outage { chain out { type filter hook output priority 0; "
-            f"tcp dport 6443 tcp sport != {{ {', '.join(spared)} }} meta skuid 0 reject with tcp reset; }}; }}"
-        )
+        """Its API server resets the connections of all but its own parts, which run as its root."""
+        chain = "type filter hook output priority 0; tcp dport 6443 meta skuid != 0 reject with tcp reset;"
+        self.filter(f"table inet outage {{ chain out {{ {chain} }}; }}")
         try:
             yield
         finally:
@@ -214,7 +210,9 @@ class Namespace:
         def enforce():
             shut = set()
             while not is_over.wait(0.2):
-                selectors = [p["spec"]["podSelector"].get("matchLabels", {}) for p in self.all("networkpolicies")]
+                selectors = [
+                    p["spec"]["podSelector"].get("matchLabels", {}) for p in self.all("networkpolicies")
+                ]
                 now = {
                     pod["status"]["podIP"]
                     for pod in self.all()

@@ -21,7 +21,14 @@ IMAGE = "localhost/box:1"
 _MOUNTS, _THE_REST = 0x20000, 0x7E020000  # the user, network, pid, uts, ipc and cgroup namespaces
 _CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "devices", "freezer", "blkio", "pids")
 # An image is a skeleton. These are mounted into every container, which saves copying gigabytes.
-_BORROWED = ("/usr", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts", "/var/cache/fontconfig")
+_BORROWED = (
+    "/usr",
+    "/etc/alternatives",
+    "/etc/chromium.d",
+    "/etc/ld.so.cache",
+    "/etc/fonts",
+    "/var/cache/fontconfig",
+)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -144,7 +151,10 @@ def configure(state):
             "current-context": "test",
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
             "clusters": [
-                {"name": "test", "cluster": {"server": "https://127.0.0.1:6443", "certificate-authority": cert}}
+                {
+                    "name": "test",
+                    "cluster": {"server": "https://127.0.0.1:6443", "certificate-authority": cert},
+                }
             ],
             "users": [{"name": "admin", "user": {"client-certificate": cert, "client-key": key}}],
         },
