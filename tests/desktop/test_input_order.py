@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jumpseat.desktop import devices
+from jumpseat.desktop import xtest
 from support.desktop import Desk
 from support.waiting import eventually
 
@@ -28,7 +28,7 @@ left.mainloop()
 
 @pytest.fixture
 async def desk(hub, monkeypatch):
-    monkeypatch.setattr(devices, "MANAGER_SECONDS", 60)
+    monkeypatch.setattr(xtest, "MANAGER_SECONDS", 60)
     desk = await Desk.add(hub, screen=(400, 300))
     await desk.agent.ok("computer_screenshot")
     return desk
@@ -106,8 +106,8 @@ async def test_keys_go_to_the_window_that_was_just_chosen(desk, switch):
 
 async def test_a_click_that_is_never_passed_on_is_not_reported_as_done(desk, monkeypatch):
     await desk.start_witness()
-    monkeypatch.setattr(devices, "MANAGER_SECONDS", 0.05)
-    monkeypatch.setattr(devices, "THAW_SECONDS", 0.05)
+    monkeypatch.setattr(xtest, "MANAGER_SECONDS", 0.05)
+    monkeypatch.setattr(xtest, "THAW_SECONDS", 0.05)
     [manager] = desk.processes("openbox")
     manager.suspend()
     try:

@@ -18,6 +18,7 @@ from support.cluster import IMAGE, WITHOUT_PYTHON
 from support.cluster.fixtures import pod_spec
 from support.desktop import PAGE, Desk
 from support.processes import family, until_gone
+from support.projects import Project
 from support.restarts import with_box
 from support.waiting import eventually, until
 
@@ -93,13 +94,19 @@ async def test_a_pod_is_confined_labelled_and_shaped_by_its_flags_and_template(
     assert (await agent.ok("compute_shell", **typed))["matched"]
 
 
-async def test_changes_in_a_pod_are_tracked_and_a_home_outlasts_its_pod_until_a_reset(hub, agent, sh, team):
+async def test_changes_in_a_pod_are_tracked_and_a_home_outlasts_its_pod_until_a_reset(
+    hub, agent, live, sh, team
+):
     team.run_pod("theirs")
     box = await hub.computers.add(pod_spec())
     await eventually(lambda: box.info.tracking and box.info.tracking.status == "on")
     await agent.ok("box_compute_write_file", path="notes.txt", content="one\n")
     call = next(entry for entry in reversed(hub.state.log.values()) if entry.kind == "call")
     await eventually(lambda: hub.state.log[call.id].changed)
+    await sh("echo spoilt >notes.txt")
+    project = Project(hub, live, None)
+    await project.undo(project.last_call.id)
+    assert await sh("cat notes.txt") == "one\n"
     await sh(
         "mkdir -p a/shut; echo 2 >a/shut/f; ln -s /etc/fonts é; ln notes.txt a/twin; chmod 0 a/shut/f a/shut"
     )
@@ -232,13 +239,13 @@ async def test_a_pod_that_stays_pending_says_what_it_waits_for(hub, team, config
     assert failures[1].message.startswith("The pod is still pending after 4.0 s. Its node")
 
 
-async def test_a_quota_missing_rights_and_bad_credentials_are_told_apart(hub, enter, monkeypatch):
-    team = enter(rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}])
+async def test_a_quota_missing_rights_and_bad_credentials_are_told_apart(hub, new_team, monkeypatch):
+    team = new_team(rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}])
     lacking = await refusal(hub, pod_spec())
     assert lacking.code == "permission_denied" and 'cannot create resource "pods"' in lacking.message
     assert "kubernetes-role.yaml" in lacking.hint
 
-    team = enter()
+    team = new_team()
     team.create("resourcequotas", "small", spec={"hard": {"pods": "0"}})
     await eventually(lambda: team.get("resourcequotas/small")["status"])
     full = await refusal(hub, pod_spec())
@@ -296,12 +303,12 @@ async def test_where_policies_hold_a_pod_reaches_only_the_proxy(hub, sh, team):
     assert team.names("networkpolicies") == ["theirs"]
 
 
-async def test_root_and_the_smaller_role_work_where_they_are_allowed(hub, sh, enter):
+async def test_root_and_the_smaller_role_work_where_they_are_allowed(hub, sh, new_team):
     rules = [
         {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "create", "delete"]},
         {"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["create"]},
     ]
-    enter(security="baseline", rules=rules)
+    new_team(security="baseline", rules=rules)
     box = await hub.computers.add(pod_spec(root=True))
     assert await sh("touch /etc/new mine && chown 7 mine && id -u") == "0\n"
     assert any("costs a kubectl process" in entry.summary for entry in hub.state.log.values())

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 import pytest_asyncio
 
-from jumpseat.desktop import driving
+from jumpseat.desktop import pasting
 from jumpseat.endpoints.viewer import page_socket
 from support.desktop import PAGE, shared_desk
 from support.own_browser import own_browser
@@ -20,8 +20,8 @@ FORM = """<form style="position:fixed;left:0;top:200px" onsubmit="seen.push({typ
 def patient(monkeypatch):
     """A busy machine must not pass for a silent daemon, or for a program that wants no paste."""
     monkeypatch.setattr(page_socket, "BEAT_SECONDS", PATIENCE)
-    monkeypatch.setattr(driving, "FETCH_SECONDS", PATIENCE)
-    monkeypatch.setattr(driving, "FINISH_SECONDS", PATIENCE)
+    monkeypatch.setattr(pasting, "FETCH_SECONDS", PATIENCE)
+    monkeypatch.setattr(pasting, "FINISH_SECONDS", PATIENCE)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -13,22 +13,22 @@ def cluster():
 
 
 @pytest.fixture
-def enter(cluster, monkeypatch):
+def new_team(cluster, monkeypatch):
     """Makes a namespace, and makes it that of kubectl. A daemon in another process must start afterwards."""
 
-    def enter(**options):
+    def new_team(**options):
         namespace = cluster.namespace(**options)
         for name, value in namespace.environment.items():
             monkeypatch.setenv(name, value)
         return namespace
 
-    return enter
+    return new_team
 
 
 @pytest.fixture
-def team(enter):
+def team(new_team):
     """A namespace that enforces Pod Security's `restricted`."""
-    return enter()
+    return new_team()
 
 
 def pod_spec(name="box", **fields):

@@ -29,6 +29,7 @@ from jumpseat.protocol.events import ComputerChanged, Noticed
 from jumpseat.protocol.records import Capability, ComputerInfo, Status, Takeover
 from jumpseat.providers.base import ComputerSpec, Surroundings
 from jumpseat.providers.kinds import AnySpec
+from jumpseat.providers.vnc import VNC_BRIEFING
 from jumpseat.settings import Settings
 from jumpseat.targets import mounts
 from jumpseat.targets.base import Foothold, Gate, Lasting, Process, Target
@@ -141,7 +142,9 @@ class Computer:
         return capability in self.spec.capabilities
 
     def briefing(self) -> str:
-        return f"{self.spec.briefing(self.settings)} {self._caveat}".strip()
+        return " ".join(
+            filter(None, [self.spec.briefing(self.settings), self.spec.vnc and VNC_BRIEFING, self._caveat])
+        )
 
     def observe(self) -> Observation:
         return Observation(self.control, self.bus)
@@ -212,7 +215,7 @@ class Computer:
 
     async def target(self) -> Target:
         if not self.has("shell"):
-            message = f"{self.name!r} is an attached MCP server, with no shell or files."
+            message = f"{self.name!r} has no shell or files: it is {self.spec.label}."
             raise JumpseatError("unsupported", message)
         await self.ready()
         if self._target is None:

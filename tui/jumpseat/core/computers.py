@@ -234,6 +234,10 @@ class Computers:
         computer.spec = spec
         self._catalog.serve(computer, forwarded)
         computer.update(prefix=spec.prefix, label=spec.label)
+        if spec.capabilities != computer.info.capabilities:
+            computer.update(
+                capabilities=spec.capabilities, desktop="off" if computer.has("desktop") else "none"
+            )
 
     async def _store_changed(self, computer: Computer) -> None:
         computer.is_stored = True

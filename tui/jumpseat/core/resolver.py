@@ -118,9 +118,15 @@ def _elsewhere(owner: Computer, named: Computer) -> JumpseatError:
 def _not_served(computer: Computer, tool: Tool) -> JumpseatError:
     if computer.has(tool.needs):
         reason = "serves only its driver's tools"
-    elif tool.needs == "shell":
+    elif tool.needs == "shell" and computer.spec.server:
         reason = "is an attached MCP server, and has only that server's tools"
+    elif tool.needs == "shell":
+        reason = "is only a VNC desktop, with no shell or files"
+    elif tool.needs == "desktop":
+        reason = (
+            f"has no desktop ({computer.info.label}). A sandbox has one, and so has a computer with --vnc"
+        )
     else:
-        reason = f"is not a sandbox ({computer.info.label}), and only a sandbox has a desktop and previews"
+        reason = f"is not a sandbox ({computer.info.label}), and only a sandbox has previews"
     hint = f'Use another computer, or list this one\'s tools with toolbox {{"open": "{computer.name}"}}.'
     return JumpseatError("unsupported", f"The computer {computer.name!r} {reason}.", hint=hint)

@@ -27,6 +27,11 @@ _FIXES_VERSION, _FIXES_SELECT_INPUT, _OWNER_CHANGES = 0, 2, 1
 _NONE = _NOW = 0
 
 
+def too_much_copied() -> JumpseatError:
+    message = f"At most {MAX_COPIED_BYTES // 1000} kB can be copied from a desktop."
+    return JumpseatError("limit_exceeded", message, hint="Select less.")
+
+
 @dataclass(kw_only=True)
 class _Offer:
     window: int  # which owns the selections until it is destroyed, or a program copies something
@@ -103,8 +108,7 @@ class Clipboard:
             x.destroy_window(window)
         kind, unread, length = struct.unpack_from("<3I", reply, 8)
         if unread or kind == self._atoms["INCR"]:
-            message = f"At most {MAX_COPIED_BYTES // 1000} kB can be copied from a desktop."
-            raise JumpseatError("limit_exceeded", message, hint="Select less.")
+            raise too_much_copied()
         return reply[32 : 32 + length].decode(self._encodings.get(kind, "utf-8"), errors="replace")
 
     def _answered(self, event: bytes) -> None:

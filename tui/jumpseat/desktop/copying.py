@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 
 from jumpseat.desktop import keys
-from jumpseat.desktop.display import Display
+from jumpseat.desktop.base import AnyDisplay
 from jumpseat.desktop.part import Desktop
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
@@ -29,22 +29,22 @@ def copy(surface: Surface, chord: Chord | None) -> asyncio.Task[str]:
     return surface.computer.spawn(_fetch(surface, display, before if chord else None))
 
 
-async def _fetch(surface: Surface, display: Display | None, copies_before: int | None) -> str:
+async def _fetch(surface: Surface, display: AnyDisplay | None, copies_before: int | None) -> str:
     if display is None:
-        message = "Text can be copied out only from a sandbox's desktop that is running."
+        message = "Text can be copied out only from a sandbox's or VNC desktop that is running."
         raise JumpseatError("unsupported", message)
     await surface.caught_up()
     if copies_before is None:
-        await display.browser.catch_up()
+        await display.catch_up()
         return keys.typable(await display.clipboard.latest())
     if not await _has_copied(display, copies_before):
-        await display.browser.catch_up()  # A busy page may not have had the keys yet.
+        await display.catch_up()  # A busy page may not have had the keys yet.
         if not await _has_copied(display, copies_before):
             return ""
     return keys.typable(await display.clipboard.copied())
 
 
-async def _has_copied(display: Display, before: int) -> bool:
+async def _has_copied(display: AnyDisplay, before: int) -> bool:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(COPY_SECONDS):
             await display.clipboard.copies.after(before)

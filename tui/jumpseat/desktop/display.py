@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from jumpseat.core.computer import Computer
-from jumpseat.desktop import selections, server, windows, x11
+from jumpseat.desktop import pasting, selections, server, windows, x11
+from jumpseat.desktop.base import AnyDisplay
 from jumpseat.desktop.browser import Browser
 from jumpseat.desktop.clipboard import Clipboard
-from jumpseat.desktop.devices import Devices
 from jumpseat.desktop.programs import Program, Restarts
 from jumpseat.desktop.screen import Screen
 from jumpseat.desktop.stacking import Stacking
+from jumpseat.desktop.xtest import XDevices
 from jumpseat.errors import JumpseatError
 from jumpseat.targets.base import Target
 
 START_SECONDS = 30.0
 
 
-class Display:
+class Display(AnyDisplay):
     x: x11.XClient
     screen: Screen
-    devices: Devices
+    devices: XDevices
     stacking: Stacking
     clipboard: Clipboard
 
@@ -33,19 +34,24 @@ class Display:
         self._manager: Program | None = None
         self._managing: asyncio.Task[None] | None = None
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.x.size
+
     async def open(self, changed: Callable[[], None]) -> None:
-        """Connects to the server, which is up. `close` follows, whether or not this fails."""
+        """Connects to the server, which is up."""
         setup = self._computer.spec.desktop
         try:
             self.x = x11.XClient(await self._target.connect(server.socket_path(setup)))
         except OSError as error:
             raise x11.stopped(f"cannot be reached ({error.strerror})") from None
+        self.ended = self.x.ended
         await self.x.open()
         if self.x.size != setup.size:
             raise x11.stopped("has another size than it was given")
         self.stacking = Stacking(self.x)
         self.screen = await Screen.open(self.x, changed)
-        self.devices = Devices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
+        self.devices = XDevices(self.x, await self.x.extension("XTEST"), self.browser.catch_up)
         self.clipboard = await Clipboard.open(self.x)
         if manager := await Program.take_up(self._target, windows.MANAGER_KEY):
             self._manager = manager
@@ -61,8 +67,20 @@ class Display:
         if self._managing is None or self._managing.done():
             self._managing = self._computer.spawn(self._manage())
 
+    async def insert(self, text: str) -> None:
+        await pasting.insert(self.devices, self.clipboard, text)
+
+    async def let_go(self) -> None:
+        self.devices.release_all()
+        await pasting.end(self.devices, self.clipboard)
+
+    async def catch_up(self) -> None:
+        await self.browser.catch_up()
+
+    async def settle(self, *, has_turn: bool) -> None:
+        await (self.devices.deliver() if has_turn else self.x.focus())
+
     async def forget_input(self) -> None:
-        """Waits until programs have dealt with all input so far, and clears what it left out of sight."""
         self.devices.release_all()
         try:
             await self.devices.catch_up()
@@ -74,15 +92,6 @@ class Display:
         await selections.clear(self.x)
         # The next picture could otherwise be a copy from earlier, whose changes were still to be reported.
         await self.screen.capture()
-
-    @contextlib.contextmanager
-    def unless_gone(self) -> Iterator[None]:
-        """For a wait on input that is on its way. A server that has ended took it along."""
-        try:
-            yield
-        except JumpseatError:
-            if not self.x.ended.is_set():
-                raise
 
     async def close(self) -> None:
         if self._managing is not None:

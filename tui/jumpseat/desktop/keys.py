@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from jumpseat.errors import JumpseatError, nearest
 
 MAX_CHORD = 8
+PASTE = ("Shift", "Insert")  # Browsers, toolkits and terminals all take it, which is not so of ctrl+v.
 _TABLE = """
     Shift ffe1 Control ffe3 Alt ffe9 Meta ffeb Super ffeb Hyper ffed AltGraph fe03
     CapsLock ffe5 NumLock ff7f ScrollLock ff14 Enter ff0d Tab ff09 Backspace ff08 Delete ffff Escape ff1b

@@ -1,4 +1,4 @@
-"""A sandbox's desktop: started at first use, and started again if its X server dies."""
+"""A computer's desktop: whose turn it is to give input, and its pictures for agents, viewers and replay."""
 
 from __future__ import annotations
 
@@ -10,22 +10,23 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from jumpseat.core.actors import Actor
 from jumpseat.core.call import Call
 from jumpseat.core.computer import Computer
-from jumpseat.desktop import driving, server
-from jumpseat.desktop.display import START_SECONDS, Display
+from jumpseat.desktop import driving
+from jumpseat.desktop.base import AnyDisplay, Keeper
+from jumpseat.desktop.display import Display
 from jumpseat.desktop.frames import AgentFrames
+from jumpseat.desktop.keeper import XKeeper
 from jumpseat.desktop.page.follower import TextFollower
-from jumpseat.desktop.programs import Program, Restarts, warn
 from jumpseat.desktop.recorder import Recorder
 from jumpseat.desktop.shot import Shot
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
+from jumpseat.lazy import preload
 from jumpseat.protocol.desktop import AnyInput, Frame, PointerMove
 from jumpseat.protocol.records import Mark, Record, Takeover
 from jumpseat.targets.base import Target
 
 TURN_SECONDS = 30.0
 LATE_SECONDS = 1.5  # A picture that has waited this long to be recorded waits for no text, or calls would.
-OFF = "The desktop is off. It starts at first use."
 
 
 class Pace(Record, frozen=True):
@@ -37,46 +38,57 @@ class Pace(Record, frozen=True):
 class Desktop(Surface):
     def __init__(self, computer: Computer) -> None:
         super().__init__(computer)
-        self.display: Display | None = None
+        self.display: AnyDisplay | None = None
         self.frames = AgentFrames()
         self.text: TextFollower | None = None
         self._observation = computer.observe()  # since the last hand-back
         self._actions = 0  # so far, of anyone
         self.recorder = Recorder(self, self._freeze)
-        self._living: asyncio.Task[None] | None = None
-        self._wanted = asyncio.Event()
-        self._started: asyncio.Future[JumpseatError | None] | None = None
         self._holds: dict[Actor, tuple[list[str], asyncio.TimerHandle]] = {}
+        self._has_doubted = False
+        self._size: tuple[int, int] | None = None
+        self._keeper: Keeper = XKeeper(computer, self._serve)
 
     @classmethod
     async def stand_by(cls, computer: Computer, target: Target | None) -> None:
-        """Makes the first program that connects to the display start it."""
-        if target is not None and computer.has("desktop"):
+        if computer.has("desktop"):
             desktop = computer.part(cls)
-            with contextlib.suppress(JumpseatError):
-                waiting = await Program.take_up(target, server.KEY, from_the_start=True)
-                waiting = waiting or await server.start(target, computer.spec.desktop, on_demand=True)
-                desktop._living = computer.spawn(desktop._live(target, waiting))
+            if computer.spec.vnc:
+                await preload("jumpseat.desktop.vnc.keeper")
+                from jumpseat.desktop.vnc.keeper import VncKeeper
 
-    async def start(self) -> Display:
-        if self.display is None or self.display.x.ended.is_set():
-            target = await self.computer.target()
+                desktop._keeper = VncKeeper(computer, desktop._serve)
+            await desktop._keeper.stand_by(target)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """As it was last seen."""
+        return self._size or self.computer.spec.screen
+
+    @property
+    def with_browser(self) -> Display | None:
+        """Its display, if that is a sandbox's own."""
+        return self.display if isinstance(self.display, Display) else None
+
+    async def start(self) -> AnyDisplay:
+        if not self._is_up:
+            await self.computer.ready()
+            target = await self.computer.target() if self.computer.has("shell") else None
             if self.is_closed:
-                raise self._stopped()
-            if self._living is None or self._living.done():
-                self._living = self.computer.spawn(self._live(target, None))
-            if self._started is None:
-                self._started = asyncio.get_running_loop().create_future()
-            self._wanted.set()
-            if failure := await asyncio.shield(self._started):
-                raise failure
+                raise self._keeper.stopped()
+            if not self._is_up:
+                await self._keeper.bring_up(target)
         if self.display is None:
-            raise self._stopped()
+            raise self._keeper.stopped()
         self.display.mend()
         return self.display
 
+    @property
+    def _is_up(self) -> bool:
+        return self.display is not None and not self.display.ended.is_set()
+
     @contextlib.asynccontextmanager
-    async def acting(self, call: Call, mark: Mark | None = None) -> AsyncIterator[Display]:
+    async def acting(self, call: Call, mark: Mark | None = None) -> AsyncIterator[AnyDisplay]:
         """A call's turn to give input. A takeover cancels it, whether it has the turn or waits for it."""
         display = await self.start()
         with call.giving_input():
@@ -92,13 +104,15 @@ class Desktop(Surface):
                 self.mark = mark or self.mark
                 self.frames.count_action(call.actor)
                 self._actions += 1
-                display.browser.effects.begin(call)
+                if isinstance(display, Display):
+                    display.browser.effects.begin(call)
                 yield display
             except BaseException:
                 display.devices.release_all()
                 raise
             finally:
-                display.browser.effects.end()
+                if isinstance(display, Display):
+                    display.browser.effects.end()
                 self.turn.release()
                 self.recorder.after(call.id)
                 self.changes.beat()
@@ -125,10 +139,9 @@ class Desktop(Surface):
 
     async def picture(self) -> Frame:
         if (display := self.display) is None:
-            return Frame.saying(OFF)
-        await display.devices.locate()
-        pointer, mark = display.devices.pointer, self.mark
-        shot = await display.screen.capture()
+            return Frame.saying(self._keeper.off)
+        mark = self.mark
+        pointer, shot = await asyncio.gather(display.devices.locate(), display.screen.capture())
         image = await asyncio.to_thread(shot.compact)
         text = self.text.latest(shot) if self.text else None
         return Frame(*shot.size, image=image, pointer=pointer, mark=mark, text=text)
@@ -136,15 +149,16 @@ class Desktop(Surface):
     async def read_picture(self) -> Frame:
         """As `picture`, but it waits for the picture's own text."""
         if (display := self.display) is None:
-            return Frame.saying(OFF)
+            return Frame.saying(self._keeper.off)
         return await self._later(display, display.screen.capture)()
 
     async def perform(self, action: AnyInput | None) -> None:
         if action is None:
             if self.display is not None:
-                await driving.let_go(self.display)
+                await self.display.let_go()
             return
-        await driving.perform(await self.start(), action)
+        if doubt := await driving.perform(await self.start(), action):
+            self._doubt(doubt)
         if not isinstance(action, PointerMove):
             self.frames.count_action(self.computer.actors.person)
             self._actions += 1
@@ -156,7 +170,8 @@ class Desktop(Surface):
             self.set_held(actor)
         if self.display is not None:
             self.display.devices.release_all()
-            self.display.browser.effects.stop()
+        if self.with_browser is not None:
+            self.with_browser.browser.effects.stop()
         self.changes.beat()
 
     def handed_back(self, *, keep_screen: bool) -> None:
@@ -169,12 +184,13 @@ class Desktop(Surface):
         if (display := self.display) is None:
             return
         with display.unless_gone():
-            await display.browser.settle()
+            if isinstance(display, Display):
+                await display.browser.settle()
             if self.turn.locked():  # by the person, whose input comes behind all of the agents'
-                await display.x.focus()
+                await display.settle(has_turn=False)
             else:
                 async with self.turn:
-                    await display.devices.deliver()
+                    await display.settle(has_turn=True)
 
     async def drain(self) -> None:
         await super().drain()
@@ -186,14 +202,19 @@ class Desktop(Surface):
     async def refresh(self) -> None:
         if self.display is not None:
             self.display.mend()
+        elif self.computer.spec.vnc:
+            await self.start()
 
     async def close(self) -> None:
         await self.recorder.close()
         await super().close()
-        if self._living is not None:
-            self._living.cancel()
-            await asyncio.wait([self._living])
-        self._answer(self._stopped())
+        await self._keeper.close()
+
+    def _doubt(self, doubt: str) -> None:
+        """Once is enough for a person, who types one character at a time."""
+        if not self._has_doubted:
+            self._has_doubted = True
+            self.computer.notify(doubt)
 
     def _end_hold(self, actor: Actor) -> None:
         if self.display is not None:
@@ -207,10 +228,10 @@ class Desktop(Surface):
         return self._later(display, lambda: asyncio.shield(shot))
 
     async def _nothing(self) -> Frame:
-        return Frame.saying(OFF)
+        return Frame.saying(self._keeper.off)
 
     def _later(
-        self, display: Display, capture: Callable[[], Awaitable[Shot]]
+        self, display: AnyDisplay, capture: Callable[[], Awaitable[Shot]]
     ) -> Callable[[], Awaitable[Frame]]:
         """A way to get the frame of a capture, with the pointer and the mark as they are now."""
         pointer, mark, actions, follower = display.devices.pointer, self.mark, self._actions, self.text
@@ -225,82 +246,19 @@ class Desktop(Surface):
 
         return develop
 
-    async def _live(self, target: Target, program: Program | None) -> None:
-        restarts, setup = Restarts(), self.computer.spec.desktop
-        try:
-            while True:
-                try:
-                    program = await self._await_server(target, program)
-                    await self._serve(target)
-                    failure = None
-                except JumpseatError as error:
-                    failure = error
-                if program is not None:
-                    await program.stop()
-                    program = None
-                if self.computer.info.status not in ("ready", "provisioning"):
-                    return
-                if failure is not None:
-                    # No one asked, when a program's first connection was what started it.
-                    if self._started is None:
-                        warn(self.computer, str(failure))
-                    self._answer(failure)
-                elif restarts.allow():
-                    text = "The desktop's X server stopped, and is starting again without its windows."
-                    warn(self.computer, text)
-                    self._wanted.set()
-                    continue
-                else:
-                    text = "The desktop's X server keeps stopping. It starts again at its next use."
-                    warn(self.computer, text)
-                program = await server.start(target, setup, on_demand=True)
-        finally:
-            if program is not None:
-                await program.stop()
-            self._answer(self._stopped())
-
-    async def _await_server(self, target: Target, waiting: Program | None) -> Program:
-        """A server that is up: the one that waits for a program, unless a call comes first."""
-        setup = self.computer.spec.desktop
-        if waiting is not None:
-            up = asyncio.ensure_future(server.is_up(waiting))
-            wanted = asyncio.ensure_future(self._wanted.wait())
-            try:
-                await asyncio.wait([up, wanted], return_when=asyncio.FIRST_COMPLETED)
-                if not up.done():
-                    with contextlib.suppress(OSError):
-                        (await target.connect(server.socket_path(setup))).close()
-                        await asyncio.wait([up], timeout=START_SECONDS)
-                if up.done() and up.result():
-                    return waiting
-            finally:
-                up.cancel()
-                wanted.cancel()
-            await waiting.stop()
-        await self._wanted.wait()
-        program = await server.start(target, setup, on_demand=False)
-        try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(START_SECONDS):
-                    if await server.is_up(program):
-                        return program
-            raise await program.failure("Xvfb", "xvfb", setup)
-        except BaseException:
-            await program.stop()
-            raise
-
-    async def _serve(self, target: Target) -> None:
+    async def _serve(self, display: AnyDisplay) -> None:
         """Returns when the server has gone."""
-        display, recording = Display(self.computer, target), None
+        recording = None
         try:
-            await display.open(self.changes.beat)
+            await display.open(lambda: self._changed(display))
             self.display, self.mark = display, None
-            self.text = TextFollower(self.computer, display, self.changes.beat)
+            if isinstance(display, Display):
+                self.text = TextFollower(self.computer, display, self.changes.beat)
             self.computer.update(desktop="live")
-            self.changes.beat()
-            self._answer(None)
+            self._changed(display)
+            self._keeper.answer(None)
             recording = self.computer.spawn(self.recorder.follow())
-            await display.x.ended.wait()
+            await display.ended.wait()
         finally:
             if self.text is not None:
                 self.text.forget()
@@ -309,15 +267,14 @@ class Desktop(Surface):
                 recording.cancel()
             if not self.is_closed:
                 self.computer.update(desktop="off")
-            self.changes.beat()
             await display.close()
+            self.changes.beat()
 
-    def _answer(self, failure: JumpseatError | None) -> None:
-        self._wanted.clear()
-        started, self._started = self._started, None
-        if started is not None:
-            started.set_result(failure)
-
-    def _stopped(self) -> JumpseatError:
-        message = f"The desktop of {self.computer.name!r} stopped."
-        return JumpseatError("target_unavailable", message, hint="Call again to start it.")
+    def _changed(self, display: AnyDisplay) -> None:
+        if display is self.display and display.size != self.size:
+            self._size, self.frames, self.mark = display.size, AgentFrames(), None
+            text = "The screen of {} is now {}x{}, so earlier screenshots no longer fit it."
+            self.computer.actors.tell_users_of(
+                self.computer.name, text.format(self.computer.name, *self.size)
+            )
+        self.changes.beat()

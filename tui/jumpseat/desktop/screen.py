@@ -73,16 +73,6 @@ class Screen:
             self._latest.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._latest
 
-    async def settle(self, quiet: float, at_most: float) -> None:
-        """Waits until the picture has stayed the same for `quiet` seconds."""
-        loop = asyncio.get_running_loop()
-        deadline, before = loop.time() + at_most, await self.capture()
-        while loop.time() < deadline:
-            await asyncio.sleep(quiet)
-            if (now := await self.capture()) is before:
-                return
-            before = now
-
     def _damaged(self, event: bytes) -> None:
         top, height = struct.unpack_from("<hxxH", event, 18)
         bands = range(max(top, 0) // BAND_ROWS, min(-(-(top + height) // BAND_ROWS), self._count))

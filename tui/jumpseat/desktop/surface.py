@@ -63,7 +63,7 @@ class Surface(Part, ABC):
         """Queues the input of a person who has taken over."""
         action = _checked(action)
         if isinstance(action, Insert) and not self.computer.has("desktop"):
-            action = _typed_instead(action)
+            action = Text(typed_instead(action.text))
         if len(self._queue) >= MAX_QUEUED or self._queued_text + _length(action) > MAX_QUEUED_TEXT:
             hint = "Wait until it has caught up."
             raise JumpseatError("limit_exceeded", "The desktop is too far behind your input.", hint=hint)
@@ -139,13 +139,13 @@ def _length(action: AnyInput | None) -> int:
     return len(action.text) if isinstance(action, Text | Insert) else 0
 
 
-def _typed_instead(paste: Insert) -> Text:
-    """For a driver's desktop, whose clipboard is out of reach."""
-    line = paste.text.rstrip("\n")
+def typed_instead(paste: str) -> str:
+    """For a desktop whose clipboard is out of reach."""
+    line = paste.rstrip("\n")
     if "\n" in line or "\t" in line:
-        message = "Nothing was pasted: this desktop's driver would press Enter or Tab for it."
+        message = "Nothing was pasted: on this desktop that would press Enter or Tab."
         raise JumpseatError("unsupported", message, hint="Paste one line at a time, without tabs.")
-    return Text(line)
+    return line
 
 
 def _checked(action: AnyInput) -> AnyInput:

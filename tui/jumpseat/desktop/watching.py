@@ -8,7 +8,8 @@ from collections.abc import AsyncGenerator
 
 from jumpseat.core.computer import Computer
 from jumpseat.core.computers import Computers
-from jumpseat.desktop.part import OFF, Desktop
+from jumpseat.desktop.base import Keeper
+from jumpseat.desktop.part import Desktop
 from jumpseat.desktop.recognising import Recognition
 from jumpseat.desktop.surface import Surface
 from jumpseat.errors import JumpseatError
@@ -22,9 +23,7 @@ def surface_of(computer: Computer) -> Surface:
     if surface := computer.find(Surface):  # type: ignore[type-abstract]
         return surface
     message = f"The computer {computer.name!r} has no desktop."
-    raise JumpseatError(
-        "unsupported", message, hint="A sandbox has one: `jumpseat computer add NAME --sandbox`."
-    )
+    raise JumpseatError("unsupported", message, hint="A sandbox has one, and so has a computer with --vnc.")
 
 
 async def watch(computers: Computers, name: str) -> AsyncGenerator[Frame, None]:
@@ -55,7 +54,7 @@ def _why_none(info: ComputerInfo | None) -> str:
     if info is None:
         return "This computer was removed."
     if "desktop" in info.capabilities:
-        return OFF
+        return Keeper.off
     return (
         "This computer has no desktop." if "shell" in info.capabilities else "This computer is not connected."
     )

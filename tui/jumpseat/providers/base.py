@@ -26,7 +26,9 @@ MAX_TRACKED = 64
 MAX_ENV_BYTES = 64 * 1024
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
-_HOST_AND_PORT = re.compile(r"(?:\[([0-9A-Fa-f:.]{2,45})\]|(\w[\w.-]{0,252}))::?([0-9]{1,5})", re.ASCII)
+_HOST_AND_PORT = re.compile(
+    r"(?:\[([0-9A-Fa-f:.]{2,45})\]|((?:[\w-]{1,63}\.){0,9}[\w-]{1,63}\.?))::?([0-9]{1,5})", re.ASCII
+)
 _SCREEN_SIDE = range(200, 4097)
 
 

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from jumpseat.providers.base import ComputerSpec, Flag, VncAddress
+from jumpseat.providers.base import ComputerSpec, Flag, VncAddress, invalid
 from jumpseat.settings import Settings
 
+VNC_BRIEFING = (
+    "Its desktop is a real one, seen over VNC: read gives the words recognised in its picture, and there is "
+    "no open_url, fill, ref or label."
+)
 VNC = Flag(
     option="--vnc",
     field="vnc",
@@ -43,3 +47,8 @@ class VncSpec(ComputerSpec, frozen=True, kw_only=True, tag="vnc"):
     def check(self) -> None:
         super().check()
         VncAddress.parse(self.vnc or "")
+        if self.driver or self.env:
+            message = (
+                "Nothing runs on a computer that is only a VNC desktop, so it takes no --driver or --env."
+            )
+            raise invalid(message, "Leave them out, or add --ssh, --local or --pod.")

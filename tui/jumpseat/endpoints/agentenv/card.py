@@ -69,7 +69,7 @@ def _features(driver: Driver) -> Json:
 def _limits(driver: Driver, extension: str) -> Json:
     ranges = {name: {"min": 0, "max": most} for name, most in KEYBOARD_LIMITS.items()}
     limits: dict[str, Json] = {
-        "computer-display": {"modes": [driver.spec.screen]},
+        "computer-display": {"modes": [driver.screen]},
         "computer-spaces": {"spaces": ["frame", "norm"]},
         "computer-keyboard": {**ranges, "layouts": ["us"]},
         "computer-exec": {"max_output_bytes": agentenv.MAX_OUTPUT, "max_timeout_s": agentenv.MAX_SECONDS},

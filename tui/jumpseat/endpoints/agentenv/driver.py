@@ -16,7 +16,7 @@ from jumpseat.core.pipeline import Pipeline
 from jumpseat.core.resolved import Resolved
 from jumpseat.core.tool import Tool
 from jumpseat.core.toolset import Toolset
-from jumpseat.desktop.part import Pace
+from jumpseat.desktop.part import Desktop, Pace
 from jumpseat.endpoints.agentenv import access, outputs
 from jumpseat.endpoints.listing.definitions import definition
 from jumpseat.endpoints.mcp.connection import AgentConnection, Begun
@@ -55,6 +55,11 @@ class Driver:
     def spec(self) -> ComputerSpec:
         spec, setup = self.computer.spec, self.setup
         return replace(spec, space=setup.space or spec.space, norm_scale=setup.norm_scale or spec.norm_scale)
+
+    @property
+    def screen(self) -> tuple[int, int]:
+        desktop = self.computer.find(Desktop)
+        return desktop.size if desktop else self.computer.spec.screen
 
     @property
     def toolset(self) -> Toolset:

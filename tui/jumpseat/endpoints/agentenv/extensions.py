@@ -83,7 +83,7 @@ async def _ready(driver: Driver, _: Nothing) -> Json:
     try:
         await driver.computer.ready()
         if driver.has("computer_pointer_position"):
-            name, detail = "display", "{}x{}".format(*driver.spec.screen)
+            name, detail = "display", "{}x{}".format(*driver.screen)
             await driver.call("computer_pointer_position", {})
     except JumpseatError as error:
         ok, detail = False, str(error)
@@ -91,13 +91,13 @@ async def _ready(driver: Driver, _: Nothing) -> Json:
 
 
 async def _display(driver: Driver, _: Nothing) -> Json:
-    width, height = driver.spec.screen
+    width, height = driver.screen
     return {"width": width, "height": height, "scale": 1.0, "modes": [[width, height]]}
 
 
 async def _set_display(driver: Driver, wanted: Mode) -> Json:
-    if (wanted.width, wanted.height) != driver.spec.screen or wanted.scale not in (None, 1):
-        message = "This computer's only mode is {}x{}, at scale 1.".format(*driver.spec.screen)
+    if (wanted.width, wanted.height) != driver.screen or wanted.scale not in (None, 1):
+        message = "This computer's only mode is {}x{}, at scale 1.".format(*driver.screen)
         raise JumpseatError("invalid_argument", message, hint="A person picks another with --screen.")
     return await _display(driver, Nothing())
 

@@ -38,7 +38,7 @@ async def look_after(call: Call) -> tuple[AgentFrame, bytes] | str:
         return reason
     try:
         if call.effect == "changes":
-            await (await call.computer.part(Desktop).start()).screen.settle(0.1, at_most=0.6)
+            await (await call.computer.part(Desktop).start()).rest(0.1, at_most=0.6)
         return await look(call)
     except JumpseatError as error:
         return f"the screenshot failed: {error.message}"

@@ -15,6 +15,7 @@ from jumpseat.core.call import Call
 from jumpseat.core.results import image_result
 from jumpseat.core.tool import Handler, Params, Tool, tool
 from jumpseat.desktop import keys
+from jumpseat.desktop.base import AnyDisplay
 from jumpseat.desktop.devices import Devices, Point
 from jumpseat.desktop.display import Display
 from jumpseat.desktop.frames import AgentFrame
@@ -71,7 +72,7 @@ class DesktopParams(Params):
         """Finds what it would work now, and tells the log. It refuses anything else than was approved."""
         if self.works() is None:
             return Landing()
-        display, mark = call.computer.part(Desktop).display, self.mark(call)
+        display, mark = call.computer.part(Desktop).with_browser, self.mark(call)
         observation, approved = call.computer.observe(), None if is_preview else self._approved
         point = None
         if self.works() == "pointer" and display is not None:
@@ -161,7 +162,7 @@ def nothing_applied() -> Iterator[None]:
 
 
 @contextlib.asynccontextmanager
-async def landing(call: Call, params: DesktopParams) -> AsyncIterator[tuple[Display, Landing]]:
+async def landing(call: Call, params: DesktopParams) -> AsyncIterator[tuple[AnyDisplay, Landing]]:
     """A call's turn to give input, and the control that it is about to work."""
     desktop, mark = call.computer.part(Desktop), params.mark(call)
     try:

@@ -58,12 +58,13 @@ async def _act(call: Call, params: ComputerParams) -> Json:
     if params.ref or params.named:
         return await _work_control(call, params)
     if params.action == "type":
-        await keyboard.type_text(call, params, params.text or "")
+        if doubt := await keyboard.type_text(call, params, params.text or ""):
+            return {"note": doubt}
     elif params.works() == "keys":
         await keyboard.press_chord(call, params, params.chord())
     else:
         await _point(call, params)
-    if display := call.computer.part(Desktop).display:
+    if display := call.computer.part(Desktop).with_browser:
         await page.settle(display)
     return {}
 
@@ -82,7 +83,8 @@ async def _point(call: Call, params: ComputerParams) -> None:
 
 async def _work_control(call: Call, params: ComputerParams) -> Json:
     page.display_of(call)  # It is refused before a desktop is started for it.
-    async with base.landing(call, params) as (display, landing):
+    async with base.landing(call, params) as (_, landing):
+        display = page.display_of(call)
         referent, control, text = landing.referent, landing.control, params.text or ""
         if referent is None or control is None:
             raise aiming.no_page()
@@ -106,14 +108,15 @@ async def _work_control(call: Call, params: ComputerParams) -> Json:
 
 async def _open(call: Call, url: str) -> Json:
     desktop = call.computer.part(Desktop)
-    async with desktop.acting(call) as display:
-        desktop.mark = None
+    page.check_has_browser(call)
+    async with desktop.acting(call):
+        display, desktop.mark = page.display_of(call), None
         try:
             opened = await display.browser.open(url)
         except JumpseatError:
             page.effects(call)  # The error says it.
             raise
-        await display.screen.settle(0.1, at_most=1)
+        await display.rest(0.1, at_most=1)
     if opened.status == "download":
         await page.settle(display)
     return {"url": opened.url, "title": opened.title, "status": opened.status}

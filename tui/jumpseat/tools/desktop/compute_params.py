@@ -14,10 +14,12 @@ from jumpseat.desktop.navigation import check_url
 from jumpseat.desktop.page import aiming
 from jumpseat.desktop.page.controls import Control, quoted
 from jumpseat.desktop.page.refs import Referent
+from jumpseat.desktop.part import Desktop
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Mark
-from jumpseat.tools.desktop import keyboard, naming, pointer
+from jumpseat.tools.desktop import keyboard, naming, page, pointer
 from jumpseat.tools.desktop.base import DesktopParams
+from jumpseat.tools.desktop.naming import Landing
 
 Action = Literal[
     "open_url",
@@ -149,6 +151,11 @@ class ComputerParams(DesktopParams):
             return display.browser.refs.get(self.ref)
         return await aiming.labelled(display, self.named, is_field=self.action == "fill")
 
+    async def land(self, call: Call, *, is_preview: bool = False) -> Landing:
+        if self.ref or self.named:
+            page.check_has_browser(call)
+        return await super().land(call, is_preview=is_preview)
+
     def changes(self) -> bool:
         return self.action not in _LOOKING
 
@@ -161,7 +168,7 @@ class ComputerParams(DesktopParams):
         return {"path": self.text or ""} if is_path else {}
 
     def mark(self, call: Call) -> Mark | None:
-        screen = call.computer.spec.screen
+        screen = call.computer.part(Desktop).size
         width, height = call.actor.client.screenshot_size(screen)
         for x, y in self.points():
             if not (0 <= x < width and 0 <= y < height):

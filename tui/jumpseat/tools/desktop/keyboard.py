@@ -37,9 +37,10 @@ def _typable(text: str) -> str:
 Typable = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(_typable)]
 
 
-async def type_text(call: Call, params: DesktopParams, text: str) -> None:
+async def type_text(call: Call, params: DesktopParams, text: str) -> str | None:
+    """It may return a doubt about what has arrived."""
     async with acting(call, params) as devices:
-        await devices.type(text, _pace(call).type_delay_ms / 1000)
+        return await devices.type(text, _pace(call).type_delay_ms / 1000)
 
 
 async def press_chord(call: Call, params: DesktopParams, names: list[str], repeat: int = 1) -> None:
@@ -66,8 +67,8 @@ class TypeParams(Acting):
 @desktop_tool("computer_type", TypeParams)
 async def type(call: Call, params: TypeParams) -> ToolResult:
     """Type text, key by key, into what has the focus. For shortcuts use computer_key."""
-    await type_text(call, params, params.text)
-    return await acted(call, params, f"Typed {len(params.text)} characters")
+    doubt = await type_text(call, params, params.text)
+    return await acted(call, params, f"Typed {len(params.text)} characters" + f" ({doubt})" * bool(doubt))
 
 
 class KeyParams(Acting):

@@ -1,0 +1,1 @@
+"""A desktop that a VNC server shows. Nothing that the server sends is trusted."""
