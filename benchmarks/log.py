@@ -1,4 +1,4 @@
-"""How the call log answers at 100,000 calls, against the same interface at 100."""
+"""How the call log answers at 100,000 calls, against 100, and the list and the wall at their largest."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.harness import Report, scratch
+from jumpseat.core.computers import MAX_COMPUTERS
 from jumpseat.paths import Paths
 from jumpseat.ui.app import JumpseatApp
 from jumpseat.ui.live.screen import LiveScreen
@@ -59,8 +60,36 @@ async def costs(calls: int, rounds: int) -> dict[str, float]:
             }
 
 
+async def crowd_costs(rounds: int) -> dict[str, float]:
+    """Processor time from a key until the interface is at rest again, with a shell on every computer."""
+    scene = Scene()
+    for number in range(MAX_COMPUTERS):
+        scene.computer(f"pod-{number}")
+        scene.shell(f"sh-{number}", f"pod-{number}", "bash", "$ make\n" * 30)
+    with scratch() as home:
+        screen = LiveScreen(scene)  # type: ignore[arg-type]
+        async with JumpseatApp(lambda: screen, Paths.find(home)).run_test(size=(200, 50)) as pilot:
+
+            async def cost(*keys: str) -> float:
+                times = []
+                for key in keys * rounds:
+                    start = time.process_time()
+                    await pilot.press(key)
+                    times.append(time.process_time() - start)
+                return statistics.median(times)
+
+            screen.workspace.computers.focus()
+            found = {"the next computer": await cost("j")}
+            await pilot.press("slash")
+            found["a key of their filter"] = await cost("7", "backspace")
+            await pilot.press("escape", "w")
+            return found | {"the wall's next page": await cost("pagedown")}
+
+
 async def run(report: Report) -> None:
     small, large = [await costs(calls, report.rounds(20)) for calls in (100, 100_000)]
     for name, seconds in large.items():
         report.compare(f"{name}, at 100,000 calls", seconds, small[name], peer="at 100 calls")
     report.measure("the slowest of those", max(large.values()), at_most=SMOOTH_SECONDS)
+    for name, seconds in (await crowd_costs(report.rounds(20))).items():
+        report.measure(f"{name}, at {MAX_COMPUTERS:,} computers", seconds, at_most=0.1)

@@ -250,6 +250,20 @@ async def test_what_changed_while_the_computer_was_lost_is_from_outside(untracke
     assert not [notice for notice in project.notices() if "tracked" in notice]
 
 
+async def test_an_idle_host_is_not_asked_and_tells_of_a_change_itself(untracked, ssh_spec, monkeypatch):
+    monkeypatch.setattr(part, "POLL_SECONDS", 0.01)
+    project = await untracked.add(ssh_spec)
+    files = project.computer.find(part.TrackedFiles)
+    for name in ("first", "second"):
+        await eventually(lambda: files.scanner._link._has_spoken._waiters)  # It has stopped asking.
+        project.write(**{name: ""})
+
+        async def is_told(name=name):
+            return name in [file.path.rpartition("/")[2] for _, file in await project.recorded()]
+
+        await eventually(is_told)
+
+
 async def test_a_folder_on_an_ssh_host_is_found_from_its_home_and_may_come_later(untracked, ssh_spec):
     project = await untracked.add(ssh_spec, track=("~/app",))
     home = (await project.computer.target()).home

@@ -17,9 +17,11 @@ from jumpseat.targets.kubernetes.place import read_note
 from support.cluster import IMAGE, WITHOUT_PYTHON
 from support.cluster.fixtures import pod_spec
 from support.desktop import PAGE, Desk
+from support.parts import need
 from support.processes import family, until_gone
 from support.projects import Project
 from support.restarts import with_box
+from support.seated import seated
 from support.waiting import eventually, until
 
 UNTIL_GO = "until [ -e ~/go ]; do sleep 0.02; done"
@@ -75,7 +77,7 @@ async def test_a_pod_is_confined_labelled_and_shaped_by_its_flags_and_template(
     assert pod["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1500m", "memory": "300Mi"}
     assert pod["spec"]["nodeSelector"] == {"kubernetes.io/os": "linux"}
     assert "sesame" not in json.dumps(pod)
-    facts = "id -u; hostname; pwd; echo $SHIFT $TOKEN $FROM_IMAGE; cat /sys/fs/cgroup/memory/memory.limit_in_bytes"
+    facts = "id -u; hostname; pwd; echo $SHIFT $TOKEN $FROM_IMAGE; cat /sys/fs/*/memory/memory.limit_in_bytes"
     assert (await sh(facts)).splitlines() == [
         *("1000", "box", "/home/agent", "late open sesame yes"),
         str(300 * 2**20),
@@ -341,6 +343,41 @@ async def test_a_pod_that_exists_is_attached_to_and_never_deleted(hub, agent, sh
     box = await hub.computers.add(replace(box.spec, context="test"))
     team.delete("pods/theirs")
     await eventually(lambda: box.info.cause == "The pod theirs was deleted.", lambda: box.info)
+
+
+async def test_the_dialog_adds_a_pod_and_says_what_its_start_waits_for(hub, team):
+    team.run_pod("theirs", nodeSelector={"disk": "none"})
+    async with seated(hub.paths, size=(80, 24)) as seat:
+        await seat.press("A")
+        await seat.click("○ pod")
+        await seat.see("For a new sandbox")
+        await seat.press("tab", *IMAGE, "tab", *"theirs", "enter")
+        await seat.see("an image or a pod, not both")
+        await seat.press("shift+tab", "end", "ctrl+u", "enter")
+        await seat.see("Starting pod…", "No node can take the pod")
+        team.delete("pods/theirs")
+        await seat.see("The pod theirs was deleted.")
+        await seat.press(*IMAGE, "tab", "end", "ctrl+u", "tab", "tab", "tab", "tab", "left", "enter")
+        await seat.gone("Add a computer")
+    assert hub.state.computers["pod"].label == f"pod of {IMAGE}, cluster's network"
+
+
+async def test_a_pods_vnc_desktop_is_reached_through_the_pod(hub, agent, team):
+    server = [need("Xtigervnc"), ":1", "-localhost", "-SecurityTypes", "None", "-geometry", "640x480"]
+    team.run_pod("theirs", {"command": server})
+    await hub.computers.add(make_spec("box", pod="theirs", vnc="127.0.0.1:5901", prefix=""))
+
+    async def is_up():
+        return not (await agent.call("computer_screenshot")).is_error
+
+    await eventually(is_up)
+    await agent.ok("computer_pointer_move", x=123, y=45)
+
+    async def has_arrived():
+        where = await agent.ok("compute_exec", command="DISPLAY=:1 xdotool getmouselocation")
+        return where["stdout"].startswith("x:123 y:45 ")
+
+    await eventually(has_arrived)
 
 
 async def test_agents_open_pods_up_to_the_persons_limit(agent, sh, team, configure):

@@ -63,7 +63,7 @@ async def test_settings_rebind_and_unbind_keys(paths):
         await seat.see("k wall")
         await seat.press("w", "q")
         await seat.press("J")
-        await seat.see("Computers", "▸build_")
+        await seat.see("Computers", "▸build")
         assert seat.app.return_code is None
         await seat.press("k")  # by default the log's, which has the focus
         await seat.see("enter open")

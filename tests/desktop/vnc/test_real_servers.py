@@ -178,6 +178,20 @@ async def test_the_browsers_page_shows_it_and_drives_it(hub, box, vnc):
     assert button == 1 and abs(x - 400) < 3 and abs(y - 300) < 3
 
 
+async def test_the_dialog_adds_one_and_its_password_is_typed_unseen(hub, tmp_path):
+    with Vnc("tiger", tmp_path / "vnc", password="sesame") as vnc:
+        async with seated(hub.paths, size=(80, 24)) as seat:
+            await seat.press("A")
+            await seat.click("○ vnc")
+            await seat.see("HOST:PORT")
+            await seat.press("tab", *vnc.address, "enter")
+            await seat.see("Password of the VNC server")
+            await seat.press(*"sesame")
+            assert "sesame" not in seat.text()
+            await seat.press("enter")
+            await seat.see("Invoice total due")
+
+
 async def test_it_follows_a_resize(box, vnc, agent):
     frame = (await agent.ok("computer_screenshot"))["frame_id"]
     assert vnc.run(need("xrandr"), "-s", "1024x768").wait() == 0

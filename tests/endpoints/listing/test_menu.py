@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jumpseat.core.clients import OTHER
 from jumpseat.endpoints.listing import menu
+from jumpseat.endpoints.listing.placement import Workspace
+from jumpseat.protocol.inspect import Scope
 from jumpseat.providers.mcp import McpSpec
+from jumpseat.providers.sandbox import SandboxSpec
 from support import upstream
 from support.mcp import AsyncMcp
 
@@ -63,3 +67,13 @@ async def test_instructions_fit_a_models_client_and_lead_to_all_that_is_cut(hub,
         assert "which toolbox search finds" in text and "pass on no more" in hub.state.problems["menu"]
     else:
         assert text.count("- skill-") == skills and "menu" not in hub.state.problems
+
+
+async def test_a_crowd_of_computers_leaves_the_menu_whole_and_a_slip_is_still_guessed(hub, agent):
+    crowd = [SandboxSpec(name=f"desk{number}", prefix=f"desk{number}_") for number in range(300)]
+    for spec in crowd:
+        hub.computers._insert(spec)
+    listing = hub.agents.listing(hub.catalog.toolsets(), Scope(), Workspace(), OTHER)
+    assert "more, which compute_target lists" in listing.instructions and not listing.menu.left_out
+    hint = (await agent.error("desk287_computer_scrennshot"))["hint"]
+    assert hint == "Did you mean 'desk287_computer_screenshot'?"

@@ -111,7 +111,7 @@ async def test_it_reconnects_when_the_daemon_restarts(paths, local_spec):
         await seat.see("The daemon has stopped")
         async with serving(paths) as hub:
             await hub.computers.add(local_spec)
-            await seat.see("box_", "recording")
+            await seat.see("box", "recording")
             await seat.gone("The daemon has stopped")
 
 
@@ -129,7 +129,7 @@ async def test_an_ssh_host_is_added_after_its_key_is_trusted(hub, sshd, local_sp
         await seat.see("box asks", "SHA256:", "y yes")
         await seat.press("y")
         await eventually(lambda: seat.app.screen is seat.main, seat.text)
-        await seat.see("▸box_")
+        await seat.see("▸box")
         assert hub.state.computers["box"].status == "ready"
 
 

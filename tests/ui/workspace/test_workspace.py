@@ -24,14 +24,14 @@ async def test_computers_and_tabs_are_chosen_by_key_or_mouse(paths):
         await seat.see("✗ totals")
         await seat.press("J")
         await seat.see("sh-3 waits for a password")
-        await seat.click("prod_")
+        await seat.click("prod")
         await seat.see("prod is offline", "Connection refused.")
 
 
 async def test_the_view_follows_an_agent_that_was_at_work_before_it_opened(paths):
     scene = busy_day()
     async with seated(paths, scene) as seat:
-        await seat.see("▸desk_")
+        await seat.see("▸desk")
         scene.called("laptop", "compute_exec", "ls")
         await seat.see("▸laptop")
 
@@ -41,7 +41,7 @@ async def test_the_view_follows_agents_until_the_person_chooses(paths):
     async with seated(paths, scene) as seat:
         scene.actor = "codex"
         scene.called("build", "compute_exec", "make")
-        assert "▸desk_" in await seat.see("codex"), "it is still at work"
+        assert "▸desk" in await seat.see("codex"), "it is still at work"
         scene.time += 10
         scene.called("laptop", "compute_exec", "ls")
         await seat.see("laptop me-  call", "✓ ok in 8 ms")
@@ -54,7 +54,7 @@ async def test_the_view_follows_agents_until_the_person_chooses(paths):
         await seat.see("a new shell")
         await seat.press("[")
         scene.shell("sh-5", "build", "top", "")
-        await seat.see("sh-5", "▸build_", "$ sudo make install")
+        await seat.see("sh-5", "▸build", "$ sudo make install")
 
 
 async def test_the_log_is_filtered_and_scoped(paths):
@@ -113,7 +113,7 @@ async def test_panes_zoom_resize_and_adapt(paths):
         await seat.gone("Computers")
         await seat.press("escape")
         await seat.see("Computers")
-        await seat.click("desk_")
+        await seat.click("desk")
         await seat.pilot.resize_terminal(50, 16)
         await seat.gone("Computers")
         await eventually(lambda: workspace.focused_section in ("tabs", "calls"))
@@ -179,14 +179,14 @@ async def test_without_controls_it_only_shows_and_copes_with_a_seek(paths):
         assert "a review" not in await seat.see("HELD", "totals")
         assert not [name for name in actions_on(seat.main) if name.startswith(("takeover", "computer"))]
         seat.workspace.show(call="c-1")
-        await seat.see("✗ error in 8 ms", "prod_  call")
+        await seat.see("✗ error in 8 ms", "prod  call")
         await seat.press("down")
         await eventually(lambda: seat.main.selected == ["c-2"])
 
         scene.state = replace(scene.state, shells={}, approvals={}, in_flight={})
         for listener in scene.listeners:
             listener(None, None)
-        assert "HELD" not in await seat.see("desk_  call")
+        assert "HELD" not in await seat.see("desk  call")
         assert re.search(r"▸[\d:]+ ✓ .*read_file", seat.text()), "the log's cursor stays"
 
 
@@ -214,3 +214,27 @@ async def test_choosing_a_failed_call_shows_it_in_place_of_the_shell(paths):
         await seat.see("totals")
         await seat.click("gone.py")
         await seat.see("not_found: It is gone.")
+
+
+async def test_a_thousand_computers_are_filtered_in_the_list_and_paged_on_the_wall(paths):
+    scene = Scene()
+    for number in range(1000):
+        scene.computer(f"pod-{number}", status="error" if number % 400 == 399 else "ready")
+    scene.shell("sh-1", "pod-799", "bash", "\n" * 23 + "far down")
+    async with seated(paths, scene, size=(80, 24)) as seat:
+        seat.workspace.computers.focus()
+        await seat.press("slash", *"offline", "enter")
+        await seat.see("2 of 1,000", "pod-399", "pod-799")
+        assert "pod-0" not in seat.text()
+        await seat.press("j")
+        await seat.see("far down")
+        await seat.press("w")
+        await seat.see("pod-399", "far down")
+        await seat.press("escape")
+        await seat.see("page 40 of 50", "pod-780", "far down")
+        await seat.press("pagedown")
+        await seat.see("page 41 of 50", "pod-819")
+        assert len(seat.workspace.wall.children) == 20
+        await seat.press("slash", *"pod-99 !995", "enter", "enter")
+        await seat.see("10 of 1,000")
+        assert seat.workspace.computer == "pod-99" and seat.workspace.wall is None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +19,8 @@ from jumpseat.prefix import Prefix
 from jumpseat.providers.base import ComputerSpec
 
 DEFAULT_COMPUTER = "sandbox"
+_MAX_GUESSED_FROM = 100
+_MAX_NAMED = 20
 
 
 class Served(NamedTuple):
@@ -90,9 +94,20 @@ class Catalog:
             ]
         return [served for served in everything if served.tool.listed]
 
-    def usable(self, actor: Actor) -> Iterator[Served]:
+    def near(self, actor: Actor, name: str) -> list[Toolset]:
+        """The few computers on which to look for what a wrong tool name was meant to be."""
+        toolsets = self.toolsets(actor)
+
+        def distance(toolset: Toolset) -> tuple[bool, int, bool]:
+            shared = len(os.path.commonprefix([name, toolset.prefix.text]))
+            return toolset.name != actor.last_used, -shared, not toolset.forwarded.tools
+
+        chosen = set(heapq.nsmallest(_MAX_GUESSED_FROM, toolsets, key=distance))
+        return [each for each in toolsets if each in chosen]
+
+    def usable(self, actor: Actor, among: Iterable[Toolset] | None = None) -> Iterator[Served]:
         """Each listed tool that `actor` may use."""
-        for served in self.listed(self.toolsets(actor)):
+        for served in self.listed(self.toolsets(actor) if among is None else among):
             is_shadowed = served.toolset is not None and served.name in self.bare
             is_denied = actor.role == "agent" and policy.denies(
                 self._settings.current, served.prefix, served.tool
@@ -158,6 +173,7 @@ class Catalog:
         for name in (*unprefixed, chosen or DEFAULT_COMPUTER, *(actor.computers or ())):
             if name in visible:
                 return visible[name]
-        hint = f"Give a target: {', '.join(visible)}." if visible else "Add one with `jumpseat computer add`."
+        names = ", ".join(list(visible)[:_MAX_NAMED]) + " and more" * (len(visible) > _MAX_NAMED)
+        hint = f"Give a target: {names}." if visible else "Add one with `jumpseat computer add`."
         cause = ": the setting default_computer names none that is here" if chosen else ""
         raise JumpseatError("invalid_argument", f"There is no default computer{cause}.", hint=hint)

@@ -35,7 +35,7 @@ from jumpseat.targets import mounts
 from jumpseat.targets.base import Foothold, Gate, Lasting, Process, Target
 
 _log = logging.getLogger(__name__)
-_prefix = functools.lru_cache(maxsize=256)(Prefix)  # Every call asks for one, and making one checks it.
+_prefix = functools.lru_cache(maxsize=2048)(Prefix)  # Every call asks for one, and making one checks it.
 
 
 class Part:

@@ -25,7 +25,7 @@ from jumpseat.settings import Settings
 from jumpseat.targets import waiting
 from jumpseat.targets.base import Lasting, Nobody
 
-MAX_COMPUTERS = 200
+MAX_COMPUTERS = 1000
 _CHECK_SECONDS = 1
 
 
@@ -128,7 +128,7 @@ class Computers:
             hint = f"Pick another name, or change it with `jumpseat computer edit {twin.name}`."
             raise JumpseatError("invalid_argument", f"There is a computer named {twin.name!r}.", hint=hint)
         if len(self._all) >= MAX_COMPUTERS:
-            message = f"There are {MAX_COMPUTERS} computers, which is the limit."
+            message = f"There are {MAX_COMPUTERS:,} computers, which is the limit."
             raise JumpseatError("limit_exceeded", message, hint="Remove one first.")
         self._catalog.check_names(spec, ())
         return twin

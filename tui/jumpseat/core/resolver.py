@@ -72,7 +72,8 @@ class Resolver:
             return unserved
         if (tool := built_in.get(name)) and (key := tool.params.located_by) and request.arguments.get(key):
             return None, tool
-        usable = {served.name: served.tool for served in self._catalog.usable(request.actor)}
+        near = self._catalog.near(request.actor, name)
+        usable = {served.name: served.tool for served in self._catalog.usable(request.actor, near)}
         # A prefix that is left out, wrong or doubled is likelier than a slip in the tool's own name.
         likely = [served for served, tool in usable.items() if name.endswith(tool.name)]
         own_names = {tool.name for tool in usable.values()}

@@ -13,7 +13,7 @@ _SHELL = re.compile(r"(?:\w+ )?(sh-\d+)\b")
 _CAPABILITIES: dict[str, tuple[Capability, ...]] = {
     "local": ("shell", "environment"),
     "ssh": ("shell", "login"),
-    "sandbox": ("shell", "desktop", "home", "isolation"),
+    "sandbox": ("shell", "desktop", "home", "isolation", "fork"),
 }
 
 

@@ -18,8 +18,9 @@ Ending = Literal["timeout", "signal", "stopped", "disconnected"]  # what cut a c
 MessageKind = Literal["prompt", "text", "thinking", "tool_use", "tool_result", "error"]
 Capability = Literal[
     "shell",  # It has a target: shells, commands and files. Without that it is only an MCP server.
-    "desktop",  # Jumpseat runs an X server and a browser there.
+    "desktop",  # It has a screen: one that Jumpseat runs there, or a VNC server's.
     "home",  # Jumpseat keeps its home, and a reset erases that.
+    "fork",  # Its files are on this machine, where a new sandbox can be given a copy.
     "isolation",  # What runs there is confined, and may go on unattended.
     "login",  # Its shells are login shells.
     "environment",  # Its programs get the person's whole environment.

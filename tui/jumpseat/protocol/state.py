@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import msgspec
@@ -85,24 +85,27 @@ class State(msgspec.Struct):
 
     def attention(self, computer: str, now: float) -> Attention:
         """The one thing that a person most needs to know about a computer."""
-        if any(approval.computer == computer for approval in self.approvals.values()):
-            return "held call"
-        if self.asks_of(computer) or any(q.computer == computer for q in self.questions.values()):
-            return "asks you"
-        if any(shell.needs_input for shell in self.shells_of(computer)):
-            return "needs input"
-        info = self.computers.get(computer)
-        if info is None or info.status in ("disconnected", "error"):
-            return "offline"
-        is_working = (
-            info.status == "provisioning"
-            or now - self.last_call.get(computer, 0) < 3
-            or any(entry.computer == computer for entry in self.in_flight.values())
-            or any(run.computer == computer and run.status == "running" for run in self.runs.values())
-        )
-        if is_working:
-            return "working"
-        return "busy" if self.usage.get(computer, Usage()).cpu_percent >= BUSY_PERCENT else "idle"
+        return self.attentions([computer], now)[computer]
+
+    def attentions(self, computers: Iterable[str], now: float) -> dict[str, Attention]:
+        """For many at once, at a cost that does not grow with their number times that of their shells."""
+        urgent: dict[str | None, Attention] = {}  # A later line outweighs an earlier one.
+        urgent |= {shell.computer: "needs input" for shell in self.shells.values() if shell.needs_input}
+        urgent |= {ask.computer: "asks you" for ask in self.asks.values()}
+        urgent |= {question.computer: "asks you" for question in self.questions.values()}
+        urgent |= {approval.computer: "held call" for approval in self.approvals.values()}
+        at_work = {entry.computer for entry in self.in_flight.values()}
+        at_work |= {run.computer for run in self.runs.values() if run.status == "running"}
+
+        def calm(name: str) -> Attention:
+            info, usage = self.computers.get(name), self.usage.get(name)
+            if info is None or info.status in ("disconnected", "error"):
+                return "offline"
+            if name in at_work or info.status == "provisioning" or now - self.last_call.get(name, 0) < 3:
+                return "working"
+            return "busy" if usage and usage.cpu_percent >= BUSY_PERCENT else "idle"
+
+        return {name: urgent.get(name) or calm(name) for name in computers}
 
     def restated(self) -> Iterator[ev.AnyEvent]:
         """The events that make what exists now known to a new session, calls aside."""

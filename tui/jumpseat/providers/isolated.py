@@ -7,12 +7,12 @@ import posixpath
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.records import Access
+from jumpseat.protocol.records import Access, Capability
 from jumpseat.providers import briefing
 from jumpseat.providers.base import ComputerSpec, DesktopSetup, invalid
 from jumpseat.targets.layout import HOME, Layout
@@ -45,7 +45,7 @@ class IsolatedSpec(ComputerSpec, frozen=True, kw_only=True):
     allow_hosts: tuple[str, ...] = ()
     other_hosts: Access | None = None
 
-    always_has = ("shell", "desktop", "home", "isolation")
+    always_has: ClassVar[tuple[Capability, ...]] = ("shell", "desktop", "home", "isolation")
     live_fields = ("allow_hosts", "other_hosts", *ComputerSpec.live_fields)
 
     def _labelled(self, what: str, whose_network: str) -> str:

@@ -58,6 +58,7 @@ class SandboxSpec(IsolatedSpec, frozen=True, kw_only=True, tag="sandbox"):
     hostname: str | None = None  # that of the sandbox which a rerun's stands for
 
     flags = FLAGS
+    always_has = (*IsolatedSpec.always_has, "fork")
     kept = ("home", "etc", "generation", *ComputerSpec.kept)  # A container sees to its own mark.
     kept_at_reset = (COPIES,)
 

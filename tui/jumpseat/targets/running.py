@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import os
 import subprocess
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
 
 from jumpseat.errors import JumpseatError
@@ -83,9 +83,10 @@ class Tail:
     def text(self) -> str:
         return self._data.decode(errors="replace")
 
-    async def follow(self, reader: Reader) -> str:
+    async def follow(self, reader: Reader, on_piece: Callable[[], None] = lambda: None) -> str:
         """Reads to the end, and returns `text`."""
         async for piece in pieces(reader):
+            on_piece()
             if self._stop_at is None or self._stop_at not in self._data:
                 self._data = (self._data + piece[-self._kept :])[-self._kept :]
         return self.text

@@ -61,9 +61,14 @@ def reason_of(entry: LogEntry) -> str:
     return message if message and code.isidentifier() else entry.error or ""
 
 
-def condition(state: State, computer: str, now: float) -> Content:
-    """A computer's state in a word or two."""
-    word: str = state.attention(computer, now)
+def conditions(state: State, now: float) -> dict[str, str]:
+    """Each computer's state in a word or two."""
+    return {
+        name: _condition(state, name, word) for name, word in state.attentions(state.computers, now).items()
+    }
+
+
+def _condition(state: State, computer: str, word: str) -> str:
     status = state.computers[computer].status
     takeover = state.takeovers.get(computer)
     if takeover and takeover.private:
@@ -74,8 +79,12 @@ def condition(state: State, computer: str, now: float) -> Content:
         word = "starting"
     elif word == "idle" and status == "stopped":
         word = "stopped"
-    sign, style = _CONDITIONS[word]
-    return Content.styled(f"{sign} {word}", style)
+    return word
+
+
+def signed(condition: str) -> Content:
+    sign, style = _CONDITIONS[condition]
+    return Content.styled(f"{sign} {condition}", style)
 
 
 def clock(moment: float) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gc
 import json
+import os
+import select
 import sys
 import time
 from typing import Any
@@ -23,7 +25,8 @@ class Server:
     def __init__(self, setup: Head) -> None:
         self._places = Places(setup["roots"], setup["covered"])
         self._limits = Limits(**setup["limits"])
-        watcher = Watcher(setup["queue"] if "queue" in setup else open_queue())
+        self._own_queue = None if "queue" in setup else open_queue()
+        watcher = Watcher(setup.get("queue", self._own_queue))
         self._tree = Tree(self._places, Rules(setup["leave_out"], setup["keep"]), watcher, self._limits)
 
     def answer(self, request: Head, body: bytes) -> bytes:
@@ -37,6 +40,12 @@ class Server:
         elif request["op"] == "look_at":
             self._tree.look_at(set(request["paths"]))
         return self._next_batch()
+
+    def tell_of_a_stir(self) -> None:
+        """A daemon on another machine cannot see the queue, so a line on stderr says that it has filled."""
+        if self._own_queue is not None and self._tree.is_watched:
+            if sys.stdin not in select.select([sys.stdin, self._own_queue], [], [])[0]:
+                os.write(2, b"\n")
 
     def _next_batch(self) -> bytes:
         found, size = [], 0
@@ -94,3 +103,5 @@ def main() -> None:
             answer = wire.encode({"too_large": str(error)})
         sys.stdout.buffer.write(answer)
         sys.stdout.buffer.flush()
+        if answer:  # The daemon waits for each answer, so no request is in stdin's buffer.
+            server.tell_of_a_stir()

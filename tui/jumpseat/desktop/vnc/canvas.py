@@ -80,7 +80,7 @@ class Canvas:
             stroke()
 
     def finish(self, strokes: Sequence[Stroke]) -> Shot:
-        """Draws the last of an update. The shot is the same one for as long as the picture is. This blocks."""
+        """Draws the last of an update. The shot stays the same one while the picture does. This blocks."""
         self.draw(strokes)
         (width, height), drawn, self._drawn = self.size, self._drawn, set()
         for index in drawn:

@@ -21,6 +21,7 @@ _SET_PIXEL_FORMAT, _REQUEST_UPDATE = 0, 3
 _NEW_SIZE, _LAST, _POINTER, _CURSOR, _VMWARE_POINTER = -223, -224, -232, -239, 0x574D5666
 # A client that takes the cursor's shape gets a picture without it.
 ENCODINGS = (*canvas.ENCODINGS, _NEW_SIZE, _LAST, _POINTER, _CURSOR, _VMWARE_POINTER)
+_PROMPT_SECONDS = 0.005
 _STROKES_AT_ONCE = 256
 _BYTES_AT_ONCE = 8 * 1024 * 1024
 
@@ -47,7 +48,16 @@ class VncScreen:
 
     async def capture(self) -> Shot:
         """The screen as it is now."""
-        return await self._captured(self._ask())
+        encoding = asyncio.get_running_loop().call_later(_PROMPT_SECONDS, self._encode_meanwhile)
+        try:
+            return await self._captured(self._ask())
+        finally:
+            encoding.cancel()
+
+    def _encode_meanwhile(self) -> None:
+        """x11vnc holds each answer back for 20 ms. Bands that it does not change then are ready."""
+        if self._shot is not None and self._shot is not self._taken:
+            asyncio.get_running_loop().run_in_executor(None, self._shot.compact)
 
     def freeze(self) -> asyncio.Task[Shot]:
         """The screen before any later input."""

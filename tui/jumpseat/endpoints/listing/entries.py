@@ -19,6 +19,7 @@ from jumpseat.protocol.records import Access, Json, Placement
 from jumpseat.settings import Settings
 from jumpseat.skills.folders import Skill, Skills
 
+MAX_COMPUTERS_NAMED = 40  # or they would crowd the skills and tools out of the menu
 _SHARED = "Tools of several computers (put the computer's prefix in place of *)"
 
 
@@ -78,11 +79,14 @@ class Listing:
         )
 
     def _items(self, own: Skills, served: list[Entry]) -> list[menu.Item]:
+        named = self.toolsets[:MAX_COMPUTERS_NAMED]
         items = [
-            menu.Item(section="Computers", name=each.name, description=guide.summary(each))
-            for each in self.toolsets
+            menu.Item(section="Computers", name=each.name, description=guide.summary(each)) for each in named
         ]
-        for skill in all_skills(own, self.toolsets).values():
+        if more := len(self.toolsets) - len(named):
+            rest = f"and {more} more, which compute_target lists"
+            items.append(menu.Item(section="Computers", name=rest, description=""))
+        for skill in all_skills(own, named).values():
             items.append(menu.Item(section="Skills", name=skill.name, description=skill.description))
         bare = {entry.name for entry in served if entry.toolset is None}
         waiting: dict[str, list[Entry]] = {}

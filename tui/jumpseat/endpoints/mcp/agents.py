@@ -140,6 +140,10 @@ class Agents:
                 connection.review_access(before)
 
     def _on_event(self, event: ev.AnyEvent) -> None:
+        if isinstance(event, ev.ComputerChanged):
+            prefix = self._announced.get(event.computer.name)
+            if prefix is not None and prefix.text == event.computer.prefix:
+                return
         if isinstance(event, ev.ComputerChanged | ev.ComputerRemoved):
             known = {
                 computer.name: computer.prefix

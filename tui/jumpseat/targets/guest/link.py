@@ -27,6 +27,7 @@ from .streams import Receive, Stream
 
 FIRST_CALL_SECONDS = 120
 _MAX_GREETING = 4096
+_SMALL_CREDIT, _COMPANY_SECONDS = 1024, 0.02
 _CREDENTIALS = struct.Struct("iII")  # pid, uid, gid
 
 
@@ -58,6 +59,7 @@ class Link:
         self._counts: wire.Counts | None = None  # only if the link resumes
         self._resets = 0  # that are not answered yet. Until then, packets are meant for an earlier daemon.
         self._silent_beats = 0
+        self._unhurried: list[tuple[int, int, bytes]] = []
         self._linger = 0.0  # A daemon sets it once it has noted where this guest is.
         self._deadline: float | None = None
         self.is_over = False
@@ -69,6 +71,22 @@ class Link:
         return len(self._stream.outgoing) if self._stream else 0
 
     def send(self, kind: int, channel: int, payload: bytes = b"") -> None:
+        """Each write costs every hop of a network a turn, so there a mere receipt waits for company."""
+        is_small_credit = kind == wire.CREDIT and wire.COUNT.unpack(payload)[0] <= _SMALL_CREDIT
+        if self._counts and (kind == wire.CLOSE or is_small_credit):
+            if not self._unhurried:
+                self._loop.later(_COMPANY_SECONDS, self._send_unhurried)
+            self._unhurried.append((kind, channel, payload))
+        else:
+            self._send_unhurried()
+            self._send(kind, channel, payload)
+
+    def _send_unhurried(self) -> None:
+        waiting, self._unhurried = self._unhurried, []
+        for packet in waiting:
+            self._send(*packet)
+
+    def _send(self, kind: int, channel: int, payload: bytes) -> None:
         if self._resets:
             self._resets -= kind == wire.RESET
             return

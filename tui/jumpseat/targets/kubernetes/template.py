@@ -31,10 +31,11 @@ def read(path: str) -> Json:
         if Path(path).stat().st_size > MAX_BYTES:
             raise fault(f"is larger than {human_size(MAX_BYTES)}")
         with open(path, "rb") as file:
-            documents = [each for each in yaml.safe_load_all(decoded(file).read()) if each is not None]
+            documents = _documents(decoded(file).read())
         if _is_too_large(documents):
             raise fault(f"has more than {MAX_VALUES:,} values")
-        documents = json.loads(json.dumps(documents, default=str))  # A date is text to Kubernetes.
+        # A date is text to Kubernetes.
+        documents = json.loads(json.dumps(documents, default=str, allow_nan=False))
     except OSError as error:
         raise fault(f"cannot be read: {error.strerror}", "Make it readable.") from None
     except UnicodeDecodeError:
@@ -53,7 +54,18 @@ def read(path: str) -> Json:
     parts = {key: template.get(key) or {} for key in ("metadata", "spec")}
     if not all(isinstance(part, dict) for part in parts.values()):
         raise fault("has a metadata or spec that is not a table")
+    if not all(isinstance(parts["metadata"].get(key) or {}, dict) for key in ("labels", "annotations")):
+        raise fault("has labels or annotations that are not a table", "Write `labels: {team: blue}`.")
+    if not _are_named(parts["spec"].get("containers", []), "name"):
+        raise fault("has a container without a name", "List them by name. Jumpseat's own is `sandbox`.")
     return parts
+
+
+def _documents(text: str) -> list[Any]:
+    try:
+        return [json.loads(text)]  # YAML does not take JSON that is indented with tabs.
+    except ValueError:
+        return [each for each in yaml.safe_load_all(text) if each is not None]
 
 
 def _is_too_large(value: object) -> bool:

@@ -26,7 +26,7 @@ ViewLink = Callable[[Computer], Awaitable[tuple[str, int]]]  # gives a URL, and 
 
 @tool("compute_computer", ComputerParams, needs="desktop", scope="both")
 async def compute_computer(call: Call, params: ComputerParams, view_link: ViewLink) -> Json | Answer:
-    """Use a sandbox's browser and desktop. Prefer read (the page as text, with refs) to screenshot; then
+    """Use a computer's browser and desktop. Prefer read (the page as text, with refs) to screenshot; then
     click or fill by ref or label, and wait for a text. fill takes text, a list's option, true or false, or a
     file's path. Results list effects: navigations, dialogs, tabs, downloads, errors. x and y are pixels of
     the screenshot. Programs started in its shells appear here too. vnc_url gives a person a link to watch."""

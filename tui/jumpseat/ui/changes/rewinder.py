@@ -32,7 +32,7 @@ class Rewinder:
         return {
             "undo": self.is_live and call.changed is not None,
             "restore": self.is_live and is_tracked,
-            "fork": self.is_own and "home" in info.capabilities,
+            "fork": self.is_own and "fork" in info.capabilities,
         }
 
     async def undo(self, call: LogEntry | None) -> None:

@@ -18,7 +18,7 @@ from textual.widgets import Input, Static
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.requests import AddComputer
-from jumpseat.protocol.source import Controls
+from jumpseat.protocol.source import Controls, Source
 from jumpseat.providers.base import ComputerSpec
 from jumpseat.text import one_line, printable
 from jumpseat.ui.dialogs import Dialog, Field
@@ -33,17 +33,23 @@ _KINDS = {
     "ssh": "A host that your ssh config, agent and known_hosts reach.",
     "local": "This machine. Agents get your own rights on it.",
     "mcp": "An MCP server, whose tools are served under the prefix.",
+    "pod": "In the cluster of kubectl's current context.",
+    "vnc": "A desktop that a VNC server shows, with no shell.",
 }
 # Each row's label, and the kinds that have it.
 _ROWS = {
     "host": ("Host", {"ssh"}),
     "hosts": ("", {"ssh"}),
     "server": ("Server", {"mcp"}),
+    "image": ("Image", {"pod"}),
+    "pod": ("Or pod", {"pod"}),
+    "namespace": ("Within", {"pod"}),
+    "address": ("Address", {"vnc"}),
     "name": ("Name", set(_KINDS)),
     "prefix": ("Prefix", set(_KINDS)),
     "mount": ("Mount", {"sandbox"}),
     "track": ("Track", {"ssh", "local"}),
-    "network": ("Network", {"sandbox"}),
+    "network": ("Network", {"sandbox", "pod"}),
     "lend": ("Programs", {"sandbox"}),
 }
 
@@ -93,15 +99,19 @@ class AddComputerDialog(Dialog[ComputerSpec]):
         bind("add.previous", "shift+tab,up", "app.focus_previous", "field before", "Move back a field."),
     ]
 
-    def __init__(self, controls: Controls) -> None:
+    def __init__(self, source: Source, controls: Controls) -> None:
         super().__init__("Add a computer", classes="-asks-questions")
-        self.controls = controls
+        self.source, self.controls = source, controls
         self._kind = Choice(*_KINDS, id="kind")
         self._network = Choice("proxy", "none", "host", id="network")
         self._lend = Choice("system's", _WITH_TOOLCHAINS, id="lend")
         self._fields = {
             "host": Field(placeholder="[USER@]HOST[:PORT], or an alias", id="host"),
             "server": Field(placeholder="A URL, or the command that starts it", id="server"),
+            "image": Field(placeholder="For a new sandbox, as in python:3.12", id="image"),
+            "pod": Field(placeholder="One that exists: NAME[/CONTAINER]", id="pod"),
+            "namespace": Field(placeholder="A namespace, if not the context's own", id="namespace"),
+            "address": Field(placeholder="HOST:PORT, as in localhost:5901", id="address"),
             "name": Field(id="name"),
             "prefix": Field(id="prefix"),
             "mount": Field(placeholder="A folder to share: HOST[:GUEST][:ro]", id="mount"),
@@ -145,11 +155,16 @@ class AddComputerDialog(Dialog[ComputerSpec]):
             self._fields["host"].value = host
 
     def _text(self, key: str) -> str:
-        return self._fields[key].value.strip()
+        """Empty for a row that this kind does not have."""
+        return self._fields[key].value.strip() if self._has_row(key) else ""
+
+    def _has_row(self, key: str) -> bool:
+        is_attached = self._kind.value == "pod" and self._fields["pod"].value.strip()
+        return self._kind.value in _ROWS[key][1] and not (key == "network" and is_attached)
 
     def _computer_name(self) -> str:
         """The name that is entered, else one that suits the rest."""
-        host = re.sub(r"^.*@|:\d+$", "", self._text("host")) if self._kind.value == "ssh" else ""
+        host = re.sub(r"^.*@|:\d+$", "", self._text("host"))
         if not host[:1].isdigit():
             host = host.partition(".")[0]
         from_host = re.sub(r"[^A-Za-z0-9_-]+", "-", host)
@@ -158,8 +173,8 @@ class AddComputerDialog(Dialog[ComputerSpec]):
     def _adapt(self) -> None:
         kind = self._kind.value
         self._about.update(_KINDS[kind])
-        for key, (_, kinds) in _ROWS.items():
-            self.query_one(f"#row-{key}").display = kind in kinds
+        for key in _ROWS:
+            self.query_one(f"#row-{key}").display = self._has_row(key)
         self._fields["name"].placeholder = one_line(self._computer_name())
         self._fields["prefix"].placeholder = one_line(f"{self._computer_name()}_")
         matching = [alias for alias in self._aliases if self._text("host") in alias][:MAX_SUGGESTED_HOSTS]
@@ -170,24 +185,27 @@ class AddComputerDialog(Dialog[ComputerSpec]):
     def _spec(self) -> ComputerSpec:
         from jumpseat.providers.flags import make_spec
 
-        kind, server = self._kind.value, self._text("server")
-        needed = {"ssh": "host", "mcp": "server"}.get(kind)
-        if needed and not self._text(needed):
+        kind, given = self._kind.value, {key: self._text(key) or None for key in self._fields}
+        needed = {"ssh": "host", "mcp": "server", "vnc": "address", "pod": "image"}.get(kind)
+        if needed and not (given[needed] or given["pod"]):
             self._fields[needed].focus()
             raise JumpseatError("invalid_argument", f"Enter the {needed}.")
-        is_url = server.startswith(("http://", "https://"))
+        if given["image"] and given["pod"]:
+            raise JumpseatError("invalid_argument", "Enter an image or a pod, not both.")
+        is_url = self._text("server").startswith(("http://", "https://"))
         return make_spec(
             self._computer_name(),
             local=kind == "local",
             sandbox=kind == "sandbox",
-            ssh=self._text("host") if kind == "ssh" else None,
-            mcp=server if kind == "mcp" and is_url else None,
-            mcp_command=server if kind == "mcp" and not is_url else None,
-            prefix=self._text("prefix") or None,
-            mount=[self._text("mount")] if kind == "sandbox" and self._text("mount") else [],
-            track=[self._text("track")] if kind in _ROWS["track"][1] and self._text("track") else [],
-            network=self._network.value if kind == "sandbox" else None,
-            toolchains=kind == "sandbox" and self._lend.value == _WITH_TOOLCHAINS,
+            kubernetes=bool(given["image"]),
+            ssh=given["host"],
+            vnc=given["address"],
+            mcp=given["server"] if is_url else None,
+            mcp_command=None if is_url else given["server"],
+            network=self._network.value if self._has_row("network") else None,
+            toolchains=self._has_row("lend") and self._lend.value == _WITH_TOOLCHAINS,
+            **{key: given[key] for key in ("prefix", "image", "pod", "namespace")},
+            **{key: [given[key]] for key in ("mount", "track") if given[key]},
         )
 
     def action_add(self) -> None:
@@ -203,11 +221,15 @@ class AddComputerDialog(Dialog[ComputerSpec]):
             self.answer(spec)
         except JumpseatError as error:
             self._status.update(Content.styled(printable(str(error)[:2000]), "$error"))
-            self._status.scroll_visible(animate=False)
+            self.call_after_refresh(self._status.scroll_visible, animate=False)
         finally:
             self._since = None
 
     def _show_progress(self) -> None:
         if self._since is not None:
-            text = f"Starting {one_line(self._computer_name())}… {time.monotonic() - self._since:.0f} s"
-            self._status.update(Content.styled(text, "$primary"))
+            name = self._computer_name()
+            info = self.source.state.computers.get(name)
+            step = one_line(info.cause or "", 300) if info and info.status == "provisioning" else ""
+            text = f"Starting {one_line(name)}… {time.monotonic() - self._since:.0f} s"
+            self._status.update(Content.assemble((text, "$primary"), ("\n" + step) * bool(step)))
+            self.call_after_refresh(self._status.scroll_visible, animate=False)

@@ -44,7 +44,8 @@ class Manage:
     async def add_computer(self) -> None:
         from jumpseat.ui.live.add_computer import AddComputerDialog
 
-        if spec := await self.workspace.app.push_screen_wait(AddComputerDialog(self.controls)):
+        dialog = AddComputerDialog(self.workspace.source, self.controls)
+        if spec := await self.workspace.app.push_screen_wait(dialog):
             self.workspace.pick(spec.name)
             await self._warn_about(spec)
 

@@ -45,7 +45,9 @@ class TopBar(Widget):
     def _right(self, following: bool) -> Content:
         state, now = self.source.state, self.source.now()
         driven = {name for name, takeover in state.takeovers.items() if takeover.driver is not None}
-        others = sum(state.attention(name, now) in URGENT[1:] for name in state.computers.keys() - driven)
+        others = sum(
+            word in URGENT[1:] for word in state.attentions(state.computers.keys() - driven, now).values()
+        )
         calls = len(state.approvals)
         if calls and others:
             text = f"{calls + others} things wait for you"

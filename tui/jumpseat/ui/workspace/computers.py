@@ -11,11 +11,11 @@ from jumpseat.protocol.records import ComputerInfo, Usage
 from jumpseat.protocol.source import Source
 from jumpseat.protocol.state import BUSY_PERCENT
 from jumpseat.text import one_line
-from jumpseat.ui.marks import condition, justify
+from jumpseat.ui.marks import justify, signed
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.rows import Rows
 
-_CONDITION_WIDTH = len("! needs input")
+_FIGURES_WIDTH = len(" mem  cpu proc")  # which is more than any condition takes
 _MAX_WIDTH_FOR_A_LABEL = 25
 
 
@@ -25,12 +25,13 @@ class ComputerPicked(Message):
     opened: bool = False
 
 
+def _odd_prefix(info: ComputerInfo) -> str:
+    return "" if info.prefix == f"{info.name}_" else f" {one_line(info.prefix, 20) or '(no prefix)'}"
+
+
 def computer_title(info: ComputerInfo) -> Content:
-    """A computer's name and prefix. The usual prefix is the name and `_`, which says both."""
-    name = one_line(info.name, 40)
-    if info.prefix == f"{info.name}_":
-        return Content.assemble(name, ("_", "$text-muted"))
-    return Content.assemble(name, (f" {one_line(info.prefix, 20) or '(no prefix)'}", "$text-muted"))
+    """A computer's name, and its prefix unless that is the usual one."""
+    return Content.assemble(one_line(info.name, 40), (_odd_prefix(info), "$text-muted"))
 
 
 def _usage_line(name: str, usage: Usage, width: int) -> Content:
@@ -48,36 +49,39 @@ class ComputerList(Rows):
         super().__init__()
         self.source = source
         self._names: list[str] = []
-        self._lines: list[tuple[Content, Content]] = []
+        self._lines: list[tuple[ComputerInfo, str]] = []  # each with its condition
         self._usage: dict[str, Usage] = {}
+        self._widths = (0, 0)  # of the longest title and label
 
     @property
     def natural_width(self) -> int:
-        name = max((name.cell_length for name, _ in self._lines), default=7)
-        label = max((len(info.label) for info in self.source.state.computers.values()), default=0)
-        rows = name + _CONDITION_WIDTH + 4 + self.scrollbar_size_vertical
+        title, label = self._widths
+        rows = title + _FIGURES_WIDTH + 4 + self.scrollbar_size_vertical
         return max(rows, min(label + 6, _MAX_WIDTH_FOR_A_LABEL))
 
-    def sync(self, selected: str | None) -> None:
-        state, now = self.source.state, self.source.now()
-        self._names = list(state.computers)
-        lines = [(computer_title(state.computers[name]), condition(state, name, now)) for name in self._names]
+    def sync(self, shown: dict[str, str], selected: str | None) -> None:
+        """`shown` has each computer's condition."""
+        state = self.source.state
+        lines = [(state.computers[name], condition) for name, condition in shown.items()]
         if (lines, state.usage) != (self._lines, self._usage):
-            self._lines, self._usage = lines, dict(state.usage)
+            self._names, self._lines, self._usage = list(shown), lines, dict(state.usage)
+            infos = state.computers.values()
+            title = max((len(info.name) + len(_odd_prefix(info)) for info in infos), default=7)
+            self._widths = (title, max((len(info.label) for info in infos), default=0))
             self.set_count(len(lines))
-        if selected in self._names and self._names.index(selected) != self.cursor:
+        if selected in shown and self._names[self.cursor] != selected:
             self.set_cursor(self._names.index(selected))
         info = state.computers.get(selected or "")
         set_titles(self, Content.styled("Computers", "bold"), Content(one_line(info.label)) if info else None)
 
     def row(self, index: int, width: int) -> Content:
-        name, state = self._lines[index]
-        return justify(self.pointer(index) + name, state, width)
+        info, condition = self._lines[index]
+        return justify(self.pointer(index) + computer_title(info), signed(condition), width)
 
     def footer(self, width: int) -> list[Content]:
         """What the computers use. With little room, the selected one comes first and then the busiest."""
         room = max(self.size.height - self.count - 1, 0)
-        measured = [name for name in self._names if name in self._usage]
+        measured = [name for name in self._names if name in self._usage] if room else []
         first = sorted(
             measured, key=lambda name: (name != self._names[self.cursor], -self._usage[name].cpu_percent)
         )

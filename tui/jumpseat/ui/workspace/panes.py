@@ -15,6 +15,7 @@ from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.workspace.banner import Banner
 from jumpseat.ui.workspace.computers import ComputerList
 from jumpseat.ui.workspace.layout import Border, Layout, Plan, Reading, Section
+from jumpseat.ui.workspace.roster import Roster
 from jumpseat.ui.workspace.selection import Selection, Tab
 from jumpseat.ui.workspace.tabs import TabView
 
@@ -47,6 +48,7 @@ class Panes(Widget):
         self.selection = Selection()
         self.sizes = Layout()
         self.banner = Banner(source, controls)
+        self.roster = Roster()
         self.computers = ComputerList(source)
         self.tab_view = TabView(source, controls)
         self.log_panel = CallsPanel(source, live=controls is not None)
@@ -60,6 +62,7 @@ class Panes(Widget):
 
     def compose(self) -> ComposeResult:
         yield self.banner
+        yield self.roster
         yield self._upper
         yield self._lower
 
@@ -181,21 +184,31 @@ class Panes(Widget):
         if on_tab or self.sizes.zoomed == "tabs":
             self.focus_tab()
 
+    def on_roster_left(self) -> None:
+        self.screen.set_focus(self.wall or (self.computers if self.computers.display else None))
+        self.redraw()
+        self.refresh_bindings()
+
     def action_back(self) -> None:
-        if self.wall:
+        if self.roster.is_filtering and self.focused_section in ("computers", None):
+            self.roster.clear()
+        elif self.wall:
             self._close_wall()
         elif self.sizes.zoomed and not (self.sizes.zoomed == "calls" and self.log_panel.filtering):
             self.action_zoom()
         elif self.details:
             self._close_details()
-        else:
+        elif self.log_panel.filtering:
             self.log_panel.clear_filter()
+        else:
+            self.roster.clear()
         self.redraw()
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return bool(self.wall or self.sizes.zoomed or self.details or self.log_panel.filtering)
+            is_filtering = self.log_panel.filtering or self.roster.is_filtering
+            return bool(self.wall or self.sizes.zoomed or self.details or is_filtering)
         return self.wall is None if action in ("zoom", "nudge") else True
 
     def action_nudge(self, across: int, down: int) -> None:

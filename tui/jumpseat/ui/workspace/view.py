@@ -40,7 +40,13 @@ class Workspace(Panes):
         bind("view.next_computer", "J", "computer(1)", "next computer", "Show the next computer."),
         bind("view.previous_computer", "K", "computer(-1)", "previous computer", "Show the computer before."),
         bind("view.follow", "F", "follow", "follow", "Turn to wherever agents work, or stop doing so."),
-        bind("calls.filter", "slash", "filter", "filter", "List only the calls that hold some words."),
+        bind(
+            "calls.filter",
+            "slash",
+            "filter",
+            "filter",
+            "Filter the calls or, from their list or wall, the computers.",
+        ),
         bind("calls.scope", "c", "scope", "scope", "List this computer's calls, or those of all."),
         bind(
             "calls.conversation", "W", "conversation", "conversation", "List only the conversation, or all."
@@ -191,15 +197,17 @@ class Workspace(Panes):
         if not self.tab_view.main.is_attached:
             return
         self.selection.settle(self.source.state)
-        self.computers.sync(self.computer)
+        self.roster.sync(self.source.state, self.source.now(), self.computer)
+        self.computers.sync(self.roster.shown, self.computer)
         plan = self.lay_out()
         self.banner.sync(self.computer, self.selection.ask(self.source.state), self.typing_in is not None)
         if self.wall is not None:
-            self.wall.sync()
+            self.wall.sync(self.roster.shown)
         else:
             width = self.app.size.width - (plan.computers_width if "computers" in plan.sections else 0)
             self.tab_view.sync(self.computer, self.tab, self._call_for_tab, plan=plan, width=width)
             self.log_panel.sync(self.computer if self._one_computer else None)
+        self.roster.show_line(self.wall.page if self.wall else "")
         typed_in = self.tab_view.panel_of(self.typing_in) if self.typing_in else None
         for panel in (self.tab_view.main, self.tab_view.side):
             panel.set_class(panel is typed_in, "-typing")
@@ -217,6 +225,11 @@ class Workspace(Panes):
         if message.opened:
             self.reveal_tab()
         self.pick(message.name)
+
+    def on_roster_changed(self) -> None:
+        self.redraw()
+        if self.roster.fitting and self.computer not in self.roster.fitting:
+            self.pick(self.roster.fitting[0])
 
     def on_call_selected(self, message: CallSelected) -> None:
         if entry := self.source.state.log.get(message.id):
@@ -248,7 +261,7 @@ class Workspace(Panes):
             self.pick(self.computer, tabs[at % len(tabs)])
 
     def action_computer(self, by: int) -> None:
-        if self.computer in (names := list(self.source.state.computers)):
+        if self.computer in (names := list(self.roster.shown)):
             self.pick(names[(names.index(self.computer) + by) % len(names)])
 
     def action_follow(self) -> None:
@@ -260,8 +273,13 @@ class Workspace(Panes):
         self.redraw()
 
     async def action_filter(self) -> None:
-        self._reveal_log()
-        await self.log_panel.edit_filter()
+        if self.wall or self.focused_section == "computers":
+            self.roster.edit()
+            self.redraw()
+            self.refresh_bindings()
+        else:
+            self._reveal_log()
+            await self.log_panel.edit_filter()
 
     def action_conversation(self) -> None:
         self.log_panel.only_messages = not self.log_panel.only_messages
