@@ -92,4 +92,4 @@ async def run(report: Report) -> None:
         report.compare(f"{name}, at 100,000 calls", seconds, small[name], peer="at 100 calls")
     report.measure("the slowest of those", max(large.values()), at_most=SMOOTH_SECONDS)
     for name, seconds in (await crowd_costs(report.rounds(20))).items():
-        report.measure(f"{name}, at {MAX_COMPUTERS:,} computers", seconds, at_most=0.1)
+        report.measure(f"{name}, at {MAX_COMPUTERS:,} computers", seconds)

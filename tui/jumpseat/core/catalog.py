@@ -99,7 +99,7 @@ class Catalog:
         toolsets = self.toolsets(actor)
 
         def distance(toolset: Toolset) -> tuple[bool, int, bool]:
-            shared = len(os.path.commonprefix([name, toolset.prefix.text]))
+            shared = len(os.path.commonprefix([name, toolset.prefix.text]))  # noqa: RUF071 (not paths)
             return toolset.name != actor.last_used, -shared, not toolset.forwarded.tools
 
         chosen = set(heapq.nsmallest(_MAX_GUESSED_FROM, toolsets, key=distance))

@@ -43,9 +43,10 @@ class Server:
 
     def tell_of_a_stir(self) -> None:
         """A daemon on another machine cannot see the queue, so a line on stderr says that it has filled."""
-        if self._own_queue is not None and self._tree.is_watched:
-            if sys.stdin not in select.select([sys.stdin, self._own_queue], [], [])[0]:
-                os.write(2, b"\n")
+        if self._own_queue is None or not self._tree.is_watched:
+            return
+        if sys.stdin not in select.select([sys.stdin, self._own_queue], [], [])[0]:
+            os.write(2, b"\n")
 
     def _next_batch(self) -> bytes:
         found, size = [], 0
