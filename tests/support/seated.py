@@ -58,7 +58,12 @@ class Seated:
         return next((line.index(text), y) for y, line in enumerate(lines) if text in line)
 
     async def click(self, text, times=1):
-        await self.pilot.click(offset=await self.find(text), times=times)
+        """Where it has come to rest, since a layout may still be due."""
+        before, place = None, await self.find(text)
+        while place != before:
+            await self.pilot.pause()
+            before, place = place, await self.find(text)
+        await self.pilot.click(offset=place, times=times)
 
     async def run(self, words):
         """Runs the first action that the palette finds."""

@@ -16,6 +16,7 @@ from jumpseat.ui.panel import set_titles
 from jumpseat.ui.rows import Rows
 
 _FIGURES_WIDTH = len(" mem  cpu proc")  # which is more than any condition takes
+_USUAL_TITLE = len("sandbox")  # so that nothing jumps when the first computer comes
 _MAX_WIDTH_FOR_A_LABEL = 25
 
 
@@ -51,7 +52,7 @@ class ComputerList(Rows):
         self._names: list[str] = []
         self._lines: list[tuple[ComputerInfo, str]] = []  # each with its condition
         self._usage: dict[str, Usage] = {}
-        self._widths = (0, 0)  # of the longest title and label
+        self._widths = (_USUAL_TITLE, 0)  # of the longest title and label
 
     @property
     def natural_width(self) -> int:
@@ -66,7 +67,7 @@ class ComputerList(Rows):
         if (lines, state.usage) != (self._lines, self._usage):
             self._names, self._lines, self._usage = list(shown), lines, dict(state.usage)
             infos = state.computers.values()
-            title = max((len(info.name) + len(_odd_prefix(info)) for info in infos), default=7)
+            title = max((len(info.name) + len(_odd_prefix(info)) for info in infos), default=_USUAL_TITLE)
             self._widths = (title, max((len(info.label) for info in infos), default=0))
             self.set_count(len(lines))
         if selected in shown and self._names[self.cursor] != selected:
