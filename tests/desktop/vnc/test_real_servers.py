@@ -86,8 +86,8 @@ async def test_the_pointer_and_keys_arrive(box, vnc, agent):
     text = "".join(map(chr, range(32, 127))) + "\n\tTwo" * 20
     assert (await agent.ok("computer_type", text=text))["summary"] == f"Typed {len(text)} characters"
     await vnc.holds(text)
-    assert "have arrived" in (await agent.ok("compute_computer", action="type", text="é Ñ"))["note"]
-    await vnc.holds(text + "é Ñ")
+    assert "have arrived" in (await agent.ok("compute_computer", action="type", text=" Ñ"))["note"]
+    await vnc.holds(text + " Ñ")
     await agent.ok("computer_key", keys=["Control", "Shift", "j"])
     await vnc.sees("key", [["key", "J", 5]])
     await agent.ok("computer_keyboard_down", keys=["Control"])

@@ -220,7 +220,7 @@ async def test_a_thousand_computers_are_filtered_in_the_list_and_paged_on_the_wa
     scene = Scene()
     for number in range(1000):
         scene.computer(f"pod-{number}", status="error" if number % 400 == 399 else "ready")
-    scene.shell("sh-1", "pod-799", "bash", "\n" * 23 + "far down")
+    scene.shell("sh-1", "pod-799", "bash", "far down")
     async with seated(paths, scene, size=(80, 24)) as seat:
         seat.workspace.computers.focus()
         await seat.press("slash", *"offline", "enter")

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.source import Cancel, Controls
 from jumpseat.terminal.keys import Mouse
-from jumpseat.ui.keys import keys_of
+from jumpseat.ui.keys import is_displayed, keys_of
 from jumpseat.ui.terminal import host
 from jumpseat.ui.terminal.router import router
 from jumpseat.ui.terminal.tokens import Key, Paste, Token
@@ -137,6 +137,14 @@ class LivePane(Widget):
 
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._check_watching())
+        self.call_after_refresh(self._notice_first_layout)
+
+    def _notice_first_layout(self) -> None:
+        """Textual sends neither Show nor Resize to a widget mounted just after something scrolled."""
+        if not self._shown and self.is_attached and is_displayed(self) and self.size.area:
+            for each in self.walk_children(Widget, with_self=True):
+                each.post_message(events.Resize(each.outer_size, each.virtual_size, each.container_size))
+            self.post_message(events.Show())
 
     def set_shown(self, shown: bool) -> None:
         """Shows or hides it, and watches accordingly without waiting for the next layout."""
