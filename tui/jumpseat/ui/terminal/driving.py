@@ -137,10 +137,11 @@ class LivePane(Widget):
 
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._check_watching())
-        self.call_after_refresh(self._notice_first_layout)
+        self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._notice_layout())
+        self.call_after_refresh(self._notice_layout)
 
-    def _notice_first_layout(self) -> None:
-        """Textual sends neither Show nor Resize to a widget mounted just after something scrolled."""
+    def _notice_layout(self) -> None:
+        """Textual sends no Show or Resize to a new widget if any size was asked for before its layout."""
         if not self._shown and self.is_attached and is_displayed(self) and self.size.area:
             for each in self.walk_children(Widget, with_self=True):
                 each.post_message(events.Resize(each.outer_size, each.virtual_size, each.container_size))

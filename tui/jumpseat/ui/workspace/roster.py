@@ -63,6 +63,8 @@ class Roster(Horizontal):
     def show_line(self, page: str = "") -> None:
         """It takes a row only while some computers are out of sight."""
         self.display = self.is_filtering or bool(page)
+        if not self.display:
+            return
         self._field.visible = self.is_filtering
         count = f"{len(self.fitting):,} of {self._total:,}" if self.is_filtering else f"{self._total:,}"
         key = (
