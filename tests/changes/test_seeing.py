@@ -255,7 +255,7 @@ async def test_an_idle_host_is_not_asked_and_tells_of_a_change_itself(untracked,
     project = await untracked.add(ssh_spec)
     files = project.computer.find(part.TrackedFiles)
     for name in ("first", "second"):
-        await eventually(lambda: files.scanner._link._has_spoken._waiters)  # It has stopped asking.
+        await eventually(lambda: files.scanner._link._stirred._waiters)  # It has stopped asking.
         project.write(**{name: ""})
 
         async def is_told(name=name):

@@ -75,8 +75,7 @@ class Link:
         self._listening: asyncio.Task[str] | None = None
         self._queue: int | None = None  # the tracker's inotify, of which the daemon only asks the length
         self._is_watched = False
-        self._stirred: asyncio.Event | None = None
-        self._has_spoken = asyncio.Event()  # on its stderr, since the last look
+        self._stirred = asyncio.Event()  # by the queue, or from afar by a line on the tracker's stderr
 
     @property
     def is_quiet(self) -> bool:
@@ -86,9 +85,9 @@ class Link:
     async def until_stirred(self) -> None:
         """Returns when it may no longer be quiet. One task at a time waits."""
         if self._target is not None and self._is_watched:
-            await self._has_spoken.wait()
+            await self._stirred.wait()
         elif self.is_quiet and self._queue is not None:
-            self._stirred = asyncio.Event()
+            self._stirred.clear()
             asyncio.get_running_loop().add_reader(self._queue, self._stir)
             try:
                 await self._stirred.wait()
@@ -103,8 +102,8 @@ class Link:
             self._process = process = await self._spawn()
             assert process.stdout is not None and process.stderr is not None
             self._stdout = process.stdout
-            self._listening = asyncio.create_task(self._stderr.follow(process.stderr, self._has_spoken.set))
-            self._listening.add_done_callback(lambda _: self._has_spoken.set())
+            self._listening = asyncio.create_task(self._stderr.follow(process.stderr, self._stirred.set))
+            self._listening.add_done_callback(lambda _: self._stirred.set())
             await self._send(program(Path(__file__).with_name("tracker"), _MODULES))
             await self._take(1)
             await self._send(wire.encode(setup))
@@ -151,11 +150,9 @@ class Link:
             self._listening.cancel()
 
     def _stir(self) -> None:
-        self._has_spoken.set()
-        if self._stirred is not None and self._queue is not None:
+        self._stirred.set()
+        if self._queue is not None:
             asyncio.get_running_loop().remove_reader(self._queue)
-            self._stirred.set()
-            self._stirred = None
 
     async def _spawn(self) -> Process | asyncio.subprocess.Process:
         try:
@@ -178,7 +175,7 @@ class Link:
 
     async def _batches(self, request: Json) -> AsyncIterator[Batch]:
         self._stir()
-        self._has_spoken.clear()
+        self._stirred.clear()
         self._is_watched, total = False, 0
         asked = await self._ask(request)
         while True:
