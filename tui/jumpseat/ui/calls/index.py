@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right, insort
 
 from jumpseat.protocol.records import LogEntry
+from jumpseat.ui.filters import Words, fits, words_of
 
 # A filter reads this many entries at a time, the newest first, so that typing one never stalls.
 ENTRIES_PER_STEP = 2_000
@@ -23,7 +24,7 @@ class LogIndex:
         self.computer: str | None = None
         self.text = ""
         self.only_messages = False
-        self._words: list[tuple[str, bool]] = []
+        self._words: Words = []
         self._log: dict[str, LogEntry] = {}
         self._length = 0
         self._unread: list[str] = []  # all older than those in `ids`
@@ -65,8 +66,7 @@ class LogIndex:
         # Typing on can only take entries away, so those that are listed are all that need reading.
         tighter = is_alike and text.startswith(self.text) and "!" not in text
         self.computer, self.text, self.only_messages = computer, text, only_messages
-        words = text.casefold().split()
-        self._words = [(word.removeprefix("!"), word[0] != "!") for word in words if word != "!"]
+        self._words = words_of(text)
         if tighter:
             self.ids, self._unread = [], self._unread + self.ids
             self.step()
@@ -131,8 +131,5 @@ class LogIndex:
         text = (
             f"{entry.computer or ''} {entry.actor} {entry.tool} {entry.summary} {entry.outcome} {failed} "
             f"{entry.error or ''} {entry.why or ''} {'changed' if entry.changed else ''}"
-        ).casefold()
-        for word, wanted in self._words:  # noqa: SIM110 - a generator doubles the time of a whole pass
-            if (word in text) is not wanted:
-                return False
-        return True
+        )
+        return fits(text, self._words)

@@ -11,17 +11,14 @@ from textual.widgets import Input
 
 from jumpseat.protocol.records import ComputerInfo
 from jumpseat.protocol.state import State
+from jumpseat.ui.filters import fits, words_of
 from jumpseat.ui.keys import shortcut
 from jumpseat.ui.marks import conditions
 from jumpseat.ui.passage import Passage
 
 
-def fits(info: ComputerInfo, condition: str, words: list[str]) -> bool:
-    """It has each word, and none that starts with `!`."""
-    text = f"{info.name} {info.prefix} {info.kind} {info.label} {condition}".casefold()
-    return all(
-        word[1:] not in text if word.startswith("!") else word in text for word in words if word != "!"
-    )
+def _facts(info: ComputerInfo, condition: str) -> str:
+    return f"{info.name} {info.prefix} {info.kind} {info.label} {condition}"
 
 
 class Roster(Horizontal):
@@ -53,9 +50,9 @@ class Roster(Horizontal):
 
     def sync(self, state: State, now: float, selected: str | None) -> None:
         """The selected computer stays, even when its condition changes so that it no longer fits."""
-        every, words = conditions(state, now), self._field.value.casefold().split()
+        every, words = conditions(state, now), words_of(self._field.value)
         self.fitting = [
-            name for name in every if not words or fits(state.computers[name], every[name], words)
+            name for name in every if not words or fits(_facts(state.computers[name], every[name]), words)
         ]
         wanted, self._total = {*self.fitting, selected}, len(every)
         self.shown = {name: condition for name, condition in every.items() if name in wanted}
