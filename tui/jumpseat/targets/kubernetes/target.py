@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,66 +11,45 @@ from jumpseat.errors import JumpseatError, unknown
 from jumpseat.targets import waiting
 from jumpseat.targets.base import Host, Lasting
 from jumpseat.targets.guest import wire
-from jumpseat.targets.guest_target import GuestTarget, World
+from jumpseat.targets.guest_target import World
 from jumpseat.targets.kubernetes import status
 from jumpseat.targets.kubernetes.kubectl import locate
 from jumpseat.targets.kubernetes.namespace import Namespace
 from jumpseat.targets.kubernetes.objects import Pod
 from jumpseat.targets.kubernetes.place import Note, Wanted, read_note, write_note
 from jumpseat.targets.kubernetes.sessions import Container, Session
+from jumpseat.targets.remote_target import RemoteTarget
 from jumpseat.targets.shipping import guest_program
 from jumpseat.targets.tether import NoGuest
 
-ENDING_SECONDS = 10.0
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
-class _Carrier(asyncio.Transport):
-    """A session as a transport. The tether bounds what waits in it."""
+class _Outbox:
+    """Writes to a session for a caller that cannot wait."""
 
-    def __init__(self, session: Session, protocol: asyncio.Protocol) -> None:
-        super().__init__()
-        self._session, self._protocol = session, protocol
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._unsent = bytearray()
         self._has_unsent = asyncio.Event()
-        self._receiving = asyncio.create_task(self._receive())
-        self.carrying = asyncio.create_task(self._carry())
-        protocol.connection_made(self)
+        self._writing = asyncio.create_task(self._write())
 
-    def write(self, data: bytes | bytearray | memoryview) -> None:
+    def send(self, data: bytes) -> None:
         self._unsent += data
         self._has_unsent.set()
 
-    def is_closing(self) -> bool:
-        return self._receiving.done()
+    async def close(self) -> None:
+        self._writing.cancel()
+        await self._session.close()
 
-    def abort(self) -> None:
-        self._receiving.cancel()
-
-    async def _receive(self) -> None:
-        while data := await self._session.read():
-            self._protocol.data_received(data)
-
-    async def _send(self) -> None:
+    async def _write(self) -> None:
         while await self._has_unsent.wait():
             self._has_unsent.clear()
             data, self._unsent = self._unsent, bytearray()
             await self._session.write(bytes(data))
 
-    async def _carry(self) -> None:
-        sending = asyncio.create_task(self._send())
-        try:
-            await asyncio.wait([self._receiving])
-        finally:
-            sending.cancel()
-            self._protocol.connection_lost(None)
-            await self._session.close()
 
-
-class PodTarget(GuestTarget):
-    is_remote = True
-    measuring_seconds = 10.0
-
+class PodTarget(RemoteTarget):
     def __init__(self, wanted: Wanted, folder: Path, host: Host, lasting: Lasting) -> None:
         super().__init__(host, lasting)
         self._wanted_place, self._folder, self._sockets = wanted, folder, lasting.sockets
@@ -80,7 +58,6 @@ class PodTarget(GuestTarget):
         self._namespace: Namespace | None = None
         self._address = lasting.earlier.address if lasting.earlier else ""  # of the guest's socket
         self._first_job: str | None = None  # for the first session, in place of "find"
-        self._carriers: set[_Carrier] = set()
 
     async def _find_container(self) -> Container:
         """Of a guest that an earlier daemon started."""
@@ -131,28 +108,16 @@ class PodTarget(GuestTarget):
         except BaseException:
             await session.close()
             raise
-        self._carriers.add(carrier := _Carrier(session, protocol))
-        carrier.carrying.add_done_callback(lambda _: self._carriers.discard(carrier))
+        outbox = _Outbox(session)
+        self._carry(protocol, session, outbox.send, outbox.close)
         return None
 
     async def _tell_guest_to_end(self) -> bool:
-        """Whether it is known to have ended."""
-        if self._is_gone or not (self._tether or self.foothold):
-            return True
-        with contextlib.suppress(JumpseatError, TimeoutError):
-            async with asyncio.timeout(ENDING_SECONDS):
-                with contextlib.suppress(NoGuest):
-                    await (self._tether or self._tie()).end_guest()
-            return True
-        return False
-
-    async def _cut_streams(self) -> None:
-        for carrier in self._carriers:
-            carrier.abort()
-        await asyncio.gather(*(carrier.carrying for carrier in self._carriers))
+        has_had_a_guest = self._tether or self.foothold
+        return not has_had_a_guest or await super()._tell_guest_to_end()
 
     async def _disconnect(self) -> None:
-        await self._cut_streams()
+        await self._close_sessions()
         if self._namespace is not None:
             await self._namespace.close()
 

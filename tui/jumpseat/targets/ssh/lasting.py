@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 from collections.abc import Mapping
 
@@ -13,17 +12,16 @@ from jumpseat.errors import JumpseatError
 from jumpseat.targets import waiting
 from jumpseat.targets.base import Lasting, Spawn, Target, gone
 from jumpseat.targets.guest import wire
-from jumpseat.targets.guest_target import GuestTarget, World
+from jumpseat.targets.guest_target import World
+from jumpseat.targets.remote_target import RemoteTarget
 from jumpseat.targets.running import Tail
 from jumpseat.targets.shipping import guest_program, python_command
 from jumpseat.targets.ssh import launch
 from jumpseat.targets.ssh.login import Route
 from jumpseat.targets.ssh.process import SshProcess
-from jumpseat.targets.ssh.target import CLOSE_SECONDS, LOGIN_SCRIPT_SECONDS, SshTarget
+from jumpseat.targets.ssh.target import LOGIN_SCRIPT_SECONDS, SshTarget
 from jumpseat.targets.tether import NoGuest
 from jumpseat.text import one_line
-
-_PIECE = 256 * 1024
 
 
 class _NoPython(Exception):
@@ -78,38 +76,8 @@ async def _open_session(connection: asyncssh.SSHClientConnection, name: str, job
     raise NoGuest() if said[1:] == wire.NO_GUEST else _NoPython(one_line(why, 200) or "no answer")
 
 
-class _Carrier(asyncio.Transport):
-    """A session as a transport. Its connection ends with it."""
-
-    def __init__(self, route: Route, session: SshProcess, protocol: asyncio.Protocol) -> None:
-        super().__init__()
-        self._session = session
-        protocol.connection_made(self)
-        self.carrying = asyncio.create_task(self._carry(route, protocol))
-
-    def write(self, data: bytes | bytearray | memoryview) -> None:
-        self._session.send(bytes(data))
-
-    def is_closing(self) -> bool:
-        return self._session.stdout.ended
-
-    def abort(self) -> None:
-        self._session.close()
-
-    async def _carry(self, route: Route, protocol: asyncio.Protocol) -> None:
-        try:
-            while data := await self._session.stdout.read(_PIECE):
-                protocol.data_received(data)
-        finally:
-            protocol.connection_lost(None)
-            route.lost = lambda cause: None
-            await route.close()
-
-
-class LastingSshTarget(GuestTarget):
+class LastingSshTarget(RemoteTarget):
     noun = "Jumpseat's helper on the host"
-    is_remote = True
-    measuring_seconds = 10.0
 
     def __init__(
         self,
@@ -123,7 +91,6 @@ class LastingSshTarget(GuestTarget):
         self._variables, self._name = variables, name
         self._first = (route, first) if first else None
         self._next_route = route.again()
-        self._carriers: set[asyncio.Task[None]] = set()
 
     async def _start_guest(self) -> None:
         try:
@@ -139,9 +106,12 @@ class LastingSshTarget(GuestTarget):
         self._next_route = route.again()
         self._why_broken = f"{route.destination.address} stopped answering."
         route.lost = lambda cause: setattr(self, "_why_broken", cause)
-        carrying = _Carrier(route, session, protocol).carrying
-        self._carriers.add(carrying)
-        carrying.add_done_callback(self._carriers.discard)
+
+        async def close() -> None:
+            route.lost = lambda cause: None
+            await route.close()
+
+        self._carry(protocol, session.stdout, session.send, close)
         return None
 
     async def _find_guest(self) -> tuple[Route, SshProcess]:
@@ -157,11 +127,5 @@ class LastingSshTarget(GuestTarget):
             raise
 
     async def _end_guest(self, at_once: bool) -> None:
-        if not self._is_gone:
-            self.is_out_of_reach = True
-            with contextlib.suppress(JumpseatError, TimeoutError):
-                async with asyncio.timeout(CLOSE_SECONDS):
-                    with contextlib.suppress(NoGuest):
-                        await (self._tether or self._tie()).end_guest()
-                self.is_out_of_reach = False
-        await asyncio.gather(*self._carriers, self._next_route.close())
+        self.is_out_of_reach = not await self._tell_guest_to_end()
+        await asyncio.gather(self._close_sessions(), self._next_route.close())
