@@ -9,10 +9,13 @@ import unicodedata
 import msgspec
 import pytest
 
-from jumpseat.terminal import flood
+from jumpseat.terminal import flood, frames, plain
+from jumpseat.terminal.cells import NARROW, is_narrow, is_picture
+from jumpseat.terminal.cells import shape as shape_of
 from jumpseat.terminal.emulator import Emulator
 from jumpseat.terminal.line import freeze, thaw, width
 from jumpseat.terminal.plain import plain_text
+from jumpseat.terminal.screen import Screen
 from jumpseat.terminal.viewer import Viewer
 from support.screens import fed, styled
 
@@ -163,12 +166,63 @@ def test_skipping_a_flood_equals_emulating_it(rng):
         patch.setattr(flood, "PAGE_SIZE", rng.choice([1, 200, 16384]))
         fast = fed(text, *shape, scrollback=scrollback)
         patch.setattr(flood, "skip", lambda screen, text, start, end: start)
-        plain = fed(text, *shape, scrollback=scrollback)
+        slow = fed(text, *shape, scrollback=scrollback)
     if rng.random() < 0.3:
         shape = size(rng)
         fast.resize(*shape)
-        plain.resize(*shape)
-    assert everything(fast) == everything(plain)
+        slow.resize(*shape)
+    assert everything(fast) == everything(slow)
+
+
+@for_any
+def test_skipping_wiped_frames_equals_emulating_them(rng):
+    drawing = [*WORDS, *STYLES, "\r\n", "\x1b[2;3H", "\x1b[2;3r", "\x1b[r", "\x1b[?25l", "\x1b[?25h", "\x1bM"]
+
+    def frame():
+        odd = garbage(rng, 4) if rng.random() < 0.3 else ""
+        return "".join(rng.choices(drawing, k=rng.randrange(30))) + odd + "\x1b[H\x1b[2J"
+
+    before, text = output(rng, 10) + "\x1b[?1049h", "".join(frame() for _ in range(6)) + output(rng, 10)
+    fast = fed(before, *size(rng))
+    slow, answers = fast.copy(), fast.feed(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "skip", lambda screen, text, start, limit: (start, limit))
+        assert slow.feed(text) == answers
+    assert everything(fast) == everything(slow)
+
+
+def test_frames_that_a_clear_wipes_out_are_not_drawn(monkeypatch):
+    emulator, edited, edit = fed("\x1b[?1049h", 20, 3), [], Screen.edit
+    monkeypatch.setattr(Screen, "edit", lambda screen, y: edited.append(y) or edit(screen, y))
+    emulator.feed("\x1b[3;1H\x1b[31mgone\x1b[H\x1b[2J" * 50 + "last")
+    assert (emulator.text(), edited) == (["last", "", ""], [0])
+
+
+@for_any
+def test_the_parsers_short_cuts_equal_the_screens_own_methods(rng):
+    moves = ["\x1b[H", "\x1b[2;5H", "\x1b[99;0;1H", "\x1b[3C", "\x1b[C", "\x1b[7G", "\x1b[2d", "\x1b[1:2H"]
+    kinds = [lambda: piece(rng), lambda: rng.choice(moves), lambda: rng.choice(NOISE)]
+    text, shape = "".join(kind() for kind in rng.choices(kinds, [8, 4, 1], k=200)), size(rng)
+    fast = fed(text, *shape)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Screen, "draws_directly", lambda screen: False)
+        slow = fed(text, *shape)
+    assert everything(fast) == everything(slow)
+
+
+def test_what_passes_for_narrow_takes_one_cell_and_joins_nothing():
+    narrow = [char for char in map(chr, range(0x3000)) if is_narrow(char)]
+    assert "─" in narrow
+    assert [char for char in narrow if shape_of(char) != NARROW or is_picture(char)] == []
+
+
+@for_any
+def test_overwriting_styles_gives_the_same_plain_text(rng):
+    text = (garbage(rng) + lines(rng, 5)).encode("ascii", "ignore").decode()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plain, "_FEW_STYLES", 0)
+        by_regex = plain_text(text)
+    assert plain_text(text) == by_regex
 
 
 @for_any

@@ -21,6 +21,8 @@ _TABLE_SIZE = 50_000
 # Controls and direction overrides would act on the terminal of whoever watches.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PICTURE = re.compile("[\u2194-\u21aa\u2600-\u2bff\U0001f000-\U0001faff]")
+# Whether a text has only the commonest characters that take one cell each: Latin, Cyrillic and box drawing.
+is_narrow = re.compile("[ -~\xa0-\xac\xae-\u02ff\u0400-\u0482\u2010-\u2027\u2500-\u25fc]+").fullmatch
 
 
 class _Table(dict[int, str]):

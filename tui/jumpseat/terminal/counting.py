@@ -13,7 +13,9 @@ from functools import lru_cache
 from jumpseat.terminal.cells import EMOJI_STYLE, HIDDEN, JOINER, MARK, NARROW, WIDE, shape
 
 # Sequences that leave the cursor alone and touch no other row: colours, erasing within the row, and links.
-_INERT = r"\x1b(?:\[[0-9:;]{0,200}+m(?:\x1b\[K)?|\[[012]?K|\(B|\]8;[ -~]*+(?:\x07|\x1b\\))"
+_AFTER_ESCAPE = r"\[[0-9:;]{0,200}+m(?:\x1b\[K)?|\[[012]?K|\(B|\]8;[ -~]*+(?:\x07|\x1b\\)"
+_INERT = rf"\x1b(?:{_AFTER_ESCAPE})"
+_find_other = re.compile(rf"\x1b(?!{_AFTER_ESCAPE})").search
 _flowing = re.compile(rf"(?:[^\x00-\x08\n-\x1f\x7f\ud800-\udfff]++|\r\n?|{_INERT})*+").match
 _strip = re.compile(_INERT).sub
 
@@ -27,6 +29,7 @@ _OUTLINE = bytes(
     for byte in range(256)
 )
 _ASCII = bytes(range(0x80))
+_HARMLESS = b"\t\r\x1b" + bytes([*range(0x20, 0x7F), *range(0x80, 0x100)])
 _CONTINUATION = bytes(range(0x80, 0xC0))
 _drop_surely_wide = re.compile("[\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3]+").sub
 _FEW = 24  # passes of `replace` that cost about as much as one `translate`
@@ -44,6 +47,8 @@ def count_rows(text: str, columns: int, emulate: Callable[[str], int | None]) ->
 
     `emulate` gives the rows of one line, for the rare one that cannot be measured, or None to give up.
     """
+    if "\x1b" in text and (count := _count_short_lines(text, columns)):
+        return count
     bare = _strip("", text) if "\x1b" in text else text
     outline = _outline(bare)
     count = outline.count(b"\n")
@@ -69,6 +74,19 @@ def count_rows(text: str, columns: int, emulate: Callable[[str], int | None]) ->
             return None
         count += rows - 1
     return count
+
+
+def _count_short_lines(text: str, columns: int) -> int:
+    """0 unless each line would fit in a row even if its sequences took cells. Then none need be taken out."""
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        return 0
+    if not _all_within(data.expandtabs() if b"\t" in data else data, columns):
+        return 0
+    count = data.count(b"\r\n")
+    is_flowing = len(data.translate(None, _HARMLESS)) == count and not _find_other(text)
+    return count if is_flowing else 0
 
 
 def _outline(text: str) -> bytes:

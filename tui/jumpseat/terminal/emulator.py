@@ -11,7 +11,7 @@ from pyte.modes import DECTCEM
 
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.screen import Hit, Lines, Modes, Row
-from jumpseat.terminal import flood, snapshot
+from jumpseat.terminal import flood, frames, snapshot
 from jumpseat.terminal.counting import flowing_until
 from jumpseat.terminal.history import History
 from jumpseat.terminal.line import thaw
@@ -82,14 +82,14 @@ class Emulator:
         After each it yields how many characters of `text` it has taken so far, and that step's answers. The
         caller may stop at any step.
         """
-        screen, position, flowing = self._screen, 0, 0
+        screen, position = self._screen, 0
+        flowing = drawing = 0  # Before these places, a try to skip lines or frames is known to fail.
         while position < len(text):
             start = position
-            if (
-                flowing <= start < len(text) - flood.LEAST
-                and not self._unfinished
-                and flood.scrolls_plainly(screen)
-            ):
+            may_skip = start < len(text) - flood.LEAST and not self._unfinished
+            if may_skip and drawing <= start and screen.main is not None and screen.draws_directly():
+                position, drawing = frames.skip(screen, text, start, start + _SKIPPED_STEP)
+            if may_skip and flowing <= start == position and flood.scrolls_plainly(screen):
                 position = flood.skip(screen, text, start, start + _SKIPPED_STEP)
                 if position == start:
                     # Perhaps the lines before the obstacle can be skipped. If not, no later try can either.

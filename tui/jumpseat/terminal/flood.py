@@ -6,18 +6,14 @@ The result is the same as emulating them, down to the line numbers.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-
-from pyte.charsets import VT100_MAP
-from pyte.modes import DECAWM, IRM
 
 from jumpseat.protocol.screen import Row
 from jumpseat.terminal.counting import count_rows, flowing_until
 from jumpseat.terminal.history import History, Page, Unread
 from jumpseat.terminal.line import EMPTY, blank
 from jumpseat.terminal.parser import parse
-from jumpseat.terminal.pen import BACKGROUND, masks
+from jumpseat.terminal.pen import BACKGROUND, pen_after
 from jumpseat.terminal.screen import Screen
 
 PAGE_SIZE = 16 * 1024  # characters
@@ -25,8 +21,6 @@ LEAST = 64  # characters; skipping fewer saves nothing
 _DENSEST = 8  # characters kept for each cell; past that, rows are the smaller form
 _MOST_AT_THE_ENDS = 64 * 1024  # characters in the lines around a skip, which are emulated
 _MOST_EMULATED = 4096  # characters in one skip, of lines that cannot be measured
-
-_styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
 
 
 def skip(screen: Screen, text: str, start: int, limit: int) -> int:
@@ -67,7 +61,7 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> int:
     for count, content in pages:
         if keeps:
             history.add(Page(count, Unread(text=content, pen=screen.pen, columns=columns)))
-        screen.pen = _pen_after(content, screen.pen)
+        screen.pen = pen_after(content, screen.pen)
 
     screen.grid[:] = [*[EMPTY] * (lines - 1), blank(columns, screen.pen & BACKGROUND)]
     parse(screen, text[last:end])
@@ -109,17 +103,6 @@ def scrolls_plainly(screen: Screen) -> bool:
     return (
         screen.margins == (0, screen.lines - 1)
         and screen.columns > 1
-        and DECAWM in screen.mode
-        and IRM not in screen.mode
-        and VT100_MAP not in (screen.g0_charset, screen.g1_charset if screen.charset else None)
+        and screen.draws_directly()
         and screen.tabstops == set(range(8, screen.columns, 8))
     )
-
-
-def _pen_after(text: str, pen: int) -> int:
-    if "\x1b" in text:
-        reset = max(text.rfind("\x1b[0m"), 0)
-        for parameters in _styles(text, max(reset, text.rfind("\x1b[m", reset))):
-            keep, add = masks(parameters)
-            pen = pen & keep | add
-    return pen

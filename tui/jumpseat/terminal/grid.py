@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import pyte
 from pyte.charsets import LAT1_MAP, VT100_MAP
-from pyte.modes import DECAWM, IRM
+from pyte.modes import DECAWM, DECOM, IRM
 from pyte.screens import Margins
 
 from jumpseat.protocol.screen import Row, Span
@@ -59,44 +59,32 @@ class Grid(pyte.Screen):
 
     def edit(self, y: int) -> Line:
         line = self.grid[y]
-        if isinstance(line, Row):
-            line = self.grid[y] = thaw(line)
-        return line
+        if isinstance(line, Line):
+            return line
+        self.grid[y] = thawed = Line([], []) if line is EMPTY else thaw(line)
+        return thawed
 
     # Writing
+
+    def draws_directly(self) -> bool:
+        """Whether no mode changes where a move goes, or what a letter does within its row."""
+        mode = self.mode
+        return (
+            DECAWM in mode
+            and IRM not in mode
+            and DECOM not in mode
+            and self.g0_charset is not VT100_MAP
+            and not (self.charset and self.g1_charset is VT100_MAP)
+        )
 
     def draw(self, data: str) -> None:
         """Writes text that holds no C0 control."""
         if (self.g1_charset if self.charset else self.g0_charset) is VT100_MAP:
             data = data.translate(VT100_MAP)
-        if not data.isascii():
-            self._draw_unicode(data)
-            return
-        cursor = self.cursor
-        x = cursor.x
-        count = len(data)
-        end = x + count
-        if end >= self.columns or IRM in self.mode:
+        if data.isascii():
             self._put(data)
-            return
-        # Most output ends here, so this repeats `edit` and `Line.put` to save their calls.
-        line = self.grid[cursor.y]
-        if type(line) is not Line:
-            line = self.grid[cursor.y] = Line([], []) if line is EMPTY else self.edit(cursor.y)
-        cells = line.cells
-        used = len(cells)
-        if x == used:
-            cells += data
-            line.pens += [self.pen] * count
-        elif x > used:
-            cells += " " * (x - used) + data
-            line.pens += [0] * (x - used) + [self.pen] * count
-        elif cells[x] and (end >= used or cells[end]):
-            cells[x:end] = data
-            line.pens[x:end] = [self.pen] * count
         else:
-            line.put(x, data, self.pen)
-        cursor.x = end
+            self._draw_unicode(data)
 
     def _draw_unicode(self, text: str) -> None:
         if not text.isprintable():

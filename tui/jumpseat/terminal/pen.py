@@ -5,6 +5,7 @@ The pen 0 is the default style. A colour is stored plus one, so that DEFAULT is 
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from jumpseat.protocol import screen
@@ -59,6 +60,7 @@ _EFFECTS: dict[int, tuple[int, int]] = {
     55: (screen.OVERLINE, 0),
 }
 _NOTHING = (0, 0)
+_styles = re.compile(r"\x1b\[([0-9:;]*)m").findall
 
 
 def pack(fg: int, bg: int, flags: int) -> int:
@@ -89,6 +91,16 @@ def masks(parameters: str) -> tuple[int, int]:
         keep &= ~clear
         add = add & ~clear | put
     return keep, add
+
+
+def pen_after(text: str, pen: int) -> int:
+    """The pen at the end of a text in which only whole SGR sequences change it."""
+    if "\x1b" in text:
+        reset = max(text.rfind("\x1b[0m"), 0)
+        for parameters in _styles(text, max(reset, text.rfind("\x1b[m", reset))):
+            keep, add = masks(parameters)
+            pen = pen & keep | add
+    return pen
 
 
 def _colour_effect(code: int, details: list[int]) -> tuple[int, int]:

@@ -20,7 +20,9 @@ _split_edits = re.compile(rf"(\r|\x08+|\x1b(?:{EDIT}))").split
 # Before a prompt zsh prints a mark and a row of blanks, which wrap if the last line is unfinished, then rubs
 # the mark out. The mark may be set to nothing.
 _replace_end_marks = re.compile(r"[^\s\x1b] +\r \r|(?<! ) {20,}\r\r\r").sub
-_ORDINARY = bytes([9, 10, 13, *range(0x20, 0x7F)])
+_ASCII_CONTROLS = bytes(code for code in range(0x80) if not drop_controls("", chr(code)))
+_find_style = re.compile(r"\x1b\[[0-9:;]{0,20}m").search
+_FEW_STYLES = 8
 
 
 def plain_text(raw: str) -> str:
@@ -28,9 +30,10 @@ def plain_text(raw: str) -> str:
 
     A jump to another row starts a new line. A sequence that is unfinished at the end is dropped.
     """
-    text = _drop_sequences("", raw) if "\x1b" in raw else raw
-    if not text.isascii() or text.encode().translate(None, _ORDINARY):
-        text = drop_controls("", text)
+    text = _drop_sequences("", _cancel_styles(raw)) if "\x1b" in raw else raw
+    text = (
+        text.encode().translate(None, _ASCII_CONTROLS).decode() if text.isascii() else drop_controls("", text)
+    )
     text = text.replace("\r\n", "\n")
     if "\r" not in text and "\b" not in text and "\x1b" not in text:
         return text
@@ -40,6 +43,19 @@ def plain_text(raw: str) -> str:
             for line in without_end_marks(text).split("\n")
         ]
     )
+
+
+def _cancel_styles(raw: str) -> str:
+    """Overwrites the first few kinds of SGR, which in a log are all, several times as fast as a regex would.
+
+    CAN fills their places, since it cuts an unfinished sequence short just as their ESC did.
+    """
+    at = 0
+    for _ in range(_FEW_STYLES if raw.isascii() else 0):
+        if (style := _find_style(raw, at)) is None:
+            break
+        raw, at = raw.replace(style[0], "\x18" * len(style[0])), style.end()
+    return raw
 
 
 def without_end_marks(text: str) -> str:

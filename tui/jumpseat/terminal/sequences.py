@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from pyte.modes import DECOM
-
 from jumpseat.terminal import queries
 from jumpseat.terminal.pen import masks
 from jumpseat.terminal.screen import ANSI_MODES, APPLICATION_KEYPAD, PRIVATE_SHIFT, Screen
@@ -129,7 +127,7 @@ def _control_sequence(name: str, parameters: str) -> Action:
     numbers = [int(field or 0) for field in parameters.split(";")]
     first, second = (*numbers, 0)[:2]
     if name in ("H", "f"):
-        return _move(first or 1, second or 1)
+        return lambda screen: screen.cursor_position(first, second)
     if name == "r":
         return lambda screen: screen.set_margins(first, second)
     if name in ("h", "l"):
@@ -148,20 +146,6 @@ def _control_sequence(name: str, parameters: str) -> Action:
 def _set_pen(keep: int, add: int) -> Action:
     def run(screen: Screen) -> None:
         screen.pen = screen.pen & keep | add
-
-    return run
-
-
-def _move(line: int, column: int) -> Action:
-    x, y = column - 1, line - 1
-
-    def run(screen: Screen) -> None:
-        if x < screen.columns and y < screen.lines and DECOM not in screen.mode:
-            cursor = screen.cursor
-            cursor.x = x
-            cursor.y = y
-        else:
-            screen.cursor_position(line, column)
 
     return run
 
