@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from jumpseat.core.arguments import in_brief
-from jumpseat.core.call import Call
 from jumpseat.core.store import Stored
 from jumpseat.core.tool import Params, Tool
-from jumpseat.protocol.records import Json, Preview, Subject
+from jumpseat.protocol.records import Json, Subject
 from jumpseat.text import one_line
 
 # With any other at the top of a schema, only a validator could say whether a further key is allowed.
@@ -23,8 +20,8 @@ class ForwardedParams(Params):
 
     arguments: Json
 
-    def summary(self) -> str:
-        return in_brief(self.arguments)
+    def as_given(self) -> Json:
+        return self.arguments
 
     def acts_on(self) -> Subject:
         """If the server has a screen at all, that is where its work shows."""
@@ -33,9 +30,6 @@ class ForwardedParams(Params):
     def for_rules(self) -> dict[str, str]:
         given = {key: self.arguments.get(key) for key in ("command", "path")}
         return {key: value for key, value in given.items() if isinstance(value, str)}
-
-    async def preview(self, call: Call) -> Preview:
-        return Preview(json.dumps(self.arguments, indent=2, ensure_ascii=False), language="json")
 
 
 @dataclass(frozen=True, kw_only=True)

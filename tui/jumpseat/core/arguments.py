@@ -13,7 +13,7 @@ MAX_ARGUMENT_BYTES = 8 * 1024 * 1024
 MAX_ARGUMENT_DEPTH = 32
 
 
-def in_brief(arguments: Json) -> str:
+def summary_of(arguments: Json) -> str:
     """For the log, where no tool has words of its own for them."""
     return " ".join(f"{key}={value!r:.80}" for key, value in itertools.islice(arguments.items(), 8))
 

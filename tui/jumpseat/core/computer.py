@@ -32,7 +32,7 @@ from jumpseat.providers.kinds import AnySpec
 from jumpseat.providers.vnc import VNC_BRIEFING
 from jumpseat.settings import Settings
 from jumpseat.targets import mounts
-from jumpseat.targets.base import Foothold, Gate, Lasting, Process, Target
+from jumpseat.targets.base import Foothold, Lasting, Process, Target
 
 _log = logging.getLogger(__name__)
 _prefix = functools.lru_cache(maxsize=2048)(Prefix)  # Every call asks for one, and making one checks it.
@@ -72,7 +72,7 @@ class Part:
         """A person asked for a running computer to be checked and mended."""
 
     async def close(self) -> None:
-        """Its end, at which the target may no longer answer. If it lasts, that is a reset or removal."""
+        """Ends it. The target may no longer answer. One that `lasts` is closed only by a reset or removal."""
 
 
 P = TypeVar("P", bound=Part)
@@ -90,7 +90,7 @@ class Commons:
     actors: Actors
     questions: Questions
     ledger: Ledger
-    gate: Callable[[Computer], Gate]
+    make_target: Callable[[Computer, ComputerSpec, Surroundings], Awaitable[Target]]
     # Each runs in turn as a computer starts, once any target is up. If one raises, the start has failed.
     starters: Sequence[Callable[[Computer, Target | None], Awaitable[None]]]
 
@@ -108,7 +108,7 @@ class Computer:
         self.ledger = commons.ledger
         self._commons, self._on_started = commons, on_started
         self.removed = False
-        self.is_stored = False  # It is, once it has started or a person has changed it.
+        self.is_stored = False  # in computers.json, from when it first starts or a person changes it
         self.control = Control(spec.name)
         self.editing = asyncio.Lock()  # held until a new definition has started, or has been taken back
         self.effects = Effects()
@@ -140,6 +140,9 @@ class Computer:
 
     def has(self, capability: Capability) -> bool:
         return capability in self.spec.capabilities
+
+    def is_on(self, target: Target | None) -> bool:
+        return target is self._target
 
     def briefing(self) -> str:
         return " ".join(
@@ -202,7 +205,7 @@ class Computer:
         await self._start_target(self.spec, kept.foothold)
 
     async def taken_up(self) -> None:
-        """Returns when that is done, or has come to nothing."""
+        """Returns when a `rejoin` has succeeded or failed."""
         await self.bus.until(lambda: not self._is_unmet and self.info.status != "provisioning")
 
     def take_up(self, key: str, *, pty: bool = False, offset: int = 0, repeat: bool = True) -> Process | None:
@@ -364,10 +367,9 @@ class Computer:
                 self.notify(str(error), "error")
 
     async def _start_target(self, spec: ComputerSpec, earlier: Foothold | None = None) -> None:
-        host = _Host(self, self._commons)
         if earlier is None:
             self._mounted = await asyncio.to_thread(mounts.identities, spec.shared_folders)
-        self._target = host.target = target = await spec.make_target(host, self._surroundings(earlier))
+        self._target = target = await self._commons.make_target(self, spec, self._surroundings(earlier))
         await target.start()
         if target.foothold is not None:
             self.ledger.put(
@@ -413,42 +415,3 @@ class Computer:
             if isinstance(each, Target) and each.is_out_of_reach:
                 self.ledger.put(f"{UNREACHED}/{self.name}", True)
                 self.notify(unreached(self.name))
-
-
-class _Host:
-    """What one target may ask of the daemon. A target from an earlier life is no longer heard."""
-
-    def __init__(self, computer: Computer, commons: Commons) -> None:
-        self._computer, self._commons = computer, commons
-        self.target: Target | None = None
-
-    @property
-    def _is_current(self) -> bool:
-        return self.target is self._computer._target
-
-    async def ask(self, kind: Literal["confirm", "secret", "text"], text: str) -> str | None:
-        return await self._commons.questions.ask(self._computer.name, kind, text)
-
-    def lost(self, cause: str) -> None:
-        if self._is_current:
-            self._computer.lose(cause)
-
-    def away(self, cause: str) -> None:
-        if self._is_current:
-            self._computer.link_broke(cause)
-        elif self.target is not None:  # It is next to be closed, after parts that would wait for the link.
-            self._computer.spawn(self.target.close())
-
-    def back(self) -> None:
-        if self._is_current:
-            self._computer.link_came_back()
-
-    def progress(self, text: str) -> None:
-        if self._is_current and self._computer.info.status == "provisioning":
-            self._computer.update(cause=text)
-
-    def warn(self, text: str) -> None:
-        self._computer.notify(text)
-
-    def gate(self) -> Gate:
-        return self._commons.gate(self._computer)

@@ -136,8 +136,7 @@ class Computers:
     async def _keep(self, computer: Computer) -> None:
         """Stores a computer that has started for the first time."""
         if not computer.is_stored:
-            computer.is_stored = True
-            await self._save()
+            await self._store_changed(computer)
 
     async def give_environment(self, computer: Computer, environment: Mapping[str, str]) -> None:
         """A person's variables, for what starts on the computer from now on."""

@@ -59,9 +59,6 @@ class Hosts:
     redefine: Callable[[Computer, ComputerSpec], Awaitable[None]]
     held: dict[str, _Held] = field(default_factory=dict)
 
-    def gate(self, computer: Computer) -> HostGate:
-        return computer.part(HostGate, self)
-
     def holds(self, id: str) -> bool:
         return id in self.held
 

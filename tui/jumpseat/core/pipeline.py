@@ -13,13 +13,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from msgspec.structs import replace
-
-from jumpseat import bulk
-from jumpseat.core import policy
+from jumpseat.core import call_events, policy
 from jumpseat.core.actors import Actor
 from jumpseat.core.approvals import Approvals
-from jumpseat.core.arguments import check_arguments, in_brief
+from jumpseat.core.arguments import check_arguments
 from jumpseat.core.background import Background
 from jumpseat.core.bus import Bus
 from jumpseat.core.call import Call, Ended, Progress
@@ -31,18 +28,12 @@ from jumpseat.core.live_settings import LiveSettings
 from jumpseat.core.memory import Memory
 from jumpseat.core.operations import Operations, how_to_follow, running
 from jumpseat.core.outputs import Weighed
-from jumpseat.core.privacy import NOT_RECORDED
-from jumpseat.core.resolved import WHY, CallRequest, Refused, Resolved
+from jumpseat.core.resolved import CallRequest, Refused, Resolved
 from jumpseat.core.resolver import Resolver
 from jumpseat.core.results import Answer, Cuttable, error_result, json_result
-from jumpseat.core.secrets import secrets_of_servers
 from jumpseat.core.tool import Tool
 from jumpseat.errors import JumpseatError
-from jumpseat.protocol.blocks import gist_of_error
-from jumpseat.protocol.endings import with_ending
-from jumpseat.protocol.events import CallFinished, CallStarted
-from jumpseat.protocol.records import Json, Outcome, Subject, ToolResult
-from jumpseat.text import one_line
+from jumpseat.protocol.records import Json, Outcome, ToolResult
 
 MAX_IN_FLIGHT = 128
 MAX_IN_FLIGHT_IN_ALL = 4096  # It does not hold for the person.
@@ -128,7 +119,7 @@ class Pipeline:
             self.operations.adopt(call)
 
     def _begin(self, call: Call, asked: Resolved | Refused, guard: Guard | None, size: int) -> None:
-        self._announce(call, asked)
+        self.bus.publish(call_events.started(self.catalog, call, asked))
         self.calls[call.id], self._asked[call.id] = call, asked
         call.actor.in_flight += 1
         call.keep = partial(self._keep, call.id)
@@ -175,7 +166,7 @@ class Pipeline:
     def announce_all(self) -> None:
         """Journals the calls in flight once more, for a new session."""
         for id, call in self.calls.items():
-            self._announce(call, self._asked[id])
+            self.bus.publish(call_events.started(self.catalog, call, self._asked[id]))
 
     async def close(self) -> None:
         self._closing = "stopping"
@@ -215,29 +206,6 @@ class Pipeline:
             message = f"{MAX_IN_FLIGHT_IN_ALL} calls of all agents are in flight."
             return JumpseatError("limit_exceeded", message, hint="Try again when some have ended.")
         return None
-
-    def _announce(self, call: Call, asked: Resolved | Refused) -> None:
-        arguments, why, subject = asked.request.arguments, asked.request.why, Subject()
-        if self._is_secret(call, asked):
-            summary, arguments, why = NOT_RECORDED, {}, None
-        elif isinstance(asked, Resolved):
-            summary, subject = asked.params.summary(), asked.params.acts_on()
-        else:
-            summary = in_brief({key: value for key, value in arguments.items() if not (why and key == WHY)})
-        started = CallStarted(
-            id=call.id,
-            computer=call.computer_name,
-            tool=one_line(call.name, 128),
-            own_name=asked.tool.name if asked.tool else "",
-            actor=call.actor.name,
-            role=call.actor.role,
-            summary=one_line(summary),
-            arguments=arguments,
-            acts_on=subject,
-            why=why,
-            client=call.actor.client.kind,
-        )
-        self.bus.publish(started)
 
     async def _answer(self, call: Call) -> ToolResult:
         if math.isfinite(seconds := call.actor.client.answer_seconds):
@@ -362,7 +330,9 @@ class Pipeline:
             sent = recorded = whole(answer)
         else:
             sent, recorded, _ = self._deliver(call, answer, weighed)
-        self.bus.publish(self._finished(call, outcome, await self._without_secrets(call, recorded)))
+        self.bus.publish(
+            await call_events.finished(self.catalog, call, self._asked[call.id], outcome, recorded)
+        )
         try:
             await self.bus.journal.flush()
         except JumpseatError as failure:
@@ -374,34 +344,6 @@ class Pipeline:
                     return self._deliver(call, answer, weighed).sent
         return sent
 
-    async def _without_secrets(self, call: Call, result: ToolResult) -> ToolResult:
-        """A server may repeat what it was given, and a notice may hold any server's late result."""
-        computers = self.catalog.computers() if call.notices else filter(None, [call.runs_on])
-        if not (given := secrets_of_servers(*(computer.spec for computer in computers))):
-            return result
-        if bulk.is_large([result.content, result.structured]):
-            return await asyncio.to_thread(given.hide_in_result, result)
-        return given.hide_in_result(result)
-
-    def _finished(self, call: Call, outcome: Outcome, result: ToolResult) -> CallFinished:
-        asked = self._asked[call.id]
-        event = CallFinished(
-            id=call.id, outcome=outcome, duration_ms=round((time.monotonic() - call.started) * 1000, 2)
-        )
-        if self._is_secret(call, asked):
-            return replace(with_ending(event, result.structured), error=None)
-        said = next((block["text"] for block in result.content if block.get("type") == "text"), "failed")
-        event = replace(
-            event,
-            error=gist_of_error(said) if result.is_error else None,
-            result=result,
-            pictures=call.pictures,
-            mark=call.mark,
-            summary=call.summary and one_line(call.summary),
-            exit_code=asked.tool.exit_code(result.structured) if asked.tool and outcome == "ok" else None,
-        )
-        return with_ending(event, result.structured)
-
     def _forget(self, call: Call, size: int) -> None:
         self._asked.pop(call.id)
         call.live_output = ""
@@ -409,15 +351,6 @@ class Pipeline:
             failure = error_result(JumpseatError("internal", "The call broke off.", hint="See daemon.log."))
             call.ended.set_result(Ended(sent=failure, answer=failure, weighed=None))
         self._memory.freed(size)
-
-    def _is_secret(self, call: Call, asked: Resolved | Refused) -> bool:
-        """Once secret, a call stays so. A mistyped one may have been meant for any computer."""
-        if call.actor.role == "person" and not call.is_secret:
-            if call.runs_on is not None:
-                call.is_secret = call.runs_on.control.is_private
-            elif isinstance(asked, Refused):
-                call.is_secret = any(each.control.is_private for each in self.catalog.computers())
-        return call.is_secret
 
     def _in_served_names(self, call: Call, error: JumpseatError) -> JumpseatError:
         tool = self._asked[call.id].tool

@@ -14,7 +14,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jumpseat.core import schemas
-from jumpseat.core.arguments import in_brief
+from jumpseat.core.arguments import summary_of
 from jumpseat.core.call import Call
 from jumpseat.core.results import Answer
 from jumpseat.protocol.records import Capability, Json, Preview, Subject
@@ -30,9 +30,12 @@ class Params(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     located_by: ClassVar[str | None] = None  # a parameter that says the computer, so that no prefix has to
 
+    def as_given(self) -> Json:
+        return self.model_dump(exclude_unset=True)
+
     def summary(self) -> str:
         """The call as a few words for the log."""
-        return in_brief(self.model_dump(exclude_unset=True))
+        return summary_of(self.as_given())
 
     def acts_on(self) -> Subject:
         """With an id, the call runs on the computer that this belongs to. An empty one is the default."""
@@ -48,8 +51,7 @@ class Params(BaseModel):
 
     async def preview(self, call: Call) -> Preview:
         """What the call would do, for the person who is asked to approve it. It changes nothing."""
-        text = json.dumps(self.model_dump(exclude_unset=True), indent=2, ensure_ascii=False)
-        return Preview(text, language="json")
+        return Preview(json.dumps(self.as_given(), indent=2, ensure_ascii=False), language="json")
 
     def operations(self) -> tuple[str, ...]:
         """Other tools whose approval rules this call meets, since it does what they do."""

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator
+from functools import partial
 
 from jumpseat import clock, settings_file
 from jumpseat.attached.servers import AttachedServers
@@ -36,6 +37,7 @@ from jumpseat.core.questions import Questions
 from jumpseat.core.resolver import Resolver
 from jumpseat.core.sessions import Sessions
 from jumpseat.core.takeovers import Takeovers
+from jumpseat.core.target_host import make_target
 from jumpseat.core.tool import Tool
 from jumpseat.desktop.part import Desktop
 from jumpseat.endpoints.agentenv.lazy import LazyDrivers
@@ -173,7 +175,7 @@ class Daemon:
             actors=self.actors,
             questions=self.questions,
             ledger=ledger,
-            gate=self.hosts.gate,
+            make_target=partial(make_target, self.hosts),
             starters=[
                 lambda *started: self.changes.start(*started),
                 Desktop.stand_by,

@@ -7,10 +7,8 @@ from collections.abc import Collection
 from jumpseat.attached.screens.agentenv import AgentEnv
 from jumpseat.attached.screens.dialects import Ask, Cua, Dialect, Run, Sent
 from jumpseat.attached.screens.surface import Attached
-from jumpseat.core.call import Call as Call
 from jumpseat.core.computer import Computer
 from jumpseat.desktop.part import Desktop
-from jumpseat.protocol.records import Json as Json
 from jumpseat.protocol.records import ToolResult
 
 
