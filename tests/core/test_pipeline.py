@@ -26,6 +26,24 @@ async def test_an_unknown_tool_names_the_nearest(local, agent, name, meant):
 
 
 @pytest.mark.parametrize(
+    ("tool", "arguments", "start"),
+    [
+        (
+            "compute_exec",
+            {"command": "true", "timeout": 1},
+            "Did you mean 'timeout_seconds'? This tool takes",
+        ),
+        ("compute_exec", {"command": "true", "description": "x"}, "This tool takes command, workdir,"),
+        ("compute_write_file", {"path": "a", "text": "b"}, "Did you mean 'content'? This tool takes path,"),
+    ],
+)
+async def test_an_unknown_argument_is_taken_for_a_like_or_a_missing_one_or_else_for_none(
+    agent, tool, arguments, start
+):
+    assert (await agent.error(tool, **arguments))["hint"].startswith(start)
+
+
+@pytest.mark.parametrize(
     ("value", "words"),
     [
         ("x" * 9_000_000, "larger than 8 MiB"),

@@ -55,8 +55,8 @@ class JumpseatError(Exception):
         return cls(code, message, hint=hint, retryable=retryable, details=rest)
 
 
-def nearest(name: str, valid: Iterable[str]) -> str | None:
-    """The valid name most like `name`, or None when there are none."""
+def nearest(name: str, valid: Iterable[str], *, cutoff: float = 0) -> str | None:
+    """The valid name most like `name`, or None when none is as alike as `cutoff`, from 0 to 1."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in valid}
@@ -66,7 +66,7 @@ def nearest(name: str, valid: Iterable[str]) -> str | None:
     def likeness(choice: str) -> float:
         return len(pairs.intersection(pairwise(choice))) / (len(asked) + len(choice) + 1)
 
-    found = get_close_matches(asked, nlargest(_SHORTLIST, by_folded, likeness), n=1, cutoff=0)
+    found = get_close_matches(asked, nlargest(_SHORTLIST, by_folded, likeness), n=1, cutoff=cutoff)
     return by_folded[found[0]] if found else None
 
 

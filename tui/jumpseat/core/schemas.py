@@ -6,8 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from jumpseat.errors import JumpseatError, unknown
+from jumpseat.errors import JumpseatError, nearest, unknown
 from jumpseat.protocol.records import Json
+
+_MISSPELT = 0.62  # Names that are less alike, as `text` and `target` are, are different words.
 
 
 def lean(schema: Any, definitions: Json) -> Any:
@@ -38,7 +40,12 @@ def refusal_of(error: ValidationError, names: list[str]) -> JumpseatError:
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     argument = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
-        return unknown("argument", argument, names, otherwise="This tool takes no arguments.")
+        missing = (p["loc"][0] for p in problems if p["type"] == "missing")
+        guess = nearest(argument, names, cutoff=_MISSPELT) or next(missing, None)
+        takes = f"This tool takes {', '.join(names) or 'no arguments'}."
+        return unknown(
+            "argument", argument, (), otherwise=f"Did you mean {guess!r}? {takes}" if guess else takes
+        )
     if problem["type"] == "missing":
         return JumpseatError("invalid_argument", f"The argument {argument!r} is missing.")
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):
