@@ -7,7 +7,7 @@ import signal
 import pytest
 from msgspec.structs import replace
 
-from jumpseat.cli.connect import complete_computer
+from jumpseat.cli.completion import complete_computer
 from jumpseat.client import silence
 from jumpseat.client.live import LiveSource
 from jumpseat.errors import JumpseatError

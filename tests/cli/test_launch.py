@@ -41,6 +41,11 @@ def test_it_makes_a_sandbox_for_a_folder_once(cli, launch, tmp_path):
     assert "sandbox mine," in launch(odd, "codex", "--computer", "mine").stderr
 
 
+def test_a_long_name_is_cut_to_make_a_prefix_and_numbered_if_it_is_taken_in_any_case(cli, launch):
+    cli.run("computer", "add", "Customer-Portal", "--local", "--prefix", "lap_")
+    assert "sandbox customer-port-2," in launch("customer-portal-frontend", "claude").stderr
+
+
 def test_codex_keeps_the_persons_instructions_and_learns_where_the_project_is(cli, launch, tmp_path):
     (tmp_path / "config.toml").write_text('developer_instructions = "Be \\"brief\\"."')
     (tmp_path / "shop").mkdir()

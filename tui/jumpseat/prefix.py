@@ -13,6 +13,11 @@ MAX_SERVED_NAME = 64
 _WORD = re.compile(r"(?<![\w-])\w+\*?(?![\w*-])")
 
 
+def prefix_for(name: str) -> str:
+    """As much of a computer's name as fits, and the separator."""
+    return f"{name[: MAX_LENGTH - 1]}_"
+
+
 @dataclass(frozen=True)
 class Prefix:
     """A valid prefix, separator included. It may be empty."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jumpseat.cli.connect import connect
-from jumpseat.cli.output import confirm, json_option, print_json, say, yes_option
+from jumpseat.cli.output import confirm, json_option, print_json, say, say_warnings, yes_option
 from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol import requests as rq
@@ -96,6 +96,5 @@ def _attach(daemon: Connection, entry: Entry, *, is_quiet: bool) -> Json:
     found = daemon.request(rq.DescribeComputer(entry.name))
     if not is_quiet:
         say(f"{entry.name} is ready: {counted(len(found.tools), 'tool')} named {found.info.prefix}*")
-    for warning in found.warnings:
-        say(f"Warning: {warning}", err=True)
+    say_warnings(found.warnings)
     return {"name": entry.name, "status": "attached", "reason": None}

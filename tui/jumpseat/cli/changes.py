@@ -9,7 +9,8 @@ from pathlib import Path
 
 import click
 
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, print_table, say
 from jumpseat.cli.replay import locate, warn
 from jumpseat.client.connection import Connection

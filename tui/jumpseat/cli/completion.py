@@ -1,9 +1,13 @@
-"""`jumpseat completion`: the script that teaches a shell to complete commands."""
+"""Tab completion. `jumpseat mcp` imports this, so the rest is imported only when it is needed."""
 
 from __future__ import annotations
 
+import contextlib
+
 import click
-from click.shell_completion import shell_complete
+
+from jumpseat.errors import JumpseatError
+from jumpseat.paths import Paths
 
 
 @click.command()
@@ -17,4 +21,18 @@ def completion(ctx: click.Context, shell: str) -> None:
       eval "$(jumpseat completion bash)"   in ~/.bashrc; the same for zsh
       jumpseat completion fish | source    in config.fish
     """
+    from click.shell_completion import shell_complete
+
     ctx.exit(shell_complete(ctx.find_root().command, {}, "jumpseat", "_JUMPSEAT_COMPLETE", f"{shell}_source"))
+
+
+def complete_computer(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
+    """It never starts the daemon."""
+    from jumpseat.client.connection import Connection
+    from jumpseat.protocol.requests import GetState
+
+    with contextlib.suppress(JumpseatError):
+        if connection := Connection.existing(Paths.find(), quick=True):
+            with connection:
+                return [name for name in connection.request(GetState()).computers if name.startswith(start)]
+    return []

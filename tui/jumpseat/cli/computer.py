@@ -13,9 +13,10 @@ from msgspec.structs import asdict
 
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.attach import import_
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.logs import logs
-from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, yes_option
+from jumpseat.cli.output import confirm, json_option, print_json, print_table, say, say_warnings, yes_option
 from jumpseat.client.connection import Connection
 from jumpseat.prefix import MAX_SERVED_NAME
 from jumpseat.protocol import requests as rq
@@ -187,8 +188,7 @@ def describe(name: str, as_json: bool) -> None:
     for key, value in facts.items():
         if value:
             say(click.wrap_text(str(value), 100, f"{key + ':':12}", " " * 12))
-    for warning in (*found.warnings, *spec.warnings(os.environ)):
-        say(f"Warning: {warning}", err=True)
+    say_warnings((*found.warnings, *spec.warnings(os.environ)))
 
 
 @computer.command()
@@ -268,8 +268,7 @@ def _change(name: str, action: rq.ComputerAction) -> ComputerInfo:
         _show_progress(daemon, name)
         info = daemon.request(rq.ChangeComputer(name, action))
         if action in ("refresh", "restart"):
-            for warning in daemon.request(rq.DescribeComputer(name)).warnings:
-                say(f"Warning: {warning}", err=True)
+            say_warnings(daemon.request(rq.DescribeComputer(name)).warnings)
         return scanned(daemon, info) if action == "restart" else info
 
 
@@ -294,8 +293,7 @@ def warn(found: rq.Description) -> None:
     refused = [
         f"some clients refuse {served}: it is over {MAX_SERVED_NAME} characters." for served in too_long
     ]
-    for warning in (*refused, *found.warnings, *read_spec(found.spec).warnings(os.environ)):
-        say(f"Warning: {warning}", err=True)
+    say_warnings((*refused, *found.warnings, *read_spec(found.spec).warnings(os.environ)))
 
 
 def scanned(daemon: Connection, info: ComputerInfo) -> ComputerInfo:

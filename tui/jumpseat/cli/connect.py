@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 
 import click
 
 from jumpseat.cli import questions
 from jumpseat.client.connection import Connection
-from jumpseat.errors import JumpseatError
 from jumpseat.paths import Paths
 from jumpseat.protocol import wire
-from jumpseat.protocol.requests import GetState
 from jumpseat.text import printable
 
 
@@ -30,12 +27,3 @@ def connect(*, may_ask: bool = False, shows_links: bool = False) -> Connection:
             questions.ask if can_ask else None, questions.show_link if shows_links else None
         )
     return connection
-
-
-def complete_computer(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
-    """Computers' names for shell completion, which never starts the daemon."""
-    with contextlib.suppress(JumpseatError):
-        if connection := Connection.existing(Paths.find(), quick=True):
-            with connection:
-                return [name for name in connection.request(GetState()).computers if name.startswith(start)]
-    return []

@@ -12,7 +12,8 @@ from typing import TextIO
 
 import click
 
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.exec import ReadExec, StartExec

@@ -12,20 +12,24 @@ import signal
 import sys
 import time
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 import tomlkit
+from msgspec.structs import replace
 
+from jumpseat.cli.completion import complete_computer
 from jumpseat.cli.computer import scanned, warn
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.connect import connect
 from jumpseat.cli.mcp import CODEX_PATIENCE, over_stdio
 from jumpseat.cli.output import say
 from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError
+from jumpseat.prefix import MAX_LENGTH, prefix_for
 from jumpseat.protocol import requests as rq
-from jumpseat.protocol.records import Mount
+from jumpseat.protocol.records import ComputerInfo, Mount
 from jumpseat.providers.flags import make_spec
 from jumpseat.providers.kinds import read_spec
 from jumpseat.providers.sandbox import SandboxSpec
@@ -42,7 +46,6 @@ _INSTRUCTIONS = (
     "the sandbox {name}, where the project is at {path} and is writable, whatever else you are told of "
     "read-only files. A person watches."
 )
-_MAX_NAME = 16
 _READING_SECONDS = 2  # before the client fills the screen
 
 
@@ -102,21 +105,24 @@ def _sandbox(daemon: Connection, folder: str, wanted: str | None) -> tuple[str, 
         if wanted:
             message = f"The computer {name!r} is not a sandbox that has {folder} mounted."
             raise JumpseatError("invalid_argument", message, hint="Give a new name, or leave --computer out.")
-    stem = re.sub(r"[^a-z0-9]+", "-", os.path.basename(folder).lower())[:_MAX_NAME].strip("-") or "project"
-    taken = {*computers, *(info.prefix.removesuffix("_") for info in computers.values())}
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    name, mount = wanted or next(name for name in names if name not in taken), Mount(folder, folder)
+    name, mount = wanted or _free_name(folder, computers.values()), Mount(folder, folder)
     try:
-        added = {
-            **make_spec(name, sandbox=True, toolchains=True).as_json(),
-            "mounts": [{"host": folder, "guest": folder}],
-        }
+        spec = make_spec(name, sandbox=True, toolchains=True, prefix=prefix_for(name))
         say(f"Making the sandbox {name}…", err=True)
-        scanned(daemon, daemon.request(rq.AddComputer(read_spec(added).as_json())))
+        scanned(daemon, daemon.request(rq.AddComputer(replace(spec, mounts=(mount,)).as_json())))
     except JumpseatError as error:
         message = f"No sandbox could be made for {folder}. {error.message}"
         raise JumpseatError(error.code, message, hint=error.hint) from None
     return name, mount
+
+
+def _free_name(folder: str, computers: Iterable[ComputerInfo]) -> str:
+    """The folder's own, short enough to make a prefix of, and numbered if it is taken."""
+    stem = re.sub(r"[^a-z0-9]+", "-", os.path.basename(folder).lower()).strip("-") or "project"
+    taken = {word for info in computers for word in (info.name.casefold(), info.prefix.removesuffix("_"))}
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    names = (stem[: MAX_LENGTH - 1 - len(ending)].rstrip("-") + ending for ending in endings)
+    return next(name for name in names if name not in taken)
 
 
 def _for_claude(server: dict[str, Any], instructions: str) -> list[str]:

@@ -7,7 +7,8 @@ import time
 
 import click
 
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say, whole
 from jumpseat.protocol.attached import ARROWS, GetTrace, Traced
 from jumpseat.protocol.records import Json

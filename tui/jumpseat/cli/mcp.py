@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
+from jumpseat.cli.completion import complete_computer
 from jumpseat.paths import Paths
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,12 +28,6 @@ _RECORDS = (
 CODEX_PATIENCE = {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 600}
 
 
-def _complete_computer(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from jumpseat.cli.connect import complete_computer
-
-    return complete_computer(ctx, param, start)
-
-
 def _placements(_ctx: click.Context, _param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = [value.rpartition("=")[::2] for value in given]
     if any(not tool or placement not in ("toolbox", "direct") for tool, placement in pairs):
@@ -48,7 +43,7 @@ def scope_options(command: F) -> F:
             "computers",
             metavar="NAME",
             multiple=True,
-            shell_complete=_complete_computer,
+            shell_complete=complete_computer,
             help="Only this computer; repeat it for more.",
         ),
         click.option("--prefixed", is_flag=True, help="List every computer's tools side by side."),

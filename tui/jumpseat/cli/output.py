@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import click
 import msgspec
 
+from jumpseat.errors import JumpseatError
 from jumpseat.text import one_line, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -19,6 +20,11 @@ _CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 def say(text: str, *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
+
+
+def say_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}", err=True)
 
 
 def whole(value: object) -> object:
@@ -48,7 +54,5 @@ def confirm(question: str, yes: bool) -> None:
     if yes:
         return
     if not sys.stdin.isatty():
-        from jumpseat.errors import JumpseatError
-
         raise JumpseatError("permission_denied", question, hint="Add --yes to go ahead without a terminal.")
     click.confirm(printable(question), abort=True, err=True)

@@ -10,7 +10,8 @@ import click
 
 from jumpseat.cli.asks import print_asks
 from jumpseat.cli.call import parse_arguments
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say
 from jumpseat.client.connection import Connection
 from jumpseat.errors import JumpseatError, unknown

@@ -69,11 +69,8 @@ def replay(session: str | None, at: float | None, dump: bool, shell: str | None,
 
         run_screen(lambda: SessionsScreen(paths), paths)
         return
-    with imports.opened(locate(paths, "latest" if session is None else session)) as (
-        folder,
-        notices,
-        temporary,
-    ):
+    source = locate(paths, "latest" if session is None else session)
+    with imports.opened(source) as (folder, notices, temporary):
         if dump or as_json:
             warn(notices)
             _dump(folder, at, shell, as_json)

@@ -6,7 +6,8 @@ import sys
 
 import click
 
-from jumpseat.cli.connect import complete_computer, connect
+from jumpseat.cli.completion import complete_computer
+from jumpseat.cli.connect import connect
 from jumpseat.cli.output import confirm, json_option, print_json, say, yes_option
 from jumpseat.protocol.changes import ONLY_FILES, DoRewind, Plan, PlanRewind, Rewind
 from jumpseat.text import counted, one_line

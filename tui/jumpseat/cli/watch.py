@@ -8,13 +8,8 @@ import sys
 
 import click
 
+from jumpseat.cli.completion import complete_computer
 from jumpseat.paths import Paths
-
-
-def _complete(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from jumpseat.cli.connect import complete_computer
-
-    return complete_computer(ctx, param, start)
 
 
 def _check_exists(name: str) -> None:
@@ -30,7 +25,7 @@ def _check_exists(name: str) -> None:
 
 
 @click.command(epilog="\b\nExamples:\n  jumpseat\n  jumpseat watch build")
-@click.argument("name", required=False, shell_complete=_complete)
+@click.argument("name", required=False, shell_complete=complete_computer)
 def watch(name: str | None = None) -> None:
     """Watch the computers, and take over.
 

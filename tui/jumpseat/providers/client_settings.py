@@ -16,7 +16,7 @@ from dotenv import dotenv_values
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.prefix import MAX_LENGTH
+from jumpseat.prefix import prefix_for
 from jumpseat.protocol.records import Json
 from jumpseat.providers.base import absolute, invalid
 from jumpseat.providers.flags import make_spec
@@ -141,7 +141,7 @@ def _spec(name: str, fields: Json, values: _Values) -> McpSpec:
         for key in map(str, passed if isinstance(passed, list) else ())
         if key in os.environ
     }
-    flags: Json = {"prefix": f"{name[: MAX_LENGTH - 1]}_"}
+    flags: Json = {"prefix": prefix_for(name)}
     if isinstance(url := fields.get("url") or fields.get("serverUrl") or fields.get("httpUrl"), str):
         flags["mcp"] = values.spelt(url, env, str, "${{{}}}")
         flags["header"] = [f"{key}: {value}" for key, value in _headers(fields, values).items()]

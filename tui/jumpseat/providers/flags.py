@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jumpseat.prefix import MAX_LENGTH, Prefix
+from jumpseat.prefix import MAX_LENGTH, Prefix, prefix_for
 from jumpseat.providers.base import ComputerSpec, Flag, check_name, check_variable, invalid
 from jumpseat.providers.kinds import KINDS, defaults, read_spec
 
@@ -90,7 +90,7 @@ def make_spec(name: str, **given: Any) -> ComputerSpec:
     fields = parse_fields(kind, given)
     if "prefix" not in fields and len(name) >= MAX_LENGTH:
         message = f"{name!r} is too long to make a prefix of: the limit is {MAX_LENGTH} characters."
-        raise invalid(message, f"Add --prefix {name[: MAX_LENGTH - 1]}_")
+        raise invalid(message, f"Add --prefix {prefix_for(name)}")
     blank = kind(name=name, prefix=Prefix(str(fields.get("prefix", f"{name}_"))).text)
     return read_spec({**fields, **blank.as_json()}).completed(fields)
 

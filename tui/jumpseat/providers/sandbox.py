@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from jumpseat.errors import JumpseatError
 from jumpseat.lazy import preload
 from jumpseat.paths import Paths
-from jumpseat.prefix import MAX_LENGTH
+from jumpseat.prefix import prefix_for
 from jumpseat.protocol.records import Mount
 from jumpseat.providers import briefing
 from jumpseat.providers.base import (
@@ -113,7 +113,7 @@ class SandboxSpec(IsolatedSpec, frozen=True, kw_only=True, tag="sandbox"):
     def with_own_files(self, name: str) -> Self:
         check_name(name)
         mounts = tuple(mount if mount.read_only else replace(mount, is_copy=True) for mount in self.mounts)
-        return replace(self, name=name, prefix=f"{name[: MAX_LENGTH - 1]}_", mounts=mounts, hostname=None)
+        return replace(self, name=name, prefix=prefix_for(name), mounts=mounts, hostname=None)
 
     def writable(self, folder: Path) -> dict[str, str]:
         """The real folder of its home and of each writable mount, by the path that it shows."""
