@@ -88,7 +88,9 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         if not self.path.exists():  # Closing any descriptor of the file would drop this process's locks.
             self.path.touch(mode=0o600)
-        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         try:
             connection.executescript(_TUNING)
             version = connection.execute("PRAGMA user_version").fetchone()[0]
