@@ -77,7 +77,7 @@ def test_the_demo_works_on_two_prefixes_invites_a_takeover_and_leaves_nothing(in
     need("chromium")
     env = cli.env | {"TMPDIR": str(tmp_path)}
     with Tmux([installed, "demo", "--pause", "0"], cols=160, rows=50, env=env, cwd=tmp_path) as tui:
-        tui.see("build_compute_edit")
+        tui.see("./prices.py: ")
         tui.see("1 call waits for you")
         tui.press("a")
         tui.see("This cannot be undone")

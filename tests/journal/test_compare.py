@@ -153,7 +153,7 @@ async def test_the_tui_names_finds_and_sets_two_side_by_side(paths):
         await seat.press("n")
         await seat.see("only in the second")
         await seat.press("2")
-        await seat.see("REPLAY", "after dev_compute_exec extra")
+        await seat.see("REPLAY", "after dev exec extra")
 
 
 async def test_a_replays_search_marks_its_hits_and_counts_them(paths):

@@ -23,7 +23,7 @@ def test_a_rebound_hand_back_key_and_the_bell_work_without_colour(local_spec, cl
         tmux.type(f"cat {handed_back}; read -sp Password:\r\x07")
         tmux.gone("YOU HAVE CONTROL")
         handed_back.write_text("")
-        tmux.see("needs input")
+        tmux.see("input?")
         until(lambda: tmux.value("window_bell_flag") == "1")
         tmux.press("C-p")
         tmux.see("Take this computer")

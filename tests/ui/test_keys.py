@@ -57,10 +57,12 @@ def test_a_mistake_names_the_nearest_valid_word(keys, hint):
 
 
 async def test_settings_rebind_and_unbind_keys(paths):
-    paths.settings.write_text('[keys]\n"view.wall" = "k"\n"app.quit" = ""\n"view.zoon" = "Z"\n')
+    paths.settings.write_text(
+        '[keys]\n"view.wall" = "k"\n"app.quit" = ""\n"takeover.take" = "f5"\n"view.zoon" = "Z"\n'
+    )
     async with seated(paths, busy_day()) as seat:
         await seat.told(f"{paths.settings}, under [keys]: There is no action named 'view.zoon'.")
-        await seat.see("k wall")
+        await seat.see("f5 take over")
         await seat.press("w", "q")
         await seat.press("J")
         await seat.see("Computers", "▸build")

@@ -116,7 +116,7 @@ async def test_a_replay_finds_text_in_diffs_and_restores_and_forks_from_the_call
         await seat.type("1 + RET")
         await seat.see("1 hit", "box app.py")
         await seat.press("enter")
-        await seat.see("after compute_exec cd /project && sed -i 's/return")
+        await seat.see(" exec cd /project && sed -i 's/return")
         await seat.press("Y")
         await seat.see("Fork box", f"{day.tweak} (cd")
         await seat.press("enter")

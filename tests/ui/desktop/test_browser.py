@@ -77,7 +77,7 @@ def test_in_a_replay_in_tmux_the_tunnel_is_that_of_whoever_attached_last(paths):
         tmux.press("e")
         tmux.see("exit 1")
         tmux.press("e")
-        tmux.see("after desk_computer_click")
+        tmux.see("after desk click")
         tmux.type("\x1b[<0;70;10M\x1b[<0;70;10m")  # A click gives the desktop the keys.
         tmux.press("o")
         tmux.see("@192.0.2.9")

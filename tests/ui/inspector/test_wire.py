@@ -25,11 +25,12 @@ async def test_a_failure_shows_its_traceback_and_cause_live_and_in_replay(talk, 
     failure = {"content": [{"type": "text", "text": talkative.TRACEBACK}], "isError": True}
     async with seated(hub.paths, size=SIZE, computer="talk") as seat:
         await agent.call("t_say", result=failure, stderr="[b]disk[/b] full\n")
-        screen = await seat.see("From the server", "stderr [b]disk[/b] full", "The agent read")
+        screen = await seat.see("From the server", "stderr [b]disk[/b] full", "Arguments")
+        assert screen.index("ledger[name]") < screen.index("From the server") < screen.index("Arguments")
         assert "ledger[name]" in rows(screen) and "desktop" not in screen
     await hub.bus.journal.flush()
     async with seated(hub.paths, size=SIZE, screen=lambda: ReplayScreen(hub.bus.journal.folder)) as seat:
-        await seat.see("t_say")
+        await seat.see("talk ", " say ")
         await seat.press("e")
         await seat.see("From the server", "stderr [b]disk[/b] full")
 

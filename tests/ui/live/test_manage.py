@@ -18,7 +18,7 @@ from support.waiting import eventually
 
 async def test_the_first_run_says_how_to_connect_and_offers_the_demo(hub):
     async with seated(hub.paths, size=(80, 24)) as seat:
-        await seat.see("No agent is connected", "mcp-config claude", "stopped")
+        await seat.see("No agent is connected", "launch claude", "mcp-config", "stopped")
         await seat.click("runs the demo")
         assert await eventually(lambda: seat.app.return_value) == "demo"
 
@@ -179,5 +179,7 @@ async def test_a_runaway_computer_does_not_read_idle(paths):
         scene.computer(name)
         scene.play(UsageMeasured(name, usage))
     async with seated(paths, scene, size=(80, 24)) as seat:
+        await seat.see("wild     busy", "calm     idle", "3M 0%")
+        await seat.pilot.resize_terminal(120, 36)
         screen = await seat.see("▲ busy", "○ idle", "mem  cpu proc")
         assert re.search(r"calm +3M +0% +1\b", screen) and re.search(r"wild +1.2G 198% +340", screen)

@@ -60,6 +60,7 @@ async def test_a_private_takeover_offers_to_clear_the_screen(hub, agent, shell, 
         await eventually(lambda: not hub.state.takeovers)
         assert "note: in" in (await agent.notices())[0]
         assert ("pw9" in await transcript(agent, shell)) is kept
+        await seat.see("enter details")
 
 
 async def test_keeping_control_goes_back_to_typing(hub, shell, configure):

@@ -44,7 +44,7 @@ async def test_the_first_error_is_found_first_even_if_it_is_the_first_call(paths
         tmux.see("2 calls · 2 errors")
         for reason in ("It was killed after 1 s.", "It was lost."):
             tmux.press("e")
-            tmux.see(f"after box_compute_exec {reason}")
+            tmux.see(f"after box exec {reason}")
 
 
 async def test_finding_words_turns_to_the_desktop_as_they_appeared(paths):
@@ -72,14 +72,14 @@ def test_a_person_finds_what_went_wrong(old, paths):
         tmux.press("e")
         tmux.see("exit 1: cat: Makefile: No such file")
         tmux.press("e")
-        tmux.see("after desk_computer_click (900, 10) is off the screen")
+        tmux.see("after desk click (900, 10) is off the screen")
         tmux.press("e")
         tmux.see("The recording ends")
         tmux.press("Home", ".", ".")
-        tmux.see("after build_compute_shell sh-1 write")
+        tmux.see("after build shell sh-1 write")
         tmux.see("│error: no rule for 目标")
         tmux.press("x")
-        tmux.see("before build_compute_shell")
+        tmux.see("before build shell")
         tmux.gone("│error: no rule")
         tmux.press("x", "m", "m")
         tmux.see("NOT RECORDED: private takeover")
@@ -89,7 +89,7 @@ def test_a_person_finds_what_went_wrong(old, paths):
         tmux.see("line 391: 1 of 1")
         tmux.see("│line 391")
         click(tmux, "✗", "desk")
-        tmux.see("after desk_computer_click (900, 10) is off the screen")
+        tmux.see("after desk click (900, 10) is off the screen")
         click(tmux, "▶", "build", past=3)
         tmux.see("A PERSON HAS CONTROL of build")
         tmux.see("20×5")
@@ -121,7 +121,7 @@ async def test_a_long_session_shows_its_start_at_once_and_every_error_on_a_small
     with Tmux([JUMPSEAT, "replay", "latest"], cols=80, rows=24) as tmux:
         tmux.see("REPLAY")
         tmux.press("e")
-        tmux.see("after pc8_compute_exec [b]late")
+        tmux.see("after pc8 exec [b]late")
         tmux.press("Home", "Right")
         tmux.see("≈")
         until(lambda: re.search(r"\n \+7 .*✗", tmux.screen()), tmux.screen)

@@ -60,11 +60,11 @@ async def test_the_view_follows_agents_until_the_person_chooses(paths):
 async def test_the_log_is_filtered_and_scoped(paths):
     async with seated(paths, busy_day()) as seat:
         await seat.press("/", *"failed", "enter")
-        assert "compute_edit" not in await seat.see("1 of 6", "uptime")
+        assert " edit " not in await seat.see("1 of 6", "uptime")
         await seat.press("c")
         await seat.see("No call matches")
         await seat.press("escape")
-        assert "uptime" not in await seat.see("5 of 6", "compute_edit")
+        assert "uptime" not in await seat.see("5 of 6", " edit ")
 
 
 async def test_the_log_shows_new_calls_unless_the_person_has_moved(paths):
@@ -117,7 +117,7 @@ async def test_panes_zoom_resize_and_adapt(paths):
         await seat.pilot.resize_terminal(50, 16)
         await seat.gone("Computers")
         await eventually(lambda: workspace.focused_section in ("tabs", "calls"))
-        await seat.see("sh-2 bash", "desk_…edit", "? help")
+        await seat.see("sh-2 bash", "desk   edit", "? help")
         await seat.pilot.resize_terminal(8, 3)
         await seat.press("w", "w", "z", "enter")
         seat.raise_failure()
@@ -187,7 +187,7 @@ async def test_without_controls_it_only_shows_and_copes_with_a_seek(paths):
         for listener in scene.listeners:
             listener(None, None)
         assert "HELD" not in await seat.see("desk  call")
-        assert re.search(r"▸[\d:]+ ✓ .*read_file", seat.text()), "the log's cursor stays"
+        assert re.search(r"▸[\d:]+ ✓ .*desk +read ", seat.text()), "the log's cursor stays"
 
 
 async def test_a_call_for_a_person_leaves_the_desktop_in_view(paths):
@@ -204,7 +204,7 @@ async def test_a_command_that_failed_shows_its_status_and_counts_as_failed(paths
     scene.play(ev.CallFinished(id, "ok", 8.0, exit_code=2))
     async with seated(paths, scene) as seat:
         await seat.press("slash", *"failed")
-        await seat.see("2 of 7", "! claude desk_compute_exec", "exit 2")
+        await seat.see("2 of 7", "! claude desk   exec    make", "exit 2")
 
 
 async def test_choosing_a_failed_call_shows_it_in_place_of_the_shell(paths):

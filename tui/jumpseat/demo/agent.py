@@ -20,7 +20,7 @@ from jumpseat.protocol.requests import Announce, ReloadSettings
 from jumpseat.version import VERSION
 
 _PATIENCE_MS = 60_000
-_COLUMNS = 53  # what an 80-column terminal has room for
+_COLUMNS = 60  # what an 80-column terminal has room for
 
 
 class Script:
@@ -40,6 +40,7 @@ class Script:
             path=f"{self._folder}/prices.py",
             old_string="subtotal * discount_percent / 100",
             new_string="subtotal * (100 - discount_percent) / 100",
+            why="It returns the discount, not the price after it.",
         )
         await self._type("build", shell, "python3 test_prices.py\n", r"(PASS.*\n){3}")
         await self._call("build_compute_exec", command="wc -l *.py", workdir=self._folder)
@@ -66,7 +67,8 @@ class Script:
             return shell
         await self._call("desk_compute_computer", action="read")
         await self._call("desk_compute_computer", action="fill", label="Reference", text="MARCH-204")
-        await self._call("desk_compute_computer", action="click", label="Mark as paid")
+        why = "The items add up to the total."
+        await self._call("desk_compute_computer", action="click", label="Mark as paid", why=why)
         if await self._confirm(is_watched):
             await self._call("desk_compute_computer", action="wait", text="paid, with thanks")
         return shell
@@ -77,7 +79,8 @@ class Script:
         settings_file.set_value(paths, rule, "ask" if is_watched else "allow")
         self._person.request(ReloadSettings())
         try:
-            result = await self._call("desk_compute_computer", action="click", label="OK")
+            why = "It is due on 9 March."
+            result = await self._call("desk_compute_computer", action="click", label="OK", why=why)
             while operation := result.get("operation_id"):
                 result = await self._call("desk_compute_exec", operation_id=operation)
         except JumpseatError as error:
@@ -87,6 +90,12 @@ class Script:
             settings_file.set_value(paths, rule, "allow")
             self._person.request(ReloadSettings())
         return True
+
+    async def make_a_mistake(self) -> None:
+        why = "These scripts look like leftovers."
+        await self._call("build_compute_exec", command="rm *prices.py", workdir=self._folder, why=why)
+        self._announce("That was a mistake. Press u to undo it.")
+        await asyncio.sleep(3 * self._pause)
 
     async def invite(self, shell: str) -> None:
         await self._call("desk_compute_shell", op="write", session_id=shell, chars="\x03")
@@ -144,6 +153,7 @@ async def perform(pause: float, folder: str, invite: bool) -> bool:
             try:
                 await script.fix_a_bug()
                 shell = await script.pay_an_invoice(is_watched=invite)
+                await script.make_a_mistake()
                 if invite:
                     await script.invite(shell)
             except JumpseatError as error:

@@ -25,6 +25,7 @@ _CONDITIONS = {
     "needs input": ("!", "bold $warning"),
     "offline": ("✗", "$error"),
     "working": ("●", "$success"),
+    "in a call": ("●", "$success"),
     "busy": ("▲", "$warning"),
     "starting": ("…", "$primary"),
     "idle": ("○", "$text-muted"),
@@ -32,6 +33,14 @@ _CONDITIONS = {
     "taken over": ("▶", "bold $accent"),
     "private": ("▶", "bold $error"),
     "paused": ("■", "bold $accent"),
+}
+_IN_A_WORD = {
+    "held call": "held",
+    "asks you": "asks",
+    "needs input": "input?",
+    "in a call": "in call",
+    "starting": "starts",
+    "taken over": "taken",
 }
 
 # Jumpseat vouches for nothing in a conversation, so none of that has a tick.
@@ -61,11 +70,16 @@ def reason_of(entry: LogEntry) -> str:
     return message if message and code.isidentifier() else entry.error or ""
 
 
-def conditions(state: State, now: float) -> dict[str, str]:
-    """Each computer's state in a word or two."""
-    return {
-        name: _condition(state, name, word) for name, word in state.attentions(state.computers, now).items()
-    }
+def conditions(state: State, now: float, *, is_paused: bool = False) -> dict[str, str]:
+    """Each computer's state in a word or two. In a paused replay, nothing is said to be working."""
+    attentions = state.attentions(state.computers, now)
+    found = {name: _condition(state, name, word) for name, word in attentions.items()}
+    if is_paused:
+        called = {entry.computer for entry in state.in_flight.values()}
+        called |= {run.computer for run in state.runs.values() if run.status == "running"}
+        working = [name for name, word in found.items() if word == "working"]
+        found |= {name: "in a call" if name in called else "idle" for name in working}
+    return found
 
 
 def _condition(state: State, computer: str, word: str) -> str:
@@ -85,6 +99,10 @@ def _condition(state: State, computer: str, word: str) -> str:
 def signed(condition: str) -> Content:
     sign, style = _CONDITIONS[condition]
     return Content.styled(f"{sign} {condition}", style)
+
+
+def in_a_word(condition: str) -> Content:
+    return Content.styled(_IN_A_WORD.get(condition, condition), _CONDITIONS[condition][1])
 
 
 def clock(moment: float) -> str:

@@ -15,6 +15,7 @@ from textual.content import Content
 from jumpseat.protocol.blocks import is_plain_text, spells_out, texts_of
 from jumpseat.protocol.endings import ending_words
 from jumpseat.protocol.entries import WORDS
+from jumpseat.protocol.failures import went_wrong
 from jumpseat.protocol.records import UNFINISHED, CallDetail, ChangeSet, Json, Mark, PageEffect
 from jumpseat.text import human_count, human_duration, one_line, printable, without_colours
 from jumpseat.ui.calls.server_lines import server_lines
@@ -31,6 +32,8 @@ _EFFECTS = {
     "Failed requests": ("failed_request",),
     "In the browser": ("navigation", "dialog", "tab", "download"),
 }
+# What explains a failure comes first, and what the head has already summed up comes last.
+_FAILURES_ORDER = {"Command": -4, "Error": -3, "From the server": -2, "Errors": -1, "Arguments": 1}
 
 
 class CallPicture(NamedTuple):
@@ -63,10 +66,9 @@ def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Descripti
     if not has_own_diff and (shown := diffs.diffs(changes)):
         sections.append(("Diffs", shown))
     if detail.lines:
-        place = (
-            0 if detail.entry.error and not _is_long_error(detail) else len(sections)
-        )  # It may be the cause.
-        sections.insert(place, ("From the server", server_lines(detail.lines)))
+        sections.append(("From the server", server_lines(detail.lines)))
+    if went_wrong(detail.entry):
+        sections.sort(key=lambda section: _FAILURES_ORDER.get(section[0], 0))
     body = Content("\n\n").join(titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
     head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])
@@ -260,8 +262,10 @@ def _rest(detail: CallDetail, described: bool) -> Iterator[tuple[str, Content]]:
     """The text blocks that no section has shown: a forwarded tool's answer, and notices."""
     texts = _texts(detail)
     if detail.result and detail.result.is_error:
-        if texts and texts[0] != detail.entry.error:
-            yield "The agent read", code(texts[0]).stylize("$error" if _is_long_error(detail) else "")
+        if _is_long_error(detail):
+            yield "Error", code(texts[0]).stylize("$error")
+        elif texts and texts[0] != detail.entry.error:
+            yield "The agent read", code(texts[0])
     elif texts and not described:
         yield "Result", code(texts[0])
     elif (

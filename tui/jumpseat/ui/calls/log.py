@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from jumpseat.protocol.entries import AWAY, WORDS
 from jumpseat.protocol.records import UNFINISHED, LogEntry
 from jumpseat.protocol.source import Source
 from jumpseat.text import human_duration, one_line
+from jumpseat.ui.calls.columns import Columns
 from jumpseat.ui.calls.index import LogIndex
 from jumpseat.ui.keys import bind, shortcut
 from jumpseat.ui.marks import clock, fit, reason_of, sign_of
@@ -41,7 +41,7 @@ class CallLog(Rows):
         self.source = source
         self.index = LogIndex()
         self.pinned: str | None = None
-        self._columns = (0, 0, 0)
+        self._columns = Columns()
         self._settled_at = 0
         self._looks: Hashable = None
         self._opened_newest: str | None = None
@@ -52,10 +52,9 @@ class CallLog(Rows):
 
     @property
     def failure(self) -> LogEntry | None:
-        """The call under the cursor, if it is an agent's that failed or was refused."""
+        """The call under the cursor, if it failed or was refused."""
         entry = self.entry
-        called = entry is not None and entry.kind == "call" and entry.role == "agent"
-        return entry if entry and called and entry.outcome in ("error", "refused") else None
+        return entry if entry and entry.kind == "call" and entry.outcome in ("error", "refused") else None
 
     def sync(self) -> None:
         """Catches up with the index."""
@@ -66,7 +65,7 @@ class CallLog(Rows):
         looks = (state.session, state.seq, listed, self.pinned, now if self._replaying else seconds)
         if looks == self._looks:
             return
-        self._looks = looks
+        self._looks, self._columns = looks, self._columns.with_room_for(state)
         # Scrolling away with the wheel leaves the cursor behind, as it does in a terminal.
         if self.pinned is None and self.scroll_offset.y < min(self._settled_at, self.max_scroll_y):
             self.pinned = self.entry.id if self.entry else None
@@ -169,8 +168,7 @@ class CallLog(Rows):
         return line
 
     def _words(self, entry: LogEntry, room: int, width: int) -> Content:
-        """They start where a call's tool does."""
-        who = self._who(entry, self._widths(len(one_line(entry.actor, 24)), 0, width)[0])
+        who = self._columns.speaker(entry, width)
         used = f" {entry.tokens.words} " if entry.tokens else ""
         if entry.message_kind == "prompt":
             words = Content.styled(one_line(entry.summary, width), "bold")
@@ -180,7 +178,7 @@ class CallLog(Rows):
 
     def _deed(self, entry: LogEntry, room: int, width: int) -> Content:
         style = sign_of(entry)[1]
-        who = Content() if entry.kind == "notice" and not entry.computer else self._who_and_what(entry, width)
+        who = Content() if entry.kind == "notice" and not entry.computer else self._columns.doer(entry, width)
         ending = _ending(entry, self.source.now())
         changed = f" {entry.changed.words} " if entry.changed else ""
         room -= who.cell_length + len(ending) + len(changed)
@@ -196,37 +194,6 @@ class CallLog(Rows):
         return Content.assemble(
             who, fit(summary, room), (changed, "$accent"), (ending, "$text-muted" if plain else style)
         )
-
-    def _who(self, entry: LogEntry, width: int) -> Content:
-        name = fit(one_line(entry.actor, 24), width, "$accent" if entry.role == "person" else "$text-muted")
-        return name + " " if width else Content()
-
-    def _who_and_what(self, entry: LogEntry, width: int) -> Content:
-        where, tool = self._where(entry), one_line(entry.tool, 64)
-        actor_width, tool_width = self._widths(len(one_line(entry.actor, 24)), len(where + tool), width)
-        if len(where + tool) > tool_width:  # what sets it apart is at its two ends
-            tool = re.sub("computer?_", "…", tool, count=1)
-        what = fit(Content.assemble((where, "$text-muted"), (tool, "$primary")), tool_width)
-        return Content.assemble(self._who(entry, actor_width), what, " ")
-
-    def _where(self, entry: LogEntry) -> str:
-        """A prefixed name says where a call went; any other needs the computer beside it."""
-        if entry.kind == "message":
-            return "own " if entry.message_kind == "tool_use" else ""
-        info = self.source.state.computers.get(entry.computer or "")
-        is_named = info is not None and info.prefix and entry.tool.startswith(info.prefix)
-        if is_named or not entry.computer or entry.computer == entry.actor:
-            return ""
-        return f"{one_line(entry.computer, 24)} "
-
-    def _widths(self, actor: int, tool: int, width: int) -> tuple[int, int]:
-        """Columns grow to the longest that has been drawn, so that they do not jump while scrolling."""
-        was = self._columns if self._columns[2] == width else (0, 0, width)
-        actor = max(was[0], min(actor, width // 11)) if width >= 60 else 0
-        self._columns = (actor, max(was[1], min(tool, width * 3 // 10, 44)), width)
-        if self._columns != was:
-            self.call_later(self.refresh)
-        return self._columns[:2]
 
 
 def _ending(entry: LogEntry, now: float) -> str:

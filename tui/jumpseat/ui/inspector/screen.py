@@ -18,7 +18,7 @@ from jumpseat.protocol import requests as rq
 from jumpseat.protocol.attached import GetTrace
 from jumpseat.protocol.inspect import Guess, GuessTool, Inspect, Inspection, Scope, ToolInfo
 from jumpseat.protocol.source import Controls, Source
-from jumpseat.text import counted, one_line
+from jumpseat.text import counted, human_size, one_line
 from jumpseat.ui.base_app import app_of
 from jumpseat.ui.dialogs import Prompt
 from jumpseat.ui.heading import Heading
@@ -337,9 +337,12 @@ class InspectorScreen(Screen[None]):
 
 
 def _headline(inspection: Inspection, prefixed: bool) -> tuple[Content, Content]:
-    listed = sum(tool.placement == "direct" and tool.access != "deny" for tool in inspection.tools)
-    command = "mcp --prefixed" if prefixed else "mcp"
-    left = Content(f"{command} lists {listed}, in {inspection.list_bytes:,} bytes")
+    served = [tool.placement for tool in inspection.tools if tool.access != "deny"]
+    listed = served.count("direct")
+    size = f"{counted(listed, 'tool')} ({human_size(inspection.list_bytes)})"
+    left = Content(f"with --prefixed, agents get {size}" if prefixed else f"agents get {size}")
+    if len(served) > listed:
+        left += Content.styled(f" + {len(served) - listed:,} by toolbox", "$text-muted")
     if cut := pages.menu_cut(inspection):
         left += Content.styled(f"  {cut}", "$warning")
     if not inspection.findings:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual import events
 from textual.app import ComposeResult
 
-from jumpseat.protocol.records import Ask
+from jumpseat.protocol.records import Ask, ComputerInfo
 from jumpseat.ui.dialogs import Dialog, Field
 from jumpseat.ui.keys import bind, keys_of
 
@@ -25,12 +25,15 @@ class HandBackDialog(Dialog[HandBackChoice]):
             "dialog.cancel", "escape", "cancel", "keep control", "Close this and change nothing.", show=True
         ),
     ]
-    TEXT = "The agent reads your note with its next result."
 
-    def __init__(self, computer: str, ask: Ask | None) -> None:
+    def __init__(self, computer: ComputerInfo, ask: Ask | None) -> None:
         answers = f"\nThis answers {ask.actor}: {ask.reason}\n" if ask else ""
-        super().__init__(f"Hand back {computer}", f"{self.TEXT}\n{answers}")
+        super().__init__(f"Hand back {computer.name}", f"{self.explanation(computer)}\n{answers}")
         self._note = Field(placeholder="A note for the agent (optional)")
+
+    @staticmethod
+    def explanation(computer: ComputerInfo) -> str:
+        return "The agent reads your note with its next result."
 
     def body(self) -> ComposeResult:
         yield from super().body()
@@ -56,7 +59,11 @@ class PrivateHandBackDialog(HandBackDialog):
         ),
         bind("hand_back.keep", "ctrl+s", "done(True)", "keep the screen", "Hand back as it is.", first=True),
     ]
-    TEXT = (
-        "Once you hand back, the agent can read what is still on the screen, and it is recorded. "
-        "Clear the shells first? The desktop is left as it is."
-    )
+
+    @staticmethod
+    def explanation(computer: ComputerInfo) -> str:
+        return (
+            "Once you hand back, the agent can read what is still on the screen, and it is recorded."
+            + " Clear the shells first?" * ("shell" in computer.capabilities)
+            + " The desktop's windows are left as they are." * (computer.desktop in ("live", "images"))
+        )

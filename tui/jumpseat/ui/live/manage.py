@@ -64,10 +64,11 @@ class Manage:
             self.workspace.notify(warning, title=spec.name, severity="warning", timeout=30)
 
     async def change_computer(self, name: str, action: rq.ComputerAction) -> None:
-        has_home = "home" in self.workspace.source.state.computers[name].capabilities
-        erases = has_home and action in ("reset", "remove")
+        capabilities = self.workspace.source.state.computers[name].capabilities
+        erases = "home" in capabilities and action in ("reset", "remove")
+        ends = "Its shells end" if "shell" in capabilities else "Its connection ends"
         files = ", and all files in its home are erased." if erases else ". No file is touched."
-        if action == "refresh" or await self._agreed(action, name, f"Its shells end{files}"):
+        if action == "refresh" or await self._agreed(action, name, ends + files):
             await self.controls.request(rq.ChangeComputer(name, action))
             self.workspace.notify(f"{name} {_DONE[action]}.", timeout=3)
 

@@ -54,7 +54,7 @@ class LiveScreen(ScreenWithChanges):
         bind("takeover.pause_all", "p", "pause_all", "pause all", "Hold every computer, or resume them all."),
         bind("attention.next", "n", "next", "next", "Go to the next thing that needs you."),
         bind("shell.type", "enter", "type", "type", "Type in this shell of your own.", show=True),
-        bind("shell.open", "s", "open_shell", "shell", "Open a shell of your own here.", show=True),
+        bind("shell.open", "s", "open_shell", "shell", "Open a shell of your own here."),
         bind(
             "shell.close", "ctrl+w", "close_shell", "close shell", "End this shell, or forget an ended one."
         ),
@@ -79,7 +79,7 @@ class LiveScreen(ScreenWithChanges):
         bind(
             "computer.remove", "ctrl+d", "change('remove')", "remove", "Remove this computer, after asking."
         ),
-        bind("app.inspect", "i", "inspect", "inspect", "See and try tools, or a failed call.", show=True),
+        bind("app.inspect", "i", "inspect", "inspect", "See and try tools, or a failed call."),
         bind("session.replay", "r", "replay", "replay", "Rewind this session while it goes on.", show=True),
         bind("session.catch_up", "L", "catch_up", "catch up", "See what happened while you were away."),
         bind("session.list", "R", "sessions", "sessions", "Choose a recorded session to replay."),

@@ -197,7 +197,7 @@ class TakeoverFlow:
         if takeover.private or with_note or app.settings.ask_for_note:
             ask = self.state.asks.get(self._taken_for.get(takeover.computer, ""))
             dialog = PrivateHandBackDialog if takeover.private else HandBackDialog
-            choice = await app.push_screen_wait(dialog(takeover.computer, ask))
+            choice = await app.push_screen_wait(dialog(self.state.computers[takeover.computer], ask))
         if choice is None:
             if tab is not None and self._typable(tab):
                 await self.type_in(takeover.computer, tab)
@@ -206,6 +206,8 @@ class TakeoverFlow:
         await self.controls.request(release)
         self.workspace.selection.following |= self._followed
         self._followed = False
+        if self.workspace.log_panel.display:  # so that the keys are those of the first screen again
+            self.workspace.screen.set_focus(self.workspace.log_panel.calls)
         self._taken_for.pop(takeover.computer, None)
         key = key_label(app, "takeover.note")
         more = "" if choice.note else f" {key} leaves the agent a note."

@@ -1,4 +1,4 @@
-"""Which session a replay shows, and how much in it went wrong."""
+"""When a replayed session began, and how much in it went wrong."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from textual.content import Content
 from jumpseat.journal.recording import Recording
 from jumpseat.protocol.failures import FAILED
 from jumpseat.protocol.records import Tokens
-from jumpseat.text import counted, one_line
+from jumpseat.text import counted
 
 
 def day(moment: float) -> str:
@@ -36,5 +36,4 @@ def facts(recording: Recording) -> Content:
         parts.append(Content.styled(counted(len(recording.nonzero), "failed command"), "$warning"))
     if recording.tokens:
         parts.append(Content(f"tokens {sum((used for _, used in recording.tokens), Tokens()).words}"))
-    parts.append(Content.styled(one_line(recording.name), "$text-muted"))
     return Content.styled(" · ", "$text-muted").join(parts)

@@ -19,11 +19,13 @@ from textual.widgets import Input
 from textual.worker import Worker
 
 from jumpseat.errors import JumpseatError
+from jumpseat.journal import names
 from jumpseat.journal.recording import Moment
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
 from jumpseat.text import counted, one_line, printable
 from jumpseat.ui.base_app import app_of
+from jumpseat.ui.calls.columns import tool_word
 from jumpseat.ui.calls.log import CallSelected
 from jumpseat.ui.changes.actions import ScreenWithChanges
 from jumpseat.ui.changes.rewinder import Rewinder
@@ -86,7 +88,7 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
         self._entry: str | None = None  # the entry of the log that the moment was chosen by
         self._before = False
         self._search: Search | None = None
-        self._facts = Content()
+        self._session = self._facts = Content()
         self._cause = ""  # what the selected call's command last said, if it failed
         self._told = 0
         self._seeking: Worker[None] | None = None
@@ -132,7 +134,8 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
             await source.read_rest(progress)
         for notice in self._imported:
             source.recording.note(notice)
-        self._facts = facts(source.recording)
+        name = await asyncio.to_thread(names.read, self._path) or source.recording.name
+        self._session, self._facts = Content.styled(one_line(name, 24), "bold"), facts(source.recording)
         self._opened = True
         source.on_transport(self._sync)
         self._sync()
@@ -153,6 +156,7 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
         # The timeline takes rows, and they come out of the log's share rather than the panes'.
         self.workspace.sizes.calls_share = 0.25 if self.source.recording.log else 0
         self.workspace.sizes.details_share = 0.42
+        self.workspace.is_paused = True
         self.workspace.tab_view.main.spare = self.workspace.tab_view.side.spare = SPARE_PANES
         self._waiting.display = False
         with self.app.batch_update():
@@ -191,8 +195,8 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
     def on_key(self, event: events.Key) -> None:
         """A key that comes while the session is being read takes effect once it is."""
         if not self._opened and not isinstance(self.focused, Input):
-            names = (binding.id for binding in self.BINDINGS if isinstance(binding, Binding))
-            if any(event.key in keys_of(self, name) for name in names if name and name != "replay.back"):
+            ids = (binding.id for binding in self.BINDINGS if isinstance(binding, Binding))
+            if any(event.key in keys_of(self, id) for id in ids if id and id != "replay.back"):
                 self._early_keys.append(event.key)
 
     def _opening(self) -> Moment:
@@ -256,7 +260,10 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
             self.notify(notices[self._told], severity="warning")
             self._told = len(notices)
             self.refresh_bindings()
-        self._heading.say(self._caption(), Content("  ").join(right))
+        self._heading.say(Content("  ").join([self._session, self._caption()]), Content("  ").join(right))
+        if self.workspace.is_paused == source.playing:
+            self.workspace.is_paused = not source.playing
+            self.workspace.redraw()
 
     def _caption(self) -> Content:
         recording, workspace = self.source.recording, self.workspace
@@ -265,7 +272,8 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
         entry = recording.log.get(self._entry or "")
         if entry is None or entry.kind not in ("call", "command"):
             return self._facts
-        name = one_line(entry.summary, 30) if entry.kind == "command" else one_line(entry.tool)
+        tool = one_line(f"{entry.computer or ''} {tool_word(entry)}".lstrip())
+        name = one_line(entry.summary, 30) if entry.kind == "command" else tool
         side = Content.assemble(("before " if self._before else "after ", "bold"), name, " ")
         if entry.error or entry.id in recording.nonzero:
             words = reason_of(entry) or f"exit {recording.nonzero[entry.id]}{self._cause}"

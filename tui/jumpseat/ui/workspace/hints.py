@@ -36,7 +36,7 @@ def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live
         cause = printable((info.cause or "")[:2000])
         return _lines((f"✗ {name} is offline", "bold $error"), cause, "", *(ways if live else ()))
     if not live:
-        return _lines((f"{name} has no shell at this moment.", "$text-muted"))
+        return _lines((f"{name} has nothing to show at this moment.", "$text-muted"))
     opens = shortcut(node, "shell.open", f"opens a shell of your own on {name}")
     has_shell = "shell" in info.capabilities
     shell = [opens] if has_shell else []
@@ -45,13 +45,14 @@ def nothing_to_show(node: DOMNode, state: State, info: ComputerInfo | None, live
         return _lines((f"{name} has no shell.", "bold"), (what, "$text-muted"), "", *shell)
     return _lines(
         ("No agent is connected yet.", "bold"),
-        "This prints the settings that connect one:",
-        (f"  {own_command()} mcp-config claude", "$primary"),
-        ("  (or codex, cursor, json)", "$text-muted"),
+        "To start one, run this in a project's folder:",
+        Content.assemble((f"  {own_command()} launch claude", "$primary"), ("  (or codex)", "$text-muted")),
+        "For the settings that connect any client:",
+        (f"  {own_command()} mcp-config --help", "$primary"),
         "",
         shortcut(node, "app.demo", "runs the demo, which needs no key"),
         *shell,
-        shortcut(node, "computer.add", "adds a computer: ssh, local or MCP"),
+        shortcut(node, "computer.add", "adds a sandbox, ssh host or MCP server"),
     )
 
 

@@ -17,6 +17,7 @@ READING_CALLS_SHARE, READING_LEAST_CALLS_HEIGHT = 0.12, 5
 READING_COLUMNS = 190
 READING_LIST_FROM_COLUMNS = 120
 LEAST_SHELL_COLUMNS = 60
+DESKTOP_IN_USE_SHARE = 0.7
 
 
 class Plan(NamedTuple):
@@ -46,7 +47,15 @@ class Layout:
     desktop_share: float = 0.5
     moved: set[Border] = field(default_factory=set)  # by a person, so they stay where they are
 
-    def plan(self, size: Size, natural_width: int, details: bool, reading: Reading | None = None) -> Plan:
+    def plan(
+        self,
+        size: Size,
+        natural_width: int,
+        details: bool,
+        reading: Reading | None = None,
+        *,
+        on_desktop: bool = False,
+    ) -> Plan:
         wide = size.width >= SIDE_BY_SIDE_FROM_COLUMNS
         sections: set[Section] = {"tabs", "calls"}
         if size.width >= LIST_FROM_COLUMNS and self._keeps_list(size, reading):
@@ -60,6 +69,8 @@ class Layout:
         if reading and not details and "calls" not in self.moved:
             height = min(height, max(READING_LEAST_CALLS_HEIGHT, round(size.height * READING_CALLS_SHARE)))
         desktop_share, desktop_alone = self.desktop_share, False
+        if on_desktop and "desktop" not in self.moved:
+            desktop_share = DESKTOP_IN_USE_SHARE
         if reading and "desktop" not in self.moved:
             room = size.width - (width if "computers" in sections else 0)
             desktop_alone = room < READING_COLUMNS + LEAST_SHELL_COLUMNS

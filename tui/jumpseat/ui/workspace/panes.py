@@ -30,8 +30,8 @@ class Panes(Widget):
 
     BINDINGS = [
         bind("view.back", "escape", "back", "back", "Leave the details, filter, zoom or wall.", show=True),
-        bind("view.wall", "w", "wall", "wall", "Show every computer at once, or one again.", show=True),
-        bind("view.zoom", "z", "zoom", "zoom", "Fill the screen with this pane, or undo that.", show=True),
+        bind("view.wall", "w", "wall", "wall", "Show every computer at once, or one again."),
+        bind("view.zoom", "z", "zoom", "zoom", "Fill the screen with this pane, or undo that."),
         bind("view.next_pane", "tab", "app.focus_next", "next pane", "Move to the next pane."),
         bind("view.previous_pane", "shift+tab", "app.focus_previous", "previous pane", "Move back a pane."),
         bind("view.border_up", "ctrl+up", "nudge(0, -1)", "taller log", "Move the log's border up."),
@@ -87,7 +87,9 @@ class Panes(Widget):
 
     def lay_out(self) -> Plan:
         details = self.details is not None
-        plan = self.sizes.plan(self.app.size, self.computers.natural_width, details, self._reading())
+        on_desktop = self.selection.tab is not None and self.selection.tab.kind == "desktop"
+        width = self.computers.natural_width
+        plan = self.sizes.plan(self.app.size, width, details, self._reading(), on_desktop=on_desktop)
         if (plan, self.wall is None) != self._applied:
             self._applied = (plan, self.wall is None)
             sections = frozenset() if self.wall else plan.sections

@@ -48,9 +48,9 @@ class Roster(Horizontal):
     def is_filtering(self) -> bool:
         return bool(self._field.value) or self._field.can_focus
 
-    def sync(self, state: State, now: float, selected: str | None) -> None:
+    def sync(self, state: State, now: float, selected: str | None, *, is_paused: bool) -> None:
         """The selected computer stays, even when its condition changes so that it no longer fits."""
-        every, words = conditions(state, now), words_of(self._field.value)
+        every, words = conditions(state, now, is_paused=is_paused), words_of(self._field.value)
         self.fitting = [
             name for name in every if not words or fits(_facts(state.computers[name], every[name]), words)
         ]

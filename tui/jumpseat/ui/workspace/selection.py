@@ -131,9 +131,8 @@ class Selection:
                 self._tabs[computer] = newest_tab(state, computer)
         elif subject.kind == "desktop" and has_picture(state, computer):
             self._tabs[computer] = Tab("desktop", computer)
-        elif not _is_alive(state, current):
-            newest = newest_tab(state, computer)
-            self._tabs[computer] = newest if _is_alive(state, newest) else Tab("call", computer)
+        elif not _holds_the_view(state, current):
+            self._tabs[computer] = Tab("call", computer)
 
     def examine(self, state: State, entry: LogEntry, *, leave: bool) -> None:
         """Turns to a call that the person chose. One that failed or changed a file says more than a shell."""
@@ -184,3 +183,10 @@ def _is_alive(state: State, tab: Tab | None) -> bool:
     if tab.kind == "run":
         return tab.id in state.runs
     return tab.id in state.shells and state.shells[tab.id].status == "alive"
+
+
+def _holds_the_view(state: State, tab: Tab | None) -> bool:
+    """Whether it matters more than a call that an agent makes meanwhile. A shell that just runs does not."""
+    if tab is None or not _is_alive(state, tab):
+        return False
+    return tab.kind == "run" or state.shells[tab.id].personal or bool(state.shells[tab.id].needs_input)

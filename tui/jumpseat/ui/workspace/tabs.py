@@ -44,42 +44,50 @@ def show_tab(
         pane.sync(source.state.run_messages.get(tab.id, ()))
 
 
-def tab_label(state: State, tab: Tab) -> str:
+def tab_label(state: State, tab: Tab, *, with_title: bool = True) -> str:
     if tab.kind in ("desktop", "call"):
         return tab.kind
     if tab.kind == "run":
         run = state.runs[tab.id]
-        return one_line(f"{run.id} {run.harness}{' ●' if run.status == 'running' else ''}", 30)
+        return one_line(f"{run.id} {run.harness * with_title}".strip(), 28) + " ●" * (run.status == "running")
     shell = state.shells[tab.id]
-    label = one_line(f"{shell.id} {shell.title}".strip(), 24)
+    label = one_line(f"{shell.id} {shell.title * with_title}".strip(), 24)
     if shell.needs_input:
         return f"{label} !"
     return label if shell.status == "alive" else f"{label} ✗"
 
 
 def tab_strip(state: State, tabs: list[Tab], current: Tab | None, width: int, chosen: bool = True) -> Content:
-    """As many tabs around the current one as fit. A click on one carries its `tab` in the style's meta."""
-    labels = [Content(f" {tab_label(state, tab)} ") for tab in tabs]
-    at = tabs.index(current) if current in tabs else 0
+    """The desktop, and as many tabs around the current one as fit. Each has its `tab` in its style's meta."""
+
+    def drawn(tab: Tab, text: str) -> Content:
+        style = "$text-muted" if tab != current else "bold reverse" if chosen else "bold"
+        return leading_to(tab, Content.styled(f" {text} ", style))
+
+    def leading_to(tab: Tab, text: Content) -> Content:
+        return text.stylize(Style.from_meta({"tab": tuple(tab)}))
+
+    def length(labels: list[Content]) -> int:
+        return sum(label.cell_length + 1 for label in labels)
+
+    desktop = [drawn(tab, tab.kind) for tab in tabs if tab.kind == "desktop"]
+    tabs, width = [tab for tab in tabs if tab.kind != "desktop"], width - length(desktop)
+    labels = [drawn(tab, tab_label(state, tab)) for tab in tabs]
+    if length(labels) > width:
+        labels = [drawn(tab, tab_label(state, tab, with_title=tab == current)) for tab in tabs]
+    at = tabs.index(current) if current in tabs else len(tabs) - 1
     start, end = 0, len(tabs)
-    while end - start > 1:
-        hidden_sides = (start > 0) + (end < len(tabs))
-        if sum(label.cell_length + 1 for label in labels[start:end]) + 4 * hidden_sides <= width:
-            break
+    while end - start > 1 and length(labels[start:end]) + 4 * ((start > 0) + (end < len(tabs))) > width:
         if at - start > end - 1 - at:
             start += 1
         else:
             end -= 1
-
-    def leading_to(index: int, text: Content) -> Content:
-        return text.stylize(Style.from_meta({"tab": tuple(tabs[index])}))
-
-    highlight = "bold reverse" if chosen else "bold"
-    styles = [highlight if tab == current else "$text-muted" for tab in tabs]
-    parts = [leading_to(index, labels[index].stylize(styles[index])) for index in range(start, end)]
-    before = [leading_to(start - 1, Content(f"‹{start}"))] if start else []
-    after = [leading_to(end, Content(f"{len(tabs) - end}›"))] if end < len(tabs) else []
-    return Content.styled("│", "$text-muted").join([*before, *parts, *after])
+    before = [leading_to(tabs[start - 1], Content(f"‹{start}"))] if start else []
+    after = [leading_to(tabs[end], Content(f"{len(tabs) - end}›"))] if end < len(tabs) else []
+    shown = labels[start:end]
+    if len(shown) == 1:
+        shown = [shown[0].truncate(max(width - length(before + after) - 1, 8), ellipsis=True)]
+    return Content.styled("│", "$text-muted").join([*before, *shown, *after, *desktop])
 
 
 class TabView(Widget):

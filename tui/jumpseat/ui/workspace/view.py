@@ -59,6 +59,7 @@ class Workspace(Panes):
     def __init__(self, source: Source, controls: Controls | None = None) -> None:
         super().__init__(source, controls)
         self.typing_in: Tab | None = None  # the tab that gets the person's keys
+        self.is_paused = False  # in a replay
         self._one_computer = False
         self._due = False
         self._storm_began = self._last_entry = 0.0
@@ -197,7 +198,7 @@ class Workspace(Panes):
         if not self.tab_view.main.is_attached:
             return
         self.selection.settle(self.source.state)
-        self.roster.sync(self.source.state, self.source.now(), self.computer)
+        self.roster.sync(self.source.state, self.source.now(), self.computer, is_paused=self.is_paused)
         self.computers.sync(self.roster.shown, self.computer)
         plan = self.lay_out()
         self.banner.sync(self.computer, self.selection.ask(self.source.state), self.typing_in is not None)

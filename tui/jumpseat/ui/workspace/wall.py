@@ -34,7 +34,7 @@ def grid_for(count: int, width: int, height: int) -> tuple[int, int]:
     return columns, max(SMALLEST_TILE[1], height // max(1, math.ceil(count / columns)))
 
 
-def _in_brief(call: LogEntry | None) -> Content:
+def _latest_call(call: LogEntry | None) -> Content:
     if call is None:
         return Content()
     sign, style = sign_of(call)
@@ -116,7 +116,7 @@ class Wall(Container, can_focus=True, can_focus_children=False, inherit_bindings
             if tab is None:
                 tile.say(Content.styled(one_line(state.computers[name].cause or "no shell"), "$text-muted"))
             elif tab.kind == "call":
-                tile.say(_in_brief(self.selection.latest_call(state, name, now)))
+                tile.say(_latest_call(self.selection.latest_call(state, name, now)))
             else:
                 show_tab(tile, self.source, tab, None, compact=True)
             chosen = name == self.selection.computer
