@@ -135,7 +135,7 @@ def test_a_python_repl(usual, tmp_path):
         ("\x1b[A\x01" + "7 * " + "\x1b[C" * 9 + "\x7f\r", "693"),
         ("print(*range(60), sep='\\n'); 1 / 0\r", "ZeroDivisionError"),
     ]
-    with Program([sys.executable, "-q"], tmp_path) as program:
+    with Program(["env", "PYTHON_BASIC_REPL=1", sys.executable, "-q"], tmp_path) as program:
         follow(usual, program, steps)
 
 

@@ -32,6 +32,8 @@ MAX_ENDED = 16  # kept on one computer, so that their last output can be read
 DEFAULT_SIZE = (120, 40)
 _BUSY_SECONDS = 0.05  # after a call, for the next one to come
 _ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+# From 3.13 on, Python's REPL indents each line itself, which spoils a block that comes with its indents.
+_AGENTS_ENVIRONMENT = _ENVIRONMENT | {"PYTHON_BASIC_REPL": "1"}
 
 
 class _Saved(Stored, frozen=True):
@@ -142,7 +144,8 @@ class Shells:
             target = await get_target()
             interactive = [target.shell, "-l"] if computer.has("login") else [target.shell]
             argv = [target.command_shell, "-c", command] if command else interactive
-            spawn = Spawn(argv, cwd=workdir, env=_ENVIRONMENT, pty=size, key=marks.token)
+            env = _ENVIRONMENT if personal else _AGENTS_ENVIRONMENT
+            spawn = Spawn(argv, cwd=workdir, env=env, pty=size, key=marks.token)
             process = await target.spawn(marks.added_to(spawn, command))
         finally:
             self._opening[computer.name] -= 1
