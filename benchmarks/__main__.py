@@ -10,9 +10,12 @@ import json
 import os
 import platform
 import re
+import signal
 import sys
 import traceback
 from pathlib import Path
+
+import pytest
 
 from benchmarks.harness import Missing, Report
 
@@ -40,7 +43,7 @@ def main() -> int:
             outcome = importlib.import_module(f"benchmarks.{name}").run(report)
             if inspect.iscoroutine(outcome):
                 asyncio.run(outcome)
-        except Missing as error:
+        except (Missing, pytest.skip.Exception) as error:  # The tests' helpers raise the second.
             report.unmeasured(name, str(error))
         except Exception:
             traceback.print_exc()
@@ -51,4 +54,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Unwinding ends what was started. asyncio would take a first ctrl+c only at the next await.
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     sys.exit(main())

@@ -45,6 +45,14 @@ def compiler_output(folder: Path) -> Iterator[str]:
         yield f"{line:>5} | \tint {magenta}{name}{end} = 0;\n      | \t    {magenta}^{'~' * len(name)}{end}\n"
 
 
+def passing_tests(folder: Path) -> Iterator[str]:
+    """Short lines, each with a green word and a dim time."""
+    rng = random.Random(4)
+    while True:
+        case = f"tests/test_{rng.randrange(40)}.py::case_{rng.randrange(1000)}"
+        yield f"\x1b[32mok\x1b[0m {case} \x1b[2m{rng.randrange(100)} ms\x1b[0m\n"
+
+
 def cjk(folder: Path) -> Iterator[str]:
     """Prose of 3,000 different characters, with some Latin words, in lines that often wrap."""
     rng = random.Random(3)
@@ -90,6 +98,7 @@ SCROLLING: dict[str, Source] = {
     "numbers": numbers,
     "coloured listing": coloured_listing,
     "compiler output": compiler_output,
+    "passing tests": passing_tests,
     "CJK": cjk,
 }
 REDRAWS: dict[str, Source] = {"vim redraws": vim, "htop redraws": htop}

@@ -27,6 +27,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PEERS = Path(os.environ.get("JUMPSEAT_PEERS", ROOT / ".peers"))
 JUMPSEAT = str(Path(sys.executable).with_name("jumpseat"))
 
+# Its input ends with the benchmark, however that ends. In a session of its own, no ctrl+c reaches it.
+_MIND_DAEMON = 'trap "" PIPE; "$0" daemon start >/dev/null; echo $?; read -r _; "$0" daemon stop >/dev/null'
 _COLUMNS = "{:<50} {:>11} {:>11} {:<20} {:>7}  {:<18} {}"
 
 
@@ -218,6 +220,8 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.env = {**os.environ, "JUMPSEAT_HOME": str(path), "LC_ALL": "C.UTF-8"}
+        self.env["HOME"] = str(path / "person")  # No one's shell start-up files are measured.
+        (path / "person").mkdir(exist_ok=True)
 
     def run(self, *words: str) -> str:
         """What a `jumpseat` command prints. A failure raises."""
@@ -241,8 +245,12 @@ def daemon(settings: str = "") -> Iterator[Home]:
     with scratch() as folder:
         (folder / "config.toml").write_text(settings)
         home = Home(folder)
-        home.run("daemon", "start")
-        try:
-            yield home
-        finally:
-            home.run("daemon", "stop")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        argv = ["sh", "-c", _MIND_DAEMON, JUMPSEAT]
+        with subprocess.Popen(argv, env=home.env, start_new_session=True, **pipes) as minder:
+            try:
+                if minder.stdout.readline() != b"0\n":
+                    raise RuntimeError("the daemon did not start")
+                yield home
+            finally:
+                minder.communicate()

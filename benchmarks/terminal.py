@@ -1,6 +1,7 @@
 """Floods of output: how fast they reach the screen beside tmux, and what goes on working meanwhile.
 
 Jumpseat records, and has a viewer that must see the final screen. tmux runs detached, so it draws nothing.
+Over ssh, both log in to the same sshd on loopback.
 """
 
 from __future__ import annotations
@@ -8,8 +9,9 @@ from __future__ import annotations
 import asyncio
 import statistics
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -21,6 +23,7 @@ from jumpseat.client.live import LiveSource
 from jumpseat.paths import Paths
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.screen import ScreenUpdate
+from support.sshd import Sshd
 from support.tmux import Tmux
 
 SIZE = 20_000_000
@@ -70,9 +73,9 @@ class Watched:
 
 
 @asynccontextmanager
-async def watched(live: LiveSource, command: str) -> AsyncIterator[Watched]:
-    """A shell on the computer "here" in which `command` has printed "ready"."""
-    info = await live.request(rq.OpenShell("here", COLS, ROWS))
+async def watched(live: LiveSource, command: str, computer: str = "here") -> AsyncIterator[Watched]:
+    """A shell in which `command` has printed "ready"."""
+    info = await live.request(rq.OpenShell(computer, COLS, ROWS))
     shell = Watched(live, info.id)
     try:
         shell.type(command + "\r")
@@ -85,50 +88,84 @@ async def watched(live: LiveSource, command: str) -> AsyncIterator[Watched]:
 
 async def run(report: Report) -> None:
     need("tmux")
-    with daemon('default_computer = "here"') as home:
+    with scratch() as folder, Sshd(folder) as sshd, daemon('default_computer = "here"') as home:
+        config = str(sshd.client_config(folder))
         home.run("computer", "add", "here", "--local")
+        home.run("computer", "add", "far", "--ssh", "box", "--ssh-config", config)
         live = LiveSource(Paths.find(home.path))
         await live.open()
         try:
-            for sources, goal in ((floods.SCROLLING, 1), (floods.REDRAWS, 0.2)):
-                for name in filter(report.wants, sources):
-                    await _race(report, live, name, sources[name], goal)
+            here, far = partial(_typed, live, "here"), partial(_typed, live, "far")
+            for name, source in floods.SCROLLING.items():
+                await _race(report, name, source, here, goal=1)
+            for name, source in floods.REDRAWS.items():
+                await _race(report, name, source, here, goal=0.6)
+            awaited = partial(_awaited, live, home)
+            await _race(report, "passing tests, with wait_for", floods.passing_tests, awaited, goal=1.5)
+            ssh = [need("ssh"), "-t", "-F", config, "box"]
+            for name, source in floods.SCROLLING.items():
+                await _race(report, f"{name}, over ssh", source, far, goal=1, through=ssh)
             if report.wants("yes"):
                 await _during_yes(report, home, live)
             if report.wants("ctrl+c"):
                 await _interrupt(report, live, "yes", "yes", 0.2)
+                await _interrupt(report, live, "yes over ssh", "yes", 0.2, computer="far")
                 # None of this can be skipped, so it is about the slowest output there is.
                 await _interrupt(report, live, "random bytes", r"tr -d '\033\016' </dev/urandom", None)
         finally:
             await live.close()
 
 
-async def _race(report: Report, live: LiveSource, name: str, source: floods.Source, goal: float) -> None:
+async def _race(
+    report: Report,
+    name: str,
+    source: floods.Source,
+    show: Callable[[Path], Awaitable[float]],
+    *,
+    goal: float,
+    through: Sequence[str] = (),
+) -> None:
+    """`show` times a script in Jumpseat, and tmux runs the same one `through` a command such as ssh."""
+    if not report.wants(name):
+        return
     with scratch() as folder:
         file = floods.write(source, folder, SIZE // 5 if report.quick else SIZE)
         megabytes = file.stat().st_size / 1e6
         script = folder / "show"
         script.write_text(_SCRIPT.format(file=file))
         rounds = [
-            (await _ours(live, script), _tmux(script, file.with_suffix(".sent")))
-            for _ in range(1 if report.quick else 3)
+            (await show(script), _tmux([*through, "sh", str(script)], file.with_suffix(".sent")))
+            for _ in range(report.rounds(5))
         ]
     ours, theirs = (megabytes / statistics.median(times) for times in zip(*rounds, strict=True))
-    report.compare(
-        f"cat of {megabytes:.0f} MB: {name}", ours, theirs, peer="tmux", unit="MB/s", at_least=goal
-    )
+    report.compare(f"{megabytes:.0f} MB: {name}", ours, theirs, peer="tmux", unit="MB/s", at_least=goal)
 
 
-async def _ours(live: LiveSource, script: Path) -> float:
-    async with watched(live, f"sh {script}") as shell:
+async def _typed(live: LiveSource, computer: str, script: Path) -> float:
+    async with watched(live, f"sh {script}", computer) as shell:
         start = time.perf_counter()
         shell.type("\r")
         await shell.see("all shown")
         return time.perf_counter() - start
 
 
-def _tmux(script: Path, sent: Path) -> float:
-    with Tmux(["sh", script], cols=COLS, rows=ROWS) as tmux:
+async def _awaited(live: LiveSource, home: Home, script: Path) -> float:
+    """An agent starts the script and waits for its last words, while a person watches."""
+    with home.mcp() as agent:
+        id = agent.call("compute_shell", op="open", command=f"sh {script}", wait_for="ready")["session_id"]
+        shell = Watched(live, id)
+        write = partial(agent.call, "compute_shell", op="write", session_id=id, chars="\n", wait_ms=300_000)
+        start = time.perf_counter()
+        assert (await asyncio.to_thread(write, wait_for="all shown"))["matched"]
+        await shell.see("all shown")
+        seconds = time.perf_counter() - start
+        shell.stop()
+        agent.call("compute_shell", op="kill", session_id=id)
+        return seconds
+
+
+def _tmux(command: list[str], sent: Path) -> float:
+    with Tmux(command, cols=COLS, rows=ROWS) as tmux:
         tmux.see("ready")
         sent.unlink(missing_ok=True)
         start = time.perf_counter()
@@ -169,9 +206,11 @@ async def _during_yes(report: Report, home: Home, live: LiveSource) -> None:
             await _memory(report, home)
 
 
-async def _interrupt(report: Report, live: LiveSource, name: str, command: str, goal: float | None) -> None:
+async def _interrupt(
+    report: Report, live: LiveSource, name: str, command: str, goal: float | None, computer: str = "here"
+) -> None:
     delays = []
-    async with watched(live, _PROMPT) as shell:
+    async with watched(live, _PROMPT, computer) as shell:
         for _ in range(report.rounds(15)):
             await shell.flood(command)
             start = time.perf_counter()
