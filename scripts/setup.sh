@@ -1,7 +1,7 @@
-# Shared by scripts/start and scripts/test, which set $root and $yes. It writes only to standard error and
-# reads standard input only from a terminal, so that `scripts/start mcp` can serve an agent.
+# Read by the other scripts, which set $root and $yes. It writes only to standard error and reads standard
+# input only from a terminal, so that `scripts/start mcp` can serve an agent.
 
-venv="$root/.venv"
+venv=${JUMPSEAT_VENV:-$root/.venv}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -38,8 +38,22 @@ install_packages() {
     fi
 }
 
+# install_test_packages [LIST]...: what `doctor` asks for, and on Debian what the tests and each LIST name.
+install_test_packages() {
+    missing=$("$venv/bin/jumpseat" doctor --packages </dev/null)
+    if command -v dpkg-query >/dev/null; then
+        for package in $(grep -hv '^#' "$root/tests/debian-packages.txt" "$@"); do
+            [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
+        done
+        command -v npm >/dev/null || missing="$missing npm"
+        command -v cargo >/dev/null || [ -x ~/.cargo/bin/rustup ] || missing="$missing cargo"
+    fi
+    # shellcheck disable=SC2086
+    [ -z "$missing" ] || install_packages $missing
+}
+
 make_venv() {
-    for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    for python in "${JUMPSEAT_PYTHON:-python3}" python3.15 python3.14 python3.13 python3.12 python3.11; do
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
         # Debian ships Python without the part that makes environments.
         "$python" -c 'import ensurepip' 2>/dev/null || install_packages "$python-venv"
@@ -50,22 +64,26 @@ make_venv() {
     exit 1
 }
 
-# install_project [EXTRA]: an editable install in .venv, repeated only when pyproject.toml changes.
+# install_project [EXTRA]: an editable install in .venv, repeated only when what it is made from changes.
+# With an EXTRA it is for working on Jumpseat, and takes the locked versions.
 install_project() {
     stamp="$venv/installed-${1:-app}"
-    wanted="$root $(cksum <"$root/pyproject.toml")"
+    lock=/dev/null
+    [ -z "${1:-}" ] || lock="$root/tests/locks/jumpseat.txt"
+    wanted="$root $(cat "$root/pyproject.toml" "$lock" | cksum)"
     [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && [ -x "$venv/bin/python" ] && return
     say "Installing Jumpseat in $venv. This happens once, and can take a minute."
     "$venv/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
     say "Fetching its dependencies..."
-    project="$root${1:+[$1]}"
+    set -- -q -c "$lock" -e "$root${1:+[$1]}"
     # uv is ten times as quick, but does not read pip's settings, so pip has the last word.
     {
-        "$venv/bin/python" -m pip install -q uv 2>/dev/null &&
-            "$venv/bin/uv" pip install -q --compile-bytecode --python "$venv/bin/python" -e "$project" ||
-            "$venv/bin/python" -m pip install -q -e "$project"
+        "$venv/bin/python" -m pip install -q -c "$lock" uv 2>/dev/null &&
+            "$venv/bin/uv" pip install --compile-bytecode --python "$venv/bin/python" -b "$lock" "$@" ||
+            "$venv/bin/python" -m pip install "$@"
     } </dev/null >&2
     # An editable install leaves this to the first start, which then seems slow.
     "$venv/bin/python" -m compileall -q "$root/tui" >&2 || true
+    printf '%s\n' "$root $(cksum <"$root/pyproject.toml")" >"$venv/installed-app"
     printf '%s\n' "$wanted" >"$stamp"
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _SECTIONS = {
     "both": ("By `target` or under a prefix", "With no prefix, each also takes `target`, a computer's name."),
     "prefixed": ("Under a prefix", "A computer with the prefix `desk_` serves `desk_computer_click`."),
 }
+_NEEDS = {"desktop": " Needs a desktop.", "isolation": " Sandboxes only."}
 
 
 def render() -> str:
@@ -34,7 +36,7 @@ def render() -> str:
 
 
 def _tool(tool: Tool) -> str:
-    facts = " Read-only." * tool.read_only + " Sandboxes only." * (tool.needs in ("desktop", "isolation"))
+    facts = " Read-only." * tool.read_only + _NEEDS.get(tool.needs, "")
     rows = [
         f"| `{name}` | {_kind(schema)} | {_default(tool, name, schema)} "
         f"| {_cell(schema.get('description', ''))} |"
@@ -66,4 +68,5 @@ def _cell(text: str) -> str:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     PAGE.write_text(render())
