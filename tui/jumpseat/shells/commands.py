@@ -65,11 +65,8 @@ class Commands:
         return CommandsSoFar(tuple(self._running), last, self._prompt_offset, self._history)
 
     def restore(self, so_far: CommandsSoFar) -> None:
-        self._running, self._prompt_offset, self._history = (
-            list(so_far.running),
-            so_far.prompt_offset,
-            so_far.history,
-        )
+        self._running = list(so_far.running)
+        self._prompt_offset, self._history = so_far.prompt_offset, so_far.history
         self._last = so_far.last and _Last(*so_far.last, told=WeakSet())
         for command in self._running:
             self._announce(command)

@@ -155,8 +155,7 @@ class Input:
         is_empty = terminal is not None and terminal.has_input is False and self._sent <= SHORT
         dropped = (has_half_a_line or not is_empty) and await self._process.drop_input()
         if dropped and self._ending == PASTE_END and self._shell.emulator.modes.bracketed_paste:
-            await self._process.write(
-                PASTE_END
-            )  # or the program would take all later keys for part of the paste
+            # Otherwise the program would take all later keys for part of the paste.
+            await self._process.write(PASTE_END)
         self._sent = self._last_size = 0
         return dropped or has_half_a_line

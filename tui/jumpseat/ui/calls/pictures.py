@@ -12,6 +12,7 @@ from textual.widgets import Static
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import texts
 from jumpseat.protocol.page import ScreenText
+from jumpseat.protocol.records import Mark
 from jumpseat.protocol.source import Source
 from jumpseat.text import one_line
 from jumpseat.ui.calls.description import CallPicture
@@ -28,18 +29,22 @@ class _ReadableRow(Horizontal):
 
 
 async def picture_row(source: Source, pictures: Sequence[CallPicture]) -> Widget:
-    from jumpseat.ui.desktop.picture import Picture
-
     columns = []
     for label, blob, mark, text in pictures:
-        try:
-            picture: Widget = Picture(await source.blob(blob), mark=mark, text=await _text(source, text))
-        except JumpseatError as error:
-            picture = Static(Content.styled(one_line(error.message), "$warning"))
         caption = Content.styled(one_line(label.capitalize(), 40), "bold $text-muted")
-        columns.append(Vertical(Static(caption), picture))
+        columns.append(Vertical(Static(caption), await stored_picture(source, blob, mark, text)))
     row = _ReadableRow if any(picture.text for picture in pictures) else Horizontal
     return row(*columns, classes="pictures")
+
+
+async def stored_picture(source: Source, blob: str, mark: Mark | None, text: str | None) -> Widget:
+    """The picture, with the text in the blob `text`; or why it cannot be shown."""
+    from jumpseat.ui.desktop.picture import Picture
+
+    try:
+        return Picture(await source.blob(blob), mark=mark, text=await _text(source, text))
+    except JumpseatError as error:
+        return Static(Content.styled(one_line(error.message), "$warning"))
 
 
 async def _text(source: Source, blob: str | None) -> ScreenText | None:

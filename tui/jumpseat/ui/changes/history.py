@@ -70,9 +70,8 @@ class History:
             if (key := (event.seq, event.blob)) in self._sets:
                 continue
             if self._count > MAX_CHANGES:
-                self.problems[f"Only {MAX_CHANGES:,} changes are listed. `jumpseat changes` prints all."] = (
-                    None
-                )
+                too_many = f"Only {MAX_CHANGES:,} changes are listed. `jumpseat changes` prints all."
+                self.problems.setdefault(too_many)
                 return
             found = await change_set(self._source, event.blob)
             files = found.files
@@ -84,9 +83,8 @@ class History:
             self._count += len(files)
             self._characters += sum(len(file.diff) for file in files)
             if found.problem or found.more:
-                self.problems[
-                    found.problem or f"{counted(found.more, 'file')} of one call are not listed."
-                ] = None
+                cut = f"{counted(found.more, 'file')} of one call are not listed."
+                self.problems.setdefault(found.problem or cut)
 
     def files(self, since: float, text: str) -> list[FileHistory]:
         """Those that changed from `since` on, with `text` in their path or in a changed line."""

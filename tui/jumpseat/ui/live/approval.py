@@ -8,16 +8,14 @@ from collections.abc import Awaitable, Callable
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Static, TextArea
+from textual.widgets import TextArea
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import texts
-from jumpseat.protocol.page import ScreenText
 from jumpseat.protocol.records import Approval, Json
 from jumpseat.protocol.requests import Decide
 from jumpseat.protocol.source import Controls, Source
 from jumpseat.text import one_line, whole_seconds
+from jumpseat.ui.calls.pictures import stored_picture
 from jumpseat.ui.dialogs import Dialog, Prompt
 from jumpseat.ui.highlight import as_json, code, printable_json
 from jumpseat.ui.keys import bind
@@ -62,25 +60,9 @@ class ApprovalDialog(Dialog[bool]):
         self._tick()
         self._show_preview()
         self.set_interval(0.25, self._tick)
-        if picture := self.call.preview.picture:
-            await self.query_one(VerticalScroll).mount(await self._picture(picture))
-
-    async def _picture(self, blob: str) -> Widget:
-        from jumpseat.ui.desktop.picture import Picture
-
-        try:
-            image = await self.source.blob(blob)
-        except JumpseatError as error:
-            return Static(Content.styled(one_line(error.message), "$warning"))
-        return Picture(image, mark=self.call.preview.mark, text=await self._picture_text())
-
-    async def _picture_text(self) -> ScreenText | None:
-        """The picture is worth showing without it."""
-        blob = self.call.preview.picture_text
-        try:
-            return texts.decode(await self.source.blob(blob)) if blob else None
-        except JumpseatError:
-            return None
+        if (preview := self.call.preview).picture:
+            picture = await stored_picture(self.source, preview.picture, preview.mark, preview.picture_text)
+            await self.query_one(VerticalScroll).mount(picture)
 
     def _tick(self) -> None:
         call = self.call

@@ -17,6 +17,7 @@ from jumpseat.journal.compare import ASPECTS, Comparison, Pair
 from jumpseat.journal.compare.forms import Form
 from jumpseat.journal.compare.lines import Beside, stretches
 from jumpseat.text import one_line
+from jumpseat.ui.calls.columns import tool_word
 from jumpseat.ui.heading import Heading
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
@@ -139,7 +140,7 @@ def _call(form: Form | None, *, is_faint: bool) -> Content:
     return Content.assemble(
         (f"{form.number:>3} ", "$text-muted"),
         sign_of(entry),
-        (f" {one_line(entry.own_name or entry.tool, 64).removeprefix('compute_')} ", "$primary"),
+        (f" {tool_word(entry)} ", "$primary"),
         (one_line(entry.summary), "$text-muted" if is_faint else "bold"),
     )
 

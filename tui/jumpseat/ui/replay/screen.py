@@ -19,13 +19,11 @@ from textual.widgets import Input
 from textual.worker import Worker
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import names
 from jumpseat.journal.recording import Moment
 from jumpseat.journal.source import ReplaySource
 from jumpseat.protocol.records import LogEntry
-from jumpseat.text import counted, one_line, printable
+from jumpseat.text import counted, printable
 from jumpseat.ui.base_app import app_of
-from jumpseat.ui.calls.columns import tool_word
 from jumpseat.ui.calls.log import CallSelected
 from jumpseat.ui.changes.actions import ScreenWithChanges
 from jumpseat.ui.changes.rewinder import Rewinder
@@ -33,10 +31,9 @@ from jumpseat.ui.heading import Heading
 from jumpseat.ui.hits import MarkingScreen
 from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import keys_of, shortcut
-from jumpseat.ui.marks import reason_of
 from jumpseat.ui.panel import Hint
 from jumpseat.ui.replay.bindings import REPLAY_BINDINGS
-from jumpseat.ui.replay.facts import facts
+from jumpseat.ui.replay.caption import Caption
 from jumpseat.ui.replay.stepping import Wanted, step
 from jumpseat.ui.replay.timeline import Timeline
 from jumpseat.ui.workspace.selection import Tab
@@ -66,6 +63,7 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
 
     source: ReplaySource
     timeline: Timeline
+    _caption: Caption
 
     def __init__(
         self,
@@ -88,8 +86,6 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
         self._entry: str | None = None  # the entry of the log that the moment was chosen by
         self._before = False
         self._search: Search | None = None
-        self._session = self._facts = Content()
-        self._cause = ""  # what the selected call's command last said, if it failed
         self._told = 0
         self._seeking: Worker[None] | None = None
         self._early_keys: list[str] = []
@@ -134,8 +130,7 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
             await source.read_rest(progress)
         for notice in self._imported:
             source.recording.note(notice)
-        name = await asyncio.to_thread(names.read, self._path) or source.recording.name
-        self._session, self._facts = Content.styled(one_line(name, 24), "bold"), facts(source.recording)
+        self._caption = await asyncio.to_thread(Caption, source.recording)
         self._opened = True
         source.on_transport(self._sync)
         self._sync()
@@ -260,25 +255,12 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
             self.notify(notices[self._told], severity="warning")
             self._told = len(notices)
             self.refresh_bindings()
-        self._heading.say(Content("  ").join([self._session, self._caption()]), Content("  ").join(right))
+        gap = source.recording.gap_at(source.now(), self.workspace.computer, self.workspace.shell)
+        caption = self._caption.at(source.recording.log.get(self._entry or ""), gap, is_before=self._before)
+        self._heading.say(caption, Content("  ").join(right))
         if self.workspace.is_paused == source.playing:
             self.workspace.is_paused = not source.playing
             self.workspace.redraw()
-
-    def _caption(self) -> Content:
-        recording, workspace = self.source.recording, self.workspace
-        if gap := recording.gap_at(self.source.now(), workspace.computer, workspace.shell):
-            return Content.styled(f" ░ NOT RECORDED: {one_line(gap)} ", "bold reverse $warning")
-        entry = recording.log.get(self._entry or "")
-        if entry is None or entry.kind not in ("call", "command"):
-            return self._facts
-        tool = one_line(f"{entry.computer or ''} {tool_word(entry)}".lstrip())
-        name = one_line(entry.summary, 30) if entry.kind == "command" else tool
-        side = Content.assemble(("before " if self._before else "after ", "bold"), name, " ")
-        if entry.error or entry.id in recording.nonzero:
-            words = reason_of(entry) or f"exit {recording.nonzero[entry.id]}{self._cause}"
-            return side + Content.styled(one_line(words, 400), "$error" if entry.error else "$warning")
-        return side + Content.styled(one_line(entry.summary) if entry.kind == "call" else "", "$text-muted")
 
     def on_workspace_drawn(self) -> None:
         if self._opened:
@@ -301,21 +283,17 @@ class ReplayScreen(ScreenWithChanges, MarkingScreen):
 
     def _select(self, id: str) -> None:
         recording = self.source.recording
-        self._entry, self._cause = id, ""
+        self._entry = id
         self.source.pause()
         self._seek(recording.before(id) if self._before else recording.after(id))
         computer = recording.log[id].computer
         self.workspace.show(computer if computer in self.source.state.computers else None, call=id)
-        if id in recording.nonzero:
+        if id in recording.nonzero and self._opened:
             self.run_worker(self._find_cause(id), group="cause", exclusive=True)
 
     async def _find_cause(self, id: str) -> None:
-        detail = await self.source.call(id)
-        said = (detail.result and detail.result.structured) or {}
-        text = str(said.get("stderr") or said.get("stdout") or detail.output).strip()
-        if text and id == self._entry:
-            self._cause = ": " + text.splitlines()[-1]
-            self._sync()
+        self._caption.note_cause(await self.source.call(id))
+        self._sync()
 
     def _unselect(self) -> None:
         self._entry = None

@@ -24,7 +24,7 @@ from jumpseat.ui.keybar import KeyBar
 from jumpseat.ui.keys import bind
 from jumpseat.ui.marks import fit
 from jumpseat.ui.messages import quoted
-from jumpseat.ui.replay.facts import day
+from jumpseat.ui.replay.caption import day
 from jumpseat.ui.rows import Rows
 
 _ID_FROM_COLUMNS = 110
@@ -83,7 +83,7 @@ class SessionList(Rows):
     def empty(self) -> Content:
         if self.hits is not None:
             return Content.styled(" No session has that text.", "$text-muted")
-        text = " Nothing is recorded yet. Every agent's work is, as is `jumpseat demo`."
+        text = " Nothing is recorded yet. A session appears here once an agent has worked."
         return Content.styled(" Reading…" if self.sessions is None else text, "$text-muted")
 
 
