@@ -13,10 +13,12 @@ import pytest
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import dump, imports, overview, sessions
-from jumpseat.journal.exports import Options, export
+from jumpseat.journal.compare import compare, ids
+from jumpseat.journal.exports import Options, export, redact
 from jumpseat.journal.find import Finder
 from jumpseat.journal.recording import Recording
-from support.recordings import version_1
+from jumpseat.protocol.records import ToolResult
+from support.recordings import recording, version_1
 
 ROUNDS = int(os.environ.get("JUMPSEAT_FUZZ", "40"))
 VALUES = [
@@ -140,3 +142,35 @@ def test_a_mangled_import(tmp_path):
             use(opened.folder, chance)
 
     survives(attempt)
+
+
+async def answered(root, structured):
+    async with recording(root) as session:
+        session.computer("dev")
+        result = ToolResult([{"type": "text", "text": "Done."}], structured)
+        session.finish(session.start("dev", "forwarded"), result=result)
+    return Recording(session.folder)
+
+
+async def test_a_servers_own_field_named_notices_does_not_stop_a_comparison(tmp_path):
+    read = await answered(tmp_path, {"notices": 5})
+    assert compare(read, read).words == "No difference in 1 call"
+
+
+def test_each_of_many_controls_of_one_name_has_a_short_place_of_its_own():
+    page = " ".join(f'[e{number}] button "Delete"' for number in range(1, 501))
+    found = ids.given_out(ToolResult([{"type": "text", "text": page}]))
+    assert (len(found), found['button "Delete"'], found['button "Delete" (500)']) == (500, "e1", "e500")
+
+
+@pytest.mark.parametrize("pattern", ["a{99999999999}", "(?a)(?u)", pytest.param("(" * 2000, id="deep")])
+def test_a_pattern_to_ignore_that_cannot_be_compiled_is_refused(tmp_path, pattern):
+    read = Recording(version_1(tmp_path))
+    with pytest.raises(JumpseatError, match="is not a regular expression"):
+        compare(read, read, [pattern])
+
+
+async def test_what_is_nested_too_deeply_to_be_redacted_is_left_out(tmp_path):
+    read = await answered(tmp_path, {"deep": json.loads("[" * 600 + '"hunter2"' + "]" * 600)})
+    export(read.folder, out := io.BytesIO(), Options("jsonl", redact=("hunter2",)))
+    assert redact.TOO_DEEP.encode() in out.getvalue() and b"hunter2" not in out.getvalue()

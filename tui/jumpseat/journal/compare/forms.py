@@ -161,7 +161,7 @@ class Forms:
         if result is None:
             return self._plain(f"{entry.outcome} {entry.error or ''}")
         data, texts = ids.data_of(result), texts_of(result)
-        if notices := (result.structured or {}).get("notices"):
+        if isinstance(notices := (result.structured or {}).get("notices"), list):
             texts = [text for text in texts if text not in notices]
         if data is not None and (entry.own_name.startswith("comput") or entry.outcome == "refused"):
             texts = []
@@ -178,10 +178,9 @@ class Forms:
         return self._plain(text if is_quoting else _without_chance(text))
 
     def _changes(self, blobs: Iterable[str]) -> tuple[str, ...]:
-        files = (file for blob in blobs for file in sets.get(self._recording.folder, blob).files)
         texts = (
             f"{f.change} {f.path} {f.note}".rstrip() + f"\n{f.diff}".rstrip("\n")
-            for f in files
+            for f in sets.files_in(self._recording.folder, blobs)
             if not f.is_in_git
         )
         return tuple(sorted(map(self._plain, texts)))
@@ -202,11 +201,15 @@ class Forms:
 
 
 def patterns(texts: Sequence[str]) -> list[re.Pattern[str]]:
-    try:
-        return [re.compile(text, re.MULTILINE) for text in texts]
-    except re.error as error:
-        message = f"{one_line(str(error.pattern), 80)!r} is not a regular expression: {error.msg}."
-        raise JumpseatError("invalid_argument", message, hint="Put \\ before a special character.") from None
+    compiled = []
+    for text in texts:
+        try:
+            compiled.append(re.compile(text, re.MULTILINE))
+        except (re.error, ValueError, OverflowError, RecursionError) as error:
+            message = f"{one_line(text, 80)!r} is not a regular expression: {getattr(error, 'msg', error)}."
+            hint = "Put \\ before a special character."
+            raise JumpseatError("invalid_argument", message, hint=hint) from None
+    return compiled
 
 
 def _without_chance(text: str) -> str:

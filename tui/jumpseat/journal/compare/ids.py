@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,11 +42,10 @@ def data_of(result: ToolResult) -> Any:
 def given_out(result: ToolResult) -> dict[str, str]:
     """Each id by its place: the path to its key, or the control that it names."""
     found: dict[str, str] = {}
-    data = data_of(result)
+    data, seen = data_of(result), Counter[str]()
     for place, id in _in(texts_of(result)[:1] if data is None else data, "", 0):
-        while place in found:  # as for several buttons of one name
-            place += "'"
-        found[place] = id
+        seen[place] += 1  # Several buttons may have one name.
+        found[place if seen[place] == 1 else f"{place} ({seen[place]})"] = id
     return found
 
 

@@ -140,9 +140,7 @@ class _Steps:
         is_said = any(spells_out(text, result.structured) for text in texts_of(result)[:1])
         more = {
             "structured": None if is_said else result.structured,
-            "changes": [
-                file for blob in detail.changes for file in sets.get(self._recording.folder, blob).files
-            ],
+            "changes": sets.files_in(self._recording.folder, detail.changes),
             "server_output": detail.lines,
         }
         content = "\n".join(part["text"] for part in parts) if is_text else parts

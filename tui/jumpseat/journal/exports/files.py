@@ -92,7 +92,7 @@ def write_calls(recording: Recording, out: IO[bytes], notices: list[str]) -> int
         if detail.lines:
             line["server_output"] = detail.lines
         if detail.changes:
-            line["changes"] = [file for id in detail.changes for file in sets.get(recording.folder, id).files]
+            line["changes"] = sets.files_in(recording.folder, detail.changes)
         out.write(layout.encode_line(line))
     return pictures
 

@@ -23,6 +23,9 @@ from jumpseat.text import one_line
 
 MAX_TEXT = 8192
 MIN_FRAGMENT = 4  # the shortest start or end of a text that is masked where a string breaks off
+MAX_DEPTH = 100  # of JSON
+TOO_DEEP = "[Left out of this export: it is nested too deeply to be redacted.]"
+
 _BATCH = 1 << 20
 _OVERLAP = 128 << 10
 _SEQUENCE = rf"\x1b(?>{AFTER_ESCAPE})"
@@ -188,11 +191,13 @@ class Redactor:
     def _block(self, block: dict[str, Any]) -> dict[str, Any]:
         return {key: item if key in ("type", "blob") else self._json(item) for key, item in block.items()}
 
-    def _json(self, value: Any) -> Any:
+    def _json(self, value: Any, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            return TOO_DEEP
         if isinstance(value, dict):
-            return {self.mask(key): self._json(item) for key, item in value.items()}
+            return {self.mask(key): self._json(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._json(item) for item in value]
+            return [self._json(item, depth + 1) for item in value]
         if isinstance(value, str):
             return self._edges(value, self._cut_short(value))
         if isinstance(value, int | float) and not isinstance(value, bool):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs, reader
 from jumpseat.protocol.events import FilesChanged
-from jumpseat.protocol.records import ChangeSet
+from jumpseat.protocol.records import ChangeSet, FileChange
 
 MAX_BYTES = 32 << 20
 NOT_LISTED = ChangeSet(
@@ -37,6 +37,10 @@ def get(session: Path, blob: str) -> ChangeSet:
         return decode(blobs.get(session, blob, MAX_BYTES)) if blob else NOT_LISTED
     except JumpseatError as error:
         return ChangeSet(problem=error.message)
+
+
+def files_in(session: Path, blob_ids: Iterable[str]) -> list[FileChange]:
+    return [file for blob in blob_ids for file in get(session, blob).files]
 
 
 def events(session: Path) -> Iterator[FilesChanged]:

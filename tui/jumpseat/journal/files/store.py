@@ -107,8 +107,8 @@ class FileStore:
             db.execute("DELETE FROM pending WHERE computer = ?", [computer])
             db.execute("DELETE FROM private_paths WHERE computer = ?", [computer])
 
-    def steps(self, computer: str, since: int = 0) -> list[Step]:
-        return self._steps("computer = ? AND id >= ? ORDER BY id", computer, since)
+    def steps(self, computer: str) -> list[Step]:
+        return self._steps("computer = ? ORDER BY id", computer)
 
     def last_step(self, computer: str) -> Step | None:
         return next(iter(self._steps("computer = ? ORDER BY id DESC LIMIT 1", computer)), None)
@@ -155,13 +155,9 @@ class FileStore:
         version = dict(self._versions(where, steps[0].computer, path, at, at)).get(path)
         if version is not None and version.kind in ("file", "link"):
             return self.content(version.content) if version.kind == "file" else version.content.encode()
-        state = (
-            "did not exist"
-            if version is None
-            else "was a folder"
-            if version.kind == "folder"
-            else "was not tracked"
-        )
+        state = "did not exist"
+        if version is not None:
+            state = "was a folder" if version.kind == "folder" else "was not tracked"
         raise JumpseatError("invalid_argument", f"{one_line(path)} {state} then.")
 
     def intend(self, computer: str, title: str, puts: Iterable[Put], contents: Mapping[str, bytes]) -> None:
