@@ -8,7 +8,9 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from jumpseat.journal import blobs, casts, layout
+from jumpseat.journal.files import sets
 from jumpseat.protocol import events as ev
+from jumpseat.protocol.records import ChangeSet, FileChange, Tally
 
 
 class Builder:
@@ -41,6 +43,15 @@ class Builder:
     def copy(self, event: ev.AnyEvent) -> None:
         """Adds an event that has its number, time and offsets already."""
         self._events.write(layout.encode_line(blobs.pack(self.folder, blobs.without_repeats(event))))
+
+    def changes(self, call: str, computer: str, files: tuple[FileChange, ...], time: float) -> None:
+        """Adds what a call changed in files, and its tally."""
+        blob = blobs.put(self.folder, sets.encode(ChangeSet(files)))
+        self.event(ev.FilesChanged(computer=computer, by="call", calls=(call,), blob=blob), time)
+        added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+        self.event(
+            ev.CallTallied(call, computer, Tally(files=len(files), added=added, removed=removed)), time
+        )
 
     def begin(self, shell: str, size: tuple[int, int], title: str, own: casts.Own, offset: int = 0) -> None:
         """Starts a file of a shell's recording."""

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from jumpseat.journal import casts, layout
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.imports.values import JsonValues, refusal
+from jumpseat.journal.imports.values import JsonValues, modified, refusal
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, Json, ShellInfo
 from jumpseat.text import one_line
@@ -110,7 +110,7 @@ def _too_large(cause: str) -> Exception:
 def _start(header: Json, path: Path) -> float:
     stamp = _number(header.get("timestamp")) or 0
     seconds = stamp / 1000 if stamp > 1e11 else stamp
-    return float(int(seconds if 0 < seconds < 1e11 else max(1, path.stat().st_mtime)))
+    return float(int(seconds if 0 < seconds < 1e11 else modified(path)))
 
 
 def _number(value: object) -> float | None:

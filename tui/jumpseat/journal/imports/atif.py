@@ -14,15 +14,12 @@ from msgspec.structs import replace
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import blobs
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.files import sets
-from jumpseat.journal.imports.trajectory import sentence, time_in
-from jumpseat.journal.imports.values import JsonValues, refusal
+from jumpseat.journal.imports.values import JsonValues, modified, refusal, sentence, time_in
 from jumpseat.pictures import MAX_SCREEN_PIXELS, image_type, open_image
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.blocks import gist_of_error, texts_of
 from jumpseat.protocol.entries import in_brief
 from jumpseat.protocol.records import (
-    ChangeSet,
     ComputerInfo,
     FileChange,
     Json,
@@ -30,7 +27,6 @@ from jumpseat.protocol.records import (
     MessageKind,
     Outcome,
     ServerLine,
-    Tally,
     Tokens,
     ToolResult,
 )
@@ -132,9 +128,7 @@ class _Importer:
         agent = document.get("agent")
         self._agent = one_line(str(agent.get("name") or "agent") if isinstance(agent, dict) else "agent", 40)
         self._computers: dict[str, ComputerInfo] = {}
-        self._time = next(
-            filter(None, (time_in(step.timestamp) for step in steps)), max(1.0, path.stat().st_mtime)
-        )
+        self._time = next(filter(None, (time_in(step.timestamp) for step in steps)), modified(path))
         self._count = 0
         self._prompt = ""
         self._has_tokens = False
@@ -143,22 +137,19 @@ class _Importer:
     def add(self, step: _Step) -> None:
         self._time = max(self._time, time_in(step.timestamp) or self._time + _STEP_SECONDS)
         actor = one_line(str((step.extra and step.extra.actor) or self._agent), 40)
-        words = "\n".join(texts_of(ToolResult(self._blocks(step.message, reads_pictures=False))))
+        words = _text(step.message)
         results = list(step.observation.results if step.observation else ())
         if step.source == "user":
             self._prompt = self._say("prompt", words, "person") or self._prompt
         elif step.source == "agent":
-            thought, said = (
-                self._say("thinking", step.reasoning_content or "", actor),
-                self._say("text", words, actor),
-            )
+            thought = self._say("thinking", step.reasoning_content or "", actor)
+            said = self._say("text", words, actor)
             reason = (said or thought, in_brief(words or step.reasoning_content or ""))
             self._calls(step.tool_calls or [], results, actor, reason)
         elif words:
             self._emit(ev.Noticed(in_brief(words)))
         for result in results:  # of no call
-            text = "\n".join(texts_of(ToolResult(self._blocks(result.content, reads_pictures=False))))
-            self._say("text", text, "environment")
+            self._say("text", _text(result.content), "environment")
         if metrics := step.metrics:
             self._used(metrics.prompt_tokens, metrics.cached_tokens, metrics.completion_tokens)
 
@@ -223,7 +214,7 @@ class _Importer:
         outcome = own.outcome or ("error" if extra.is_error is True else "ok")
         took = min(max(own.duration_ms, 0), 1e10)
         self._time = max(self._time, begun + took / 1000)
-        blocks = [block for result in results for block in self._blocks(result.content, computer=computer)]
+        blocks = [self._block(part, computer) for result in results for part in _parts(result.content)]
         result = ToolResult(blocks, own.structured, is_error=outcome != "ok")
         first = next(iter(texts_of(result)), "")
         if own.structured is None and first.startswith("{"):
@@ -236,11 +227,8 @@ class _Importer:
                     )
         if own.server_output:
             self._emit(ev.ServerSpoke(computer, own.server_output, (call.id,)))
-        if files := own.changes:
-            blob = blobs.put(self._builder.folder, sets.encode(ChangeSet(files)))
-            self._emit(ev.FilesChanged(computer=computer, by="call", calls=(call.id,), blob=blob))
-            lines = sum(file.added for file in files), sum(file.removed for file in files)
-            self._emit(ev.CallTallied(call.id, computer, Tally(len(files), *lines)))
+        if own.changes:
+            self._builder.changes(call.id, computer, own.changes, self._time)
         if outcome not in ("running", "held"):
             error = gist_of_error(own.error or first or "The call failed.") if result.is_error else None
             self._emit(ev.CallFinished(call.id, outcome, took, error, result, exit_code=own.exit_code))
@@ -257,19 +245,10 @@ class _Importer:
             self._computers[info.name] = info
             self._emit(ev.ComputerChanged(info))
 
-    def _blocks(self, content: _Content, computer: str = "", *, reads_pictures: bool = True) -> list[Json]:
-        blocks: list[Json] = []
-        for part in [{"text": content}] if isinstance(content, str) else content or ():
-            source = part.get("source")
-            path = str(source.get("path")) if isinstance(source, dict) else None
-            picture = (
-                self._picture(path, computer)
-                if path and reads_pictures and part.get("type") == "image"
-                else None
-            )
-            text = f"[{part.get('type')} {path}]" if path else str(part.get("text") or "")
-            blocks.append(picture or {"type": "text", "text": text})
-        return blocks
+    def _block(self, part: Json, computer: str) -> Json:
+        path = _path_in(part) if part.get("type") == "image" else None
+        picture = self._picture(path, computer) if path else None
+        return picture or {"type": "text", "text": _text([part])}
 
     def _picture(self, given: str, computer: str) -> Json | None:
         """Only from the trajectory's own folder: it may be anyone's, and must not take in other files."""
@@ -291,3 +270,20 @@ class _Importer:
         self._define(replace(self._computers[computer], desktop="images"))
         self._emit(ev.FrameRecorded(computer, blob, image.width, image.height))
         return {"type": "image", "mimeType": image_type(data), "blob": blob}
+
+
+def _parts(content: _Content) -> list[Json]:
+    return [{"text": content}] if isinstance(content, str) else content or []
+
+
+def _path_in(part: Json) -> str | None:
+    return str(source.get("path")) if isinstance(source := part.get("source"), dict) else None
+
+
+def _text(content: _Content) -> str:
+    """A picture or a sound is only named."""
+    texts = (
+        f"[{part.get('type')} {path}]" if (path := _path_in(part)) else str(part.get("text") or "")
+        for part in _parts(content)
+    )
+    return "\n".join(filter(None, texts))

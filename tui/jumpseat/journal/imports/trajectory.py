@@ -7,16 +7,15 @@ import contextlib
 import json
 import warnings
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, layout
+from jumpseat.journal import blobs
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.imports.values import JsonValues
+from jumpseat.journal.imports.values import JsonValues, modified, sentence, time_in
 from jumpseat.pictures import MAX_SCREEN_PIXELS, open_image
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.records import ComputerInfo, Json, Mark, ToolResult
@@ -67,7 +66,7 @@ class _Importer:
             line = self._source.line
             self._source.note(f"Line {line} has no ISO 8601 time, so it is given the one before.")
         if not self._time:
-            self._time = time or max(1.0, self._path.stat().st_mtime)
+            self._time = time or modified(self._path)
             self._emit(ev.SessionStarted(self._path.name))
             self._emit(ev.ComputerChanged(self._computer))
         self._time = max(self._time, time or 0)
@@ -199,20 +198,3 @@ def _exit_code(result: ToolResult) -> int | None:
 def _text(value: object) -> Json:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return {"type": "text", "text": text}
-
-
-def sentence(arguments: Json) -> str:
-    given = (f"{k}={json.dumps(v, ensure_ascii=False)[:200]}" for k, v in arguments.items() if v is not None)
-    return one_line(" ".join(given))
-
-
-def time_in(value: object) -> float | None:
-    try:
-        if isinstance(value, int | float):
-            seconds = value / 1000 if value > 1e11 else float(value)
-        else:
-            moment = datetime.fromisoformat(str(value).strip().removesuffix(" UTC").upper())
-            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    except (ValueError, OverflowError):
-        return None
-    return seconds if 0 < seconds < layout.MAX_TIME else None

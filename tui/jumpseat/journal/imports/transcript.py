@@ -10,23 +10,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from jumpseat.journal import blobs, casts
+from jumpseat.journal import casts
 from jumpseat.journal.builder import Builder
-from jumpseat.journal.files import sets
-from jumpseat.journal.imports.values import JsonValues, refusal
+from jumpseat.journal.imports.values import JsonValues, modified, refusal
 from jumpseat.protocol import events as ev
 from jumpseat.protocol.entries import in_brief
-from jumpseat.protocol.records import (
-    ChangeSet,
-    ComputerInfo,
-    FileChange,
-    Json,
-    ShellInfo,
-    Subject,
-    Tally,
-    Tokens,
-    ToolResult,
-)
+from jumpseat.protocol.records import ComputerInfo, FileChange, Json, ShellInfo, Subject, Tokens, ToolResult
 from jumpseat.text import one_line, printable, without_colours, without_middle
 from jumpseat.transcripts import claude, codex, items
 from jumpseat.transcripts.items import Item, Result, Script, Use
@@ -81,7 +70,7 @@ class _Importer:
 
     def add(self, item: Item, time: float | None) -> None:
         if not self.time:
-            self.time = time or max(1.0, self._path.stat().st_mtime)
+            self.time = time or modified(self._path)
             info = ComputerInfo(
                 name=self._name, kind="mcp", prefix=self._name, label="transcript", status="ready"
             )
@@ -140,7 +129,7 @@ class _Importer:
             self._print(result.text)
             self._print(f"[exit {result.exit_code}]" if result.exit_code else "", style="31")
         if result.edits:
-            self._changed(call.id, result.edits)
+            self._builder.changes(call.id, self._name, tuple(map(_fitted, result.edits)), self.time)
         status = items.status_of((structured or {}).get("exit_code")) or result.exit_code
         finished = ev.CallFinished(
             id=call.id,
@@ -151,13 +140,6 @@ class _Importer:
             exit_code=status or None,
         )
         self._emit(finished)
-
-    def _changed(self, call: str, edits: tuple[FileChange, ...]) -> None:
-        files = tuple(map(_fitted, edits))
-        blob = blobs.put(self._builder.folder, sets.encode(ChangeSet(files)))
-        self._emit(ev.FilesChanged(computer=self._name, by="call", calls=(call,), blob=blob))
-        added, removed = sum(file.added for file in files), sum(file.removed for file in files)
-        self._emit(ev.CallTallied(call, self._name, Tally(files=len(files), added=added, removed=removed)))
 
     def _open_shell(self) -> None:
         if self._shell is None:

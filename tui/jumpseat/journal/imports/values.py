@@ -1,4 +1,4 @@
-"""Reads JSON values from a file, one a line or indented, between blank lines and comments."""
+"""Reads JSON values from a file, one a line or indented, and the times and arguments in them."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import IO, Any
 
 from jumpseat.errors import JumpseatError
 from jumpseat.journal import layout
-from jumpseat.text import decoded, human_size
+from jumpseat.protocol.records import Json
+from jumpseat.text import decoded, human_size, one_line
 
 MAX_TEXT = 4 << 30
 MAX_DOCUMENT = 64 << 20  # one that is not written a value to a line, and so has to be held whole
@@ -27,7 +30,7 @@ def refusal(cause: str, hint: str | None = None, code: str = "invalid_argument")
 
 
 class JsonValues:
-    """Iterate over it once. A line that is not JSON is skipped, with a notice."""
+    """Iterate over it once. It skips blank lines, comments and, with a notice, lines that are not JSON."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._text = decoded(file)
@@ -128,3 +131,27 @@ class JsonValues:
         self._useless += 1
         if self._useless > MAX_USELESS_LINES:
             raise refusal(f"{MAX_USELESS_LINES:,} lines in a row, up to line {self.line}, hold no event")
+
+
+def sentence(arguments: Json) -> str:
+    """A call's summary."""
+    given = (f"{k}={json.dumps(v, ensure_ascii=False)[:200]}" for k, v in arguments.items() if v is not None)
+    return one_line(" ".join(given))
+
+
+def time_in(value: object) -> float | None:
+    """From ISO 8601, or from seconds or milliseconds since the epoch."""
+    try:
+        if isinstance(value, int | float):
+            seconds = value / 1000 if value > 1e11 else float(value)
+        else:
+            moment = datetime.fromisoformat(str(value).strip().removesuffix(" UTC").upper())
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return seconds if 0 < seconds < layout.MAX_TIME else None
+
+
+def modified(path: Path) -> float:
+    """The start of a recording that gives no time. It is never 0, which stands for none."""
+    return max(1.0, path.stat().st_mtime)
