@@ -11,6 +11,7 @@ from PIL import Image
 
 from jumpseat.protocol.desktop import Frame
 from jumpseat.protocol.page import Page, ScreenText
+from jumpseat.recognition import lines, pixels
 from jumpseat.recognition import recogniser as module
 from jumpseat.recognition import tesseract as program
 from jumpseat.recognition.recogniser import Recogniser
@@ -115,3 +116,9 @@ async def test_without_tesseract_a_frame_stays_as_it_is(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     frame = lettered(*LINES)
     assert await read(Recogniser(lambda: None), frame) is frame
+
+
+def test_a_row_of_the_table_with_an_absurd_number_costs_only_itself():
+    rows = (f"5\t1\t1\t1\t1\t1\t{left}\t0\t30\t12\t90\tTotal" for left in ("9" * 400, "7"))
+    found = lines.stretches("\n".join(rows), pixels.Prepared(b"", 0, 0, 1.0))
+    assert [words.box for words in found] == [(7, 0, 30, 12)]

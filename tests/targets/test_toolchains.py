@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from jumpseat.protocol.records import Mount
-from jumpseat.targets import etc
+from jumpseat.targets import etc, toolchains
 from support.parts import need
 from support.person import install_python
 from support.targets import sh, started
@@ -154,3 +154,9 @@ async def test_pyenvs_hook_that_fails_an_install_on_read_only_shims_is_off(perso
     hook = 'touch "$PYENV_ROOT/shims/new"'
     write(person / ".pyenv", {"shims/pip-of-pyenv": shim, "pyenv.d/exec/pip-rehash.bash": hook})
     assert await run("pip-of-pyenv; echo status $?") == "installed\nstatus 0\n"
+
+
+def test_a_folder_or_a_config_that_cannot_be_read_costs_only_itself(tmp_path):
+    write(tmp_path, {".cargo/bin/cargo": "", ".config/mise/config.toml": "a = " + "[" * 5000})
+    loan = toolchains.find({"HOME": str(tmp_path), "CARGO_HOME": "/" + "x" * 300}, [])
+    assert loan.paths == [tmp_path / ".cargo/bin"]

@@ -50,7 +50,7 @@ def _middle(words: Words) -> float:
 
 def _words(table: str, picture: Prepared) -> Iterator[_Word]:
     for row in table.split("\n"):
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError, OverflowError):
             level, *line, _, left, top, width, height, confidence, text = row.split("\t")
             if level == _WORD_LEVEL and text.strip() and float(confidence) >= WORD_CONFIDENCE:
                 x, y, across, down = (round(int(n) / picture.scale) for n in (left, top, width, height))

@@ -151,7 +151,7 @@ class _Search:
     def loan(self) -> Loan:
         loan, environment = self._loan, self._environment
         for toolchain in _TOOLCHAINS:
-            if folder := next((folder for folder in self._folders(toolchain) if folder.is_dir()), None):
+            if folder := next(filter(os.path.isdir, self._folders(toolchain)), None):
                 self._lend_toolchain(toolchain, folder)
         self._lend_commands(self._home / ".local/bin")
         self._lend_versions()
@@ -190,7 +190,7 @@ class _Search:
             self._hide(hook, b"")
 
     def _hide(self, file: Path, blank: bytes) -> None:
-        if file.is_file() and self._loan.holds(real := file.resolve()):
+        if os.path.isfile(file) and self._loan.holds(real := file.resolve()):
             self._loan.stand_ins[real] = blank
 
     def _lend_commands(self, folder: Path) -> None:
@@ -205,7 +205,10 @@ class _Search:
         """The person's default versions, which asdf and mise look for in every folder above their own."""
         versions = b""
         config = Path(self._environment.get("XDG_CONFIG_HOME") or self._home / ".config", "mise/config.toml")
-        with contextlib.suppress(OSError, ValueError, AttributeError), config.open("rb") as file:
+        with (
+            contextlib.suppress(OSError, ValueError, AttributeError, RecursionError),
+            config.open("rb") as file,
+        ):
             for tool, version in tomllib.load(file).get("tools", {}).items():
                 if isinstance(version, str):  # A table may hold a token.
                     versions += f"{tool} {version}\n".encode()

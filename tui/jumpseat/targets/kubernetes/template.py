@@ -13,7 +13,9 @@ from jumpseat.protocol.records import Json
 from jumpseat.text import decoded, human_size, one_line
 
 MAX_BYTES = 64 * 1024
-MAX_VALUES = 20_000  # with its aliases spelt out
+# With its aliases spelt out.
+MAX_VALUES = 20_000
+MAX_TEXT = 1_000_000
 _SHAPE = "Write a Pod, or a part of one, as in `spec: {runtimeClassName: gvisor}`."
 # What tells the items of a list apart, where that is not "name".
 _KEYS = {"volumeMounts": "mountPath"}
@@ -33,15 +35,19 @@ def read(path: str) -> Json:
         with open(path, "rb") as file:
             documents = _documents(decoded(file).read())
         if _is_too_large(documents):
-            raise fault(f"has more than {MAX_VALUES:,} values")
+            raise fault(f"has more than {MAX_VALUES:,} values, or {human_size(MAX_TEXT)} of text")
         # A date is text to Kubernetes.
-        documents = json.loads(json.dumps(documents, default=str, allow_nan=False))
+        documents = json.loads(
+            json.dumps(documents, default=str, allow_nan=False, ensure_ascii=False).encode()
+        )
     except OSError as error:
         raise fault(f"cannot be read: {error.strerror}", "Make it readable.") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise fault("is not text in UTF-8 or UTF-16", "Save it as UTF-8.") from None
     except RecursionError:
         raise fault("is nested too deeply") from None
+    except (LookupError, AttributeError):  # PyYAML's answer to such as `!!bool maybe`
+        raise fault("has a value that does not fit its `!!` tag") from None
     except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         raise fault(f"is not YAML: {one_line(cause, 300)}") from None
@@ -69,11 +75,17 @@ def _documents(text: str) -> list[Any]:
 
 
 def _is_too_large(value: object) -> bool:
-    unseen, count = [value], 0
+    unseen, count, size = [value], 0, 0
     while unseen and count <= MAX_VALUES:
         value, count = unseen.pop(), count + 1
-        unseen += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return count > MAX_VALUES
+        if isinstance(value, dict):
+            unseen += value.values()
+            size += sum(len(str(key)) for key in value)
+        elif isinstance(value, list | tuple):
+            unseen += value
+        else:
+            size += len(str(value))
+    return count > MAX_VALUES or size > MAX_TEXT
 
 
 def laid_over(under: Any, over: Any, key: str = "") -> Any:
