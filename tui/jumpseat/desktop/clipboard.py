@@ -15,13 +15,14 @@ MAX_COPIED_BYTES = 200_000
 ANSWER_SECONDS = 5.0  # for a program to hand over what it has copied
 _MAX_BACKLOG = 1024 * 1024  # of answers that the server has not taken, past which a request gets none
 _SELECTIONS = ("CLIPBOARD", "PRIMARY")  # Chromium pastes the first, and xterm the second
+_CUT_BUFFERS = [f"CUT_BUFFER{number}" for number in range(8)]  # xterm copies each selection to one
 _ENCODINGS = {
     "UTF8_STRING": "utf-8",
     "text/plain;charset=utf-8": "utf-8",
     "text/plain": "utf-8",
     "STRING": "latin-1",
 }
-_CHANGE_PROPERTY, _GET_PROPERTY, _SET_SELECTION_OWNER, _CONVERT_SELECTION = 18, 20, 22, 24
+_CHANGE_PROPERTY, _DELETE_PROPERTY, _SET_SELECTION_OWNER, _CONVERT_SELECTION = 18, 19, 22, 24
 _SELECTION_REQUEST, _SELECTION_NOTIFY = 30, 31
 _FIXES_VERSION, _FIXES_SELECT_INPUT, _OWNER_CHANGES = 0, 2, 1
 _NONE = _NOW = 0
@@ -81,6 +82,16 @@ class Clipboard:
             self._x.destroy_window(self._offer.window)
             self._offer = None
 
+    async def clear(self) -> None:
+        """Whatever any program has copied. Its text stays in that program, which no one can ask any more."""
+        x = self._x
+        self.withdraw()
+        for name in (*_SELECTIONS, "SECONDARY"):
+            x.send(_SET_SELECTION_OWNER, 0, struct.pack("<3I", _NONE, await x.atom(name), _NOW))
+        for name in _CUT_BUFFERS:
+            x.send(_DELETE_PROPERTY, 0, struct.pack("<2I", x.root, await x.atom(name)))
+        await x.focus()
+
     async def copied(self) -> str:
         """The text on the clipboard, which is empty if there is none."""
         return await self._read(self._atoms["CLIPBOARD"])
@@ -101,8 +112,7 @@ class Clipboard:
             if not answered.is_set():
                 message = "The program that has the text does not answer."
                 raise JumpseatError("timeout", message, hint="Copy again once it does.")
-            request = struct.pack("<5I", window, target, 0, 0, MAX_COPIED_BYTES // 4)
-            reply = await x.ask(_GET_PROPERTY, 0, request)
+            reply = await x.read_property(window, target, MAX_COPIED_BYTES)
         finally:
             del self._answers[window]
             x.destroy_window(window)

@@ -21,6 +21,21 @@ _SURROGATE = re.compile(rb"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 T = TypeVar("T")
 
 
+class Shape(msgspec.Struct, rename="camel", frozen=True):
+    """Of what the browser sends."""
+
+
+class TabInfo(Shape, frozen=True):
+    target_id: str
+    type: str = "page"
+    title: str = ""
+    url: str = ""
+
+
+class _Listed(Shape, frozen=True):
+    target_infos: list[TabInfo]
+
+
 class Message(msgspec.Struct, rename="camel"):
     id: int | None = None
     session_id: str | None = None
@@ -67,6 +82,10 @@ class DevTools:
     async def tell(self, method: str, session: str | None = None, **params: Any) -> None:
         """Sends a command without waiting for its answer."""
         await self._send(next(self._numbers), method, session, params)
+
+    async def tabs(self) -> list[TabInfo]:
+        listed = await self.ask(_Listed, "Target.getTargets")
+        return [each for each in listed.target_infos if each.type == "page"]
 
     async def _send(self, id: int, method: str, session: str | None, params: Json) -> None:
         message = {

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Callable
 
 from jumpseat.core.computer import Computer
-from jumpseat.desktop import pasting, selections, server, windows, x11
+from jumpseat.desktop import pasting, server, windows, x11
 from jumpseat.desktop.base import AnyDisplay
 from jumpseat.desktop.browser import Browser
 from jumpseat.desktop.clipboard import Clipboard
@@ -88,8 +88,7 @@ class Display(AnyDisplay):
             message = f"{self._computer.name!r} stays private: a program has not read all of your input."
             raise JumpseatError(error.code, message, hint="Close it or wait, then hand back again.") from None
         await self.devices.forget_characters()
-        self.clipboard.withdraw()
-        await selections.clear(self.x)
+        await self.clipboard.clear()
         # The next picture could otherwise be a copy from earlier, whose changes were still to be reported.
         await self.screen.capture()
 

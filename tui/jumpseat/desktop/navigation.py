@@ -8,9 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
-
-from jumpseat.desktop.devtools import DevTools, Message
+from jumpseat.desktop.devtools import DevTools, Message, Shape, TabInfo
 from jumpseat.errors import JumpseatError
 from jumpseat.text import one_line
 
@@ -23,30 +21,15 @@ _SCHEMES = ("http", "https", "file", "data", "about")
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-class _Shape(msgspec.Struct, rename="camel"):
-    pass
+class _Described(Shape, frozen=True):
+    target_info: TabInfo
 
 
-class _Tab(_Shape):
-    target_id: str
-    type: str = "page"
-    title: str = ""
-    url: str = ""
-
-
-class _Tabs(_Shape):
-    target_infos: list[_Tab]
-
-
-class _Described(_Shape):
-    target_info: _Tab
-
-
-class _Attached(_Shape):
+class _Attached(Shape, frozen=True):
     session_id: str
 
 
-class _Navigated(_Shape):
+class _Navigated(Shape, frozen=True):
     loader_id: str = ""  # empty within one document
     error_text: str = ""
     is_download: bool = False
@@ -79,11 +62,11 @@ def check_url(url: str) -> str:
 
 async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
     """Uses `tab` while it exists. A page that asks not to be left stays, and the URL gets a new tab."""
-    tabs = await _tabs(devtools)
+    tabs = await devtools.tabs()
     visit = _Visit(devtools, next((t for t in tabs if t.target_id == tab), tabs[0])) if tabs else None
     if visit and (page := await visit.go(url)):
         return page
-    fresh = await devtools.ask(_Tab, "Target.createTarget", url="about:blank")
+    fresh = await devtools.ask(TabInfo, "Target.createTarget", url="about:blank")
     if visit and visit.is_blocked:
         await visit.close_tab()
     if page := await _Visit(devtools, fresh).go(url):
@@ -95,7 +78,7 @@ async def open_page(devtools: DevTools, url: str, tab: str | None) -> Page:
 
 async def catch_up(devtools: DevTools) -> None:
     """Returns once the page that has the focus has run a script, or all have if none has it."""
-    tabs, sessions = await _tabs(devtools), []
+    tabs, sessions = await devtools.tabs(), []
     asking: list[asyncio.Future[bool]] = []
     try:
         for tab in tabs:
@@ -112,12 +95,6 @@ async def catch_up(devtools: DevTools) -> None:
             await devtools.tell("Target.detachFromTarget", sessionId=session)
 
 
-async def _tabs(devtools: DevTools) -> list[_Tab]:
-    return [
-        tab for tab in (await devtools.ask(_Tabs, "Target.getTargets")).target_infos if tab.type == "page"
-    ]
-
-
 async def _attach(devtools: DevTools, tab: str) -> str:
     return (await devtools.ask(_Attached, "Target.attachToTarget", targetId=tab, flatten=True)).session_id
 
@@ -130,7 +107,7 @@ async def _has_focus(devtools: DevTools, session: str) -> bool:
 
 
 class _Visit:
-    def __init__(self, devtools: DevTools, tab: _Tab) -> None:
+    def __init__(self, devtools: DevTools, tab: TabInfo) -> None:
         self._devtools, self._tab = devtools, tab.target_id
         self._leaving: str | None = tab.url  # until the next page has begun
         # By a dialog of the page that is being left, which Chromium lets no one dismiss at that point.
@@ -147,7 +124,7 @@ class _Visit:
         self._session = await _attach(devtools, self._tab)
         devtools.listeners[self._session] = self._heard
         try:
-            await devtools.ask(_Shape, "Target.activateTarget", targetId=self._tab)
+            await devtools.ask(Shape, "Target.activateTarget", targetId=self._tab)
             # Not awaited: a page that shows a dialog, or spins, answers nothing until it is left.
             await devtools.tell("Page.enable", self._session)
             await devtools.tell("Page.setLifecycleEventsEnabled", self._session, enabled=True)
@@ -159,7 +136,7 @@ class _Visit:
             if navigated.error_text and not navigated.is_download:
                 raise _failed(url, navigated.error_text)
             # A fresh window has the focus in its address bar.
-            await devtools.ask(_Shape, "Page.bringToFront", self._session)
+            await devtools.ask(Shape, "Page.bringToFront", self._session)
             tab = (await devtools.ask(_Described, "Target.getTargetInfo", targetId=self._tab)).target_info
             return Page(tab=self._tab, url=tab.url[:2000], title=tab.title[:300], status=status)
         finally:
@@ -170,7 +147,7 @@ class _Visit:
                     await devtools.tell("Target.detachFromTarget", sessionId=self._session)
 
     async def close_tab(self) -> None:
-        await self._devtools.ask(_Shape, "Target.closeTarget", targetId=self._tab)
+        await self._devtools.ask(Shape, "Target.closeTarget", targetId=self._tab)
 
     async def _navigate(self, url: str) -> _Navigated | None:
         going = asyncio.ensure_future(self._devtools.ask(_Navigated, "Page.navigate", self._session, url=url))
@@ -209,7 +186,7 @@ class _Visit:
             with contextlib.suppress(JumpseatError, TimeoutError):
                 async with asyncio.timeout(_PAINT_SECONDS):
                     await self._devtools.ask(
-                        _Shape, "Runtime.evaluate", self._session, expression=_TWO_FRAMES, awaitPromise=True
+                        Shape, "Runtime.evaluate", self._session, expression=_TWO_FRAMES, awaitPromise=True
                     )
         if loader:
             await self._until(lambda: reached("firstPaint", "networkIdle"), _PAINT_SECONDS)

@@ -12,7 +12,7 @@ from jumpseat.desktop import x11
 from jumpseat.protocol.page import Box
 
 MAX_WINDOWS = 200
-_GET_ATTRIBUTES, _GET_GEOMETRY, _QUERY_TREE, _GET_PROPERTY = 3, 14, 15, 20
+_GET_ATTRIBUTES, _GET_GEOMETRY, _QUERY_TREE = 3, 14, 15
 _DESTROYED, _UNMAPPED, _MAPPED, _CONFIGURED = 17, 18, 19, 22
 _VIEWABLE, _INPUT_ONLY, _WM_CLASS = 2, 2, 67
 
@@ -60,7 +60,7 @@ class Stacking:
         """The window manager puts each program's window into one of its own."""
         managed = await self._x.numbers(self._x.root, "_NET_CLIENT_LIST")
         for window in set(await self._children(frame)).intersection(managed):
-            reply = await self._x.ask(_GET_PROPERTY, 0, struct.pack("<5I", window, _WM_CLASS, 0, 0, 64))
+            reply = await self._x.read_property(window, _WM_CLASS)
             if b"jumpseat-browser" in reply[32:]:
                 return True
         return False

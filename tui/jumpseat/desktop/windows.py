@@ -55,8 +55,7 @@ XCOMPOSEFILE=/dev/null exec openbox --sm-disable --config-file {_FOLDER}/rc.xml 
 _BACKDROP, _INK, _HINT_SIZE = (0x2B, 0x33, 0x40), (0x93, 0xA1, 0xB5), (600, 40)
 _FILL_RECTANGLES, _PUT_IMAGE, _CLEAR_AREA, _FREE_PIXMAP = 70, 72, 61, 54
 _FOREGROUND, _BACKGROUND_PIXMAP, _AS_A_PAGER = 4, 1, 2
-_CREATE_WINDOW, _CONFIGURE_WINDOW, _GET_GEOMETRY = 1, 12, 14
-_INPUT_ONLY, _X_POSITION = 2, 1
+_CONFIGURE_WINDOW, _GET_GEOMETRY, _X_POSITION = 12, 14, 1
 
 
 class Echo:
@@ -66,9 +65,7 @@ class Echo:
     """
 
     def __init__(self, x: x11.XClient) -> None:
-        self._x, self._window, self._position = x, x.new_id(), 0
-        shape = struct.pack("<hhHHH", 0, 0, 1, 1, 0)
-        x.send(_CREATE_WINDOW, 0, struct.pack("<II10sH8x", self._window, x.root, shape, _INPUT_ONLY))
+        self._x, self._window, self._position = x, x.new_window(), 0
 
     def renew(self) -> None:
         """Makes `is_back` stand for the input up to now."""

@@ -142,11 +142,14 @@ class XClient:
             self._atoms[name] = int.from_bytes(reply[8:12], "little")
         return self._atoms[name]
 
+    async def read_property(self, window: int, atom: int, most: int = 256) -> bytes:
+        """The whole reply, with up to `most` bytes of the value from byte 32 on."""
+        return await self.ask(_GET_PROPERTY, 0, struct.pack("<5I", window, atom, 0, 0, most // 4))
+
     async def numbers(self, window: int, name: str) -> list[int]:
         """The first 32-bit items of a window's property. A missing window or property has none."""
         try:
-            request = struct.pack("<5I", window, await self.atom(name), 0, 0, 64)
-            reply = await self.ask(_GET_PROPERTY, 0, request)
+            reply = await self.read_property(window, await self.atom(name))
         except Refused:
             return []
         return [number for (number,) in struct.iter_unpack("<I", reply[32:])] if reply[1] == 32 else []

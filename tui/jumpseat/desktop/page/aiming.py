@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from jumpseat.desktop.devices import Point
+from jumpseat.desktop.devtools import Shape
 from jumpseat.desktop.display import Display
-from jumpseat.desktop.page.controls import Control, Point, control_at, quoted
+from jumpseat.desktop.page.controls import Control, control_at, quoted
 from jumpseat.desktop.page.dialogs import drawn
-from jumpseat.desktop.page.document import Document, Shape, View
+from jumpseat.desktop.page.document import Document, View
 from jumpseat.desktop.page.outline import Listed, Outline, read_outline
 from jumpseat.desktop.page.refs import DialogControl, Element, Referent, stale
 from jumpseat.desktop.page.tabs import OpenDialog, Tab, Tabs, page_area

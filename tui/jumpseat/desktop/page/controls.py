@@ -6,13 +6,14 @@ import json
 from collections.abc import Sequence
 from typing import Literal
 
-from jumpseat.desktop.page.document import InnerFrame, Shape
+from jumpseat.desktop.devices import Point
+from jumpseat.desktop.devtools import Shape
+from jumpseat.desktop.page.document import InnerFrame
 from jumpseat.desktop.page.tabs import Tabs
 from jumpseat.desktop.stacking import Window
 from jumpseat.protocol.page import Box
 
 MAX_DEPTH = 10  # of frames within frames
-Point = tuple[int, int]
 
 
 class Control(Shape, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar, overload
 
 import msgspec
 
-from jumpseat.desktop.devtools import DevTools
+from jumpseat.desktop.devtools import DevTools, Shape
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.page import Box
 from jumpseat.protocol.records import Json
@@ -20,10 +20,6 @@ from jumpseat.protocol.records import Json
 _SCRIPTS = ("elements", "geometry", "look", "outline", "aim", "entry")
 _MAX_ROUNDS = 4  # of closed shadow roots within others
 T = TypeVar("T")
-
-
-class Shape(msgspec.Struct, rename="camel", frozen=True):
-    """Of what the browser sends."""
 
 
 class View(Shape, frozen=True):
@@ -136,34 +132,26 @@ class Document:
         return False
 
     async def _call(self, expression: str, *arguments: Json) -> _Remote:
-        call = {"functionDeclaration": f"function () {{ return {expression} }}", "arguments": arguments}
+        async def call_on(scripts: str | None) -> _Remote:
+            function = f"function () {{ return {expression} }}"
+            params = {"functionDeclaration": function, "arguments": arguments, "awaitPromise": True}
+            return (await self._ask(_Evaluated, "Runtime.callFunctionOn", objectId=scripts, **params)).result
+
         scripts = self._scripts
         if scripts is not None:
             with contextlib.suppress(JumpseatError):  # They went with the last page.
-                return (
-                    await self._ask(
-                        _Evaluated, "Runtime.callFunctionOn", objectId=scripts, awaitPromise=True, **call
-                    )
-                ).result
+                return await call_on(scripts)
         async with self._loading:
             if self._scripts == scripts:
-                world = await self._ask(
-                    _World, "Page.createIsolatedWorld", frameId=self.frame, worldName="jumpseat"
-                )
-                self._world = world.execution_context_id
-                source = await asyncio.to_thread(_source)
-                loaded = await self._ask(
-                    _Evaluated,
-                    "Runtime.evaluate",
-                    expression=f"globalThis.jumpseat ??= {source}",
-                    contextId=self._world,
-                )
-                self._scripts = loaded.result.object_id
-        return (
-            await self._ask(
-                _Evaluated, "Runtime.callFunctionOn", objectId=self._scripts, awaitPromise=True, **call
-            )
-        ).result
+                await self._load_scripts()
+        return await call_on(self._scripts)
+
+    async def _load_scripts(self) -> None:
+        world = await self._ask(_World, "Page.createIsolatedWorld", frameId=self.frame, worldName="jumpseat")
+        self._world = world.execution_context_id
+        expression = f"globalThis.jumpseat ??= {await asyncio.to_thread(_source)}"
+        loaded = await self._ask(_Evaluated, "Runtime.evaluate", expression=expression, contextId=self._world)
+        self._scripts = loaded.result.object_id
 
     async def _ask(self, shape: type[T], method: str, **params: Any) -> T:
         return await self._devtools.ask(shape, method, self.session, **params)

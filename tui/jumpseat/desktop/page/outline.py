@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from jumpseat.desktop.devtools import Shape
 from jumpseat.desktop.page.controls import MAX_DEPTH, quoted
-from jumpseat.desktop.page.document import Document, Shape
+from jumpseat.desktop.page.document import Document
 from jumpseat.desktop.page.refs import DialogControl, Element, Referent, Refs
 from jumpseat.desktop.page.tabs import OpenDialog, Tab, Tabs
 from jumpseat.desktop.stacking import Window

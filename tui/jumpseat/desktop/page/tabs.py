@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from jumpseat.desktop.devtools import DevTools, Message
-from jumpseat.desktop.page.document import Document, Shape, View
+from jumpseat.desktop.devtools import DevTools, Message, Shape, TabInfo
+from jumpseat.desktop.page.document import Document, View
 from jumpseat.desktop.stacking import Window
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.page import Box, Dialog
@@ -25,17 +25,6 @@ ANSWER_SECONDS = 5.0
 _SHOWING_SECONDS = 0.5  # A tab that does not show may be frozen, and answer nothing.
 _BARS = 87  # pixels of tabs and address above a page
 _dialog_numbers = itertools.count(1)
-
-
-class TabInfo(Shape, frozen=True):
-    target_id: str
-    type: str = "page"
-    title: str = ""
-    url: str = ""
-
-
-class _Listed(Shape, frozen=True):
-    target_infos: list[TabInfo]
 
 
 class _Attached(Shape, frozen=True):
@@ -99,10 +88,7 @@ class Tabs:
         return next((tab for tab in self.all.values() if tab.dialog), None)
 
     async def describe(self) -> dict[str, TabInfo]:
-        found = {
-            each.target_id: each
-            for each in (await self.devtools.ask(_Listed, "Target.getTargets")).target_infos
-        }
+        found = {each.target_id: each for each in await self.devtools.tabs()}
         return {id: found[id] for id in self.all if id in found}
 
     def frame(self, tab: Tab, id: str, parent: Document) -> Document:

@@ -7,8 +7,9 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from jumpseat.desktop.devtools import Shape
 from jumpseat.desktop.page.controls import Control
-from jumpseat.desktop.page.document import Document, InnerFrame, Shape, View
+from jumpseat.desktop.page.document import Document, InnerFrame, View
 from jumpseat.desktop.page.tabs import Tab, Tabs, page_area
 from jumpseat.desktop.stacking import Window
 from jumpseat.errors import JumpseatError

@@ -6,11 +6,11 @@ import asyncio
 import contextlib
 import posixpath
 
-from jumpseat.desktop.devices import Button
+from jumpseat.desktop.devices import Button, Point
+from jumpseat.desktop.devtools import Shape
 from jumpseat.desktop.display import Display
 from jumpseat.desktop.page.aiming import Aim, reach, tabs_of, use, view_of
-from jumpseat.desktop.page.controls import Control, Point, quoted
-from jumpseat.desktop.page.document import Shape
+from jumpseat.desktop.page.controls import Control, quoted
 from jumpseat.desktop.page.refs import DialogControl, Element, Referent
 from jumpseat.desktop.page.tabs import Tab
 from jumpseat.errors import JumpseatError, unknown

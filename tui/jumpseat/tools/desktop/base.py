@@ -100,7 +100,9 @@ class DesktopParams(Params):
         frame = await desktop.read_picture()
         if not frame.image or not (picture := await observation.store(frame.image)):
             return Preview("\n".join(lines))
-        text = await observation.store(texts.encode(frame.text)) if frame.text else None
+        text = None
+        if frame.text:
+            text = await observation.store(await asyncio.to_thread(texts.encode, frame.text))
         return Preview(
             "\n".join(lines), picture=picture, mark=landing.marked(self.mark(call)), picture_text=text
         )

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from jumpseat.desktop.devices import Point
 from jumpseat.desktop.display import Display
 from jumpseat.desktop.page import aiming
-from jumpseat.desktop.page.controls import Control, Point, control_at, quoted
+from jumpseat.desktop.page.controls import Control, control_at, quoted
 from jumpseat.desktop.page.refs import Referent
 from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Mark

@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from jumpseat.core.actors import Actor as Actor
 from jumpseat.core.call import Call
 from jumpseat.core.operations import Operations
 from jumpseat.core.outputs import PAGE, Capture, StreamName, whole_lines
