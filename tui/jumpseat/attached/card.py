@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import json
+import codecs
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
+import msgspec
 
 from jumpseat.attached.network import make_client
 from jumpseat.errors import JumpseatError
@@ -81,7 +82,7 @@ async def _fetch(
                 body += piece
                 if len(body) > MAX_CARD_BYTES:
                     return None, "it is larger than 1 MiB"
-        card = json.loads(body)
+        card = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8))
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         return None, str(error) or "the server did not answer"
     except (ValueError, RecursionError):

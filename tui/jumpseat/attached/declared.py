@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pydantic import ValidationError
+
 from jumpseat.core.store import Stored
 from jumpseat.core.tool import Params, Tool
 from jumpseat.protocol.records import Json, Subject
@@ -13,6 +15,7 @@ from jumpseat.text import one_line
 # With any other at the top of a schema, only a validator could say whether a further key is allowed.
 _PLAIN_KEYWORDS = {"type", "properties", "additionalProperties", "required", "title", "description"}
 _PLAIN_KEYWORDS |= {"$schema", "$defs", "definitions"}
+_STRICTEST_REVISION = "2025-11-25"  # The next one takes more kinds of schema.
 
 
 class ForwardedParams(Params):
@@ -43,19 +46,17 @@ class ForwardedTool(Tool):
 
     @cached_property
     def fault(self) -> str | None:
-        """Why MCP cannot carry this definition. A list with it in would be refused whole."""
-        for key in ("inputSchema", "outputSchema"):
-            schema = self.declared.get(key)
-            if schema is None and key == "outputSchema":
-                continue
-            if not isinstance(schema, dict) or schema.get("type") != "object":
-                return f"its {key} is not of type object"
-            properties, required = schema.get("properties", {}), schema.get("required", [])
-            values = properties.values() if isinstance(properties, dict) else [None]
-            if not all(isinstance(value, dict | bool) for value in values):
-                return f"the properties of its {key} are not schemas"
-            if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
-                return f"required in its {key} is not a list of names"
+        """Why MCP cannot carry this definition. A list with it in would be refused whole.
+
+        Preload `mcp_types.methods` first, unless the SDK is loaded.
+        """
+        from mcp_types.methods import serialize_server_result
+
+        try:
+            serialize_server_result("tools/list", _STRICTEST_REVISION, {"tools": [self.declared]})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            return one_line(f"its {'.'.join(map(str, problem['loc'][2:]))} is not valid ({problem['msg']})")
         return None
 
     @property

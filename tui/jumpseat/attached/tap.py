@@ -1,17 +1,21 @@
-"""Shows a tracer each message between a transport and the SDK."""
+"""Shows a tracer each message between a transport and the SDK, and mends what could not be passed on."""
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import Callable
 from typing import Any, Self
 
 import anyio
 from mcp.shared.message import SessionMessage
+from pydantic import BaseModel
 
 from jumpseat import bulk
 from jumpseat.attached.tracer import Tracer
 from jumpseat.protocol.records import Json
+
+MAX_DEPTH = 200  # The SDK cannot write a message that is nested more than 255 deep.
 
 
 class Tap:
@@ -48,6 +52,8 @@ class Tap:
         if isinstance(item, Exception):
             self._tracer.output.add("jumpseat", f"What the server sent cannot be read: {item}", "warning")
             return item
+        is_large = bulk.is_large(_fields(item))
+        item.message = await asyncio.to_thread(_mended, item.message) if is_large else _mended(item.message)
         message = _fields(item)
         self._tracer.passed("from server", message)
         # Here and not in the SDK's callback, which runs later than the reply that follows is handled.
@@ -58,6 +64,19 @@ class Tap:
     async def send(self, item: SessionMessage, /) -> None:
         self._tracer.passed("to server", _fields(item))
         await self._stream.send(item)
+
+
+def _mended(value: Any, depth: int = 0) -> Any:
+    """At most `MAX_DEPTH` deep, and with U+FFFD for half of a character, which cutting UTF-16 leaves."""
+    if isinstance(value, str):
+        return bulk.shown(value)
+    if depth > MAX_DEPTH:
+        return "(nested too deeply)"
+    if isinstance(value, dict):
+        return {bulk.shown(key): _mended(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mended(item, depth + 1) for item in value]
+    return value.model_copy(update=_mended(dict(value), depth)) if isinstance(value, BaseModel) else value
 
 
 def _fields(item: SessionMessage) -> Json:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import click
 from jumpseat.cli.connect import connect
 from jumpseat.cli.output import json_option, print_json, say
 from jumpseat.protocol.attached import RPC_ERROR, SERVER_LINES
+from jumpseat.protocol.blocks import data_of
 from jumpseat.protocol.records import Json, ToolResult
 from jumpseat.protocol.requests import CallTool
 from jumpseat.text import human_size
@@ -35,9 +35,9 @@ def call(tool: str, arguments: str, output: Path | None, as_json: bool) -> None:
     request = CallTool(tool, parse_arguments(sys.stdin.buffer.read() if arguments == "-" else arguments))
     with connect(may_ask=True) as daemon:
         result = daemon.request(request)
-    images = [block for block in result.content if block.get("type") == "image"]
+    images = [data for block in result.content if block.get("type") == "image" and (data := data_of(block))]
     if output and images:
-        output.write_bytes(base64.b64decode(images[-1]["data"]))
+        output.write_bytes(images[-1])
     elif output and not result.is_error:
         say(f"The result has no image, so {output} was not written.", err=True)
     meta = result.meta or {}
@@ -49,7 +49,7 @@ def call(tool: str, arguments: str, output: Path | None, as_json: bool) -> None:
         }
         print_json(fields | {key: meta[name] for key, name in _MORE.items() if name in meta})
     else:
-        _print(result, output)
+        _print(result, output if images else None)
         for line in meta.get(SERVER_LINES, ()):
             say(line, err=True)
     if result.is_error:

@@ -111,6 +111,12 @@ class Tool:
         lean: Json = schemas.lean(schema, schema.pop("$defs", {}))
         return lean
 
+    @property
+    def properties(self) -> Json:
+        """Each parameter's schema. A forwarded tool may have declared anything in their place."""
+        found = self.schema.get("properties")
+        return found if isinstance(found, dict) else {}
+
     def describe(self, spec: ComputerSpec | None) -> str:
         """The description as it is served for one computer, or with no prefix."""
         return self.description
@@ -135,7 +141,7 @@ class Tool:
         """Models write null for what they leave out, and often put a list or an object in a string."""
         meant = {name: value for name, value in arguments.items() if value is not None}
         for name, value in meant.items():
-            wanted = self.schema.get("properties", {}).get(name, {}).get("type")
+            wanted = self.properties.get(name, {}).get("type")
             if isinstance(value, str) and wanted in ("array", "object"):
                 with contextlib.suppress(ValueError, RecursionError):
                     meant[name] = msgspec.json.decode(value or "null")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from jumpseat.protocol.blocks import texts_of
+from jumpseat.protocol.blocks import data_of, texts_of
 from jumpseat.protocol.records import ToolResult
 
 
@@ -58,7 +57,7 @@ def to_result(result: ToolResult, read_blob: Callable[[str], bytes | None] = lam
     images = []
     for block in result.content:
         if block.get("type") == "image":
-            data = base64.b64decode(block["data"]) if "data" in block else read_blob(block.get("blob", ""))
+            data = data_of(block) if "data" in block else read_blob(block.get("blob", ""))
             if data is not None:
                 images.append(Image(mime_type=block.get("mimeType", ""), data=data))
     text = "\n".join(texts_of(result))

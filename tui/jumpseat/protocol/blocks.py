@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import json
 import re
@@ -30,6 +31,14 @@ def block_text(block: Json) -> str:
         body = f"({human_size(len(data) * 3 / 4)} of data)" if isinstance(data, str) else resource.get("text")
         return f"{_heading('resource', resource)}\n{body or ''}"
     return "" if kind == "image" else _heading(str(kind), block)
+
+
+def data_of(block: Json) -> bytes | None:
+    """A picture's or a sound's bytes, unless its server sent something other than base64."""
+    try:
+        return base64.b64decode(block["data"])
+    except ValueError:
+        return None
 
 
 def texts_of(result: ToolResult) -> list[str]:

@@ -131,9 +131,7 @@ class AgentEnv(Dialect):
         """The frame that a call points into."""
         given = sent.arguments
         has_points = any(given.get(name) is not None for name in ("x", "path", "region"))
-        if not sent.tool.name.startswith(self._family) or "frame_id" not in sent.tool.schema.get(
-            "properties", ()
-        ):
+        if not sent.tool.name.startswith(self._family) or "frame_id" not in sent.tool.properties:
             return None
         if not has_points and not sent.tool.name.endswith("pointer_position"):
             return None

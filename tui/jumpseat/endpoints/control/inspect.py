@@ -40,7 +40,7 @@ class InspectRequests:
 
     @handles(rq.Inspect)
     async def inspect(self, peer: Peer, request: rq.Inspect) -> rq.Inspection:
-        await preload("jumpseat.endpoints.listing.checks")
+        await self._preload()
         from jumpseat.endpoints.listing import checks
 
         scope, agents = request.scope, self.agents
@@ -68,13 +68,18 @@ class InspectRequests:
 
     @handles(rq.GuessTool)
     async def guess(self, peer: Peer, request: rq.GuessTool) -> list[rq.Guess]:
-        await preload("jumpseat.endpoints.listing.checks")
+        await self._preload()
         from jumpseat.endpoints.listing import checks
 
         listing = await asyncio.to_thread(
             self.agents.listing, self.catalog.toolsets(), rq.Scope(), Workspace(), OTHER
         )
         return await asyncio.to_thread(checks.guess, listing.entries, request.name, request.arguments)
+
+    async def _preload(self) -> None:
+        await preload("jumpseat.endpoints.listing.checks")
+        if any(toolset.forwarded.tools for toolset in self.catalog.toolsets()):
+            await preload("mcp_types.methods")
 
     def _with_prefix(self, name: str, prefix: str) -> Toolset:
         return dataclasses.replace(self.catalog.toolset(self.computers.get(name)), prefix=Prefix(prefix))

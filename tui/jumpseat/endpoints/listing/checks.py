@@ -94,7 +94,7 @@ def _schemas(entry: Entry) -> Iterator[Finding]:
     for key in ("inputSchema", "outputSchema"):
         if (schema := entry.definition.get(key)) and (fault := _schema_fault(schema)):
             yield _finding(entry, "schema", "error", f"The {key} of {entry.name} is invalid: {fault}.")
-    for parameter in entry.tool.schema.get("properties", ()):
+    for parameter in entry.tool.properties:
         if not _PARAMETER.fullmatch(parameter):
             message = f"{entry.name} has a parameter {parameter!r:.80}, whose name model APIs refuse."
             yield _finding(entry, "characters", "warning", message)
@@ -141,10 +141,8 @@ def guess(entries: list[Entry], name: str, arguments: Json) -> list[Guess]:
             rank, reason = 3 + min(near), "its name is spelt much the same"
         else:
             continue
-        takes = entry.tool.schema.get("properties")
-        strangers = (
-            sum(key not in takes for key in arguments if key != "target") if isinstance(takes, dict) else 0
-        )
+        takes = {*entry.tool.properties, "target"}
+        strangers = len(arguments.keys() - takes) if "properties" in entry.tool.schema else 0
         denied = "; a rule denies it" if entry.access == "deny" else ""
         ranked.append(((min(rank, 3), strangers, rank), Guess(entry.name, reason + denied)))
     return [found for _, found in sorted(ranked, key=lambda item: item[0])[:MAX_GUESSES]]

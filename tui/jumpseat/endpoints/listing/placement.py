@@ -61,7 +61,7 @@ class Placements:
         if toolset is None and name == TOOLBOX:
             return "direct", "default"
         if isinstance(tool, ForwardedTool) and tool.fault:
-            return "toolbox", "an invalid schema"
+            return "toolbox", "an invalid definition"
         # By its own name, `compute_exec = "direct"` would also list every computer's copy of it.
         is_copy = tool.scope == "both" and not self._prefixed
         for source, table in self._layers:

@@ -181,8 +181,7 @@ def _search(actor: Actor, params: ToolboxParams, catalog: Catalog, skills: Skill
     for name, toolset, served in catalog.usable(actor):
         if served.name == TOOLBOX or (only and (toolset is None or toolset.name != only.name)):
             continue
-        parameters = served.schema.get("properties")
-        words = " ".join(parameters) if isinstance(parameters, dict) else ""
+        words = " ".join(served.properties)
         document = Document(name=served.name, description=served.description, parameters=words)
         if document in found:
             if "computer" in found[document]:
