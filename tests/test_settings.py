@@ -123,10 +123,18 @@ def test_an_added_rule_goes_first(paths):
     assert list(settings_file.load(paths).approval_rules) == rules[::-1]
 
 
-@pytest.mark.parametrize(("key", "value", "words"), [("", "x", "no setting"), ("theme", "\udcff", "UTF-8")])
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [("", "x", "no setting"), ("theme", "\udcff", "UTF-8"), ("notify", "\udcff", "UTF-8")],
+)
 def test_an_empty_key_or_a_stray_byte_is_explained(paths, key, value, words):
     with pytest.raises(JumpseatError, match=words):
         settings_file.set_value(paths, key, value)
+
+
+def test_a_number_of_thousands_of_digits_is_refused(paths):
+    with pytest.raises(JumpseatError, match="Expected int"):
+        settings_file.set_value(paths, "http.port", "9" * 5000)
 
 
 def test_a_list_can_be_typed_with_commas_and_spaces(paths):

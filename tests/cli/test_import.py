@@ -1,6 +1,7 @@
 """`computer import`, on settings files as their programs and people write them."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -117,6 +118,28 @@ def test_other_places_and_spellings(read, tmp_path, monkeypatch):
 def test_a_bad_file_names_its_cause(read, text, cause):
     with pytest.raises(JumpseatError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"command": "a", "cwd": "~\0"}, "NUL"),
+        ({"command": "a", "args": ["${\ud800}"]}, "half of a character"),
+        ({"command": "a", "envFile": "\0"}, "is not a file"),
+        ({"command": "a", "envFile": "pipe"}, "is not a file"),
+        ({"url": "https://far.test", "headers": {"Clé": "a"}}, "not well formed"),
+    ],
+)
+def test_a_bad_server_names_its_cause_and_costs_no_other(read, tmp_path, fields, cause):
+    os.mkfifo(tmp_path / "pipe")
+    found = read({"mcpServers": {"bad": fields, "good": SERVER}}, ".mcp.json")
+    assert cause in found["bad"].reason and found["good"].spec
+
+
+def test_an_env_files_values_are_not_expanded(read, tmp_path):
+    (tmp_path / ".env").write_text("A=x\nB=${A}${A}\n")
+    found = read({"mcpServers": {"a": {**SERVER, "envFile": ".env"}}}, ".mcp.json")
+    assert found["a"].spec.env == {"A": "x", "B": "${A}${A}"}
 
 
 def test_it_shows_asks_and_starts_each_with_its_words_as_they_are(cli, tmp_path):

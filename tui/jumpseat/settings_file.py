@@ -72,7 +72,7 @@ def set_value(paths: Paths, key: str, value: Any) -> None:
     if isinstance(value, str) and not _takes_text(kind):
         try:
             value = tomllib.loads(f"value = {value}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             if get_origin(_bare(kind)) is tuple:
                 value = [item.strip() for item in value.split(",") if item.strip()]
 
@@ -120,11 +120,12 @@ def _edit(paths: Paths, change: Callable[[Any], None]) -> None:
         document.setdefault("version", VERSION)
         change(document)
         text = tomlkit.dumps(document)
-        _settings(text, paths.settings)
         try:
-            write_private(paths.settings, text.encode())
+            data = text.encode()
         except UnicodeEncodeError:
             raise _mistake(paths.settings, "holds only UTF-8, which that is not.", "Type it again.") from None
+        _settings(text, paths.settings)
+        write_private(paths.settings, data)
 
 
 def _stored(table: Any, key: str) -> list[tuple[Any, str]]:

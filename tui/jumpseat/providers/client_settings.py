@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from jumpseat.protocol.records import Json
 from jumpseat.providers.base import absolute, invalid
 from jumpseat.providers.flags import make_spec
 from jumpseat.providers.mcp import McpSpec
+from jumpseat.settings_file import read_text
 from jumpseat.text import decoded, human_size, one_line
 
 MAX_BYTES = 64 << 20  # `~/.claude.json` also holds every project's history.
@@ -108,6 +110,8 @@ def _entry(given: str, fields: object, values: _Values) -> Entry:
         spec.check()
     except JumpseatError as error:
         return Entry(name, reason=str(error).rstrip("."), is_fault=True)
+    except ValueError:  # as from a path or a variable's name
+        return Entry(name, reason="it holds a NUL, or half of a character", is_fault=True)
     return Entry(name, spec)
 
 
@@ -171,7 +175,7 @@ def _headers(fields: Json, values: _Values) -> dict[str, str]:
     given = _table(fields.get("headers")) | _table(fields.get("http_headers"))
     headers = {key: values.filled(_text(value)) for key, value in given.items()}
     named = _table(fields.get("env_http_headers"))
-    headers |= {key: os.environ[name] for key, name in named.items() if str(name) in os.environ}
+    headers |= {key: os.environ[str(name)] for key, name in named.items() if str(name) in os.environ}
     if token := fields.get("bearer_token_env_var"):
         headers["Authorization"] = "Bearer " + values.filled(f"${{{token}}}")
     return headers
@@ -211,11 +215,10 @@ class _Values:
 
     def of_file(self, given: object) -> dict[str, str]:
         path = self.workspace / os.path.expanduser(self.filled(_text(given)))
-        try:
-            with path.open("rb") as file:
-                found: Mapping[str, str | None] = dotenv_values(stream=decoded(file))
-        except (OSError, UnicodeDecodeError) as error:
-            raise invalid(f"Its envFile cannot be read: {error}.", "Correct it, and import again.") from None
+        if not os.path.isfile(path):
+            raise invalid(f"Its envFile, {path}, is not a file.", "Correct it, and import again.")
+        # Values that each name the one before twice would fill the memory.
+        found = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
         return {key: value for key, value in found.items() if value is not None}
 
     def _lookup(self, inner: str) -> tuple[str, str]:
@@ -223,9 +226,8 @@ class _Values:
         if inner in self._places:
             return "", self._places[inner]
         if inner.startswith("input:"):
-            return re.sub(r"\W", "_", inner, flags=re.ASCII).upper(), self._input(
-                inner.removeprefix("input:")
-            )
+            name = re.sub(r"\W", "_", inner, flags=re.ASCII).upper()
+            return name, self._input(inner.removeprefix("input:"))
         name, has_default, default = inner.removeprefix("env:").partition(":-")
         if has_default and not os.environ.get(name):
             return "", default

@@ -15,7 +15,7 @@ from jumpseat.providers.base import HIDDEN, ComputerSpec, Flag, Server, invalid
 def _headers(given: Sequence[str]) -> dict[str, str]:
     headers = {}
     for text in given:
-        if not (found := re.fullmatch(r"\s*([\w-]+)\s*:[ \t]*([ -~]*)", text)):
+        if not (found := re.fullmatch(r"\s*([\w-]+)\s*:[ \t]*([ -~]*)", text, re.ASCII)):
             hint = "Write it as 'Name: value', as in 'Authorization: Bearer TOKEN'."
             raise invalid("A header is not well formed.", hint)
         headers[found[1]] = found[2].strip()
