@@ -102,7 +102,7 @@ async def test_a_daemon_that_freezes_dies_restarts_or_stops(cli, browser):
         daemon.kill()
         await tab.says("Jumpseat cannot be reached", "keeps trying")
         url, _ = new_link()
-        await tab.says("The daemon has restarted", "press o")
+        await tab.says("The daemon has restarted", "press o", "control soon returns")
     async with browser.tab(url) as tab:
         await tab.says("Watching")
         cli.stop()

@@ -24,7 +24,7 @@ const TROUBLES = {
   removed: () => ["The computer was removed", "You can close this page."],
   settings: () => ["The settings for links changed", `That ended this link. To go on, ${newLink()}`],
   shutdown: () => ["The daemon has stopped", `That ended this link and any takeover. Run jumpseat, then ${newLink()}`],
-  invalid: () => ["The daemon has restarted", `That ended this link and any takeover. To go on, ${newLink()}`],
+  invalid: () => ["The daemon has restarted", `That ended this link. To go on, ${newLink()}`],
 };
 
 function troubleWords() {
@@ -52,7 +52,7 @@ export function headline() {
 export function nextStep() {
   if (!state.trouble) return "";
   const step = troubleWords()[1];
-  if (!step || !state.hadControl || ["shutdown", "invalid", "removed"].includes(state.trouble)) return step;
+  if (!step || !state.hadControl || ["shutdown", "removed"].includes(state.trouble)) return step;
   if (state.wasPrivate) return `${step} The computer stays private until you hand it back.`;
   return `${step} Without this page, control soon returns to the agents.`;
 }
