@@ -21,7 +21,7 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 
 
 def faults(value: object, schema: dict[str, Any]) -> list[Fault]:
-    """Those that are found in `MAX_SECONDS`. An invalid schema finds none: it is the checks' business."""
+    """Those that are found in `MAX_SECONDS`. An invalid schema finds none; `tools --check` reports it."""
     found: list[Fault] = []
     _deadline.set(time.monotonic() + MAX_SECONDS)
     # Such a schema can raise anything. The empty registry fetches nothing.

@@ -66,16 +66,13 @@ class Asking:
 
     async def sign_in(self, link: str) -> None:
         """The SDK cancels this once the browser has come back."""
-        text = "The server wants you to sign in."
+        question = Question("", self._computer.name, "sign_in", "The server wants you to sign in.", link=link)
         self._computer.update(
             cause=f"It waits for a person to sign in: `jumpseat computer refresh {self._computer.name}`."
         )
         try:
             with self._counted():
-                if await self._ask(Question("", self._computer.name, "sign_in", text, link=link)) in (
-                    None,
-                    DECLINED,
-                ):
+                if await self._ask(question) in (None, DECLINED):
                     raise JumpseatError("permission_denied", "no one signed in")
                 await asyncio.Future()
         finally:

@@ -16,7 +16,7 @@ from jumpseat.protocol.records import LineSource, ServerLine
 from jumpseat.text import without_colours
 
 MAX_LINE = 2000  # characters
-BYTES_A_SECOND = 32 * 1024  # and at once. Of more, the newest are kept.
+BYTES_A_SECOND = 32 * 1024  # It is also the most that can wait. Of more, the newest are kept.
 AFTERWARDS_SECONDS = 0.25  # in which a line still belongs to the call that has ended
 _GATHERING_SECONDS = 0.02
 _LINE_OVERHEAD = 40

@@ -33,7 +33,7 @@ SLOW_SECONDS = 10  # into a call, when the server is first pinged
 SILENT_SECONDS = 15  # without an answer to that, when its computer is marked
 HUNG_SECONDS = 600  # when it is given up: a server with one thread is silent while it works
 _log = logging.getLogger(__name__)
-# Is told what the server declares, and whether a start or a person asked, not the server.
+# Gets what the server declares, and False if it was listed only because the server announced a change.
 OnListed = Callable[[Computer, Declared, bool], Awaitable[None]]
 
 
@@ -234,5 +234,5 @@ class ForwardedServer(Part):
 
 
 def _sentence(text: str) -> str:
-    """With its end, and what parts it from the next. A program's last lines stay as they are."""
+    """With a full stop and a space after it. Several lines are a program's output, and get a line end."""
     return f"{text}\n" if "\n" in text else f"{text.rstrip('.')}. "

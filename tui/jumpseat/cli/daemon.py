@@ -140,7 +140,7 @@ def stop_daemon(paths: Paths) -> list[str]:
             _end_process(paths, signal.SIGTERM, STOP_SECONDS)
     ended, unreached = 0, list[str]()
     with _own_lock(paths) as lock:
-        if lock is not None and launch.is_free(lock):  # which keeps the next daemon waiting
+        if lock is not None and launch.is_free(lock):  # Holding it keeps the next daemon waiting.
             ended, unreached = footholds.clear(paths)
     if was_running:
         return ["The daemon has stopped.", *unreached]

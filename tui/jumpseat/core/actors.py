@@ -42,7 +42,7 @@ class Notice:
     media: Sequence[Json] = ()  # the pictures of a late result, as content blocks
     computer: str | None = None  # One about a computer waits until the agent has used that computer.
     is_awaited: bool = False  # The agent's work may stand still until it hears this.
-    is_kept_elsewhere: bool = False  # for the next daemon
+    is_kept_elsewhere: bool = False  # Its sender stores it for the next daemon, so the ledger need not.
     on_taken: Callable[[], None] = lambda: None
 
     @property
@@ -193,7 +193,7 @@ class Actors:
 
 
 def _is_coming(actor: Actor) -> bool:
-    """Its place, with its results, must not go to another agent that happens to connect first."""
+    """Whether an earlier daemon's agent still runs. Its results must not go to one that connects first."""
     if actor.is_expected and actor.pid:
         with contextlib.suppress(OSError, OverflowError):
             os.kill(actor.pid, 0)

@@ -1,4 +1,4 @@
-"""Numbers and hands out what happens."""
+"""Numbers each event, records it, and passes it to its listeners."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 class Ended:
     sent: ToolResult  # with the notices that went along
     answer: Answer  # as the handler gave it
-    weighed: Weighed | None  # if that is large
+    weighed: Weighed | None  # if the answer is large
 
 
 def _future() -> asyncio.Future[Any]:
@@ -46,7 +46,7 @@ class Call:
     effect: Effect | None  # on that computer, which decides whether a takeover keeps it out
     takes_notices: bool  # Its structured result may have them, and still meet any schema that is checked.
     progress: Progress | None
-    # Has the next daemon go on with it: hold it again, or run its handler with `is_taken_up`.
+    # Notes it in the ledger. The next daemon then holds it again, or runs its handler with `is_taken_up`.
     keep: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
 
     started: float = field(default_factory=time.monotonic)

@@ -21,7 +21,7 @@ from jumpseat.protocol.records import Json, ToolResult
 NOTICES = "notices"  # their key in structured content
 MAX_PER_RESULT = 16
 _MORE = Notice('More notices wait. Any call brings them, such as compute_target {"op": "list"}.')
-_SPARE_BYTES = 200  # of each result, for the line above and the key
+_SPARE_BYTES = 200  # of each result, for `_MORE` and the key `NOTICES`
 _MEDIA = ("image", "audio")
 
 

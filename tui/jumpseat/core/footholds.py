@@ -71,7 +71,7 @@ def work(paths: Paths, *, has_daemon: bool = False) -> list[Work]:
         elif waiting.is_there(path := paths.sockets / kept.foothold.address):
             answer = waiting.ask(path)
             found[name] = (kept.spec.label, answer.seconds_left if answer else None)
-    if has_daemon:  # A host without Python has no guest, and has work only for as long as that lives.
+    if has_daemon:  # A host without Python has no guest, so its work lasts only as long as the daemon.
         for name in sorted(alive + commands + running):
             found.setdefault(name, ("ssh", None))
     return [

@@ -78,7 +78,7 @@ class Hosts:
 
 
 class HostGate(Part):
-    """One life's `Gate`."""
+    """The `Gate` that a sandbox's proxy asks, until that sandbox stops."""
 
     def __init__(self, computer: Computer, hosts: Hosts) -> None:
         super().__init__(computer)

@@ -72,10 +72,8 @@ class KeptAgents:
             self._ledger.drop(stored.pop(notice))
         for notice in actor.notices:
             if notice not in stored and not notice.is_kept_elsewhere:
-                stored[notice], text = (
-                    f"notice/{next(self._numbers)}",
-                    without_middle(notice.text, MAX_NOTICE),
-                )
+                stored[notice] = f"notice/{next(self._numbers)}"
+                text = without_middle(notice.text, MAX_NOTICE)
                 self._ledger.put(
                     stored[notice], _Notice(actor.identity, text, notice.computer, notice.is_awaited)
                 )

@@ -36,7 +36,7 @@ from jumpseat.errors import JumpseatError
 from jumpseat.protocol.records import Json, Outcome, ToolResult
 
 MAX_IN_FLIGHT = 128
-MAX_IN_FLIGHT_IN_ALL = 4096  # It does not hold for the person.
+MAX_IN_FLIGHT_IN_ALL = 4096  # The person's calls are never refused for it.
 HAND_OVER_SECONDS = 3.0  # that a restart waits for the calls which it would cut short
 # An endpoint's own check, which can only narrow access: it raises `JumpseatError` to refuse.
 Guard = Callable[[Resolved], None]

@@ -52,7 +52,7 @@ class Sessions:
         return fresh.session
 
     async def keep_deleting_old(self, then: Callable[[], None]) -> None:
-        """`then` frees what they shared, in a thread."""
+        """`then` runs in a thread after each round, to free the stored files that no session needs."""
         while True:
             await asyncio.to_thread(apply_retention, self._folder, self._settings.current.recording)
             await asyncio.to_thread(then)

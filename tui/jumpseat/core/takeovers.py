@@ -25,7 +25,7 @@ PATIENCE_SECONDS = 30  # for what is in transit, at a takeover and at the end of
 
 class _Kept(Record, frozen=True):
     takeover: Takeover
-    has_window: bool = False  # or had one, whose loss makes it lapse
+    has_window: bool = False  # A window drives it or did, so it lapses unless that comes back.
     ask: str = ""
     touched: tuple[str, ...] = ()
 

@@ -202,7 +202,7 @@ class ComputerSpec(Record, frozen=True, kw_only=True, tag_field="kind"):
         raise NotImplementedError
 
     async def make_target(self, host: Host, around: Surroundings) -> Target:
-        """One to `start` next. Only with the capability "shell".
+        """A target that is not started yet. Only with the capability "shell".
 
         Import it here, through `preload`: commands load this module, and must not wait for more.
         """

@@ -15,7 +15,7 @@ from jumpseat.providers.sandbox import SandboxSpec
 from jumpseat.providers.ssh import SshSpec
 from jumpseat.providers.vnc import VncSpec
 
-# This registers them.
+# A new kind is added here.
 AnySpec = LocalSpec | SandboxSpec | SshSpec | McpSpec | KubernetesSpec | PodSpec | VncSpec
 KINDS: tuple[type[ComputerSpec], ...] = get_args(AnySpec)
 

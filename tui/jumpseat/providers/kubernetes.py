@@ -73,7 +73,7 @@ class KubernetesSpec(IsolatedSpec, frozen=True, kw_only=True, tag="kubernetes"):
             parse=absolute,
         ),
     )
-    kept = (SAVED_HOME, *ComputerSpec.kept)  # Its belongings see to their own file.
+    kept = (SAVED_HOME, *ComputerSpec.kept)  # `belongings.erase` deletes the record of the pod.
 
     @classmethod
     def for_an_agent(cls, name: str, given: Kubernetes) -> Self:

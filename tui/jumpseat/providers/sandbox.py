@@ -59,7 +59,7 @@ class SandboxSpec(IsolatedSpec, frozen=True, kw_only=True, tag="sandbox"):
 
     flags = FLAGS
     always_has = (*IsolatedSpec.always_has, "fork")
-    kept = ("home", "etc", "generation", *ComputerSpec.kept)  # A container sees to its own mark.
+    kept = ("home", "etc", "generation", *ComputerSpec.kept)  # `container_store` deletes its own file.
     kept_at_reset = (COPIES,)
 
     @property

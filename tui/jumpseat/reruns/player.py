@@ -67,7 +67,7 @@ class Player:
         name, computer = entry.own_name, self.computers.get(entry.computer or "")
         if computer is not None and name not in ("toolbox", "compute_target"):
             name = computer.prefix.serve(entry.own_name)
-            if entry.own_name.startswith("comput"):  # Either says what the prefix now does.
+            if entry.own_name.startswith(("compute_", "computer_")):  # The prefix now names the computer.
                 arguments = {
                     key: value for key, value in arguments.items() if key not in ("target", "computer")
                 }

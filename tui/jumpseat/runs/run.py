@@ -56,7 +56,7 @@ class KeptRun(Record, frozen=True):
     info: RunInfo
     setup: Setup
     queue: tuple[tuple[Caller, str], ...] = ()
-    has_begun: bool = False  # the first of those
+    has_begun: bool = False  # the first turn in `queue`
     session: str | None = None
     outcome: _Outcome = _Outcome()
     dropped: int = 0

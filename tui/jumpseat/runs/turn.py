@@ -97,7 +97,7 @@ class Turn:
             self.fail(f"The harness ended with status {self.exit_code}.")
 
     def fail(self, reason: str) -> None:
-        if self.failure is None:  # It is shown however much was said before it.
+        if self.failure is None:  # The first failure is shown even past MAX_MESSAGES.
             self._count = min(self._count, MAX_MESSAGES - 2)
         self.failure = self._clean(reason)
         self.say(Fault(reason))

@@ -126,9 +126,7 @@ def _scan(roots: list[Path]) -> tuple[dict[str, Skill], list[str]]:
             except JumpseatError as error:
                 problems.append(f"The skill in {folder} is not served. {error}")
                 continue
-            if (
-                found.setdefault(name, Skill(name=name, description=description, folder=folder)).folder
-                != folder
-            ):
+            found.setdefault(name, Skill(name=name, description=description, folder=folder))
+            if found[name].folder != folder:
                 problems.append(f"The skill in {folder} is not served: {found[name].folder} has its name.")
     return found, problems

@@ -1,4 +1,4 @@
-"""Serves a `AgentConnection` through the official SDK, in every protocol revision that the SDK speaks."""
+"""Serves an `AgentConnection` through the official SDK, in every protocol revision that the SDK speaks."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ class McpServer:
             _leave(self._agents.pop(next(iter(self._agents))))
         connection.on_list_changed, connection.on_offers_changed = self._list_changed, self._offers_changed
         self._agents[name] = _Agent(connection=connection, tasks=tasks.Tasks(connection))
-        _ = connection.actor
+        _ = connection.actor  # which marks the agent as connected
 
     def _list_changed(self) -> None:
         self._background.spawn(self._bus.publish(ToolsListChanged()))
