@@ -12,7 +12,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from jumpseat.settings import Settings
+from support.fixtures import JUMPSEAT
 from support.parts import ROOT, need
+from support.tmux import Tmux
 from support.tutorial import Reader
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,7 +50,8 @@ def test_the_tutorials_first_job_works(cli, tmp_path):
 def test_the_tutorials_other_jobs_work(cli, tmp_path):
     Reader(tmp_path, cli.env).follow(2, 3)
     assert (tmp_path / "failure.html").stat().st_size
-    assert "Internal error" in cli.run("replay", str(tmp_path / "failure.zip"), "--dump").stdout
+    with Tmux([JUMPSEAT, "replay", tmp_path / "failure.zip"], env=cli.env) as theirs:
+        theirs.see("2 calls · 1 error")
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)

@@ -95,7 +95,7 @@ async def test_words_that_come_late_still_go_before_their_call(hub, live, claude
         transcript.use("toolu_1")
         reason = "Easy. [b]One[/b] comes first.␛[2J"
         await eventually(lambda: entry(live, "echo one").why == reason)
-        screen = await seat.see(f"claude “{reason}”", "Count.")
+        screen = await seat.see(f"claude   “{reason}”", "Count.")
         assert screen.rindex("Count.") < screen.rindex(reason) < screen.rindex("echo one")
 
     await hub.bus.journal.flush()

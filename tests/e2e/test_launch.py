@@ -29,7 +29,7 @@ def rows(daemon, kind):
 
 
 def in_order(tui, *texts):
-    pattern = r".*\n(?:.*\n)*?.*".join(map(re.escape, texts))
+    pattern = r".*\n(?:.*\n)*?.*".join(re.escape(text).replace(r"\ ", " +") for text in texts)
     until(lambda: re.search(pattern, tui.screen()), tui.screen)
 
 
@@ -49,7 +49,7 @@ def test_a_person_reads_the_prompt_the_reason_and_the_failure(client, daemon, pr
 
         story = (f"› person {PROMPT}", f"“{REASON}”", 'write sh-1 "python3 t.py', "$ python3 t.py")
         in_order(tui, *story, "“The sum is wrong.”")
-        assert re.search(r"! \w+ +dev sh-1 +\$ python3 t.py +exit 1, ", tui.screen())
+        assert re.search(r"! \w+ +dev +sh-1 +\$ python3 t.py +exit 1, ", tui.screen())
         used = next(entry["tokens"] for entry in daemon.log() if entry["tokens"])
         assert used["input"] >= 2 * INPUT_TOKENS
         until(lambda: re.search(rf"{re.escape(PROMPT)} +[\d.]+k in, \d+ out", tui.screen()), tui.screen)

@@ -176,7 +176,7 @@ async def test_without_controls_it_only_shows_and_copes_with_a_seek(paths):
     scene = busy_day()
     hold(scene)
     async with seated(paths, screen=lambda: Replay(scene)) as seat:
-        assert "a review" not in await seat.see("HELD", "totals")
+        assert "a review" not in await seat.see("HELD", "rm -rf build/")
         assert not [name for name in actions_on(seat.main) if name.startswith(("takeover", "computer"))]
         seat.workspace.show(call="c-1")
         await seat.see("✗ error in 8 ms", "prod  call")
@@ -204,7 +204,7 @@ async def test_a_command_that_failed_shows_its_status_and_counts_as_failed(paths
     scene.play(ev.CallFinished(id, "ok", 8.0, exit_code=2))
     async with seated(paths, scene) as seat:
         await seat.press("slash", *"failed")
-        await seat.see("2 of 7", "! claude desk   exec    make", "exit 2")
+        await seat.see("2 of 7", "! claude   desk   exec    make", "exit 2")
 
 
 async def test_choosing_a_failed_call_shows_it_in_place_of_the_shell(paths):

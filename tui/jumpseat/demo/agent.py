@@ -26,6 +26,7 @@ _COLUMNS = 60  # what an 80-column terminal has room for
 class Script:
     def __init__(self, client: Client, person: Connection, pause: float, folder: str) -> None:
         self._client, self._person, self._pause, self._folder = client, person, pause, folder
+        self._there = {} if folder == "." else {"workdir": folder}
 
     async def fix_a_bug(self) -> None:
         self._announce("The agent fixes a test on build. Enter shows what a call did.")
@@ -43,7 +44,7 @@ class Script:
             why="It returns the discount, not the price after it.",
         )
         await self._type("build", shell, "python3 test_prices.py\n", r"(PASS.*\n){3}")
-        await self._call("build_compute_exec", command="wc -l *.py", workdir=self._folder)
+        await self._call("build_compute_exec", command="wc -l *.py", **self._there)
         # A wrong prefix on purpose, so that the log has a failure to look into.
         await asyncio.sleep(self._pause)
         await self._client.call_tool("bild_compute_exec", {"command": "ls"})
@@ -93,7 +94,7 @@ class Script:
 
     async def make_a_mistake(self) -> None:
         why = "These scripts look like leftovers."
-        await self._call("build_compute_exec", command="rm *prices.py", workdir=self._folder, why=why)
+        await self._call("build_compute_exec", command="rm *prices.py", why=why, **self._there)
         self._announce("That was a mistake. Press u to undo it.")
         await asyncio.sleep(3 * self._pause)
 
