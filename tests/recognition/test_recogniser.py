@@ -122,3 +122,22 @@ def test_a_row_of_the_table_with_an_absurd_number_costs_only_itself():
     rows = (f"5\t1\t1\t1\t1\t1\t{left}\t0\t30\t12\t90\tTotal" for left in ("9" * 400, "7"))
     found = lines.stretches("\n".join(rows), pixels.Prepared(b"", 0, 0, 1.0))
     assert [words.box for words in found] == [(7, 0, 30, 12)]
+
+
+async def test_a_reading_that_is_cancelled_again_while_it_ends_leaves_nothing_open(tesseract, monkeypatch):
+    loop, transports = asyncio.get_running_loop(), []
+    start = loop.subprocess_exec
+
+    async def noting(*arguments, **options):
+        transport, protocol = await start(*arguments, **options)
+        transports.append(transport)
+        return transport, protocol
+
+    monkeypatch.setattr(loop, "subprocess_exec", noting)
+    tesseract.stalled.touch()
+    reading = asyncio.create_task(program.run(program.find(), b""))
+    await eventually(lambda: transports)
+    while reading.cancel():
+        await asyncio.sleep(0)
+    assert transports[0].is_closing()
+    await eventually(lambda: transports[0].get_returncode() is not None)

@@ -6,6 +6,8 @@ import asyncio
 import contextlib
 import os
 import shutil
+import subprocess
+from typing import cast
 from weakref import WeakKeyDictionary
 
 TIMEOUT_SECONDS = 30.0
@@ -25,37 +27,44 @@ def turn() -> asyncio.Lock:
     return _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock())
 
 
+class _Table(asyncio.SubprocessProtocol):
+    """Not an `asyncio.Process`, which cannot be closed without a wait that may itself be cancelled."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.ended = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.data += data[: MAX_OUTPUT - len(self.data)]
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.ended.set()
+
+
 async def run(program: str, picture: bytes) -> str:
     """Its table of words, which is empty if it fails or takes too long."""
     try:
-        process = await asyncio.create_subprocess_exec(
+        process, table = await asyncio.get_running_loop().subprocess_exec(
+            _Table,
             program,
             *_ARGUMENTS,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             cwd="/",  # It would take a file named `tsv` in the current folder for its settings.
             env={**os.environ, "OMP_THREAD_LIMIT": "1"},
         )
     except OSError:
         return ""
-    assert process.stdin and process.stdout
     try:
         with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, process.pid, _NICENESS)
-        process.stdin.write(picture)
-        process.stdin.close()
+            os.setpriority(os.PRIO_PROCESS, process.get_pid(), _NICENESS)
+        stdin = cast(asyncio.WriteTransport, process.get_pipe_transport(0))
+        stdin.write(picture)
+        stdin.close()
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            table = b""
-            while len(table) < MAX_OUTPUT and (piece := await process.stdout.read(1 << 16)):
-                table += piece
-            await process.wait()
-        return table.decode(errors="replace")
+            await table.ended.wait()
+        return table.data.decode(errors="replace")
     except TimeoutError:
         return ""
     finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.stdout.read()
-            await process.wait()
+        process.close()  # which kills it
+        await table.ended.wait()
