@@ -150,6 +150,17 @@ def test_a_spoilt_extra_costs_no_call_and_the_order_of_keys_is_no_difference(cli
     cli.run("diff", tmp_path / "a.json", tmp_path / "b.json", status=0)
 
 
+def test_half_a_character_and_a_duration_that_is_no_number_cost_nothing(tmp_path):
+    own = {"duration_ms": "nan", "changes": [{"path": "/a\ud800", "change": "added"}]}
+    observation = {"results": [{"content": "Done.", "extra": {"jumpseat": own}}]}
+    step = {"source": "agent", "tool_calls": [{"function_name": "write"}], "observation": observation}
+    (path := tmp_path / "trajectory.json").write_text(json.dumps(foreign(step)))
+    with imports.opened(path) as opened:
+        read = Recording(opened.folder)
+        (call,) = read.log.values()
+        assert (call.outcome, call.duration_ms, call.changed.files, read.notices) == ("ok", 0, 1, [])
+
+
 @pytest.mark.parametrize(
     ("document", "cause"),
     [(foreign(), "no step that can be read"), (foreign(schema_version="ATIF-v2.0"), "reads ATIF-v1")],

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from jumpseat.errors import JumpseatError
-from jumpseat.journal import blobs, reader
+from jumpseat.journal import blobs, layout, reader
 from jumpseat.protocol.events import FilesChanged
 from jumpseat.protocol.records import ChangeSet, FileChange
 
@@ -20,7 +20,7 @@ _decode = msgspec.json.Decoder(ChangeSet).decode
 
 
 def encode(changes: ChangeSet) -> bytes:
-    return msgspec.json.encode(changes)
+    return layout.encode_line(changes).rstrip()
 
 
 def decode(data: bytes) -> ChangeSet:

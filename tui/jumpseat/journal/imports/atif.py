@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -138,14 +139,14 @@ class _Importer:
         self._time = max(self._time, time_in(step.timestamp) or self._time + _STEP_SECONDS)
         actor = one_line(str((step.extra and step.extra.actor) or self._agent), 40)
         words = _text(step.message)
-        results = list(step.observation.results if step.observation else ())
+        results = step.observation.results if step.observation else []
         if step.source == "user":
             self._prompt = self._say("prompt", words, "person") or self._prompt
         elif step.source == "agent":
             thought = self._say("thinking", step.reasoning_content or "", actor)
             said = self._say("text", words, actor)
             reason = (said or thought, in_brief(words or step.reasoning_content or ""))
-            self._calls(step.tool_calls or [], results, actor, reason)
+            results = self._calls(step.tool_calls or [], results, actor, reason)
         elif words:
             self._emit(ev.Noticed(in_brief(words)))
         for result in results:  # of no call
@@ -173,14 +174,20 @@ class _Importer:
         self._emit(ev.Said(Message(kind, text, id=f"m-{self._count}", actor=actor)))
         return f"m-{self._count}"
 
-    def _calls(self, calls: list[_Call], results: list[_Result], actor: str, reason: tuple[str, str]) -> None:
-        """Takes their results out of `results`. One that names no call is the last call's."""
+    def _calls(
+        self, calls: list[_Call], results: list[_Result], actor: str, reason: tuple[str, str]
+    ) -> list[_Result]:
+        """Returns the results that belong to none of them. One that names no call is the last call's."""
         begun, started = self._time, [self._start(call, actor, reason) for call in calls]
+        owners: dict[str | int | None, str] = {None: started[-1].id} if started else {}
         for call, event in zip(calls, started, strict=True):
-            ids = (call.tool_call_id, *[None] * (call is calls[-1]))
-            own = [result for result in results if result.source_call_id in ids]
-            results[:] = [result for result in results if result.source_call_id not in ids]
-            self._finish(event, own, begun)
+            owners.setdefault(call.tool_call_id, event.id)
+        by_owner = defaultdict[str | None, list[_Result]](list)
+        for result in results:
+            by_owner[owners.get(result.source_call_id)].append(result)
+        for event in started:
+            self._finish(event, by_owner[event.id], begun)
+        return by_owner[None]
 
     def _start(self, call: _Call, actor: str, reason: tuple[str, str]) -> ev.CallStarted:
         own = self._own(call.extra)
@@ -212,7 +219,7 @@ class _Importer:
         extra = (results[0].extra if results else None) or _Extra()
         own, computer = self._own(extra), call.computer or ""
         outcome = own.outcome or ("error" if extra.is_error is True else "ok")
-        took = min(max(own.duration_ms, 0), 1e10)
+        took = min(own.duration_ms, 1e10) if own.duration_ms > 0 else 0  # which NaN is not
         self._time = max(self._time, begun + took / 1000)
         blocks = [self._block(part, computer) for result in results for part in _parts(result.content)]
         result = ToolResult(blocks, own.structured, is_error=outcome != "ok")

@@ -155,7 +155,7 @@ class _Importer:
 
 
 def _fitted(file: FileChange) -> FileChange:
-    diff = file.diff.encode(errors="replace").decode()
+    diff = file.diff
     if len(diff) > MAX_SHOWN:
         diff, file = diff[: diff.rfind("\n", 0, MAX_SHOWN) + 1], replace(file, note="the diff is cut")
     return replace(file, path=printable(file.path), diff=diff)
