@@ -89,7 +89,8 @@ def test_a_held_call_is_listed_followed_and_decided(local_spec, cli):
     cli.run("computer", "add", "lap", "--local")
     cli.run("config", "set", "approval_wait_seconds", "0")
     assert cli.run("config", "set", "approval.lap_compute_exec", "ask").stderr == ""
-    assert "matches no tool" in cli.run("config", "set", "approval.lpa_*", "deny").stderr
+    assert "known yet. `jumpseat tools` lists" in cli.run("config", "set", "approval.prod_*", "deny").stderr
+    assert "mean 'lap_compute_edit'" in cli.run("config", "set", "approval.lpa_compute_edit", "deny").stderr
     assert cli.run("config", "get", "approval.lap_compute_exec").stdout == "ask\n"
     follow = subprocess.Popen([JUMPSEAT, "log", "--follow", "--json"], env=cli.env, stdout=subprocess.PIPE)
     with follow, jumpseat.connect(prefixed=True) as agent:

@@ -94,8 +94,9 @@ def _warn_if_unmatched(pattern: str) -> None:
     elif any(sign in pattern for sign in "*?[") or pattern.endswith(tuple(names)):
         return
     if not any(fnmatchcase(name, pattern) for name in names):
-        guess = nearest(pattern, names)
-        say(f"Saved, but {pattern!r} matches no tool that is known yet. Did you mean {guess!r}?", err=True)
+        guess = nearest(pattern, names, cutoff=0.6)
+        hint = f"Did you mean {guess!r}?" if guess else "`jumpseat tools` lists them."
+        say(f"Saved, but {pattern!r} matches no tool that is known yet. {hint}", err=True)
 
 
 def _tell_daemon() -> None:

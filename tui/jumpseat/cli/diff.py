@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MAX_LINES = 60  # of one aspect of a call, unless --all is given
 MAX_LISTED = 20
 ignore_option = click.option(
-    "--ignore", metavar="REGEX", multiple=True, help="Also set aside text that matches this."
+    "--ignore", metavar="REGEX", multiple=True, help="Also ignore text that matches this."
 )
 all_option = click.option("--all", "in_full", is_flag=True, help="Print every difference in full.")
 
@@ -49,7 +49,7 @@ def trouble_exits_2() -> Iterator[None]:
 def diff(
     first: str, second: str, ignore: tuple[str, ...], in_full: bool, side_by_side: bool, as_json: bool
 ) -> None:
-    """Show where two runs part, with ids, times and prefixes set aside.
+    """Show where two runs part, ignoring ids, times and prefixes.
 
     It exits with 0 if they agree, 1 if not, and 2 if it cannot tell. It takes any file that `replay` does.
 

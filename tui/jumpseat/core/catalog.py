@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import heapq
-import os
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from jumpseat.core import policy
@@ -99,7 +100,7 @@ class Catalog:
         toolsets = self.toolsets(actor)
 
         def distance(toolset: Toolset) -> tuple[bool, int, bool]:
-            shared = len(os.path.commonprefix([name, toolset.prefix.text]))  # noqa: RUF071 (not paths)
+            shared = sum(takewhile(bool, map(operator.eq, name, toolset.prefix.text)))
             return toolset.name != actor.last_used, -shared, not toolset.forwarded.tools
 
         chosen = set(heapq.nsmallest(_MAX_GUESSED_FROM, toolsets, key=distance))

@@ -77,14 +77,14 @@ OF_EVERY_SANDBOX = (
         option="--other-hosts",
         field="other_hosts",
         type=("allow", "ask", "deny"),
-        help="For the rest.  [default: deny with an --allow-host, else allow]",
+        help="What the proxy does for any other host.  [default: deny with an --allow-host, else allow]",
     ),
     Flag(option="--image", field="image", help="Run the sandbox in a container from this image."),
     Flag(
         option="--root", field="root", type=bool, help="Be the container's root, and keep what is installed."
     ),
     Flag(option="--memory", field="memory", metavar="SIZE", help="A container's memory, such as 2g."),
-    Flag(option="--cpus", field="cpus", type=float, help="A container's share of processors."),
+    Flag(option="--cpus", field="cpus", type=float, help="A container's limit in CPU cores."),
 )
 FLAGS = (
     SANDBOX,
