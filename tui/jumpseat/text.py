@@ -94,3 +94,8 @@ def human_duration(seconds: float) -> str:
 def whole_seconds(seconds: float) -> str:
     """As `human_duration`, to the second and at least `1 s`."""
     return human_duration(max(1, round(seconds))).replace(".0", "")
+
+
+def search_pattern(text: str) -> re.Pattern[str]:
+    """For text that a person searches for. Case matters only if it has a capital."""
+    return re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else 0)

@@ -11,13 +11,14 @@ from itertools import accumulate
 from jumpseat.protocol.screen import Hit, Row
 from jumpseat.terminal.line import thaw
 from jumpseat.terminal.reflow import logical_lines
+from jumpseat.text import search_pattern
 
 
 def search(rows: Iterable[Row], first: int, text: str, limit: int) -> list[Hit]:
     """The last `limit` places of `text` in rows numbered from `first`. A capital makes case matter."""
     if not text or limit <= 0:
         return []
-    pattern = re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else 0)
+    pattern = search_pattern(text)
     found: deque[tuple[int, list[Row], str]] = deque(maxlen=limit)
     for group in logical_lines(rows):
         joined = "".join([span.text for row in group for span in row.spans])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from rich.cells import cell_len
@@ -15,15 +14,15 @@ from textual.screen import Screen
 from textual.visual import Visual
 from textual.widget import Widget
 
+from jumpseat.text import search_pattern
+
 _HIT = Style(reverse=True, underline=True, bold=True)
 
 
 class Hits(LineFilter):
-    """Case matters only if the text has a capital, as in the search."""
-
     def __init__(self, text: str) -> None:
         super().__init__()
-        self.pattern = re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else 0)
+        self.pattern = search_pattern(text)
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         line = "".join(segment.text for segment in segments)

@@ -15,7 +15,7 @@ from jumpseat.journal.files import sets
 from jumpseat.protocol.events import FilesChanged
 from jumpseat.protocol.records import ChangeSet, FileChange
 from jumpseat.protocol.source import Source
-from jumpseat.text import counted
+from jumpseat.text import counted, search_pattern
 
 MAX_CHANGES = 200_000  # that are listed; the newest are kept
 MAX_DIFFS = 64_000_000  # characters
@@ -94,7 +94,7 @@ class History:
                 by_path.setdefault((event.computer, file.path), []).append(Change(event, file))
         found = [FileHistory(*key, changes) for key, changes in by_path.items()]
         if text:
-            wanted = pattern_of(text)
+            wanted = search_pattern(text)
             in_a_changed_line = re.compile(rf"^[+-].*?{wanted.pattern}", wanted.flags | re.MULTILINE).search
             found = [
                 each
@@ -103,11 +103,6 @@ class History:
                 or any(in_a_changed_line(change.file.diff) for change in each.changes)
             ]
         return sorted(found, key=lambda each: (each.computer, each.changes[0].file.is_in_git, each.path))
-
-
-def pattern_of(text: str) -> re.Pattern[str]:
-    """Case matters only if the text has a capital."""
-    return re.compile(re.escape(text), 0 if text != text.lower() else re.IGNORECASE)
 
 
 def diff_lines(diff: str) -> Iterator[DiffLine]:

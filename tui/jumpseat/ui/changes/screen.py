@@ -14,9 +14,9 @@ from jumpseat.protocol.changes import Side
 from jumpseat.protocol.events import AnyEvent, FilesChanged
 from jumpseat.protocol.records import LogEntry
 from jumpseat.protocol.source import Source
-from jumpseat.text import counted, one_line
+from jumpseat.text import counted, one_line, search_pattern
 from jumpseat.ui.changes.bindings import FORK, RESTORE, UNDO
-from jumpseat.ui.changes.history import Change, History, pattern_of
+from jumpseat.ui.changes.history import Change, History
 from jumpseat.ui.changes.lists import FileList, LineList, lines_of_file
 from jumpseat.ui.changes.rewinder import Rewinder
 from jumpseat.ui.dialogs import Prompt
@@ -261,7 +261,7 @@ class ChangesScreen(Screen[str]):
         self.app.push_screen(dialog, self._search)
 
     def search_for(self, text: str) -> None:
-        self._text, self.lines.wanted = text, pattern_of(text) if text else None
+        self._text, self.lines.wanted = text, search_pattern(text) if text else None
 
     async def _search(self, text: str | None) -> None:
         if text is not None:
