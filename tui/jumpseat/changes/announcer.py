@@ -66,11 +66,9 @@ class Announcer:
             return ""
         with contextlib.suppress(JumpseatError):  # The journal reports its own disk.
             blob = await journal.put_blob(sets.encode(changes))
-            return (
-                blob
-                if journal is self._computer.bus.journal
-                else await self._blob(changes, for_call=for_call)
-            )
+            if journal is self._computer.bus.journal:
+                return blob
+            return await self._blob(changes, for_call=for_call)  # A new session began meanwhile.
         return ""
 
     async def _publish_later(self, event: FilesChanged, changes: ChangeSet) -> None:

@@ -196,7 +196,8 @@ class Forks:
             failed = await link.put(puts, store.content)
         finally:
             await link.close()
-        for path, why in failed.items():
+        if failed:
+            path, why = next(iter(failed.items()))
             raise JumpseatError(
                 "permission_denied", f"Cannot put back {one_line(path)}: {why}. Nothing was made."
             )

@@ -205,7 +205,8 @@ class Scanner:
         spells = [spell for spell in self._privacy.spells if spell.lasted_past(self._looked)]
         await asyncio.to_thread(self._store, look, self.scope, batch.entries, spells)
 
-    def _is_within(self, spell: Spell, scope: Scope, entry: Entry) -> bool:
+    def _changed_in(self, spell: Spell, scope: Scope, entry: Entry) -> bool:
+        """Whether the entry may have been written in that private takeover."""
         if not spell.spans(entry.changed, is_open_ended=self._has_looked):
             return False
         real = scope.real(entry.path)
@@ -214,7 +215,7 @@ class Scanner:
 
     def _store(self, look: Look, scope: Scope, entries: list[Entry], spells: list[Spell]) -> None:
         hidden = {
-            entry.path for entry in entries if any(self._is_within(spell, scope, entry) for spell in spells)
+            entry.path for entry in entries if any(self._changed_in(spell, scope, entry) for spell in spells)
         }
         versions: dict[str, Version | None] = {}
         contents: dict[str, bytes] = {}
@@ -223,10 +224,8 @@ class Scanner:
             if version is not None and version.kind == "file":
                 contents[version.content] = entry.data
         private = {path for path, version in versions.items() if version == PRIVATE}
-        new, gone = (
-            private - self._private,
-            self._private.intersection(path for path in versions if not versions[path]),
-        )
+        new = private - self._private
+        gone = self._private.intersection(path for path in versions if not versions[path])
         if new or gone:
             self._privacy.change_paths(self._name, add=new, remove=gone)
             self._private = (self._private | new) - gone

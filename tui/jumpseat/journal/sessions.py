@@ -135,10 +135,8 @@ def give_name(folder: Path, name: str) -> None:
     """To one of the recorded sessions. An empty name takes its own away."""
     for other in _folders(folder.parent):
         if name and other != folder and name in (names.read(other), other.name):
-            message, hint = (
-                f"The session {other.name} has that name.",
-                "Pick another, or rename that one first.",
-            )
+            message = f"The session {other.name} has that name."
+            hint = "Pick another, or rename that one first."
             raise JumpseatError("invalid_argument", message, hint=hint)
     names.write(folder, name)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -59,9 +60,9 @@ class PodTarget(RemoteTarget):
         self._address = lasting.earlier.address if lasting.earlier else ""  # of the guest's socket
         self._first_job: str | None = None  # for the first session, in place of "find"
 
+    @abstractmethod
     async def _find_container(self) -> Container:
         """Of a guest that an earlier daemon started."""
-        raise NotImplementedError
 
     async def _placed(self) -> tuple[Note, Namespace]:
         """The computer's note, with the place that it is to have now, which is not yet written."""

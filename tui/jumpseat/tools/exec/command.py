@@ -47,10 +47,8 @@ class Command:
         call.outlives_request = is_isolated
         search_path = call.computer.part(SearchPath)
         output = self._outputs.begin(call.actor, call.computer.name)
-        started, timeout = (
-            call.started if call.is_taken_up else time.monotonic(),
-            None if is_isolated else timeout,
-        )
+        started = call.started if call.is_taken_up else time.monotonic()
+        timeout = None if is_isolated else timeout
         try:
             exit = await (
                 self._run(target, search_path, output, timeout) if target else self._take_up(output, timeout)
