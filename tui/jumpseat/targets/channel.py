@@ -14,7 +14,7 @@ from jumpseat.targets.inbox import Inbox
 from jumpseat.text import human_size
 
 
-class Carrier(Protocol):
+class Sender(Protocol):
     def send(self, kind: int, number: int, payload: bytes = b"") -> None: ...
 
     async def drained(self) -> None: ...
@@ -23,7 +23,7 @@ class Carrier(Protocol):
 class Channel:
     """`window` bounds what is held here, and `credit` what is held there."""
 
-    def __init__(self, multiplexer: Carrier, number: int, window: int, credit: int) -> None:
+    def __init__(self, multiplexer: Sender, number: int, window: int, credit: int) -> None:
         self.number = number
         self.window = window
         self.closed = False
