@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import os
 import sys
@@ -77,6 +78,10 @@ class JumpseatApp(BaseApp, inherit_bindings=False):
     def get_line_filters(self) -> Sequence[LineFilter]:
         marks = marks_on(self.screen_stack[-1]) if self.screen_stack else None
         return [marks, *super().get_line_filters()] if marks else super().get_line_filters()
+
+    def on_load(self) -> None:
+        """From Python 3.12 on, Textual starts tasks eagerly, so one could end before it had been stored."""
+        asyncio.get_running_loop().set_task_factory(None)
 
     def on_ready(self) -> None:
         """Runs after the first picture, since checking the names of actions may import every screen."""
