@@ -61,7 +61,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "docs", help="default: docs")
     folder = parser.parse_args().folder
     (folder / "tutorial").mkdir(parents=True, exist_ok=True)
-    taken = {name: image.quantize(method=Image.Quantize.FASTOCTREE) for name, image in take_pictures().items()}
+    taken = {
+        name: image.quantize(method=Image.Quantize.FASTOCTREE) for name, image in take_pictures().items()
+    }
     for name in STILLS:
         taken[name].save(folder / "tutorial" / f"{name}.png", optimize=True)
     first, *rest = (taken[name] for name in FRAMES)

@@ -209,7 +209,7 @@ async def test_changes_that_keep_size_and_time_or_come_by_another_name_or_in_a_f
     assert set(await project.changes(await project.sh("echo 3 >> a"))) == {"a", "d/twin"}
     await project.sh("mv d e; mkdir d")
     assert set(await project.changes(await project.sh("echo y > e/x; touch d/new"))) == {"e/x", "d/new"}
-    flood = "for i in $(seq 9000); do echo > p; echo > q; done; rm p q; touch e/last"
+    flood = "for i in $(seq 9000); do echo >> p; echo >> q; done; rm p q; touch e/last"
     assert await project.changes(await project.sh(flood)) == {"e/last": "added"}
 
 

@@ -8,7 +8,8 @@ import jumpseat
 from jumpseat.journal import sessions
 from jumpseat.journal.compare import compare
 from jumpseat.journal.recording import Recording
-from jumpseat.protocol.records import ToolResult
+from jumpseat.protocol.events import PageAffected
+from jumpseat.protocol.records import PageEffect, ToolResult
 from jumpseat.ui.replay.screen import ReplayScreen
 from jumpseat.ui.replay.sessions import SessionsScreen
 from support.parts import need
@@ -184,3 +185,16 @@ async def test_a_replays_search_marks_its_hits_and_counts_them(paths):
         await seat.press("escape")
         await seat.gone("hit 2 of 2")
         await eventually(lambda: not marked(seat))
+
+
+@pytest.mark.parametrize(("action", "differences"), [("open_url", 0), ("click", 1)])
+async def test_a_navigation_counts_unless_the_call_asked_for_it(paths, action, differences):
+    folders = []
+    for effects in ((), (PageEffect("navigation", "file:///till.html"),)):
+        async with recording(paths.recordings) as script:
+            script.computer("dev")
+            id = script.start("dev", "compute_computer", action=action)
+            script.finish(id)
+            script.event(PageAffected(id=id, computer="dev", effects=effects))
+        folders.append(script.folder)
+    assert len(compare(*map(Recording, folders)).differences) == differences

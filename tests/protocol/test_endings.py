@@ -61,7 +61,7 @@ async def test_a_cut_link_is_shown_in_the_call_and_as_a_row(hub, sshd, posix_spe
     sshd.cut()
     assert (await running)["exit_code"] is None
     async with seated(hub.paths, computer="box") as seat:
-        assert "✓" not in await seat.see("? agent", "✗ jumpseat box disconnected")
+        assert "✓" not in await seat.see("? agent", "✗ jumpseat box     disconnected")
         call, lost = hub.state.log.values()
         assert told(call)[:2] == ("interrupted", "disconnected")
         assert (lost.tool, lost.outcome, lost.summary) == (

@@ -1,5 +1,7 @@
 """A call's details while more becomes known of the call."""
 
+import asyncio
+
 from jumpseat.protocol import events as ev
 from jumpseat.protocol import requests as rq
 from jumpseat.protocol.records import PageEffect
@@ -28,3 +30,14 @@ async def test_effects_appear_after_the_call_has_ended_but_not_from_a_private_ta
         "still undefined",
     ]
     assert b"hunter2" not in (hub.bus.journal.folder / "events.jsonl").read_bytes()
+
+
+async def test_a_command_that_fails_while_it_is_watched_turns_to_its_errors(hub, local, agent, tmp_path):
+    go = tmp_path / "go"
+    command = f"seq 200; until [ -e {go} ]; do sleep 0.02; done; echo no' 'rule >&2; exit 2"
+    async with seated(hub.paths, computer="box") as seat:
+        call = asyncio.create_task(agent.call("compute_exec", command=command))
+        await seat.see("199")
+        go.touch()
+        await call
+        await seat.see("Errors", "no rule")

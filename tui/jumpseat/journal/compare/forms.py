@@ -125,12 +125,16 @@ class Forms:
             arguments=arguments,
             result=self._result(entry, detail.result),
             changes=self._changes(detail.changes),
-            effects=tuple(
-                self._plain(_without_chance(f"{effect.kind}: {effect.text}")) for effect in detail.effects
-            ),
+            effects=self._effects(detail),
             is_tracked=bool(detail.changes or (info and info.tracking)),
         )
         return self._with_shell(form, detail)
+
+    def _effects(self, detail: CallDetail) -> tuple[str, ...]:
+        """A browser that has just started may not report where `open_url` went, which its result says too."""
+        is_opening = detail.arguments.get("action") == "open_url"
+        effects = [each for each in detail.effects if not (is_opening and each.kind == "navigation")]
+        return tuple(self._plain(_without_chance(f"{each.kind}: {each.text}")) for each in effects)
 
     def _with_shell(self, form: Form, detail: CallDetail) -> Form:
         entry, fields = detail.entry, (detail.result and detail.result.structured) or {}

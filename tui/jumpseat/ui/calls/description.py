@@ -51,6 +51,7 @@ class Description(NamedTuple):
     pictures: tuple[CallPicture, ...] = ()
     link: str | None = None
     text: str = ""
+    leads_with_cause: bool = False  # of a failure, so its start matters more than its end
 
 
 def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Description:
@@ -67,13 +68,19 @@ def describe(detail: CallDetail, changes: Sequence[ChangeSet] = ()) -> Descripti
         sections.append(("Diffs", shown))
     if detail.lines:
         sections.append(("From the server", server_lines(detail.lines)))
-    if went_wrong(detail.entry):
+    if has_failed := went_wrong(detail.entry):
         sections.sort(key=lambda section: _FAILURES_ORDER.get(section[0], 0))
     body = Content("\n\n").join(titled(*section) for section in sections)
     # Above the pictures, which fill a small pane.
     head = Content("\n\n").join([_head(detail), *_changed(detail, changes), *_effects(detail.effects)])
-    text = link or _text(detail, result)
-    return Description(head=head, body=body, pictures=_pictures(detail), link=link, text=text)
+    return Description(
+        head=head,
+        body=body,
+        pictures=_pictures(detail),
+        link=link,
+        text=link or _text(detail, result),
+        leads_with_cause=has_failed and bool(detail.entry.error or result.get("stderr")),
+    )
 
 
 def _describe_message(detail: CallDetail) -> Description:

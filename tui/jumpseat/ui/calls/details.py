@@ -26,6 +26,7 @@ from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
 
 POLL_SECONDS = 0.25
+_LAYOUT_SECONDS = 0.05
 MAX_CHANGE_SETS = 20  # The Changes screen has all of a call's.
 
 
@@ -94,9 +95,10 @@ class CallDetails(VerticalScroll):
                 set_titles(self, Content.styled(one_line(title), "bold"))
                 await self._draw(await self._describe(detail))
                 self._afresh = False
-                if (first and detail.output) or (is_running and at_end):
+                follows_end = (first and bool(detail.output)) or (is_running and at_end)
+                if follows_end and not self._description.leads_with_cause:
                     self.scroll_end(animate=False)
-                elif first:
+                elif first or follows_end:
                     self.scroll_home(animate=False)
                 if first:
                     self.call_after_refresh(self._show_first_hit)
@@ -105,7 +107,11 @@ class CallDetails(VerticalScroll):
             await asyncio.sleep(POLL_SECONDS)
 
     def _show_first_hit(self) -> None:
-        if self.is_attached and first_hit(self._head) is None and (row := first_hit(self._body)) is not None:
+        if not self.is_attached or first_hit(self._head) is not None:
+            return
+        if (row := first_hit(self._body)) is not None and row >= self._body.size.height:
+            self.set_timer(_LAYOUT_SECONDS, self._show_first_hit)  # The new text is not laid out yet.
+        elif row is not None:
             self.scroll_to(y=self._body.virtual_region.y + row - self.size.height // 2, animate=False)
 
     async def _fetch(self, id: str) -> CallDetail:
