@@ -150,17 +150,18 @@ async def _typed(live: LiveSource, computer: str, script: Path) -> float:
 
 
 async def _awaited(live: LiveSource, home: Home, script: Path) -> float:
-    """An agent starts the script and waits for its last words, while a person watches."""
+    """An agent types `cat` at a prompt and waits for the words that follow it, while a person watches."""
     with home.mcp() as agent:
-        id = agent.call("compute_shell", op="open", command=f"sh {script}", wait_for="ready")["session_id"]
-        shell = Watched(live, id)
-        write = partial(agent.call, "compute_shell", op="write", session_id=id, chars="\n", wait_ms=300_000)
+        call = partial(agent.call, "compute_shell", wait_ms=_PATIENCE * 1000)
+        id = call(op="open", wait_for=r"[$#] $")["session_id"]
+        shell, chars = Watched(live, id), f"cat {script.with_name('flood')}; echo all sh''own\n"
         start = time.perf_counter()
-        assert (await asyncio.to_thread(write, wait_for="all shown"))["matched"]
+        said = await asyncio.to_thread(call, op="write", session_id=id, chars=chars, wait_for="all shown")
+        assert said["matched"]
         await shell.see("all shown")
         seconds = time.perf_counter() - start
         shell.stop()
-        agent.call("compute_shell", op="kill", session_id=id)
+        call(op="kill", session_id=id)
         return seconds
 
 

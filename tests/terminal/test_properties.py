@@ -200,7 +200,17 @@ def test_frames_that_a_clear_wipes_out_are_not_drawn(monkeypatch):
 
 @for_any
 def test_the_parsers_short_cuts_equal_the_screens_own_methods(rng):
-    moves = ["\x1b[H", "\x1b[2;5H", "\x1b[99;0;1H", "\x1b[3C", "\x1b[C", "\x1b[7G", "\x1b[2d", "\x1b[1:2H"]
+    moves = [
+        "\x1b[H",
+        "\x1b[2;5H",
+        "\x1b[99;0;1H",
+        "\x1b[3C",
+        "\x1b[C",
+        "\x1b[7G",
+        "\x1b[2d",
+        "\x1b[1:2H",
+        "\x1b[K",
+    ]
     kinds = [lambda: piece(rng), lambda: rng.choice(moves), lambda: rng.choice(NOISE)]
     text, shape = "".join(kind() for kind in rng.choices(kinds, [8, 4, 1], k=200)), size(rng)
     fast = fed(text, *shape)

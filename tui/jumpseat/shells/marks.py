@@ -97,7 +97,7 @@ class Marks:
         return replace(spawn, argv=argv, env={**spawn.env, **env})
 
     def find(self, text: str) -> re.Match[str] | None:
-        at = text.find(_OPENING)
+        at = text.find(_OPENING) if "\a" in text else -1  # One character is far quicker to look for.
         return None if at < 0 else self._pattern.search(text, at)
 
     def _filled(self, code: str) -> str:

@@ -27,6 +27,7 @@ _SKIPPED_STEP = 256 * 1024  # characters
 # No sequence costs more than one pass along a row and one down the screen, so this bounds a step that is
 # emulated throughout: its length times the sum of columns and rows.
 _EMULATED_WORK = 2048 * 160
+_EMULATED_WORK_WITHOUT_SCROLLBACK = 3 * _EMULATED_WORK  # Freezing each row that leaves is most of the cost.
 
 
 class Emulator:
@@ -97,7 +98,8 @@ class Emulator:
                     position = flood.skip(screen, text, start, flowing)
             if position == start:
                 # Ending on a line's end leaves no sequence half read, so the next step can try to skip.
-                limit = start + _EMULATED_WORK // max(screen.columns + screen.lines, 160)
+                work = _EMULATED_WORK if screen.main is None else _EMULATED_WORK_WITHOUT_SCROLLBACK
+                limit = start + work // max(screen.columns + screen.lines, 160)
                 find = text.find if self._unfinished else text.rfind
                 line_end = find("\n", start, limit) + 1 or limit
                 position = len(text) if limit >= len(text) else line_end

@@ -13,6 +13,7 @@ from jumpseat.terminal.pen import pen_after
 from jumpseat.terminal.screen import Screen
 
 _CLEAR = "\x1b[H\x1b[2J"
+_NEAR = 8 * 1024  # characters. A program whose next clear is further off may never send one.
 _DRAWING = r"\[[0-9:;]{0,200}+[m@A-HK-MPSTXbdf]|\[[012]?J|\(B|[DEM]"
 _LASTING = r"\[\?25[hl]|\[[0-9;]{0,20}+r"
 _find_other = re.compile(rf"\x1b(?!{_DRAWING}|{_LASTING})").search
@@ -24,6 +25,8 @@ def skip(screen: Screen, text: str, start: int, limit: int) -> tuple[int, int]:
 
     Returns how far that is, which may be `start`, and how far the text must be emulated before another try.
     """
+    if text.find(_CLEAR, start, start + _NEAR) < 0:
+        return start, start + _NEAR // 2
     retry = limit
     clear = text.rfind(_CLEAR, start, limit)
     if clear > start and (other := _find_other(text, start, clear)):

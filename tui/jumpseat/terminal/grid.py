@@ -59,10 +59,15 @@ class Grid(pyte.Screen):
 
     def edit(self, y: int) -> Line:
         line = self.grid[y]
-        if isinstance(line, Line):
-            return line
-        self.grid[y] = thawed = Line([], []) if line is EMPTY else thaw(line)
-        return thawed
+        if isinstance(line, Row):
+            line = self.grid[y] = Line([], []) if line is EMPTY else thaw(line)
+        elif line.strokes:
+            line.settle()
+        return line
+
+    def is_wrapped(self, y: int) -> bool:
+        line = self.grid[y]
+        return line.wrapped and (isinstance(line, Row) or self.edit(y).wrapped)  # A stroke may end that.
 
     # Writing
 
@@ -324,5 +329,5 @@ class Grid(pyte.Screen):
 
     def _unwrap(self, y: int) -> None:
         """Notes that row `y` has been parted from the row that continued it."""
-        if y >= 0 and self.grid[y].wrapped:
+        if y >= 0 and self.is_wrapped(y):
             self.edit(y).wrapped = False

@@ -15,16 +15,39 @@ from jumpseat.terminal.pen import pack, unpack
 
 EMPTY = Row()
 
+# Each is a column, narrow text and its pen; empty text erases to the row's end. Those that cover the same
+# cells have the same key.
+Strokes = dict[int, tuple[int, str, int]]
+
 
 class Line:
-    """Cells and their pens, from the left edge to the last one written."""
+    """Cells and their pens, from the left edge to the last one written.
 
-    __slots__ = ("cells", "pens", "wrapped")
+    `strokes` wait, in order, until someone needs the cells. A full-screen program writes to the same places
+    again and again, so in a flood most of them are replaced before that.
+    """
+
+    __slots__ = ("cells", "pens", "strokes", "wrapped")
 
     def __init__(self, cells: list[str], pens: list[int], wrapped: bool = False) -> None:
         self.cells = cells
         self.pens = pens
         self.wrapped = wrapped
+        self.strokes: Strokes = {}
+
+    def settle(self) -> None:
+        """Applies the strokes. Everything else here expects that there are none."""
+        cells, pens = self.cells, self.pens
+        for x, text, pen in self.strokes.values():
+            if not text:
+                self.crop(x)
+                self.wrapped = False
+            elif x == len(cells):
+                cells += text
+                pens += [pen] * len(text)
+            else:
+                self.put(x, text, pen)
+        self.strokes.clear()
 
     def pad(self, length: int) -> None:
         if (missing := length - len(self.cells)) > 0:
@@ -67,6 +90,8 @@ def freeze(line: Line | Row) -> Row:
     """The line as spans. A cell of several characters gets a span of its own, so that its width is known."""
     if isinstance(line, Row):
         return line
+    if line.strokes:
+        line.settle()
     cells, spans, start = line.cells, [], 0
     for pen, run in groupby(line.pens):
         end = start + len(list(run))

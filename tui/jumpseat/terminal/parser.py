@@ -8,28 +8,33 @@ each would cost more than the work, so those three are done here, and the rest i
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from jumpseat.terminal.cells import is_narrow
-from jumpseat.terminal.line import Line
-from jumpseat.terminal.pen import masks
+from jumpseat.terminal.line import Line, Strokes
+from jumpseat.terminal.pen import BACKGROUND, masks
 from jumpseat.terminal.screen import Screen
 from jumpseat.terminal.sequences import Action, action_for, ignore
 from jumpseat.terminal.syntax import AFTER_ESCAPE, MAX_SEQUENCE, is_unfinished
 
 _CACHED_EFFECTS = 16_384
 _CACHED_LENGTH = 96
+_MAX_STROKES = 200  # that a row may have waiting when the cursor comes back to it
 
-# Sequences that only set the pen or move the cursor. A run of them is taken as one.
+# Sequences that only set the pen or move the cursor. A run of them is taken as one, and so is the erasing to
+# the row's end that often comes just before.
 _LIGHT = r"(?:\[[0-9:;]{0,60}+[mHCGd]|\(B)"
-_RUN = rf"{_LIGHT}(?:\x1b{_LIGHT}){{0,7}}+"
+_RUN = rf"(?:{_LIGHT}|\[K)(?:\x1b{_LIGHT}){{0,7}}+"
+_ERASE = "\x1b[K"
 _is_run = re.compile(rf"\x1b{_RUN}").fullmatch
 # It opens with a plain set of characters, which the regex engine skips to quickly.
 _split = re.compile(rf"([\x00-\x1f\x7f](?:(?<=\x1b)(?:{_RUN}|{AFTER_ESCAPE})|(?<=\r)\n|))").split
 
 # The row and column to go to, counted from 1, then how far to the right. 0 is no change.
 _Move = tuple[int, int, int]
-# An action; or, for a run, None, its pen's `keep` and `add`, and its move. A class would unpack too slowly.
-_Effect = tuple[Action | None, int, int, _Move | None]
+# An action; or, for a run, None, whether it erases, its pen's `keep` and `add`, and its move. A class would
+# unpack too slowly.
+_Effect = tuple[Action | None, bool, int, int, _Move | None]
 _effects: dict[str, _Effect] = {}
 
 
@@ -51,38 +56,41 @@ def _apply(screen: Screen, parts: list[str]) -> None:
     cursor, known, columns, lines = screen.cursor, _effects.get, screen.columns, screen.lines
     x, y, pen = cursor.x, cursor.y, screen.pen
     is_direct = screen.draws_directly()
-    line: Line | None = None  # the cursor's, once it is written to
+    strokes: Strokes | None = None  # those of the cursor's row, once it is written to
     pieces = iter(parts)
     for text, sequence in zip(pieces, pieces, strict=False):
         if text:
-            count = len(text)
-            end = x + count
+            end = x + len(text)
             if is_direct and end <= columns and (text.isascii() or is_narrow(text)):
-                if line is None:
-                    line = screen.edit(y)
-                    cells, pens = line.cells, line.pens
-                used = len(cells)
-                if x == used:
-                    cells += text
-                    pens += [pen] * count
-                elif x < used and cells[x] and (end >= used or cells[end]):  # It halves no wide character.
-                    cells[x:end] = text
-                    pens[x:end] = [pen] * count
-                else:
-                    line.put(x, text, pen)
+                if strokes is None:
+                    line = screen.grid[y]
+                    if type(line) is not Line or len(line.strokes) > _MAX_STROKES:
+                        line = screen.edit(y)
+                    strokes = line.strokes
+                span = x * columns + end
+                if span in strokes:
+                    del strokes[span]  # The new one must come last.
+                strokes[span] = x, text, pen
                 x = end
             else:
                 cursor.x, cursor.y, screen.pen = x, y, pen
                 screen.draw(text)
-                x, y, line = cursor.x, cursor.y, None
+                x, y, strokes = cursor.x, cursor.y, None
 
-        action, keep, add, move = known(sequence) or _learn(sequence)
+        action, erases, keep, add, move = known(sequence) or _learn(sequence)
         if action is None and is_direct:
-            pen = pen & keep | add if keep else add
+            if erases and strokes is not None and 0 < x < columns and not pen & BACKGROUND:
+                strokes.pop(-x, None)
+                strokes[-x] = x, "", 0
+            elif erases:
+                cursor.x, cursor.y, screen.pen, strokes = x, y, pen, None
+                screen.erase_in_line()
+            if keep != -1:  # Pens are large numbers, so this saves making two.
+                pen = pen & keep | add if keep else add
             if move:
                 row, column, right = move
                 if row:
-                    y, line = (row if row < lines else lines) - 1, None
+                    y, strokes = (row if row < lines else lines) - 1, None
                 if column or right:
                     x = (column - 1 if column else x) + right
                     if x >= columns:
@@ -90,24 +98,29 @@ def _apply(screen: Screen, parts: list[str]) -> None:
         else:
             cursor.x, cursor.y, screen.pen = x, y, pen
             if action is None:
-                for rest in sequence.split("\x1b")[1:]:
-                    action_for("\x1b" + rest)(screen)
+                for step in _steps_of_run(sequence):
+                    step(screen)
             else:
                 action(screen)
             cursor = screen.cursor  # A reset makes a new one.
-            x, y, pen, line = cursor.x, cursor.y, screen.pen, None
+            x, y, pen, strokes = cursor.x, cursor.y, screen.pen, None
             is_direct = screen.draws_directly()
 
 
 def _learn(sequence: str) -> _Effect:
     if len(sequence) > MAX_SEQUENCE:
-        return ignore, 0, 0, None
-    effect = _effect_of_run(sequence) if _is_run(sequence) else (action_for(sequence), 0, 0, None)
+        return ignore, False, 0, 0, None
+    effect = _effect_of_run(sequence) if _is_run(sequence) else (action_for(sequence), False, 0, 0, None)
     if len(sequence) <= _CACHED_LENGTH:
         if len(_effects) >= _CACHED_EFFECTS:
             _effects.clear()
         _effects[sequence] = effect
     return effect
+
+
+@lru_cache(maxsize=1024)
+def _steps_of_run(run: str) -> list[Action]:
+    return [action_for("\x1b" + rest) for rest in run.split("\x1b")[1:]]
 
 
 def _effect_of_run(run: str) -> _Effect:
@@ -118,7 +131,7 @@ def _effect_of_run(run: str) -> _Effect:
         if final == "m":
             kept, added = masks(parameters)
             keep, add = keep & kept, add & kept | added
-        elif final != "B" and ":" not in parameters:
+        elif final not in "BK" and ":" not in parameters:
             first, second, *_ = (int(field or 0) or 1 for field in f"{parameters};".split(";"))
             if final == "H":
                 row, column, right = first, second, 0
@@ -128,4 +141,4 @@ def _effect_of_run(run: str) -> _Effect:
                 row = first
             else:
                 right += first
-    return None, keep, add, (row, column, right) if row or column or right else None
+    return None, run.startswith(_ERASE), keep, add, (row, column, right) if row or column or right else None

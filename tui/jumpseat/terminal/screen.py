@@ -120,7 +120,7 @@ class Screen(Grid):
         cursor = self.cursor
         if cursor.x:
             cursor.x -= 1
-        elif cursor.y > (self.margins.top if DECOM in self.mode else 0) and self.grid[cursor.y - 1].wrapped:
+        elif cursor.y > (self.margins.top if DECOM in self.mode else 0) and self.is_wrapped(cursor.y - 1):
             cursor.x, cursor.y = self.columns - 1, cursor.y - 1
 
     def tab(self, count: int = 1) -> None:
