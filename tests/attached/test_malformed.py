@@ -58,6 +58,10 @@ async def test_half_a_character_or_deep_nesting_in_an_answer_reaches_the_model_m
 
     result = await answered(result={"content": [], "structuredContent": {"\ud83d": "a\ud83d", "deep": DEEP}})
     assert result.structured["\ufffd"] == "a\ufffd" and "nested too deeply" in str(result.structured["deep"])
+    large = {"rows": ["row"] * 100_000, "last": "a\ud83d"}
+    assert (await answered(result={"content": [], "structuredContent": large})).structured[
+        "last"
+    ] == "a\ufffd"
     result = await answered(error={"code": 1, "message": "a\ud83d"})
     assert result.content[0]["text"] == "MCP error 1: a\ufffd"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, Self
 
 import anyio
@@ -52,8 +53,10 @@ class Tap:
         if isinstance(item, Exception):
             self._tracer.output.add("jumpseat", f"What the server sent cannot be read: {item}", "warning")
             return item
-        is_large = bulk.is_large(_fields(item))
-        item.message = await asyncio.to_thread(_mended, item.message) if is_large else _mended(item.message)
+        if not bulk.is_large(_fields(item)):
+            item.message = _mended(item.message)
+        elif not await asyncio.to_thread(_is_sound, item.message):
+            item.message = await asyncio.to_thread(_mended, item.message)
         message = _fields(item)
         self._tracer.passed("from server", message)
         # Here and not in the SDK's callback, which runs later than the reply that follows is handled.
@@ -64,6 +67,18 @@ class Tap:
     async def send(self, item: SessionMessage, /) -> None:
         self._tracer.passed("to server", _fields(item))
         await self._stream.send(item)
+
+
+def _is_sound(value: Any, depth: int = 0) -> bool:
+    """Whether mending would change nothing. A copy of a large message doubles the collector's pauses."""
+    if isinstance(value, str):
+        return bulk.shown(value) == value
+    if isinstance(value, BaseModel):
+        return _is_sound(dict(value), depth)
+    inside = (
+        chain(value, value.values()) if isinstance(value, dict) else value if isinstance(value, list) else ()
+    )
+    return depth <= MAX_DEPTH and all(_is_sound(each, depth + 1) for each in inside)
 
 
 def _mended(value: Any, depth: int = 0) -> Any:

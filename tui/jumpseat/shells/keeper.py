@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from jumpseat.core.computer import Computer
@@ -18,6 +19,8 @@ _STAMP_BYTES = 1 << 20  # In a flood it cannot wait, since a guest keeps only so
 _FORGET_BYTES = 64 << 10
 # These bound what the next daemon has to emulate.
 _CHECKPOINT_SECONDS, _CHECKPOINT_CHARACTERS = 2, 256_000
+# One at a time: a hand-back wants one of every shell, and each thread takes turns from the event loop.
+_writer = ThreadPoolExecutor(1, "checkpoints")
 
 
 def checkpoint_path(computer: Computer, shell: str) -> Path:
@@ -105,9 +108,8 @@ class Keeper:
                 await self._computer.bus.journal.flush()  # Nothing here may be ahead of the recording.
                 if state is not None and not self._is_dropped:
                     await self._computer.ledger.flush()  # which makes the folder
-                    await asyncio.to_thread(
-                        write_checkpoint, checkpoint_path(self._computer, self._id), state
-                    )
+                    path = checkpoint_path(self._computer, self._id)
+                    await asyncio.get_running_loop().run_in_executor(_writer, write_checkpoint, path, state)
                 self._stored = stamp
                 self.save()
                 await self._computer.ledger.flush()

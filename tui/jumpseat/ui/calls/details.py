@@ -21,7 +21,7 @@ from jumpseat.ui.calls.description import CallPicture, Description, describe, de
 from jumpseat.ui.calls.pictures import picture_row
 from jumpseat.ui.changes.history import change_set
 from jumpseat.ui.hits import first_hit
-from jumpseat.ui.keys import bind
+from jumpseat.ui.keys import bind, is_displayed
 from jumpseat.ui.panel import set_titles
 from jumpseat.ui.passage import Passage
 
@@ -107,7 +107,7 @@ class CallDetails(VerticalScroll):
             await asyncio.sleep(POLL_SECONDS)
 
     def _show_first_hit(self) -> None:
-        if not self.is_attached or first_hit(self._head) is not None:
+        if not (self.is_attached and is_displayed(self)) or first_hit(self._head) is not None:
             return
         if (row := first_hit(self._body)) is not None and row >= self._body.size.height:
             self.set_timer(_LAYOUT_SECONDS, self._show_first_hit)  # The new text is not laid out yet.
