@@ -7,7 +7,7 @@ import gc
 import json
 import os
 import random
-import resource
+import re
 import select
 import shutil
 import statistics
@@ -117,7 +117,8 @@ async def _drive(folder: Path, seeks: int) -> dict[str, float]:
         start = time.perf_counter()
         assert not list(Finder(source.recording, "a text that is nowhere"))
         search = time.perf_counter() - start
-    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    # Not getrusage's peak, which a process inherits from the one that started it.
+    own = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
     return {
         "indexing": indexing,
         "median": statistics.median(times),
