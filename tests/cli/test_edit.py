@@ -127,7 +127,7 @@ def test_a_fork_keeps_its_copies_through_an_edit(cli, dev, tmp_path):
         ({"root": True}, [], "--root goes only with --sandbox --image"),
         ({"image": "debian", "toolchains": True}, [], "cannot go with --image"),
         ({"network": "none", "other_hosts": "ask"}, [], "govern the proxy"),
-        ({"allow_host": ["https://pypi.org/simple"]}, [], "no scheme, port or path"),
+        ({"allow_host": ["https://example.com/files"]}, [], "no scheme, port or path"),
         ({"env": ["NOT_SET_ANYWHERE"]}, [], "NOT_SET_ANYWHERE is not set here"),
         ({"env": ["sk-secret"]}, [], "^A variable's name has only"),
         ({"env": ["A=\udcff"]}, [], "not UTF-8"),

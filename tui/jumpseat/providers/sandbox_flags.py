@@ -33,7 +33,7 @@ def _hosts(given: Sequence[str]) -> list[str]:
     patterns = [text.strip().lower().removesuffix(".") for text in given]
     for text, pattern in zip(given, patterns, strict=True):
         if not _HOST_PATTERN.fullmatch(pattern):
-            hint = "Give one name with no scheme, port or path, as in pypi.org or '*.github.com'."
+            hint = "Give one name with no scheme, port or path, as in example.com or '*.github.com'."
             raise invalid(f"{text!r:.80} is not a host's name.", hint)
     return list(dict.fromkeys(patterns))
 
