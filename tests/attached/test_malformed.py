@@ -50,18 +50,18 @@ async def test_a_faulty_definition_costs_no_other_tool_its_place_in_the_list(hub
 
 async def test_half_a_character_or_deep_nesting_in_an_answer_reaches_the_model_mended(hub, home, agent):
     await attach(hub, home, [])
-    agent.actor.client = CLAUDE_CODE
 
     async def answered(**body):
         line = talkative.line(id="ID", **body).replace('"ID"', "$ID")
         return await agent.call("t_say", stdout=f"{line}\n", silent=True)
 
+    large = {"rows": ["row"] * 100_000, "last": "a\ud83d"}
+    result = await answered(result={"content": [], "structuredContent": large})
+    assert result.structured["last"] == "a\ufffd"
+
+    agent.actor.client = CLAUDE_CODE  # which is sent a large result cut short
     result = await answered(result={"content": [], "structuredContent": {"\ud83d": "a\ud83d", "deep": DEEP}})
     assert result.structured["\ufffd"] == "a\ufffd" and "nested too deeply" in str(result.structured["deep"])
-    large = {"rows": ["row"] * 100_000, "last": "a\ud83d"}
-    assert (await answered(result={"content": [], "structuredContent": large})).structured[
-        "last"
-    ] == "a\ufffd"
     result = await answered(error={"code": 1, "message": "a\ud83d"})
     assert result.content[0]["text"] == "MCP error 1: a\ufffd"
 
