@@ -1,7 +1,10 @@
 """Fixtures for every test."""
 
+import gc
 import os
+import re
 import tempfile
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -34,6 +37,19 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    lines = Path(__file__).with_name("thorough.txt").read_text().splitlines()
+    thorough = re.compile("|".join(line for line in lines if line and not line.startswith("#")))
+    for item in items:
+        if thorough.search(item.nodeid):
+            item.add_marker("thorough")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Thousands of tests and all their modules stay, and need not be searched for garbage.
 
 
 @pytest.fixture(scope="session", autouse=True)

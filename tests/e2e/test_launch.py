@@ -58,7 +58,7 @@ def test_a_person_reads_the_prompt_the_reason_and_the_failure(client, daemon, pr
         tui.press("Escape")
         tui.gone(" says ")
         tui.press("W")
-        tui.gone("$ python3 t.py  ")
+        tui.gone("exit 1, ")
         in_order(tui, "Conversation", PROMPT, REASON)
 
     reason = next(entry for entry in rows(daemon, "message") if entry["summary"] == REASON)
